@@ -1,0 +1,48 @@
+/** `running` also covers an Exchange whose process died: a log cannot tell the two apart. */
+export type ConversationStatus = 'idle' | 'running' | 'suspended';
+
+/** One entry of a conversation's log. A store keeps it as opaque JSON, and reads only `status`. */
+export interface StoredRecord {
+  /** The version of the record format. */
+  v: number;
+  type: string;
+  /** The conversation's status once this record is its last. */
+  status: ConversationStatus;
+  [field: string]: unknown;
+}
+
+/** One row of `Store.list`. */
+export interface ConversationSummary {
+  id: string;
+  status: ConversationStatus;
+}
+
+/** Narrows `Store.list`. `prefix` is literal text, not a pattern. */
+export interface ConversationFilter {
+  status?: ConversationStatus;
+  prefix?: string;
+}
+
+/** An append-only log of records per conversation. */
+export interface Store {
+  /** Every record in order, each with its keys in the order they were written. An unknown id gives none. */
+  load(id: string): Promise<StoredRecord[]>;
+  /**
+   * Adds all of `records` durably, or none. Rejects with a `StoreConflictError` unless the log holds exactly
+   * `expectedLength` records. With no records it only makes that check, and creates nothing.
+   */
+  append(id: string, expectedLength: number, records: readonly StoredRecord[]): Promise<void>;
+  /** The conversations that match, ordered by id. */
+  list(filter?: ConversationFilter): Promise<ConversationSummary[]>;
+  /** Removes a conversation. An unknown id is no error. */
+  delete(id: string): Promise<void>;
+}
+
+/** What `Store.append` rejects with when another writer got there first. */
+export class StoreConflictError extends Error {
+  override readonly name = 'StoreConflictError';
+
+  constructor(id: string, expectedLength: number) {
+    super(`Conversation ${JSON.stringify(id)} no longer holds ${expectedLength} records: another writer changed it.`);
+  }
+}
