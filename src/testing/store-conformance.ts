@@ -1,0 +1,213 @@
+import { type ConversationStatus, type Store, StoreConflictError, type StoredRecord } from '../store/store.ts';
+
+/** One case of `storeConformance`. `run` rejects, saying what it expected, if the store breaks the rule in `name`. */
+export interface StoreConformanceCase {
+  name: string;
+  run(): Promise<void>;
+}
+
+const record = (text: unknown, status: ConversationStatus = 'running'): StoredRecord => ({
+  v: 1,
+  type: 'conformance',
+  status,
+  text,
+});
+const [first, second, third] = [record('first'), record('second'), record('third')];
+
+/** Compares as JSON text, because key order is part of what a prompt cache matches. */
+function expectSame(what: string, actual: unknown, expected: unknown): void {
+  const [got, wanted] = [String(JSON.stringify(actual)), JSON.stringify(expected)];
+  if (got === wanted) return;
+  let index = 0;
+  while (got[index] === wanted[index]) index++;
+  const excerpt = (text: string): string =>
+    `${index > 100 ? '…' : ''}${text.slice(Math.max(0, index - 100), index + 100)}`;
+  throw new Error(`Wrong ${what}.\nExpected: ${excerpt(wanted)}\nReceived: ${excerpt(got)}`);
+}
+
+async function expectLog(store: Store, id: string, expected: StoredRecord[]): Promise<void> {
+  expectSame(`records from load(${JSON.stringify(id)})`, await store.load(id), expected);
+}
+
+async function expectListed(store: Store, filter: Parameters<Store['list']>[0], ids: string[]): Promise<void> {
+  const listed = (await store.list(filter)).map(({ id }) => id);
+  expectSame(`ids from list(${JSON.stringify(filter) ?? ''})`, listed, ids);
+}
+
+/** Whether an append went in. It can lose only with a `StoreConflictError`. */
+async function wins(append: Promise<void>): Promise<boolean> {
+  try {
+    await append;
+    return true;
+  } catch (cause) {
+    if (cause instanceof StoreConflictError) return false;
+    throw new Error(`append must resolve or reject with a StoreConflictError, and it gave: ${cause}`, { cause });
+  }
+}
+
+async function expectConflict(store: Store, id: string, length: number, records: StoredRecord[]): Promise<void> {
+  if (await wins(store.append(id, length, records))) {
+    throw new Error(`append of ${records.length} records accepted the wrong expectedLength ${length}.`);
+  }
+}
+
+function succeeds(promise: Promise<unknown>): Promise<boolean> {
+  return promise.then(
+    () => true,
+    () => false,
+  );
+}
+
+// In code point order.
+const AWKWARD_IDS = [
+  ...[' a', '"', '%', "'; --", '*', '../a', '01', '1', 'A', 'B', '[a]', '\\', '_', '__proto__', 'a', 'a ', 'a%', 'a%b'],
+  ...['a/b', 'a\\b', 'a_b', 'ab', 'e\u0301', 'x'.repeat(512), '\u00e9', '\ufeffa', '\uffff', '😀', '😀a', '\u{10ffff}'],
+];
+
+const RULES: Record<string, (store: Store) => Promise<void>> = {
+  async 'an unknown conversation loads as empty, and loading does not create it'(store) {
+    await expectLog(store, 'a', []);
+    await expectListed(store, undefined, []);
+  },
+
+  async 'records come back in order, within and across appends'(store) {
+    const records = Array.from({ length: 1200 }, (_, index) => record(index));
+    await store.append('a', 0, records.slice(0, 1));
+    await store.append('a', 1, records.slice(1, 1199));
+    await store.append('a', 1199, records.slice(1199));
+    await expectLog(store, 'a', records);
+  },
+
+  async 'a record keeps its key order and every JSON value'(store) {
+    const records = [
+      record({ zebra: 1, a: { yy: null, b: [] }, mm: [true, 0.1, 1e21, -5e-324, 2 ** 53] }),
+      record(['\0', '\\u0000', '\ud800', '\udfff', '😀', '\r\n\t', '\u2028', `"'\\`, '$1 ?', '']),
+      record(JSON.parse('{"__proto__":{"a":1},"":0,"$a.b":1}')),
+      record('é'.repeat(1_000_000)),
+    ];
+    await store.append('a', 0, records);
+    await expectLog(store, 'a', records);
+  },
+
+  async 'changing a record after append or load does not change the log'(store) {
+    const text = { words: 'kept' };
+    await store.append('a', 0, [record(text)]);
+    text.words = 'changed after append';
+    const loaded = await store.load('a');
+    Object.assign(loaded[0]?.text ?? {}, { words: 'changed after load' });
+    loaded.push(second);
+    await expectLog(store, 'a', [record({ words: 'kept' })]);
+  },
+
+  async 'an append with the wrong length is a conflict and changes nothing'(store) {
+    await store.append('a', 0, [first, second]);
+    for (const length of [0, 1, 3]) await expectConflict(store, 'a', length, [third, third, record('last', 'idle')]);
+    await expectConflict(store, 'unknown', 1, [third]);
+    await expectLog(store, 'a', [first, second]);
+    await expectListed(store, undefined, ['a']);
+    await expectListed(store, { status: 'running' }, ['a']);
+  },
+
+  async 'an empty append checks the length and writes nothing'(store) {
+    await store.append('a', 0, []);
+    await expectConflict(store, 'a', 1, []);
+    await expectListed(store, undefined, []);
+    await store.append('a', 0, [first]);
+    await store.append('a', 1, []);
+    for (const length of [0, 2]) await expectConflict(store, 'a', length, []);
+    await expectLog(store, 'a', [first]);
+    await expectListed(store, { status: 'running' }, ['a']);
+  },
+
+  async 'an append that fails partway adds nothing'(store) {
+    await store.append('a', 0, [first]);
+    await succeeds(store.append('a', 1, [second, record(1n)]));
+    await expectLog(store, 'a', [first]);
+    await store.append('a', 1, [third]);
+  },
+
+  async 'of writers that race, exactly one wins, and a reader never sees half of its append'(store) {
+    const log: StoredRecord[] = [];
+    for (let round = 0; round < 5; round++) {
+      const batches = Array.from({ length: 8 }, (_, writer) => [record([round, writer]), record([writer, round])]);
+      const [won, seen] = await Promise.all([
+        Promise.all(batches.map((batch) => wins(store.append('a', log.length, batch)))),
+        store.load('a'),
+      ]);
+      expectSame('number of winners among 8 appends at one length', won.filter(Boolean).length, 1);
+      log.push(...batches.filter((_, writer) => won[writer]).flat());
+      await expectLog(store, 'a', log);
+      expectSame('records from a load during an append', seen, seen.length < log.length ? log.slice(0, -2) : log);
+    }
+  },
+
+  async 'writers to different conversations do not conflict'(store) {
+    const ids = Array.from({ length: 20 }, (_, index) => `c${index}`);
+    await Promise.all(ids.map((id) => store.append(id, 0, [record(id)])));
+    for (const id of ids) await expectLog(store, id, [record(id)]);
+  },
+
+  async 'list gives the status of each last record, and filters by status and prefix together'(store) {
+    await store.append('b/1', 0, [first, record('waits', 'suspended')]);
+    await store.append('a/2', 0, [first]);
+    await store.append('a/2', 1, [record('done', 'idle')]);
+    await store.append('a/1', 0, [record('waits', 'suspended')]);
+    const statuses = (await store.list()).map(({ id, status }) => `${id} ${status}`);
+    expectSame('summaries from list()', statuses, ['a/1 suspended', 'a/2 idle', 'b/1 suspended']);
+    await expectListed(store, { status: 'suspended' }, ['a/1', 'b/1']);
+    await expectListed(store, { status: 'running' }, []);
+    await expectListed(store, { status: 'suspended', prefix: 'a/' }, ['a/1']);
+  },
+
+  async 'ids and prefixes are literal, case-sensitive text, listed in code point order'(store) {
+    for (const id of AWKWARD_IDS.toReversed()) await store.append(id, 0, [record(id)]);
+    for (const id of AWKWARD_IDS) await expectLog(store, id, [record(id)]);
+    for (const prefix of ['', 'b', 'a\\', 'a_', '?', ...AWKWARD_IDS]) {
+      const matches = AWKWARD_IDS.filter((id) => id.startsWith(prefix));
+      await expectListed(store, { prefix }, matches);
+    }
+  },
+
+  async 'an id with a NUL or a lone surrogate, or a very long one, is kept exactly or refused'(store) {
+    const kept: string[] = [];
+    for (const id of ['a\0b', 'a\ud800', 'a'.repeat(5000)]) {
+      if (await succeeds(store.append(id, 0, [record(id)]))) kept.push(id);
+    }
+    for (const id of kept) await expectLog(store, id, [record(id)]);
+    for (const id of ['a', 'a\ufffd']) await expectLog(store, id, []);
+    expectSame('ids from list()', (await store.list()).map(({ id }) => id).sort(), kept.sort());
+  },
+
+  async 'delete removes one conversation, stops its writer and frees its id'(store) {
+    await store.delete('unknown');
+    for (const id of ['a', 'ab']) await store.append(id, 0, [first, second]);
+    await store.delete('a');
+    await expectLog(store, 'a', []);
+    await expectLog(store, 'ab', [first, second]);
+    await expectListed(store, undefined, ['ab']);
+    await expectConflict(store, 'a', 2, [third]);
+    await store.append('a', 0, [third]);
+    await expectLog(store, 'a', [third]);
+  },
+};
+
+/**
+ * The rules of `Store` as cases for any test runner. Each case calls `makeStore` for an empty store, and afterwards
+ * the store's `close`, if it has one. They run in one process, so they cannot show that a write outlives a crash.
+ *
+ * @example
+ * for (const { name, run } of storeConformance(() => myStore())) test(name, run);
+ */
+export function storeConformance(makeStore: () => Store | Promise<Store>): StoreConformanceCase[] {
+  return Object.entries(RULES).map(([name, check]) => ({
+    name,
+    async run() {
+      const store: Store & { close?(): unknown } = await makeStore();
+      try {
+        await check(store);
+      } finally {
+        await store.close?.();
+      }
+    },
+  }));
+}

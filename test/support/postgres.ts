@@ -1,0 +1,88 @@
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, readdirSync } from 'node:fs';
+import { chown, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { type AddressInfo, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import pg from 'pg';
+
+const exec = promisify(execFile);
+
+async function findBinaries() {
+  const debian = '/usr/lib/postgresql';
+  const versions = existsSync(debian) ? readdirSync(debian).sort((a, b) => Number(b) - Number(a)) : [];
+  const configured = await exec('pg_config', ['--bindir']).then(
+    ({ stdout }) => [stdout.trim()],
+    () => [],
+  );
+  const folders = [...configured, ...versions.map((version) => join(debian, version, 'bin'))];
+  const found = folders.find((folder) => existsSync(join(folder, 'initdb')));
+  if (!found) throw new Error('These tests need the PostgreSQL server. On Debian: apt-get install postgresql');
+  return found;
+}
+
+/** PostgreSQL refuses to run as root. */
+async function findOwner() {
+  if (process.getuid?.() !== 0) return undefined;
+  const id = async (flag: string) => Number((await exec('id', [flag, 'postgres'])).stdout);
+  return { uid: await id('-u'), gid: await id('-g') };
+}
+
+async function findFreePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** Starts a throwaway cluster on loopback. `stop` removes it. */
+export async function startPostgres() {
+  const [binaries, owner, port] = await Promise.all([findBinaries(), findOwner(), findFreePort()]);
+  const folder = await mkdtemp(join(tmpdir(), 'turnchart-postgres-'));
+  if (owner) await chown(folder, owner.uid, owner.gid);
+  const [data, log, passwordFile] = ['data', 'log', 'password'].map((name) => join(folder, name));
+  const password = randomUUID();
+  await writeFile(passwordFile, password);
+
+  const run = (program: string, ...args: string[]) =>
+    exec(join(binaries, program), ['-D', data, ...args], { ...owner, cwd: folder, env: { LC_ALL: 'C' } });
+  const options = `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=`;
+  const start = () =>
+    run('pg_ctl', 'start', '-w', '-l', log, '-o', options).catch(async (cause) => {
+      throw new Error(`PostgreSQL did not start:\n${await readFile(log, 'utf8')}`, { cause });
+    });
+  const halt = (mode: string) => run('pg_ctl', 'stop', '-w', '-m', mode);
+  const urlOf = (database: string) => `postgres://postgres:${password}@127.0.0.1:${port}/${database}?sslmode=disable`;
+
+  await run('initdb', '-U', 'postgres', '-A', 'password', '--pwfile', passwordFile, '-E', 'UTF8', '--no-sync');
+  await start();
+  let databases = 0;
+
+  return {
+    /** The superuser's connection string. */
+    url: urlOf('postgres'),
+    /** Gives the connection string of a new, empty database. `clauses` follow its name in CREATE DATABASE. */
+    async createDatabase(clauses = '') {
+      const name = `test_${++databases}`;
+      const client = new pg.Client(urlOf('postgres'));
+      await client.connect();
+      await client.query(`CREATE DATABASE ${name} ${clauses}`).finally(() => client.end());
+      return urlOf(name);
+    },
+    /** Comes back on the same port, after `whileDown`. With `crash` it skips the clean shutdown and must recover. */
+    async restart({ crash = false, whileDown = async () => {} } = {}) {
+      await halt(crash ? 'immediate' : 'fast');
+      await whileDown().finally(start);
+    },
+    async stop() {
+      await halt('immediate');
+      await rm(folder, { recursive: true });
+    },
+  };
+}
+
+export type TestPostgres = Awaited<ReturnType<typeof startPostgres>>;
