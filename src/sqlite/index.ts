@@ -6,7 +6,10 @@ import { type LogRow, readLog } from './tables.ts';
 
 /** A store in a SQLite file. */
 export interface SqliteStore extends Store {
-  /** Closes the file. Nothing is lost without it: an append is on disk when it resolves. */
+  /**
+   * Closes the store. Nothing is lost without it: an append is on disk when it resolves. libsql frees the file's
+   * handles only at a later garbage collection, so open one store per process, not one per request.
+   */
   close(): void;
 }
 
