@@ -1,0 +1,14 @@
+export { type FakeApi, type FakeServer, fakeApi } from './fake/fake-api.ts';
+export { type Gate, gate } from './fake/gate.ts';
+export type {
+  FakeRequest,
+  Interruption,
+  Part,
+  Script,
+  ScriptedCall,
+  ScriptedError,
+  ScriptedReply,
+  Step,
+  StepFunction,
+} from './fake/script.ts';
+export type { FakeApiOptions } from './fake/wire.ts';
