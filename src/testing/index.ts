@@ -12,3 +12,4 @@ export type {
   StepFunction,
 } from './fake/script.ts';
 export type { FakeApiOptions } from './fake/wire.ts';
+export { type StoreConformanceCase, storeConformance } from './store-conformance.ts';

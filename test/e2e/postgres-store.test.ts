@@ -7,8 +7,8 @@ import { createInterface } from 'node:readline';
 import pg from 'pg';
 import { postgresStore } from 'turnchart/postgres';
 import { sqliteStore } from 'turnchart/sqlite';
+import { storeConformance } from 'turnchart/testing';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { storeConformance } from '../../src/testing/store-conformance.ts';
 import { startPostgres, type TestPostgres } from '../support/postgres.ts';
 
 let server: TestPostgres;

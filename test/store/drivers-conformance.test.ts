@@ -1,7 +1,7 @@
+import { storeConformance } from 'turnchart/testing';
 import { expect, test } from 'vitest';
 import { memoryStore } from '../../src/store/memory.ts';
 import { type Store, StoreConflictError } from '../../src/store/store.ts';
-import { storeConformance } from '../../src/testing/store-conformance.ts';
 
 const sortKeys = (record) => Object.fromEntries(Object.entries(record).sort());
 const appendAtEnd = async (store, id, records) => store.append(id, (await store.load(id)).length, records);

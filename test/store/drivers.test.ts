@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { sqliteStore } from 'turnchart/sqlite';
+import { storeConformance } from 'turnchart/testing';
 import { afterAll, describe, expect, test } from 'vitest';
 import { memoryStore } from '../../src/store/memory.ts';
-import { storeConformance } from '../../src/testing/store-conformance.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'turnchart-sqlite-'));
 afterAll(() => rmSync(folder, { recursive: true }));
