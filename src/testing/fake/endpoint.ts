@@ -89,7 +89,9 @@ export class Endpoint {
       headers: { 'x-should-retry': 'false' },
       message: `The fake API's script failed at step ${index}: ${error instanceof Error ? error.message : error}`,
     });
-    const step = await takeStep(this.#script, request, index).catch(scriptError);
+    const choice = takeStep(this.#script, request, index).catch(scriptError);
+    await wait({ pass: () => choice }, signal);
+    const step = await choice;
     if (step.before) await wait(step.before, signal);
     signal.throwIfAborted();
     if ('status' in step) return step;

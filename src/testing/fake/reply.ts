@@ -82,8 +82,6 @@ function asSummary(parts: (Draft | Interruption)[]): (Draft | Interruption)[] {
 
 /** The API bills a summary in `iterations` alone. */
 function compactionUsage({ usage }: ScriptedReply): { output_tokens: number } {
-  if (usage?.iterations) return { ...TOKENS, input_tokens: 0, output_tokens: 0, ...usage };
-  const iterations = [{ type: 'compaction', ...TOKENS, ...usage }];
-  const none = { ...TOKENS, input_tokens: 0, output_tokens: 0, iterations };
-  return none;
+  const billed = usage?.iterations ? usage : { iterations: [{ type: 'compaction', ...TOKENS, ...usage }] };
+  return { ...TOKENS, input_tokens: 0, output_tokens: 0, ...billed };
 }

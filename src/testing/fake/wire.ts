@@ -22,14 +22,14 @@ const MAX_CHUNK_BYTES = 48;
 const encoder = new TextEncoder();
 
 /** Waits out a hold. Rejects as soon as the signal aborts, and leaves no timer behind. */
-export async function wait(hold: Hold, signal: AbortSignal): Promise<void> {
+export async function wait(hold: Hold | { pass(): Promise<unknown> }, signal: AbortSignal): Promise<void> {
   signal.throwIfAborted();
   let timer: ReturnType<typeof setTimeout> | undefined;
   let abort = (): void => {};
   await new Promise<void>((resolve, reject) => {
     abort = () => reject(signal.reason);
     signal.addEventListener('abort', abort);
-    if ('pass' in hold) hold.pass().then(resolve);
+    if ('pass' in hold) hold.pass().then(() => resolve());
     else if ('pause' in hold) timer = setTimeout(resolve, hold.pause);
   }).finally(() => {
     clearTimeout(timer);
