@@ -81,7 +81,7 @@ function asSummary(parts: (Draft | Interruption)[]): (Draft | Interruption)[] {
 }
 
 /** The API bills a summary in `iterations` alone. */
-function compactionUsage({ usage }: ScriptedReply): { output_tokens: number } {
+function compactionUsage({ usage }: ScriptedReply): { input_tokens: number; output_tokens: number } {
   const billed = usage?.iterations ? usage : { iterations: [{ type: 'compaction', ...TOKENS, ...usage }] };
   return { ...TOKENS, input_tokens: 0, output_tokens: 0, ...billed };
 }
