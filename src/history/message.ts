@@ -15,7 +15,7 @@ export type ToolResult = BetaToolResultBlockParam;
 export type Prompt = string | Block[];
 
 export function blocksOf(content: Message['content']): Block[] {
-  return typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []);
 }
 
 export function textOf(content: string | readonly { type: string; text?: string }[]): string {

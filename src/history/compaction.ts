@@ -1,0 +1,41 @@
+import { nudgeMessage } from './input.ts';
+import { sendable } from './mend.ts';
+import { type Block, blocksOf, isThinking, type Message } from './message.ts';
+
+/**
+ * How many messages a compaction request summarises. A history that the API found too long cannot be sent again, so
+ * it is cut before the last reply: that much is known to fit, and no call is parted from its result.
+ */
+export function summaryLength(messages: readonly Message[], isTooLong: boolean): number {
+  if (!isTooLong) return messages.length;
+  const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
+  const cut = messages.findLastIndex(({ role }, index) => index < lastReply && role === 'user') + 1;
+  return messages.slice(0, cut).some(({ role }) => role === 'assistant') ? cut : messages.length;
+}
+
+/** The history after `summary` has replaced its first `length` messages. Unanswered input stays word for word. */
+export function compacted(messages: readonly Message[], summary: Block[], length: number): Message[] {
+  const answered = messages.findLastIndex(
+    ({ role, content }) => role === 'assistant' || blocksOf(content)[0]?.type === 'tool_result',
+  );
+  // A first input that is too long to answer would be too long again, so the summary stands in for it.
+  const from = answered < 0 ? length : Math.min(length, answered + 1);
+  const rest = withoutThinking(messages.slice(from));
+  if (rest.length === 0) rest.push(nudgeMessage('The conversation so far was summarised. Carry on from the summary.'));
+  return [{ role: 'assistant', content: summary }, ...rest];
+}
+
+/** A signature binds thinking to all that precedes it, so a change to that prefix costs the thinking. */
+export function withoutThinking(messages: readonly Message[]): Message[] {
+  return messages.flatMap((message): Message[] => {
+    if (!blocksOf(message.content).some(isThinking)) return [message];
+    const content = sendable(blocksOf(message.content).filter((block) => !isThinking(block)));
+    return content.length > 0 ? [{ role: 'assistant', content }] : [];
+  });
+}
+
+/** A rough size for a history that no reply has measured yet. Encoded media is left out: its length says little. */
+export function estimateTokens(messages: readonly Message[]): number {
+  const json = JSON.stringify(messages, (key, value: unknown) => (key === 'data' || key === 'signature' ? 0 : value));
+  return Math.ceil(json.length / 4);
+}

@@ -1,0 +1,50 @@
+/** Far above real data, and far below the depth at which `JSON.stringify` overflows the stack. */
+const MAX_DEPTH = 256;
+
+/**
+ * A deep copy of JSON data in which every string is well formed. One lone surrogate would get every later request
+ * refused, and one shared object would let a tool edit the history.
+ */
+export function copyJson<T>(value: T, depth = 0): T {
+  if (typeof value === 'string') return value.toWellFormed() as T;
+  if (typeof value !== 'object' || value === null) return value;
+  if (depth === MAX_DEPTH) throw new RangeError(`it is circular, or nested more than ${MAX_DEPTH} levels deep`);
+  if (Array.isArray(value)) return value.map((item) => copyJson(item, depth + 1)) as T;
+  if ('toJSON' in value && typeof value.toJSON === 'function') return copyJson(value.toJSON(), depth + 1);
+  const copy: Record<string, unknown> = {};
+  for (const key of Object.keys(value)) {
+    const item = copyJson((value as Record<string, unknown>)[key], depth + 1);
+    if (item === undefined) continue;
+    if (key !== '__proto__') copy[key.toWellFormed()] = item;
+    else Object.defineProperty(copy, key, { value: item, enumerable: true, writable: true, configurable: true });
+  }
+  return copy as T;
+}
+
+/** JSON text for any value that has a fair one. Throws on a cycle. */
+export function stringify(value: unknown): string | undefined {
+  return JSON.stringify(value, (_key, item: unknown) => {
+    if (typeof item === 'bigint') return item.toString();
+    if (item instanceof Map) return Object.fromEntries(item);
+    if (item instanceof Set) return [...item];
+    if (item instanceof Error) return { ...item, name: item.name, message: item.message };
+    return item;
+  });
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** What a thrown value says, whatever it is. */
+export function messageOf(thrown: unknown): string {
+  try {
+    const { message } = Object(thrown) as { message?: unknown };
+    if (typeof message === 'string' && message.trim()) return message.toWellFormed();
+    const text = isObject(thrown) && !(thrown instanceof Error) ? stringify(thrown) : String(thrown);
+    if (text?.trim()) return text.toWellFormed();
+  } catch {
+    // A getter that throws, or a cycle: there is nothing to quote.
+  }
+  return 'an error with no message';
+}

@@ -1,0 +1,143 @@
+import { compacted, withoutThinking } from '../history/compaction.ts';
+import { inputMessage, nudgeMessage } from '../history/input.ts';
+import { applyEdit } from '../history/mend.ts';
+import { isToolUse, type ToolResult, textOf } from '../history/message.ts';
+import type { Fact, KeptReply } from './fact.ts';
+import { EMPTY_LEDGER, type Ledger, NO_ROUND, pendingApproval, type Round } from './ledger.ts';
+import { extendStreak } from './streak.ts';
+import { addUsage } from './usage.ts';
+
+/** The ledger after one more fact. A running chart and a conversation loaded from a store both go through here. */
+export function apply(ledger: Ledger, fact: Fact): Ledger {
+  const { messages, round, repeats } = ledger;
+  switch (fact.type) {
+    case 'history_imported':
+      return { ...EMPTY_LEDGER, messages: fact.messages, contextTokens: fact.contextTokens };
+    case 'thinking_dropped':
+      return { ...ledger, messages: withoutThinking(messages) };
+    case 'exchange_started': {
+      const { exchangeId, kind, content, maxTurns, at } = fact;
+      const { contextTokens } = ledger;
+      const inbox = [{ source: 'prompt' as const, content }];
+      return { ...EMPTY_LEDGER, exchangeId, kind, startedAt: at, maxTurns, messages, inbox, contextTokens };
+    }
+    case 'steering_accepted':
+      return { ...ledger, inbox: [...ledger.inbox, { source: 'steering', content: fact.content }] };
+    case 'input_delivered': {
+      const [input, ...inbox] = ledger.inbox;
+      if (!input) throw new Error('there is no input to deliver');
+      const message = inputMessage(input.content, input.source === 'prompt' ? ledger.kind : 'user');
+      return {
+        ...ledger,
+        inbox,
+        inputs: ledger.inputs + 1,
+        messages: messages.concat(message),
+        phase: 'input',
+        isContinued: false,
+      };
+    }
+    case 'nudged':
+      return {
+        ...ledger,
+        messages: messages.concat(nudgeMessage(fact.text)),
+        phase: 'input',
+        inputs: ledger.inputs + 1,
+        objection: null,
+        isContinued: fact.reason === 'cut' && ledger.isContinued,
+        repeats: { ...repeats, [fact.reason]: repeats[fact.reason] + 1 },
+      };
+    case 'llm_call_ended': {
+      const next = { ...ledger, llmCalls: ledger.llmCalls.concat(fact.call) };
+      next.usage = addUsage(ledger.usage, fact.call.usage);
+      if (fact.reply) addReply(next, fact.reply);
+      return next;
+    }
+    case 'compaction_ended': {
+      const next = { ...ledger, repeats: { ...repeats, compaction: 1 } };
+      if (fact.summary.length === 0) return next;
+      return { ...next, messages: compacted(messages, fact.summary, fact.replaced), phase: 'input', contextTokens: 0 };
+    }
+    case 'approval_requested': {
+      const { type: _, ...approval } = fact;
+      return withRound(ledger, { ...round, approvals: round.approvals.concat(approval) });
+    }
+    case 'approval_decided': {
+      const { decision } = fact;
+      const decided = pendingApproval(ledger, decision.toolCallId);
+      const approvals = round.approvals.map((each) => (each === decided ? { ...each, decision } : each));
+      return withRound(ledger, { ...round, approvals });
+    }
+    case 'tool_started':
+      return withRound(ledger, { ...round, states: round.states.with(fact.index, 'started') });
+    case 'tool_ended': {
+      const approvals = round.approvals.filter(({ index }) => index !== fact.index);
+      return withRound(ledger, { ...round, states: round.states.with(fact.index, fact.result), approvals });
+    }
+    case 'tool_turn_ended': {
+      const content = round.states as ToolResult[];
+      if (content.some((state) => typeof state === 'string')) throw new Error('a tool call has no result');
+      const streak = extendStreak(ledger.streak, round.calls, content);
+      return {
+        ...ledger,
+        messages: messages.concat({ role: 'user', content }),
+        phase: 'results',
+        round: NO_ROUND,
+        streak,
+      };
+    }
+    case 'answer_reviewed':
+      return { ...ledger, phase: fact.objection ? 'objected' : 'accepted', objection: fact.objection ?? null };
+    case 'progress_checked':
+      return { ...ledger, phase: fact.stop ? 'satisfied' : 'checked' };
+    case 'limit_reached':
+      return { ...ledger, limit: fact.limit };
+    case 'history_mended':
+      return { ...ledger, messages: applyEdit(messages, fact) };
+    case 'abort_requested':
+      return { ...ledger, aborted: true };
+    case 'exchange_suspended':
+      return { ...ledger, stopReason: 'suspended' };
+    case 'exchange_resumed':
+      return { ...ledger, stopReason: null };
+    case 'exchange_ended':
+      return { ...ledger, round: NO_ROUND, stopReason: fact.stopReason, error: fact.error ?? null };
+  }
+}
+
+function withRound(ledger: Ledger, round: Round): Ledger {
+  return { ...ledger, round };
+}
+
+/** Edits `ledger`, which is the caller's own fresh copy. */
+function addReply(
+  ledger: Ledger,
+  { kind, content, contextTokens, container, stopDetails, badInputs }: KeptReply,
+): void {
+  const { repeats } = ledger;
+  const text = textOf(content);
+  if (content.length > 0) ledger.messages = ledger.messages.concat({ role: 'assistant', content });
+  if (text || kind === 'answer' || kind === 'empty' || kind === 'refused') {
+    ledger.text = ledger.isContinued && kind !== 'refused' ? ledger.text + text : text;
+  }
+  if (kind === 'partial') return;
+  ledger.isContinued = (kind === 'paused' || kind === 'cut') && (text !== '' || ledger.isContinued);
+  ledger.phase = kind === 'empty' && repeats.empty > 0 ? 'answer' : kind;
+  ledger.container = container ?? ledger.container;
+  ledger.stopDetails = stopDetails ?? null;
+  if (kind === 'overflow') return;
+  ledger.contextTokens = contextTokens;
+  if (kind === 'tools') {
+    const calls = content.filter(isToolUse);
+    ledger.round = { calls, states: calls.map(() => 'open'), approvals: [], ...(badInputs && { badInputs }) };
+    ledger.toolRounds += 1;
+    ledger.toolCalls += calls.length;
+  }
+  const isUnfinished = kind === 'paused' || (kind === 'cut' && repeats.cut === 0) || ledger.phase === 'empty';
+  if (isUnfinished) {
+    ledger.repeats = { ...repeats, compaction: 0, pause: repeats.pause + Number(kind === 'paused') };
+    return;
+  }
+  if (kind !== 'final') ledger.turns += 1;
+  // A second cut ends the Exchange, and the chart knows it for the second by this count.
+  ledger.repeats = { ...repeats, compaction: 0, pause: 0, empty: 0, cut: kind === 'cut' ? repeats.cut : 0 };
+}

@@ -1,0 +1,52 @@
+import type { ExchangeKind } from '../history/input.ts';
+import type { Prompt, ToolResult } from '../history/message.ts';
+import type { ApprovalRequest, Decision, ErrorInfo, ExchangeResult, LlmCallPurpose, LlmCallRecord } from './result.ts';
+import type { ToolOutcome } from './tool-outcome.ts';
+
+/** Whose span a turn is. */
+export type TurnActor = 'user' | 'system' | 'assistant' | 'tool';
+
+/** What a user or system turn carries: the Exchange's input, steering, or words of the loop's own. */
+export type InputSource = 'prompt' | 'steering' | 'nudge';
+
+/** An event, before it is told which Exchange it belongs to. */
+export type EventBody<Output = unknown> =
+  | { type: 'exchange_start'; kind: ExchangeKind; resumed: boolean; conversationId?: string }
+  | { type: 'turn_start'; actor: 'assistant' | 'tool' }
+  | { type: 'turn_start'; actor: 'user' | 'system'; inputId: string; source: InputSource; content: Prompt }
+  | { type: 'llm_call_start'; llmCallId: string; model: string; purpose: LlmCallPurpose }
+  | { type: 'text_delta'; llmCallId: string; text: string }
+  | { type: 'thinking_delta'; llmCallId: string; text: string }
+  | { type: 'tool_input_delta'; llmCallId: string; toolCallId: string; name: string; text: string }
+  | ({ type: 'llm_call_end' /** Take back this call's text. */; discarded: boolean } & Omit<
+      LlmCallRecord,
+      'exchangeId'
+    >)
+  | {
+      type: 'retry' /** The attempt that comes next. */;
+      attempt: number;
+      delayMs: number;
+      model: string;
+      error: ErrorInfo;
+    }
+  | { type: 'tool_call'; toolCallId: string; name: string; input: unknown }
+  | ({ type: 'approval_request' } & ApprovalRequest)
+  | ({ type: 'approval_resolved' } & Decision)
+  | { type: 'tool_start'; toolCallId: string; name: string }
+  | { type: 'tool_progress'; toolCallId: string; name: string; progress: unknown }
+  | {
+      type: 'tool_end';
+      toolCallId: string;
+      name: string;
+      /** `discarded`: it began early and its reply was dropped. `suspended`: it comes again on `resume`. */
+      outcome: ToolOutcome | 'discarded' | 'suspended';
+      isError: boolean;
+      /** The whole result, even when the model gets it cut to size. */
+      content: NonNullable<ToolResult['content']>;
+    }
+  | { type: 'compaction'; llmCallId: string /** How many messages the summary replaced. */; replaced: number }
+  | { type: 'turn_end'; actor: TurnActor }
+  | { type: 'exchange_end'; result: ExchangeResult<Output> };
+
+/** Everything that an Exchange reports, as JSON. A sub-agent's events name the tool call that runs it. */
+export type ExchangeEvent<Output = unknown> = EventBody<Output> & { exchangeId: string; parentToolCallId?: string };

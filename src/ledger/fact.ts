@@ -1,0 +1,51 @@
+import type { ExchangeKind } from '../history/input.ts';
+import type { TailEdit } from '../history/mend.ts';
+import type { Block, Message, Prompt, ToolResult } from '../history/message.ts';
+import type { ReplyKind } from '../history/reply.ts';
+import type { ApprovalRequest, Decision, ErrorInfo, Limit, LlmCallRecord, StopReason } from './result.ts';
+import type { ToolOutcome } from './tool-outcome.ts';
+
+/** Why the loop itself speaks to the model. */
+export type NudgeReason = 'cut' | 'empty' | 'invalid_output' | 'feedback' | 'warning' | 'wrap_up';
+
+/** A reply as the ledger keeps it. */
+export interface KeptReply {
+  /** `partial` is the text of a call that was stopped, and `final` the answer to a wrap-up. */
+  kind: Exclude<ReplyKind, 'malformed' | 'unknown'> | 'partial' | 'final';
+  content: Block[];
+  /** The size of the context once this reply is in it. */
+  contextTokens: number;
+  container?: string;
+  stopDetails?: Record<string, unknown>;
+  /** Why the input that the model wrote for a call, by its id, could not be used. */
+  badInputs?: Record<string, string>;
+}
+
+/** Whether a UI should take back the text of the call that gave this reply. */
+export function isDiscarded(reply: KeptReply | undefined): boolean {
+  return !reply || reply.kind === 'refused' || (reply.kind === 'overflow' && reply.content.length === 0);
+}
+
+/** Something that happened in an Exchange and must outlive a restart. A store's log is these, in order. */
+export type Fact =
+  | { type: 'history_imported'; messages: Message[]; contextTokens: number }
+  | { type: 'thinking_dropped' }
+  | { type: 'exchange_started'; exchangeId: string; kind: ExchangeKind; content: Prompt; maxTurns: number; at: number }
+  | { type: 'steering_accepted'; content: Prompt }
+  | { type: 'input_delivered' }
+  | { type: 'nudged'; reason: NudgeReason; text: string }
+  | { type: 'llm_call_ended'; call: LlmCallRecord; reply?: KeptReply }
+  | { type: 'compaction_ended'; summary: Block[]; replaced: number }
+  | { type: 'approval_requested'; index: number; request: ApprovalRequest; rawInput?: unknown; nested?: true }
+  | { type: 'approval_decided'; decision: Decision }
+  | { type: 'tool_started'; index: number }
+  | { type: 'tool_ended'; index: number; outcome: ToolOutcome; result: ToolResult }
+  | { type: 'tool_turn_ended' }
+  | { type: 'answer_reviewed'; objection?: { reason: 'invalid_output' | 'feedback'; text: string } }
+  | { type: 'progress_checked'; stop: boolean }
+  | { type: 'limit_reached'; limit: Limit }
+  | ({ type: 'history_mended' } & TailEdit)
+  | { type: 'abort_requested' }
+  | { type: 'exchange_suspended' }
+  | { type: 'exchange_resumed' }
+  | { type: 'exchange_ended'; stopReason: Exclude<StopReason, 'suspended'>; error?: ErrorInfo };

@@ -1,0 +1,51 @@
+import { applyEdit, mendTail, type Refused, type TailEdit } from '../history/mend.ts';
+import type { Message, ToolResult } from '../history/message.ts';
+import { type Ledger, pendingApprovals } from './ledger.ts';
+import type { ExchangeResult } from './result.ts';
+import { answeredByLoop } from './tool-outcome.ts';
+
+/** The edit that lets the ledger's history be continued. Finished calls keep their results. */
+export function mendOf({ messages, round }: Ledger, refused?: Refused): TailEdit | undefined {
+  return mendTail(
+    messages,
+    (call, index): ToolResult => {
+      const state = round.states[index] ?? 'open';
+      if (typeof state !== 'string') return state;
+      return answeredByLoop(call, state === 'started' ? 'interrupted' : 'not_run').result;
+    },
+    refused,
+  );
+}
+
+/** The history as it would stand if the Exchange ended now. */
+export function continuable(ledger: Ledger): Message[] {
+  const edit = mendOf(ledger);
+  return edit ? applyEdit(ledger.messages, edit) : ledger.messages;
+}
+
+/** The result of an Exchange. One whose actor was stopped before it could end counts as aborted. */
+export function resultOf(ledger: Ledger, output: unknown, conversationId: string | null): ExchangeResult {
+  const { exchangeId, kind, text, turns, toolRounds, toolCalls, llmCalls, usage, stopDetails, error } = ledger;
+  const stopReason = ledger.stopReason ?? 'aborted';
+  const isSuspended = stopReason === 'suspended';
+  const hasEnded = ledger.stopReason !== null && !isSuspended;
+  return {
+    exchangeId,
+    ...(conversationId !== null && { conversationId }),
+    kind,
+    stopReason,
+    text,
+    ...(stopReason === 'end_turn' && output !== undefined && { output }),
+    messages: hasEnded ? ledger.messages : continuable(ledger),
+    turns,
+    toolRounds,
+    toolCalls,
+    llmCalls,
+    usage,
+    // Steering that is stored is delivered on resume, so handing it back too would double it.
+    undelivered: isSuspended && conversationId !== null ? [] : ledger.inbox.map(({ content }) => content),
+    pendingApprovals: isSuspended ? pendingApprovals(ledger) : [],
+    ...(stopDetails && { stopDetails }),
+    ...(error && { error }),
+  } as ExchangeResult;
+}

@@ -1,0 +1,31 @@
+import { errorResult } from '../history/mend.ts';
+import type { ToolResult, ToolUse } from '../history/message.ts';
+
+/** How a tool call ended. `interrupted` and `unknown` may have taken effect; `denied` and `not_run` did not. */
+export type ToolOutcome = 'succeeded' | 'failed' | 'denied' | 'interrupted' | 'unknown' | 'not_run';
+
+/** A tool call's one result. */
+export interface Settlement {
+  outcome: ToolOutcome;
+  result: ToolResult;
+  /** The content before it was cut to size, if it was. It goes to `tool_end` and is not stored. */
+  uncut?: ToolResult['content'];
+}
+
+const ANSWERS = {
+  denied: 'The call was denied, and was not run.',
+  interrupted: 'The call was interrupted, may have taken effect. Check before you repeat it.',
+  unknown:
+    'The process stopped while this call ran: outcome unknown. It may have taken effect, so check before you repeat it.',
+  not_run: 'The call was not run, because the exchange stopped first.',
+} as const;
+
+/** The settlement of a call that the loop answers in the tool's place. */
+export function answeredByLoop(
+  call: Pick<ToolUse, 'id' | 'toolset_name'>,
+  outcome: keyof typeof ANSWERS,
+  reason?: string,
+): Settlement {
+  const text = reason ? `${ANSWERS[outcome]} Reason: ${reason.toWellFormed()}` : ANSWERS[outcome];
+  return { outcome, result: errorResult(call, text) };
+}
