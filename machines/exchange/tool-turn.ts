@@ -1,0 +1,107 @@
+import { copyJson } from '../../src/history/json.ts';
+import type { ToolResult, ToolUse } from '../../src/history/message.ts';
+import type { EventBody } from '../../src/ledger/events.ts';
+import { answeredByLoop, type Settlement } from '../../src/ledger/tool-outcome.ts';
+import type { ToolExecutionInput, ToolExecutionOutput } from '../tool-execution.ts';
+import { askedBefore, withdrawRequests } from './approvals.ts';
+import { type ExchangeContext, isHalting, isProceeding } from './context.ts';
+import { actorId, callAt, nextCall, roundOf, slotOf, startableCall, updateSlot } from './slots.ts';
+import type { EventOf, Step } from './step.ts';
+import { failWith } from './stopping.ts';
+
+export function isRoundOver(context: ExchangeContext): boolean {
+  return context.slots.length === 0 && (nextCall(context) === undefined || !isProceeding(context));
+}
+
+export function openToolTurn(step: Step): void {
+  const { calls, states } = step.context.ledger.round;
+  step.announce({ type: 'turn_start', actor: 'tool' });
+  for (let index = step.context.announced; index < calls.length; index++) {
+    if (typeof states[index] === 'string') announceCall(step, calls[index] as ToolUse);
+  }
+}
+
+export function announceCall(step: Step, { id, name, input }: ToolUse): void {
+  step.announce({ type: 'tool_call', toolCallId: id, name, input: copyJson(input) });
+}
+
+export function spawnToolExecution(step: Step): void {
+  const { context } = step;
+  const index = nextCall(context);
+  if (index === undefined) return;
+  const call = callAt(context, index);
+  const asked = askedBefore(context, index);
+  const proposal = asked && { input: asked.request.input, rawInput: asked.rawInput };
+  const { badInputs } = roundOf(context);
+  const badInput = badInputs && Object.hasOwn(badInputs, call.id) ? badInputs[call.id] : undefined;
+  context.admitted = index + 1;
+  context.slots = [...context.slots, { index, status: proposal ? 'gated' : 'checking', proposal }];
+  const input: ToolExecutionInput = { index, call, badInput, proposal };
+  step.spawn('toolExecution', actorId(index), input);
+}
+
+export function noteChecked({ context }: Step, { index, toolCallId, proposal }: EventOf<'tool.checked'>): void {
+  const slot = slotOf(context, index, toolCallId);
+  if (slot?.status === 'checking') updateSlot(context, slot, { status: proposal ? 'gated' : 'queued', proposal });
+}
+
+export function startCall(step: Step): void {
+  const slot = startableCall(step.context);
+  if (!slot) return;
+  const { id, name } = callAt(step.context, slot.index);
+  updateSlot(step.context, slot, { status: 'running' });
+  if (step.context.isCalling) noteEarly(step.context, slot.index, 'started');
+  else step.commit({ type: 'tool_started', index: slot.index });
+  step.announce({ type: 'tool_start', toolCallId: id, name });
+  step.send(actorId(slot.index), { type: 'start' });
+}
+
+export function keepResult(step: Step, { output }: { output: ToolExecutionOutput }): void {
+  const { context } = step;
+  const slot = slotOf(context, output.index, output.toolCallId);
+  if (!slot) return;
+  context.slots = context.slots.filter((each) => each !== slot);
+  step.stop(actorId(slot.index));
+  if (output.settlement) settle(step, slot.index, output.settlement);
+  if (output.fault) failWith(step, { error: output.fault });
+}
+
+export function answerUnknown(step: Step): void {
+  const index = nextCall(step.context);
+  if (index !== undefined) settle(step, index, answeredByLoop(callAt(step.context, index), 'unknown'));
+}
+
+/** Answers the calls that were stopped and sends the results on. A suspension leaves them for `resume`. */
+export function closeToolTurn(step: Step): void {
+  const { context } = step;
+  const { calls, states } = context.ledger.round;
+  const isParked = context.suspending && !isHalting(context) && states.some((state) => typeof state === 'string');
+  for (const [index, call] of calls.entries()) {
+    if (typeof states[index] !== 'string') continue;
+    if (isParked) step.announce(unansweredEnd(call, 'suspended'));
+    else settle(step, index, answeredByLoop(call, states[index] === 'started' ? 'interrupted' : 'not_run'));
+  }
+  if (!isParked) step.commit({ type: 'tool_turn_ended' });
+  context.admitted = 0;
+  context.announced = 0;
+  context.decisions = [];
+  step.announce({ type: 'turn_end', actor: 'tool' });
+}
+
+export function unansweredEnd({ id, name }: ToolUse, outcome: 'discarded' | 'suspended'): EventBody {
+  return { type: 'tool_end', toolCallId: id, name, outcome, isError: false, content: '' };
+}
+
+function settle(step: Step, index: number, { outcome, result, uncut }: Settlement): void {
+  const { id, name } = callAt(step.context, index);
+  withdrawRequests(step, index);
+  if (step.context.isCalling) noteEarly(step.context, index, result);
+  else step.commit({ type: 'tool_ended', index, outcome, result });
+  const content = uncut ?? copyJson(result.content ?? '');
+  step.announce({ type: 'tool_end', toolCallId: id, name, outcome, isError: result.is_error === true, content });
+}
+
+/** An early call leaves no fact until its reply is kept. */
+function noteEarly(context: ExchangeContext, index: number, state: 'started' | ToolResult): void {
+  context.draft = { ...context.draft, states: context.draft.states.with(index, state) };
+}
