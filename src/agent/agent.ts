@@ -1,0 +1,78 @@
+import type { ExchangeKind } from '../history/input.ts';
+import type { Message, Prompt } from '../history/message.ts';
+import type { Decision } from '../ledger/result.ts';
+import type { OnApproval } from '../runtime/hooks.ts';
+import type { Conversation } from '../store/conversation.ts';
+import type { Tool, ToolPolicy } from '../tools/tool.ts';
+import type { Exchange, Finished } from './exchange.ts';
+import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
+import type { AgentOptions } from './options.ts';
+
+interface LaunchOptions<Context> {
+  signal?: AbortSignal;
+  /** The host's value, for tools, predicates and hooks. It is never stored or inspected. */
+  context?: Context;
+  /** `start` and `resume` wait by default. `run` suspends if there is a store, and otherwise fails. */
+  onApproval?: OnApproval<Context>;
+}
+
+/** What `run` and `start` take after the prompt. */
+export interface StartOptions<Context = unknown> extends LaunchOptions<Context> {
+  /** The history to continue, such as an earlier `result.messages`. */
+  messages?: readonly Message[];
+  /** The stored conversation to continue or begin. An agent with a store makes up an id if given none. */
+  conversationId?: string;
+  /** An id of your own, such as a request's. A conversation refuses one that it has seen, so input is never doubled. */
+  exchangeId?: string;
+  kind?: ExchangeKind;
+  maxTurns?: number;
+  /** Aborts the conversation's unfinished Exchange, where otherwise `start` would fail. */
+  supersede?: boolean;
+  /** Moves a stored conversation to this agent's `system` and tools, at the cost of its old thinking and its cache. */
+  adopt?: boolean;
+}
+
+/** What `resume` takes after the conversation's id. */
+export interface ResumeOptions<Context = unknown> extends LaunchOptions<Context> {
+  decisions?: readonly Decision[];
+}
+
+/** The options may be left out unless a tool or a hook needs a `context`. */
+type Rest<Context, Options> = undefined extends Context
+  ? [options?: Options]
+  : [options: Options & { context: Context }];
+
+/** A model, its tools and its limits. It holds no conversation, so one agent serves any number at once. */
+export interface Agent<Context = unknown, Output = unknown> {
+  /** Runs one Exchange to its end. */
+  run(prompt: Prompt, ...options: Rest<Context, StartOptions<Context>>): Promise<Finished<Output>>;
+  /** Starts one Exchange, and returns its handle. */
+  start(prompt: Prompt, ...options: Rest<Context, StartOptions<Context>>): Exchange<Output>;
+  /** Takes over a conversation's unfinished Exchange. On an idle one it runs nothing, and gives the last result again. */
+  resume(conversationId: string, ...options: Rest<Context, ResumeOptions<Context>>): Exchange<Output>;
+  /** Aborts a conversation's unfinished Exchange, in whichever process it runs. */
+  stop(conversationId: string): Promise<Finished<Output>>;
+  /** Reads a conversation, and runs nothing. */
+  load(conversationId: string): Promise<Conversation>;
+  /** Copies a conversation through the end of Exchange `at`, by default its last finished one. Gives the copy's id. */
+  fork(conversationId: string, options?: { at?: string; to?: string }): Promise<string>;
+  /** This agent as a tool. Abort goes down to it; its events, usage and approval requests come up. */
+  asTool(
+    options: { name: string; description: string } & Omit<
+      ToolPolicy<{ prompt: string }, Context>,
+      'readOnly' | 'idempotent'
+    >,
+  ): Tool<Context>;
+  /** The same agent with the host's value bound, or a function of a machine's `input.scope` that gives it. */
+  with<Scope = unknown>(options: {
+    context: Context | ((scope: Scope) => Context);
+  }): Agent<Context | undefined, Output>;
+  /** The same agent with other options, such as another `client`, `store` or `inspect`. */
+  with(options: Partial<AgentOptions<Context, Output>>): Agent<Context, Output>;
+  /** The Exchange chart, to invoke with `{ prompt, messages?, scope? }`. It uses no store. */
+  readonly machine: ExchangeMachine<Output>;
+  /** A chart that keeps a history and runs an Exchange for each `{ type: 'input', prompt }`. It uses no store. */
+  readonly conversationMachine: ConversationMachine;
+  /** A stored Exchange, to invoke with `{ conversationId, prompt }`. Its persisted snapshot holds only ids. */
+  readonly storedMachine: StoredMachine<Output>;
+}

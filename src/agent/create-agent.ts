@@ -1,0 +1,193 @@
+import { type AnyStateMachine, createActor } from 'xstate';
+import * as z from 'zod';
+import { conversationMachine } from '../../machines/conversation.ts';
+import { anything, type Check, checkFields, flag, list, name, oneOf, text } from '../fields.ts';
+import type { Prompt } from '../history/message.ts';
+import { provideEffects } from '../runtime/effects.ts';
+import { INPUT_FIELDS, imported, newId, openingOf, startedBy } from '../runtime/open.ts';
+import type { Plan } from '../runtime/plan.ts';
+import { type Launch, launches, type Opening } from '../runtime/session.ts';
+import { runSubAgent, subAgents } from '../runtime/sub-agent.ts';
+import { observe } from '../runtime/watch.ts';
+import { type Log, loadLog } from '../store/claim.ts';
+import { type Conversation, forkConversation, loadConversation } from '../store/conversation.ts';
+import type { Store } from '../store/store.ts';
+import { defineTool, type Tool } from '../tools/tool.ts';
+import type { Agent, ResumeOptions, StartOptions } from './agent.ts';
+import { type Exchange, ExchangeHandle, type Finished } from './exchange.ts';
+import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
+import { type AgentOptions, type AnyOptions, planOf } from './options.ts';
+import { openToResume, openToStart, openToStop, storedLogic } from './stored.ts';
+
+const LAUNCH_FIELDS: Record<string, Check> = {
+  signal: (value) => (typeof Object(value).addEventListener === 'function' ? undefined : 'an AbortSignal'),
+  context: anything,
+  onApproval: (value) =>
+    typeof value === 'function' || !oneOf(['wait', 'suspend'])(value) ? undefined : "'wait', 'suspend' or a function",
+};
+const START_FIELDS = {
+  ...INPUT_FIELDS,
+  ...LAUNCH_FIELDS,
+  conversationId: name,
+  exchangeId: name,
+  supersede: flag,
+  adopt: flag,
+};
+const RESUME_FIELDS = { ...LAUNCH_FIELDS, decisions: list };
+const DECISION_FIELDS = { toolCallId: text, approved: flag, reason: text, by: text };
+
+/**
+ * Makes an agent. It is cheap enough to call for each request, and throws at once on a wrong option.
+ *
+ * @example
+ * const agent = createAgent({ client: new Anthropic(), model: 'claude-sonnet-5-6', tools: [read], maxTurns: 20 });
+ * const { text } = await agent.run('What does main.ts do?');
+ */
+export function createAgent<Context = unknown, Output = undefined>(
+  options: AgentOptions<Context, Output>,
+): Agent<Context, Output> {
+  return new ChartAgent(options as AnyOptions, undefined) as unknown as Agent<Context, Output>;
+}
+
+class ChartAgent {
+  readonly #options: AnyOptions;
+  readonly #context: unknown;
+  readonly #plan: Plan;
+  #machine: ExchangeMachine<unknown> | undefined;
+  #conversationMachine: ConversationMachine | undefined;
+  #storedMachine: StoredMachine<unknown> | undefined;
+
+  constructor(options: AnyOptions, context: unknown) {
+    this.#plan = planOf(options);
+    this.#plan.contextFor = typeof context === 'function' ? (context as Plan['contextFor']) : () => context;
+    this.#options = { ...options };
+    this.#context = context;
+  }
+
+  get machine(): ExchangeMachine<unknown> {
+    this.#machine ??= provideEffects(this.#plan);
+    return this.#machine;
+  }
+
+  get conversationMachine(): ConversationMachine {
+    this.#conversationMachine ??= conversationMachine.provide({ actors: { exchange: this.machine } });
+    return this.#conversationMachine;
+  }
+
+  get storedMachine(): StoredMachine<unknown> {
+    this.#storedMachine ??= storedLogic(this.#plan, this.#store('storedMachine'), this.machine);
+    return this.#storedMachine;
+  }
+
+  with({ context = this.#context, ...options }: Partial<AnyOptions> & { context?: unknown }): ChartAgent {
+    return new ChartAgent({ ...this.#options, ...options }, context);
+  }
+
+  run(prompt: Prompt, options: StartOptions = {}): Promise<Finished<unknown>> {
+    return this.#start('run', prompt, options, this.#options.store ? 'suspend' : 'refuse').result;
+  }
+
+  start(prompt: Prompt, options: StartOptions = {}): Exchange {
+    return this.#start('start', prompt, options, 'wait');
+  }
+
+  resume(conversationId: string, options: ResumeOptions = {}): Exchange {
+    checkFields('resume', { ...options, conversationId }, { ...RESUME_FIELDS, conversationId: name }, [
+      'conversationId',
+    ]);
+    const decisions = (options.decisions ?? []).map((decision) => {
+      checkFields('resume: a decision', decision, DECISION_FIELDS, ['toolCallId', 'approved']);
+      return { ...decision };
+    });
+    return this.#launchStored(
+      'resume',
+      openingOf([], conversationId),
+      (log) => openToResume(log, decisions),
+      options,
+      'wait',
+    );
+  }
+
+  stop(conversationId: string): Promise<Finished<unknown>> {
+    return this.#launchStored('stop', openingOf([], conversationId), openToStop, {}, 'wait').result;
+  }
+
+  load(conversationId: string): Promise<Conversation> {
+    return loadConversation(this.#store('load'), conversationId);
+  }
+
+  fork(conversationId: string, options: { at?: string; to?: string } = {}): Promise<string> {
+    checkFields('fork', options, { at: name, to: name });
+    return forkConversation(this.#store('fork'), conversationId, options.at, options.to ?? `conv_${newId()}`);
+  }
+
+  asTool(options: { name: string; description: string }): Tool {
+    const run = (): never => {
+      throw new Error('A sub-agent runs only as a tool of another agent. Use its own run() here.');
+    };
+    subAgents.set(run, (input, seat, toolCallId) =>
+      runSubAgent(this.#plan, this.machine as AnyStateMachine, (input as { prompt: string }).prompt, seat, toolCallId),
+    );
+    const prompt = z.string().describe('The task, with all that is needed to do it: the agent sees nothing else.');
+    return defineTool({ ...options, input: z.object({ prompt }), run });
+  }
+
+  #start(method: string, prompt: Prompt, options: StartOptions, onApproval: Launch['onApproval']): Exchange {
+    checkFields(method, options, START_FIELDS);
+    const { messages, conversationId, exchangeId, kind, maxTurns, adopt = false } = options;
+    if (messages && conversationId !== undefined) {
+      throw new TypeError(
+        `${method}: \`conversationId\` loads the history, so it cannot be combined with \`messages\`. Pass one of the two.`,
+      );
+    }
+    const started = startedBy(this.#plan, { prompt, kind, maxTurns }, exchangeId);
+    const facts = [...imported(this.#plan, messages), started];
+    if (conversationId === undefined && !this.#options.store) {
+      const opening = openingOf(facts);
+      return this.#launch(opening, () => opening, options, onApproval);
+    }
+    const id = conversationId ?? `conv_${newId()}`;
+    const supersede = options.supersede ? () => this.stop(id) : undefined;
+    const open = (log: Log): Promise<Opening> => openToStart(this.#plan, log, { facts, started, adopt, supersede });
+    return this.#launchStored('`conversationId`', openingOf(facts, id), open, options, onApproval);
+  }
+
+  #launchStored(
+    need: string,
+    fallback: Opening,
+    open: (log: Log) => Promise<Opening>,
+    options: ResumeOptions,
+    onApproval: Launch['onApproval'],
+  ): Exchange {
+    const store = this.#store(need);
+    return this.#launch(
+      fallback,
+      () => loadLog(store, fallback.conversationId as string).then(open),
+      options,
+      onApproval,
+    );
+  }
+
+  #launch(
+    fallback: Opening,
+    open: Launch['open'],
+    { signal, context, onApproval }: ResumeOptions,
+    byDefault: Launch['onApproval'],
+  ): Exchange {
+    const { inspect } = this.#options;
+    const actor = createActor(this.machine, {
+      input: undefined as never,
+      inspect: inspect && ((event) => observe(inspect, event)),
+    });
+    const launch: Launch = { open, fallback, context, onApproval: onApproval ?? byDefault };
+    launches.set(actor, launch);
+    return new ExchangeHandle(actor, launch, signal);
+  }
+
+  #store(need: string): Store {
+    const { store } = this.#options;
+    if (!store)
+      throw new TypeError(`${need} needs a store. Pass one to createAgent, such as \`store: memoryStore()\`.`);
+    return store;
+  }
+}

@@ -1,0 +1,172 @@
+import type { Actor } from 'xstate';
+import type { HostEvent } from '../../machines/exchange/context.ts';
+import { checkFields, text } from '../fields.ts';
+import type { Prompt } from '../history/message.ts';
+import type { ExchangeEvent } from '../ledger/events.ts';
+import type { Fact } from '../ledger/fact.ts';
+import type { ExchangeResult } from '../ledger/result.ts';
+import { resultOf } from '../ledger/summary.ts';
+import { checkPrompt } from '../runtime/open.ts';
+import type { Launch } from '../runtime/session.ts';
+import { deliver, type Listener, watch } from '../runtime/watch.ts';
+import { EventStream } from './event-stream.ts';
+import { ExchangeError } from './exchange-error.ts';
+import type { ExchangeMachine } from './machine-types.ts';
+import { onAbort } from './signals.ts';
+
+/** A result that did not end in `error`: the promise rejects for those. */
+export type Finished<Output> = Exclude<ExchangeResult<Output>, { stopReason: 'error' }>;
+
+/** A running Exchange. It begins in the next microtask, so listeners that are added in this tick miss nothing. */
+export interface Exchange<Output = unknown> extends AsyncIterable<ExchangeEvent<Output>> {
+  readonly actor: Actor<ExchangeMachine<Output>>;
+  /** Rejects with an `ExchangeError` if the stop reason is `error`. */
+  readonly result: Promise<Finished<Output>>;
+  /** Resolves once the input, or the resumption, is accepted and stored. Rejects like `result` if it was refused. */
+  readonly accepted: Promise<void>;
+  /** Listens to one type of event, or to all with `'*'`. Returns the way to stop. */
+  on<Type extends ExchangeEvent['type'] | '*'>(
+    type: Type,
+    listener: (
+      event: Type extends '*' ? ExchangeEvent<Output> : Extract<ExchangeEvent<Output>, { type: Type }>,
+    ) => unknown,
+  ): () => void;
+  /** Adds a user turn at the next point where the API allows one. True once it is accepted and stored. */
+  steer(prompt: Prompt): Promise<boolean>;
+  /** True once the decision is stored, and false if that call awaits none. */
+  approve(toolCallId: string, options?: { by?: string }): Promise<boolean>;
+  /** Like `approve`. The model is told the reason. */
+  deny(toolCallId: string, reason?: string, options?: { by?: string }): Promise<boolean>;
+  /** Fires every signal at once. Finished work and streamed text are kept. */
+  abort(): void;
+  /** For a shutdown: running tools finish, nothing new starts, and `resume` goes on from there. */
+  suspend(): void;
+}
+
+type EndEvent = Extract<ExchangeEvent, { type: 'exchange_end' }>;
+
+export class ExchangeHandle implements Exchange {
+  readonly actor: Actor<ExchangeMachine<unknown>>;
+  readonly result: Promise<Finished<unknown>>;
+  readonly #launch: Launch;
+  #end: EndEvent | undefined;
+  #isOpen = false;
+  #expected: ((fact: Fact) => boolean)[] | undefined;
+
+  constructor(actor: Actor<ExchangeMachine<unknown>>, launch: Launch, signal: AbortSignal | undefined) {
+    this.actor = actor;
+    this.#launch = launch;
+    const release = signal && onAbort(signal, () => this.abort());
+    this.result = new Promise((resolve, reject) => {
+      watch(actor, (event) => {
+        if (event.type === 'exchange_start') this.#isOpen = true;
+        if (!isOwnEnd(event)) return;
+        this.#end = event;
+        release?.();
+        if (event.result.stopReason === 'error') reject(new ExchangeError(event.result, launch.cause));
+        else resolve(event.result);
+      });
+    });
+    this.result.catch(ignore);
+    actor.subscribe({ complete: () => this.#endUnopened() });
+    queueMicrotask(() => actor.getSnapshot().status === 'active' && actor.start());
+  }
+
+  get accepted(): Promise<void> {
+    const accepted = this.#opened().then(async () => void (this.#launch.isRefused && (await this.result)));
+    accepted.catch(ignore);
+    return accepted;
+  }
+
+  on(type: string, listener: (event: never) => unknown): () => void {
+    const hear = listener as Listener;
+    return watch(this.actor, type === '*' ? hear : (event) => event.type === type && hear(event));
+  }
+
+  [Symbol.asyncIterator](): AsyncIterator<ExchangeEvent> {
+    return new EventStream((push) => {
+      if (this.#end) push(this.#end, true);
+      return watch(this.actor, (event) => push(event, isOwnEnd(event)));
+    });
+  }
+
+  steer(prompt: Prompt): Promise<boolean> {
+    checkPrompt(prompt);
+    return this.#acknowledge({ type: 'steer', prompt }, ({ type }) => type === 'steering_accepted');
+  }
+
+  approve(toolCallId: string, { by }: { by?: string } = {}): Promise<boolean> {
+    return this.#decide({ type: 'approve', toolCallId, by });
+  }
+
+  deny(toolCallId: string, reason?: string, { by }: { by?: string } = {}): Promise<boolean> {
+    return this.#decide({ type: 'deny', toolCallId, reason, by });
+  }
+
+  abort(): void {
+    this.#send({ type: 'abort' });
+  }
+
+  suspend(): void {
+    this.#send({ type: 'suspend' });
+  }
+
+  #send(event: HostEvent): void {
+    if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
+  }
+
+  #decide(event: Extract<HostEvent, { toolCallId: string }>): Promise<boolean> {
+    checkFields(event.type, event, { type: text, toolCallId: text, reason: text, by: text }, ['toolCallId']);
+    return this.#acknowledge(
+      event,
+      (fact) => fact.type === 'approval_decided' && fact.decision.toolCallId === event.toolCallId,
+    );
+  }
+
+  /** Sends an event, and says whether it led to its fact and that fact is durable. */
+  async #acknowledge(event: HostEvent, isItsFact: (fact: Fact) => boolean): Promise<boolean> {
+    this.#expected ??= [];
+    const expected = this.#expected;
+    this.#launch.onFacts ??= (facts) => {
+      for (const fact of facts)
+        remove(
+          expected,
+          expected.findIndex((matches) => matches(fact)),
+        );
+    };
+    expected.push(isItsFact);
+    this.#send(event);
+    await this.#opened();
+    if (remove(expected, expected.indexOf(isItsFact))) return false;
+    const { journal } = this.#launch;
+    return !journal || new Promise((resolve) => journal.whenDurable(() => resolve(!journal.failure)));
+  }
+
+  #opened(): Promise<unknown> {
+    if (this.#isOpen || this.#end) return Promise.resolve();
+    return new Promise((resolve) => {
+      const stop = watch(this.actor, () => resolve(stop()));
+    });
+  }
+
+  /** The host stopped the actor before the Exchange opened, so the chart had no end to announce. */
+  #endUnopened(): void {
+    if (this.actor.getSnapshot().value !== 'opening') return;
+    const { ledger, conversationId } = this.#launch.fallback;
+    deliver(this.actor, {
+      type: 'exchange_end',
+      exchangeId: ledger.exchangeId,
+      result: resultOf(ledger, undefined, conversationId),
+    });
+  }
+}
+
+function isOwnEnd(event: ExchangeEvent): event is EndEvent {
+  return event.type === 'exchange_end' && event.parentToolCallId === undefined;
+}
+
+function remove(items: unknown[], index: number): boolean {
+  return index >= 0 && items.splice(index, 1).length > 0;
+}
+
+function ignore(): void {}

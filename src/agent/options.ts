@@ -1,0 +1,195 @@
+import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
+import type { InspectionEvent } from 'xstate';
+import type * as z from 'zod';
+import { DEFAULT_SETTINGS, type ToolPolicy } from '../../machines/exchange/context.ts';
+import { type Check, checkFields, count, flag, func, list, name, object } from '../fields.ts';
+import { copyJson, isObject, messageOf } from '../history/json.ts';
+import { isBlankText } from '../history/message.ts';
+import type { Prefix, RequestOptions, RequestParams } from '../model/request.ts';
+import type { Hooks, StopWhen } from '../runtime/hooks.ts';
+import type { Client, Plan } from '../runtime/plan.ts';
+import { subAgents } from '../runtime/sub-agent.ts';
+import type { Store } from '../store/store.ts';
+import { isZodSchema, jsonSchemaOf } from '../tools/schema.ts';
+import type { Tool } from '../tools/tool.ts';
+import { type AnyTool, readTools } from '../tools/toolbox.ts';
+
+/** What `createAgent` takes. */
+export interface AgentOptions<Context = unknown, Output = undefined> {
+  /** Your SDK client. turnchart never makes one, and never reads a key. */
+  client: Client;
+  model: string;
+  system?: Prefix['system'];
+  tools?: readonly AnyTool<Context>[];
+  /** 16,000 by default. */
+  maxTokens?: number;
+  /** Any Messages field that no option owns, such as `thinking` or `betas`. */
+  params?: RequestParams;
+  /** How many assistant turns one Exchange may complete. Unset or 0 means no limit. */
+  maxTurns?: number;
+  /** When a limit stops the Exchange, asks for an answer with one more uncounted call. */
+  wrapUp?: boolean;
+  /** Asked after each tool turn. True stops the Exchange with `stop_condition`. */
+  stopWhen?: StopWhen<Context>;
+  /** The schema of the answer. An invalid answer gets one chance to mend. */
+  output?: z.core.$ZodType<Output>;
+  /** 5 attempts, the first included, with waits from 500 ms up to 60 s by default. */
+  retry?: { attempts?: number; baseDelayMs?: number; maxDelayMs?: number };
+  /** Tried in order when the attempts on a model are spent. */
+  fallbackModels?: readonly string[];
+  /** The longest wait for an event other than a ping. 600,000 by default. */
+  stallTimeoutMs?: number;
+  /** 64 by default. A call that awaits approval is not counted. */
+  maxConcurrentTools?: number;
+  /** 100,000 by default. A longer result keeps its head and its tail. */
+  maxToolResultChars?: number;
+  /** Prompt caching, on by default. */
+  cache?: boolean;
+  /** Lets the server hold the history. Off by default, since threads are not eligible for zero data retention. */
+  thread?: boolean;
+  /** Has the API summarise the history once it reaches this size, or overflows. */
+  compaction?: { atTokens: number };
+  hooks?: Hooks<Context, NoInfer<Output>>;
+  store?: Store;
+  /** An XState inspection callback. */
+  inspect?: (event: InspectionEvent) => void;
+}
+
+export type AnyOptions = AgentOptions<unknown, unknown>;
+
+const has =
+  (what: string, test: (value: Record<string, unknown>) => boolean): Check =>
+  (value) =>
+    test(Object(value)) ? undefined : what;
+
+const FIELDS: Record<keyof AgentOptions, Check> = {
+  client: has(
+    'an SDK client, such as new Anthropic()',
+    ({ beta }) => typeof Object(Object(beta).messages).create === 'function',
+  ),
+  model: name,
+  system: (value) => (typeof value === 'string' ? undefined : list(value) && 'a string or text blocks'),
+  tools: list,
+  maxTokens: (value) => (Number.isFinite(value) ? count(1)(value) : 'a whole number, 1 or more'),
+  params: object,
+  maxTurns: count(0, ' (0 means no limit)'),
+  wrapUp: flag,
+  stopWhen: func,
+  output: has('a zod 4 schema', isZodSchema),
+  retry: object,
+  fallbackModels: (value) => (Array.isArray(value) && !value.some(name) ? undefined : 'an array of model names'),
+  stallTimeoutMs: count(1),
+  maxConcurrentTools: count(1),
+  maxToolResultChars: count(1),
+  cache: flag,
+  thread: flag,
+  compaction: object,
+  hooks: object,
+  store: has(
+    'a store, such as memoryStore()',
+    ({ load, append }) => typeof load === 'function' && typeof append === 'function',
+  ),
+  inspect: func,
+};
+
+/** The Messages fields that `params` may not set, and what to use. */
+const OWNED_PARAMS = {
+  model: 'the `model` option',
+  system: 'the `system` option',
+  tools: 'the `tools` option',
+  max_tokens: 'the `maxTokens` option',
+  thread: 'the `thread` option',
+  compaction: 'the `compaction` option',
+  output_format: 'the `output` option',
+  messages: 'the `messages` option of run() or start()',
+  stream: 'run() for the whole result or start() for events',
+};
+
+/** JSON has no Infinity, and the chart's context is JSON. */
+const finite = (value: number): number => Math.min(value, Number.MAX_SAFE_INTEGER);
+
+export function planOf(options: AnyOptions): Plan {
+  checkOptions(options);
+  const { client, model, system, retry, hooks = {}, stopWhen, output, params = {} } = options;
+  const { definitions, tools } = readTools(options.tools ?? []);
+  const blocks = typeof system === 'string' ? undefined : system?.filter((block) => !isBlankText(block));
+  const isBlank = blocks ? blocks.length === 0 : !(system as string | undefined)?.trim();
+  return {
+    client,
+    tools,
+    hooks,
+    stopWhen,
+    output,
+    prefix: { system: isBlank ? undefined : copyJson(blocks ?? system), tools: definitions },
+    request: {
+      maxTokens: options.maxTokens ?? 16_000,
+      params: copyJson(params),
+      cache: options.cache ?? true,
+      thread: options.thread ?? false,
+      format: output && formatOf(output),
+    },
+    maxTurns: options.maxTurns ?? 0,
+    stallTimeoutMs: options.stallTimeoutMs ?? 600_000,
+    maxToolResultChars: options.maxToolResultChars ?? 100_000,
+    contextFor: () => undefined,
+    settings: {
+      models: [model, ...(options.fallbackModels ?? [])],
+      retry: {
+        attempts: finite(retry?.attempts ?? DEFAULT_SETTINGS.retry.attempts),
+        baseDelayMs: finite(retry?.baseDelayMs ?? DEFAULT_SETTINGS.retry.baseDelayMs),
+        maxDelayMs: finite(retry?.maxDelayMs ?? DEFAULT_SETTINGS.retry.maxDelayMs),
+      },
+      tools: Object.fromEntries([...tools].map(([name, tool]) => [name, policyOf(tool)])),
+      maxConcurrentTools: finite(options.maxConcurrentTools ?? DEFAULT_SETTINGS.maxConcurrentTools),
+      compactAtTokens: finite(options.compaction?.atTokens ?? 0),
+      wrapUp: options.wrapUp ?? false,
+      reviewsAnswer: Boolean(output || hooks.beforeFinish),
+      checksProgress: Boolean(stopWhen),
+    },
+  };
+}
+
+function checkOptions(options: AnyOptions): void {
+  checkFields('createAgent', options, FIELDS, ['client', 'model']);
+  const { retry, hooks, compaction, output, params = {} } = options;
+  if (retry)
+    checkFields('createAgent: retry', retry, {
+      attempts: count(1, ' (it includes the first)'),
+      baseDelayMs: count(0),
+      maxDelayMs: count(0),
+    });
+  if (hooks)
+    checkFields('createAgent: hooks', hooks, { beforeToolCall: func, afterToolCall: func, beforeFinish: func });
+  if (compaction) checkFields('createAgent: compaction', compaction, { atTokens: count(1) }, ['atTokens']);
+  for (const [field, mend] of Object.entries(OWNED_PARAMS)) {
+    if (isObject(params) && field in params)
+      throw new TypeError(`createAgent: \`params.${field}\` cannot be set. Use ${mend}.`);
+  }
+  if (output && params.output_config?.format)
+    throw new TypeError('createAgent: `output` sets `params.output_config.format`. Use one of the two.');
+  if (compaction && params.context_management) {
+    throw new TypeError(
+      'createAgent: the API cannot combine `compaction` with `params.context_management`. Use one of the two.',
+    );
+  }
+}
+
+function policyOf({ readOnly, idempotent, exclusive = false, needsApproval, run }: Tool): ToolPolicy {
+  const isSubAgent = subAgents.has(run);
+  return {
+    early: readOnly === true && !exclusive && needsApproval !== true && !isSubAgent,
+    exclusive,
+    repeatable: Boolean(readOnly || idempotent || isSubAgent),
+  };
+}
+
+function formatOf(output: z.core.$ZodType): RequestOptions['format'] {
+  try {
+    return { type: 'json_schema', schema: transformJSONSchema(jsonSchemaOf(output)) };
+  } catch (cause) {
+    throw new TypeError(
+      `createAgent: the API cannot take the \`output\` schema (${messageOf(cause)}). Give each field a JSON type.`,
+      { cause },
+    );
+  }
+}

@@ -1,0 +1,98 @@
+import type { Snapshot } from 'xstate';
+import type { Fact } from '../ledger/fact.ts';
+import type { Decision } from '../ledger/result.ts';
+import { newId, openingOf, type Started, startedBy } from '../runtime/open.ts';
+import type { Plan } from '../runtime/plan.ts';
+import { launches, type Opening } from '../runtime/session.ts';
+import {
+  claimToResume,
+  claimToStart,
+  claimToStop,
+  hasExchange,
+  isUnfinished,
+  type Log,
+  loadLog,
+  recordsThrough,
+} from '../store/claim.ts';
+import { ConversationError } from '../store/errors.ts';
+import { replay } from '../store/replay.ts';
+import type { Store } from '../store/store.ts';
+import type { ExchangeMachine, StoredExchangeInput, StoredMachine } from './machine-types.ts';
+
+export interface StartRequest {
+  /** Any imported history, then `started`. */
+  facts: Fact[];
+  started: Started;
+  adopt: boolean;
+  /** Aborts the conversation's unfinished Exchange. */
+  supersede: (() => Promise<unknown>) | undefined;
+}
+
+export async function openToStart(
+  plan: Plan,
+  log: Log,
+  { facts, started, adopt, supersede }: StartRequest,
+): Promise<Opening> {
+  const { store, id } = log;
+  if (hasExchange(log, started.exchangeId)) {
+    const message = `Conversation ${JSON.stringify(id)} already has Exchange ${JSON.stringify(started.exchangeId)}, so its input was not added again.`;
+    throw new ConversationError('duplicate_exchange', message);
+  }
+  if (supersede && isUnfinished(log)) {
+    await supersede();
+    return openToStart(plan, await loadLog(store, id), { facts, started, adopt, supersede: undefined });
+  }
+  return { ...(await claimToStart(log, facts, plan.prefix, adopt)), resumed: false, decisions: [], conversationId: id };
+}
+
+export async function openToResume(log: Log, decisions: Decision[]): Promise<Opening> {
+  return { ...(await claimToResume(log, decisions)), resumed: true, decisions, conversationId: log.id };
+}
+
+export async function openToStop(log: Log): Promise<Opening> {
+  return { ...(await claimToStop(log)), resumed: true, decisions: [], conversationId: log.id };
+}
+
+/** Starts the Exchange with this id, resumes it, or gives its result, by what the log holds of it. */
+async function openById(plan: Plan, store: Store, input: StoredExchangeInput): Promise<Opening> {
+  const { conversationId, exchangeId, prompt } = input;
+  const log = await loadLog(store, conversationId);
+  if (exchangeId === undefined || log.state.ledger.exchangeId === exchangeId) return openToResume(log, []);
+  if (prompt === undefined || hasExchange(log, exchangeId)) {
+    return {
+      ledger: replay(conversationId, recordsThrough(log, exchangeId)).ledger,
+      resumed: true,
+      decisions: [],
+      conversationId,
+    };
+  }
+  const started = startedBy(plan, { ...input, prompt }, exchangeId);
+  return openToStart(plan, log, { facts: [started], started, adopt: false, supersede: undefined });
+}
+
+/** The Exchange chart, with a persisted snapshot that holds its ids and nothing that an upgrade could break. */
+export function storedLogic(plan: Plan, store: Store, machine: ExchangeMachine<unknown>): StoredMachine<unknown> {
+  const logic: StoredMachine<unknown> = {
+    transition: (snapshot, event, scope) => machine.transition(snapshot, event as never, scope as never),
+    start: (snapshot) => machine.start(snapshot),
+    getInitialSnapshot(scope, given) {
+      const input = {
+        ...given,
+        exchangeId: given.exchangeId ?? (given.prompt === undefined ? undefined : `ex_${newId()}`),
+      };
+      const fallback = openingOf([], input.conversationId);
+      launches.set(scope.self, { open: () => openById(plan, store, input), fallback, onApproval: 'wait' });
+      return machine.getInitialSnapshot(scope as never, input as never);
+    },
+    getPersistedSnapshot({ context: { input, conversationId, ledger, scope } }) {
+      // The prompt is kept only until the store has it.
+      return {
+        status: 'active',
+        input: input ?? { conversationId, exchangeId: ledger.exchangeId, scope },
+      } as unknown as Snapshot<unknown>;
+    },
+    restoreSnapshot: (persisted, scope) =>
+      logic.getInitialSnapshot(scope, (persisted as unknown as { input: StoredExchangeInput }).input),
+  };
+  return logic;
+}

@@ -1,0 +1,42 @@
+export type { ConversationEvent, ConversationInput } from '../machines/conversation.ts';
+export type { ExchangeInput, HostEvent } from '../machines/exchange/context.ts';
+export type { ApprovalRequestEvent } from '../machines/exchange/step.ts';
+export type { Agent, ResumeOptions, StartOptions } from './agent/agent.ts';
+export { createAgent } from './agent/create-agent.ts';
+export type { Exchange } from './agent/exchange.ts';
+export { ExchangeError } from './agent/exchange-error.ts';
+export type {
+  ConversationMachine,
+  ExchangeMachine,
+  StoredExchangeInput,
+  StoredMachine,
+} from './agent/machine-types.ts';
+export type { AgentOptions } from './agent/options.ts';
+export type { ExchangeKind } from './history/input.ts';
+export type { Message, Prompt } from './history/message.ts';
+export type { ExchangeEvent } from './ledger/events.ts';
+export type {
+  ApprovalRequest,
+  Decision,
+  ErrorInfo,
+  ExchangeResult,
+  LlmCallRecord,
+  StopReason,
+} from './ledger/result.ts';
+export type { Usage } from './ledger/usage.ts';
+export type { Hooks, OnApproval, Progress } from './runtime/hooks.ts';
+export { intercept, type PendingEffect } from './runtime/intercept.ts';
+export { watch } from './runtime/watch.ts';
+export type { Conversation } from './store/conversation.ts';
+export { ConversationError, type ConversationErrorCode } from './store/errors.ts';
+export { memoryStore } from './store/memory.ts';
+export {
+  type ConversationFilter,
+  type ConversationStatus,
+  type ConversationSummary,
+  type Store,
+  StoreConflictError,
+  type StoredRecord,
+} from './store/store.ts';
+export { defineTool, type Tool, type ToolContext, type ToolOptions, type ToolPolicy } from './tools/tool.ts';
+export type { TranscriptEntry } from './view/transcript.ts';

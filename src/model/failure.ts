@@ -1,0 +1,108 @@
+import type { APIError } from '@anthropic-ai/sdk';
+import type { Failure } from '../../machines/llm-call.ts';
+import { messageOf } from '../history/json.ts';
+import type { Refused } from '../history/mend.ts';
+
+/** A response that began well and went wrong. `code` is ours, or the type of an SSE `error` event. */
+export class StreamError extends Error {
+  override readonly name = 'StreamError';
+  readonly code: string;
+
+  constructor(code: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+const TRANSIENT_IN_STREAM = ['broken_stream', 'overloaded_error', 'api_error', 'rate_limit_error', 'timeout_error'];
+const THREAD_ERRORS = [
+  'thread_not_found',
+  'thread_already_continued',
+  'thread_continue_in_flight',
+  'thread_fingerprint_mismatch',
+  'thread_unsupported_request',
+];
+const OVERFLOW = /prompt is too long|input is too long|exceeds? (the )?context (limit|window)/i;
+const ABOUT_CONTENT = /messages\.\d|image|document|pdf|media|file|base64|download|tool_result|invalid request data/i;
+
+export interface FailureRules {
+  maxDelayMs: number;
+  /** The client gets its tokens from a provider, and drops the cached one on a 401. */
+  refreshesTokens: boolean;
+  isThreaded: boolean;
+  /** The position in the history of the request's first message. */
+  firstMessage: number;
+}
+
+/** Says what kind of failure an error is. Whether to try again is the chart's decision. */
+export function failureOf(thrown: unknown, rules: FailureRules): Failure {
+  const message = messageOf(thrown);
+  if (thrown instanceof StreamError) {
+    const { code } = thrown;
+    const isTransient = TRANSIENT_IN_STREAM.includes(code);
+    const kind =
+      code === 'stalled' ? 'stall' : isTransient ? 'transient' : OVERFLOW.test(message) ? 'overflow' : 'fatal';
+    return { kind, error: { code, message } };
+  }
+  // By shape, since a Bedrock or Vertex client may bring its own copy of the SDK's classes.
+  const error = Object(thrown) as Partial<APIError>;
+  if (typeof error.status === 'number') return httpFailure(error as APIError<number>, message, rules);
+  if (/^(APIConnection(Timeout)?|Retryable)Error$/.test(error.name ?? '')) {
+    return { kind: 'transient', error: { code: 'connection_error', message } };
+  }
+  return {
+    kind: 'fatal',
+    error: { code: error.name === 'CredentialsError' ? 'no_credentials' : 'request_failed', message },
+  };
+}
+
+function httpFailure(thrown: APIError<number>, message: string, rules: FailureRules): Failure {
+  const { status, headers } = thrown;
+  const code = thrown.errorCode ?? thrown.type ?? `http_${status}`;
+  const error = { code, message, status };
+  if ((rules.isThreaded && THREAD_ERRORS.includes(code)) || (status === 401 && rules.refreshesTokens))
+    return { kind: 'resend', error };
+  const advice = headers?.get('x-should-retry');
+  const isTransient =
+    advice === 'true' || (advice !== 'false' && (status === 408 || status === 409 || status === 429 || status >= 500));
+  if (isTransient && !message.includes('enforced_spend_limit_reached')) {
+    const retryAfterMs = retryAfter(headers);
+    if (retryAfterMs !== undefined && retryAfterMs > rules.maxDelayMs) {
+      error.message += ` The API asked for a wait of ${duration(retryAfterMs)}, which is more than retry.maxDelayMs.`;
+    }
+    return { kind: 'transient', error, retryAfterMs };
+  }
+  if (status === 400 && OVERFLOW.test(message)) return { kind: 'overflow', error };
+  return { kind: 'fatal', error, refused: refusedBy(thrown, rules.firstMessage) };
+}
+
+function refusedBy(
+  { status, apiMessage, errorCode, message }: APIError<number>,
+  firstMessage: number,
+): Refused | undefined {
+  const reason = (apiMessage ?? message).slice(0, 500).toWellFormed();
+  if (status === 413) return { reason, tooLarge: true };
+  if ((status !== 400 && status !== 422) || !ABOUT_CONTENT.test(`${reason} ${errorCode}`.replaceAll(/profile/gi, '')))
+    return undefined;
+  const path = /messages\.(\d+)\.content\.(\d+)/.exec(reason);
+  return path ? { reason, at: [firstMessage + Number(path[1]), Number(path[2])] } : { reason };
+}
+
+function retryAfter(headers: Headers | undefined): number | undefined {
+  const seconds = headers?.get('retry-after') ?? '';
+  const candidates = [
+    Number.parseFloat(headers?.get('retry-after-ms') ?? ''),
+    seconds ? Number(seconds) * 1000 : Number.NaN,
+    Date.parse(seconds) - Date.now(),
+  ];
+  const delay = candidates.find(Number.isFinite);
+  return delay !== undefined && delay >= 0 ? Math.ceil(delay) : undefined;
+}
+
+function duration(ms: number): string {
+  const seconds = `${Math.ceil(ms / 1000)} s`;
+  if (ms < 7_200_000) return seconds;
+  return ms < 172_800_000
+    ? `${seconds} (${Math.round(ms / 3_600_000)} hours)`
+    : `${seconds} (${Math.round(ms / 86_400_000)} days)`;
+}

@@ -1,0 +1,200 @@
+import type { LlmCallEvent, LlmCallInput, LlmCallReport } from '../../machines/llm-call.ts';
+import { copyJson } from '../history/json.ts';
+import type { Block, Message, ToolUse } from '../history/message.ts';
+import { failureOf, StreamError } from '../model/failure.ts';
+import { type FoldListener, ReplyFold } from '../model/fold.ts';
+import type { RequestBody } from '../model/request.ts';
+import { cancel, drain, readEvents, type SseSink } from '../model/sse.ts';
+import type { Session } from './session.ts';
+import { atDeadline } from './timer.ts';
+
+/** The one HTTP request of an LlmCall. It reports what happened, and decides nothing. */
+export class LlmRequest implements FoldListener, SseSink {
+  isDone = false;
+  readonly #session: Session;
+  readonly #input: LlmCallInput;
+  readonly #send: (event: LlmCallEvent) => void;
+  readonly #history: Message[];
+  readonly #fold = new ReplyFold(this);
+  readonly #controller = new AbortController();
+  readonly #callIds = new Set<string>();
+  #sent: RequestBody | undefined;
+  #reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  #requestId: string | null = null;
+  #startedAt = Date.now();
+  #firstTokenAt: number | undefined;
+  #lastBytesAt = 0;
+  #lastEventAt = 0;
+  #stopWatching: (() => void) | undefined;
+  /** How many of the reply's calls were offered for an early start, or -1 once no more can be. */
+  #offered = 0;
+
+  constructor(session: Session, input: LlmCallInput, send: (event: LlmCallEvent) => void) {
+    this.#session = session;
+    this.#input = input;
+    this.#send = send;
+    this.#history = session.chart.ledger.messages;
+    this.#request().catch((error: unknown) => this.#end('failed', error));
+  }
+
+  /** Stops the request, and reports the text and usage so far. */
+  cancel(): void {
+    this.#end('aborted');
+  }
+
+  dispose(): void {
+    if (this.isDone) return;
+    this.isDone = true;
+    this.#stopWatching?.();
+    if (this.#reader && this.#fold.isComplete) {
+      drain(this.#reader);
+      return;
+    }
+    this.#controller.abort();
+    if (this.#reader) cancel(this.#reader);
+  }
+
+  async #request(): Promise<void> {
+    const session = this.#session;
+    const { client, stallTimeoutMs } = session.plan;
+    const request = session.requests.write(this.#input, this.#history, session.chart.ledger.container);
+    await session.clearance(() => ({ type: 'llm_call', llmCallId: this.#input.llmCallId, request }));
+    if (this.isDone) return;
+    this.#sent = session.requests.thread?.shorten(request, this.#history) ?? request;
+    this.#startedAt = this.#lastEventAt = Date.now();
+    this.#lastBytesAt = Number.POSITIVE_INFINITY;
+    const idleMs = client.streamIdleTimeout || Number.POSITIVE_INFINITY;
+    // The SDK times the wait for headers. From then on its idle timeout is ours to keep, so the watch starts afresh.
+    const watch = (): void => {
+      this.#stopWatching?.();
+      this.#stopWatching = atDeadline(
+        () => Math.min(this.#lastEventAt + stallTimeoutMs, this.#lastBytesAt + idleMs),
+        () =>
+          this.#end(
+            'failed',
+            new StreamError('stalled', `The stream stalled: no event came for ${Date.now() - this.#lastEventAt} ms.`),
+          ),
+      );
+    };
+    watch();
+    const options = { signal: this.#controller.signal, maxRetries: 0 };
+    const response = await client.beta.messages.create(this.#sent, options).asResponse();
+    this.#requestId = response.headers.get('request-id');
+    this.#reader = response.body?.getReader();
+    if (!this.#reader) throw new StreamError('broken_stream', 'The response was empty.');
+    if (this.isDone) return cancel(this.#reader);
+    this.onBytes();
+    if (idleMs < stallTimeoutMs) watch();
+    this.#send({ type: 'stream.opened' });
+    await readEvents(this.#reader, this);
+  }
+
+  onBytes(): void {
+    this.#lastBytesAt = Date.now();
+  }
+
+  onData(data: string): void {
+    const event = JSON.parse(data);
+    if (event.type === 'ping') return;
+    if (event.type === 'error') throw new StreamError(event.error?.type ?? 'api_error', event.error?.message ?? data);
+    this.#lastEventAt = this.#lastBytesAt;
+    this.#fold.accept(event);
+    if (this.#fold.isComplete) this.#end('completed');
+  }
+
+  text(text: string): void {
+    if (text && !this.isDone)
+      this.#session.emit({
+        type: 'text_delta',
+        exchangeId: this.#session.exchangeId,
+        llmCallId: this.#input.llmCallId,
+        text,
+      });
+  }
+
+  thinking(text: string): void {
+    if (text && !this.isDone)
+      this.#session.emit({
+        type: 'thinking_delta',
+        exchangeId: this.#session.exchangeId,
+        llmCallId: this.#input.llmCallId,
+        text,
+      });
+  }
+
+  toolInput({ id: toolCallId, name }: ToolUse, text: string): void {
+    const { exchangeId } = this.#session;
+    this.#session.emit({
+      type: 'tool_input_delta',
+      exchangeId,
+      llmCallId: this.#input.llmCallId,
+      toolCallId,
+      name,
+      text,
+    });
+  }
+
+  opened(block: Block): void {
+    const fold = this.#fold;
+    this.#firstTokenAt ??= Date.now();
+    // A refusal may have cut short the call before a `fallback` block, and the server keeps no thread after one.
+    if (block.type === 'fallback') this.#offered = -1;
+    if (this.#session.requests.legalise(block, this.#callIds) || block.type === 'fallback') fold.isEdited = true;
+    const call = this.#offered < 0 ? undefined : fold.callAt(fold.length - 1);
+    if (!call) return;
+    const index = this.#offered;
+    const isLeading = index === this.#callIds.size - (block.type === 'tool_use' ? 2 : 1);
+    this.#offered = isLeading && this.#session.plan.tools.get(call.name)?.readOnly ? index + 1 : -1;
+    if (this.#offered > 0) this.#send({ type: 'stream.toolCall', index, call });
+  }
+
+  #end(outcome: LlmCallReport['call']['outcome'], error?: unknown): void {
+    if (this.isDone) return;
+    this.dispose();
+    const session = this.#session;
+    const fold = this.#fold;
+    const { message, badInputs } = fold;
+    const { usage, contextTokens } = fold.measure();
+    const { llmCallId, purpose, model } = this.#input;
+    const endedAt = Date.now();
+    const report: LlmCallReport = {
+      call: {
+        llmCallId,
+        exchangeId: session.exchangeId,
+        purpose,
+        model: message?.model ?? model,
+        outcome,
+        stopReason: message?.stop_reason ?? null,
+        usage,
+        requestId: this.#requestId ?? (Object(error) as { requestID?: string }).requestID ?? null,
+        timeToFirstTokenMs: this.#firstTokenAt === undefined ? null : this.#firstTokenAt - this.#startedAt,
+        durationMs: endedAt - this.#startedAt,
+      },
+      blocks: fold.blocks(),
+      contextTokens,
+      container: message?.container?.id,
+      stopDetails: message?.stop_details ? copyJson({ ...message.stop_details }) : undefined,
+      badInputs,
+      failure: outcome === 'failed' ? this.#failure(error) : undefined,
+      endedAt,
+      jitter: Math.random(),
+    };
+    if (outcome === 'completed' && message && !fold.isEdited && report.blocks.length === fold.length) {
+      session.requests.thread?.keep(message.id, this.#history, report.blocks);
+    }
+    this.#send({ type: outcome === 'completed' ? 'stream.completed' : 'stream.failed', report });
+  }
+
+  #failure(error: unknown): LlmCallReport['failure'] {
+    const { plan, requests } = this.#session;
+    const failure = failureOf(error, {
+      maxDelayMs: plan.settings.retry.maxDelayMs,
+      refreshesTokens: Boolean(plan.client.credentials),
+      isThreaded: this.#sent?.thread != null,
+      firstMessage: this.#input.messageCount - (this.#sent?.messages.length ?? 0),
+    });
+    if (failure.error.code === 'thread_unsupported_request') requests.thread?.giveUp();
+    this.#session.cause = error;
+    return failure;
+  }
+}

@@ -1,0 +1,58 @@
+import type { EventOf } from '../../machines/exchange/step.ts';
+import { checkFields, name } from '../fields.ts';
+import { copyJson, messageOf } from '../history/json.ts';
+import { blocksOf, isToolUse, type ToolResult, textOf } from '../history/message.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { type Parsed, parseWith } from '../tools/schema.ts';
+import type { Progress } from './hooks.ts';
+import type { Plan } from './plan.ts';
+import type { Session } from './session.ts';
+import type { Task } from './task.ts';
+
+/** Holds an answer to the `output` schema, then to `beforeFinish`. */
+export async function reviewAnswer({ plan, chart: { ledger } }: Session, task: Task): Promise<EventOf<'reviewed'>> {
+  const parsed = await parseOutput(plan, ledger);
+  if (parsed.problem !== undefined) {
+    const text = `The answer does not match the required output schema. Answer again, with JSON alone.\n${parsed.problem}`;
+    return { type: 'reviewed', objection: { reason: 'invalid_output', text: text.toWellFormed() } };
+  }
+  const output = parsed.value;
+  const { beforeFinish } = plan.hooks;
+  const verdict = task.isOver
+    ? undefined
+    : await beforeFinish?.({ text: ledger.text, output, messages: copyJson(ledger.messages) }, task.options());
+  if (verdict == null) return { type: 'reviewed', output };
+  checkFields('What beforeFinish returned', verdict, { feedback: name }, ['feedback']);
+  return { type: 'reviewed', objection: { reason: 'feedback', text: verdict.feedback.toWellFormed() } };
+}
+
+/** A turn that paused or was cut has several pieces of text, and the JSON is either all of them or the last. */
+export async function parseOutput({ output }: Plan, { text, messages }: Ledger): Promise<Parsed> {
+  if (!output) return { value: undefined };
+  const last = blocksOf(messages.at(-1)?.role === 'assistant' ? messages.at(-1)?.content : []);
+  let problem = '';
+  for (const candidate of [text, textOf(last.slice(last.findLastIndex(({ type }) => type !== 'text') + 1))]) {
+    let json: unknown;
+    try {
+      json = JSON.parse(candidate);
+    } catch (error) {
+      problem ||= `It is not JSON: ${messageOf(error)}`;
+      continue;
+    }
+    return parseWith(output, json);
+  }
+  return { problem };
+}
+
+export function progressOf({ turns, toolRounds, toolCalls, usage, startedAt, messages }: Ledger): Progress {
+  const results = blocksOf(messages.at(-1)?.content) as ToolResult[];
+  const lastCalls = blocksOf(messages.at(-2)?.content)
+    .filter(isToolUse)
+    .map(({ id, name, input }, index) => ({
+      toolCallId: id,
+      name,
+      input: copyJson(input),
+      isError: results[index]?.is_error === true,
+    }));
+  return { turns, toolRounds, toolCalls, usage, elapsedMs: Date.now() - startedAt, lastCalls };
+}

@@ -1,0 +1,81 @@
+import type { ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
+import { anything, checkFields, flag } from '../fields.ts';
+import { messageOf, stringify } from '../history/json.ts';
+import { outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
+import type { Parsed } from '../tools/schema.ts';
+import type { Tool, ToolContext } from '../tools/tool.ts';
+import { failed, invalidInput, reparse, unknownTool } from './check-call.ts';
+import type { Session } from './session.ts';
+import { PARKED, type Seat, subAgents } from './sub-agent.ts';
+import type { Task } from './task.ts';
+import { atDeadline } from './timer.ts';
+
+const CHANGE_FIELDS = { content: anything, isError: flag };
+
+/** Runs a call and `afterToolCall`. Throws only if the hook does, so that a result it was to change goes nowhere. */
+export async function runTool(
+  seat: Seat,
+  { call, proposal }: ToolExecutionInput,
+  checked: Parsed | undefined,
+): Promise<ToolExecutionEvent | undefined> {
+  const { session, task } = seat;
+  const { name, id: toolCallId } = call;
+  const tool = session.plan.tools.get(name);
+  if (!tool) return failed(session, call, unknownTool(session, name));
+  const parsed = checked ?? (await reparse(tool, proposal ?? { input: call.input }));
+  if (parsed.problem !== undefined) return failed(session, call, invalidInput(name, parsed.problem));
+  const input = parsed.value;
+  await session.clearance(() => ({ type: 'tool', toolCallId, name, input: proposal?.input ?? call.input }));
+  if (task.isOver) return undefined;
+
+  const options = contextFor(session, task, toolCallId, name);
+  seat.stopTimer = startTimer(seat, tool, call);
+  let output: ToolOutput;
+  try {
+    const delegate = subAgents.get(tool.run);
+    const value = await (delegate ? delegate(input, seat, toolCallId) : tool.run(input as never, options));
+    if (value === PARKED) return { type: 'parked' };
+    output = outputOf(value, false);
+  } catch (error) {
+    output = { content: messageOf(error), isError: true };
+  } finally {
+    seat.stopTimer?.();
+  }
+
+  const { afterToolCall } = session.plan.hooks;
+  if (afterToolCall && !task.isOver) {
+    const seen = { toolCallId, name, input, ...output };
+    const change = (await afterToolCall(seen, task.options())) ?? {};
+    checkFields('What afterToolCall returned', change, CHANGE_FIELDS);
+    output = outputOf(change.content ?? seen.content, change.isError ?? seen.isError);
+  }
+  return { type: 'settled', settlement: settlementOf(call, output, session.plan.maxToolResultChars) };
+}
+
+function startTimer(
+  { session, task, send }: Seat,
+  { name, timeoutMs }: Tool,
+  call: ToolExecutionInput['call'],
+): (() => void) | undefined {
+  if (timeoutMs === undefined) return undefined;
+  const deadline = Date.now() + timeoutMs;
+  return atDeadline(
+    () => deadline,
+    () => {
+      const message = `Tool ${JSON.stringify(name)} timed out after ${timeoutMs} ms, and may have taken effect.`;
+      task.stop(new DOMException(message, 'TimeoutError'));
+      send(failed(session, call, message));
+    },
+  );
+}
+
+function contextFor(session: Session, task: Task, toolCallId: string, name: string): ToolContext {
+  return Object.assign(task.options(), {
+    toolCallId,
+    progress(data: unknown): void {
+      if (task.isOver) return;
+      const progress: unknown = typeof data === 'string' ? data : JSON.parse(stringify(data) ?? 'null');
+      session.emit({ type: 'tool_progress', exchangeId: session.exchangeId, toolCallId, name, progress });
+    },
+  });
+}

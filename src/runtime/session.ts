@@ -1,0 +1,144 @@
+import type { AnyActorRef, Subscription } from 'xstate';
+import type { Approver, ExchangeChartEvent, ExchangeContext, Opened } from '../../machines/exchange/context.ts';
+import { messageOf } from '../history/json.ts';
+import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
+import type { Fact } from '../ledger/fact.ts';
+import type { ErrorInfo } from '../ledger/result.ts';
+import { type Prefix, RequestWriter } from '../model/request.ts';
+import type { Journal } from '../store/journal.ts';
+import type { OnApproval } from './hooks.ts';
+import { type EffectBody, interception } from './intercept.ts';
+import type { Plan } from './plan.ts';
+import { deliver } from './watch.ts';
+
+/** The state that an Exchange begins in. */
+export interface Opening extends Pick<Opened, 'ledger' | 'resumed' | 'decisions' | 'conversationId'> {
+  prefix?: Prefix;
+  journal?: Journal;
+}
+
+/** What `start`, `resume` or a parent agent gives an Exchange that cannot go in its JSON input. */
+export interface Launch {
+  open(): Opening | Promise<Opening>;
+  /** What to report if `open` throws. */
+  fallback: Opening;
+  context?: unknown;
+  onApproval: OnApproval | 'refuse';
+  /** Set for a sub-agent. */
+  parentToolCallId?: string;
+  onFacts?: (facts: readonly Fact[]) => void;
+  /** Set once the Exchange has opened, or has been refused. */
+  journal?: Journal;
+  isRefused?: boolean;
+  /** The original of the Exchange's latest error. */
+  cause?: unknown;
+}
+
+export const launches = new WeakMap<AnyActorRef, Launch>();
+
+const NO_LAUNCH: Partial<Launch> = {};
+
+const sessions = new WeakMap<AnyActorRef, Session>();
+
+/** Everything about one live Exchange that is not JSON. */
+export class Session {
+  readonly actor: AnyActorRef;
+  readonly plan: Plan;
+  readonly launch: Launch | undefined;
+  /** Children that came out of a snapshot. Their effects must not run again. */
+  readonly restored: Set<AnyActorRef> | undefined;
+  exchangeId: string;
+  prefix: Prefix;
+  readonly #subscription: Subscription;
+  #requests: RequestWriter | undefined;
+  #context: { value: unknown } | undefined;
+
+  static of(actor: AnyActorRef, plan: Plan): Session {
+    let session = sessions.get(actor);
+    if (!session) {
+      session = new Session(actor, plan);
+      sessions.set(actor, session);
+    }
+    return session;
+  }
+
+  private constructor(actor: AnyActorRef, plan: Plan) {
+    const snapshot = actor.getSnapshot();
+    this.actor = actor;
+    this.plan = plan;
+    this.prefix = plan.prefix;
+    this.launch = launches.get(actor);
+    this.restored = snapshot.value === 'opening' ? undefined : new Set(Object.values(snapshot.children));
+    this.exchangeId = this.chart.ledger.exchangeId;
+    this.#subscription = actor.on('published', ({ facts, events }) => this.publish(facts, events));
+  }
+
+  get chart(): ExchangeContext {
+    return this.actor.getSnapshot().context;
+  }
+
+  get journal(): Journal | undefined {
+    return this.launch?.journal;
+  }
+
+  get requests(): RequestWriter {
+    this.#requests ??= new RequestWriter(this.plan.request, this.prefix);
+    return this.#requests;
+  }
+
+  get hostContext(): unknown {
+    this.#context ??= { value: this.launch?.context ?? this.plan.contextFor(this.chart.scope) };
+    return this.#context.value;
+  }
+
+  get approver(): Approver {
+    const mode = this.launch?.onApproval ?? 'wait';
+    return typeof mode === 'function'
+      ? 'function'
+      : ({ wait: 'host', suspend: 'resume', refuse: 'nobody' } as const)[mode];
+  }
+
+  set cause(cause: unknown) {
+    if (this.launch) this.launch.cause = cause;
+  }
+
+  send(event: ExchangeChartEvent): void {
+    if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
+  }
+
+  /** Describes what host code threw, and keeps the original for `ExchangeError.cause`. */
+  faultOf(source: string, thrown: unknown): ErrorInfo {
+    this.cause = thrown;
+    return { code: 'hook_error', message: `${source} threw: ${messageOf(thrown)}` };
+  }
+
+  publish(facts: readonly Fact[], events: readonly EventBody[]): void {
+    if (facts.length > 0) {
+      this.journal?.write(facts);
+      this.launch?.onFacts?.(facts);
+    }
+    for (const event of events) this.emit(Object.assign(event, { exchangeId: this.exchangeId }));
+  }
+
+  /** With a store, an event is heard only once what it reports is durable. */
+  emit(event: ExchangeEvent): void {
+    const { journal, parentToolCallId } = this.launch ?? NO_LAUNCH;
+    if (parentToolCallId !== undefined) event.parentToolCallId = parentToolCallId;
+    if (journal) journal.whenDurable(() => deliver(this.actor, event));
+    else deliver(this.actor, event);
+  }
+
+  /** Settles when an effect may begin: its record is durable and no debugger holds it. Never, if the write failed. */
+  async clearance(describe: () => EffectBody): Promise<void> {
+    const { journal } = this;
+    const held = interception(this.actor, () => ({ ...describe(), exchangeId: this.exchangeId }));
+    if (held) await held;
+    if (journal) await new Promise<void>((resolve) => journal.whenDurable(() => journal.failure || resolve()));
+  }
+
+  /** React's StrictMode starts a stopped actor again, which must not find this session. */
+  end(): void {
+    this.#subscription.unsubscribe();
+    sessions.delete(this.actor);
+  }
+}

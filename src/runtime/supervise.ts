@@ -1,0 +1,91 @@
+import { resultIn } from '../../machines/exchange/lifecycle.ts';
+import { messageOf } from '../history/json.ts';
+import { EMPTY_LEDGER } from '../ledger/ledger.ts';
+import type { ErrorInfo } from '../ledger/result.ts';
+import { ConversationError } from '../store/errors.ts';
+import { newId, openFromInput } from './open.ts';
+import { parseOutput } from './review.ts';
+import type { Opening, Session } from './session.ts';
+
+/** Opens an Exchange or says that it was restored, and listens to its journal. Returns what to do when it ends. */
+export function supervise(session: Session): () => void {
+  const { actor, launch, plan } = session;
+  let isOver = false;
+  let stopAttending: (() => void) | undefined;
+
+  function begin(opening: Opening, output?: unknown): void {
+    if (isOver) return;
+    const { prefix, journal, ...opened } = opening;
+    session.exchangeId = opened.ledger.exchangeId;
+    session.prefix = prefix ?? plan.prefix;
+    if (launch) launch.journal = journal;
+    stopAttending = journal?.attend(() => {
+      const { failure } = journal;
+      if (failure === 'stopped') session.send({ type: 'abort' });
+      else if (failure) session.send(storeFault(session, failure));
+    });
+    session.send({ type: 'opened', ...opened, settings: plan.settings, approver: session.approver, output });
+  }
+
+  function refuse(error: unknown): void {
+    const code = error instanceof ConversationError ? error.code : 'invalid_input';
+    const { ledger, ...rest } = launch?.fallback ?? {
+      ledger: { ...EMPTY_LEDGER, exchangeId: `ex_${newId()}` },
+      resumed: false,
+      decisions: [],
+      conversationId: null,
+    };
+    if (launch) Object.assign(launch, { cause: error, isRefused: true });
+    begin({ ...rest, ledger: { ...ledger, stopReason: 'error', error: { code, message: messageOf(error) } } });
+  }
+
+  async function resume(pending: Opening | Promise<Opening>): Promise<void> {
+    const opening = await pending;
+    const parsed = opening.ledger.phase === 'accepted' ? await parseOutput(plan, opening.ledger) : { value: undefined };
+    if (parsed.problem !== undefined)
+      throw new ConversationError(
+        'invalid_output',
+        `The stored answer does not match this agent's output schema.\n${parsed.problem}`,
+      );
+    begin(opening, parsed.value);
+  }
+
+  if (session.restored) {
+    announceRestored(session);
+  } else if (launch) {
+    const opening = launch.open();
+    if (opening instanceof Promise || opening.ledger.phase === 'accepted') resume(opening).catch(refuse);
+    else begin(opening);
+  } else {
+    // A tick later, so that the host can attach its listeners, and an actor that is stopped at once sends nothing.
+    Promise.resolve()
+      .then(() => begin(openFromInput(plan, session.chart.input)))
+      .catch(refuse);
+  }
+
+  return () => {
+    isOver = true;
+    stopAttending?.();
+    session.end();
+    const { status, value, context } = actor.getSnapshot();
+    if (status !== 'done' && value !== 'opening')
+      session.publish([], [{ type: 'exchange_end', result: resultIn(context) }]);
+  };
+}
+
+export function storeFault(
+  session: Session,
+  { error, cause }: { error: ErrorInfo; cause: unknown },
+): { type: 'fault'; error: ErrorInfo } {
+  session.cause = cause;
+  return { type: 'fault', error };
+}
+
+/** Listeners in this process have heard nothing yet, and every end needs its start. */
+function announceRestored(session: Session): void {
+  const { kind } = session.chart.ledger;
+  const isInAssistantTurn = session.actor.getSnapshot().matches({ running: 'assistantTurn' });
+  session.publish([], [{ type: 'exchange_start', kind, resumed: true }]);
+  if (isInAssistantTurn) session.publish([], [{ type: 'turn_start', actor: 'assistant' }]);
+  session.send({ type: 'restored' });
+}

@@ -1,0 +1,111 @@
+import type { ToolUse } from '../history/message.ts';
+import { apply } from '../ledger/apply.ts';
+import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
+import { isDiscarded } from '../ledger/fact.ts';
+import { type Ledger, nextInputId } from '../ledger/ledger.ts';
+import { resultOf } from '../ledger/summary.ts';
+import type { Entry, LogRecord } from './record.ts';
+import { type Replay, replay } from './replay.ts';
+
+/** An event that a stored record stands for, with the time at which it was written. */
+export interface PastEvent {
+  time: number;
+  event: ExchangeEvent;
+}
+
+/** Replays a log as the events that its Exchanges emitted, with one delta for each block. */
+export function replayEvents(id: string, records: readonly LogRecord[], hear: (past: PastEvent) => void): Replay {
+  function visit(entry: Entry, state: Replay, time: number, parentToolCallId?: string): void {
+    if (entry.type === 'sub_agent') {
+      visit(entry.entry, state.subAgent(entry.toolCallId), time, entry.toolCallId);
+      return;
+    }
+    const exchangeId = entry.type === 'exchange_started' ? entry.exchangeId : state.ledger.exchangeId;
+    for (const body of eventsOf(entry, state.ledger, id)) {
+      const isCallStart = body.type === 'llm_call_start' && entry.type === 'llm_call_ended';
+      const event = { ...body, exchangeId, ...(parentToolCallId && { parentToolCallId }) };
+      hear({ time: isCallStart ? time - entry.call.durationMs : time, event });
+    }
+  }
+  return replay(id, records, (record, state) => visit(record, state, record.time));
+}
+
+function eventsOf(entry: Entry, ledger: Ledger, conversationId: string): EventBody[] {
+  const callAt = (index: number): { toolCallId: string; name: string } => {
+    const { id, name } = ledger.round.calls[index] as ToolUse;
+    return { toolCallId: id, name };
+  };
+  switch (entry.type) {
+    case 'exchange_started':
+      return [{ type: 'exchange_start', kind: entry.kind, resumed: false, conversationId }];
+    case 'exchange_resumed':
+      return [{ type: 'exchange_start', kind: ledger.kind, resumed: true, conversationId }];
+    case 'input_delivered':
+      return ledger.inbox.slice(0, 1).flatMap(({ source, content }): EventBody[] => {
+        const actor = source === 'prompt' && ledger.kind !== 'user' ? 'system' : 'user';
+        return [
+          { type: 'turn_start', actor, inputId: nextInputId(ledger), source, content },
+          { type: 'turn_end', actor },
+        ];
+      });
+    case 'nudged':
+      return [
+        { type: 'turn_start', actor: 'system', inputId: nextInputId(ledger), source: 'nudge', content: entry.text },
+        { type: 'turn_end', actor: 'system' },
+      ];
+    case 'llm_call_ended':
+      return entry.call.exchangeId === ledger.exchangeId ? llmCallEvents(entry) : [];
+    case 'compaction_ended':
+      return entry.summary.length > 0
+        ? [{ type: 'compaction', llmCallId: ledger.llmCalls.at(-1)?.llmCallId ?? '', replaced: entry.replaced }]
+        : [];
+    case 'approval_requested':
+      return entry.nested ? [] : [{ type: 'approval_request', ...entry.request }];
+    case 'approval_decided': {
+      const isOwn = ledger.round.approvals.some(
+        ({ request, nested }) => !nested && request.toolCallId === entry.decision.toolCallId,
+      );
+      return isOwn ? [{ type: 'approval_resolved', ...entry.decision }] : [];
+    }
+    case 'tool_started':
+      return [{ type: 'tool_start', ...callAt(entry.index) }];
+    case 'tool_ended': {
+      const { outcome, result } = entry;
+      return [
+        {
+          type: 'tool_end',
+          ...callAt(entry.index),
+          outcome,
+          isError: result.is_error === true,
+          content: result.content ?? '',
+        },
+      ];
+    }
+    case 'exchange_suspended':
+    case 'exchange_ended':
+      return [{ type: 'exchange_end', result: resultOf(apply(ledger, entry), undefined, conversationId) }];
+    default:
+      return [];
+  }
+}
+
+function llmCallEvents({ call, reply }: Extract<Entry, { type: 'llm_call_ended' }>): EventBody[] {
+  const { llmCallId, model, purpose } = call;
+  const content = reply?.content ?? [];
+  const discarded = purpose === 'compaction' ? call.outcome !== 'completed' : isDiscarded(reply);
+  return [
+    { type: 'llm_call_start', llmCallId, model, purpose },
+    ...content.flatMap((block): EventBody[] => {
+      if (block.type === 'text') return [{ type: 'text_delta', llmCallId, text: block.text }];
+      return block.type === 'thinking' && block.thinking
+        ? [{ type: 'thinking_delta', llmCallId, text: block.thinking }]
+        : [];
+    }),
+    { type: 'llm_call_end', ...call, discarded },
+    ...content.flatMap((block): EventBody[] =>
+      block.type === 'tool_use'
+        ? [{ type: 'tool_call', toolCallId: block.id, name: block.name, input: block.input }]
+        : [],
+    ),
+  ];
+}

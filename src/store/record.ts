@@ -1,0 +1,126 @@
+import * as z from 'zod';
+import { EXCHANGE_KINDS } from '../history/input.ts';
+import { isObject } from '../history/json.ts';
+import type { Fact } from '../ledger/fact.ts';
+import type { Prefix } from '../model/request.ts';
+import { ConversationError } from './errors.ts';
+import type { ConversationStatus, StoredRecord } from './store.ts';
+
+const FORMAT_VERSION = 1;
+
+/** What a record says. `probe` asks whether the Exchange's process lives, and `alive` answers. */
+export type Entry =
+  | Fact
+  | ({ type: 'prefix_set' } & Prefix)
+  | { type: 'sub_agent'; toolCallId: string; entry: Entry }
+  | { type: 'probe' }
+  | { type: 'alive' };
+
+export type LogRecord = Entry & { v: number; n: number; time: number; status: ConversationStatus };
+
+/** The records for `entries`, the first of which goes at position `length`. */
+export function toRecords(entries: readonly Entry[], length: number): StoredRecord[] {
+  const time = Date.now();
+  return entries.map((entry, offset) => ({
+    v: FORMAT_VERSION,
+    n: length + offset,
+    time,
+    status: statusAfter(entry),
+    ...entry,
+  }));
+}
+
+export function statusAfter({ type }: Entry): ConversationStatus {
+  return type === 'exchange_ended' ? 'idle' : type === 'exchange_suspended' ? 'suspended' : 'running';
+}
+
+let schema: z.ZodType | undefined;
+
+/** Checks a loaded record, and returns it untouched: the order of its keys is part of the cached prefix. */
+export function readRecord(id: string, record: unknown, position: number): LogRecord {
+  if (isObject(record) && typeof record.v === 'number' && record.v > FORMAT_VERSION) {
+    const found = `Record ${position} of conversation ${JSON.stringify(id)} has format version ${record.v}`;
+    throw new ConversationError(
+      'newer_record',
+      `${found}, and this turnchart reads up to ${FORMAT_VERSION}. Upgrade turnchart.`,
+    );
+  }
+  if (!isObject(record) || record.v !== FORMAT_VERSION) throw damaged(id, position, 'it has no format version');
+  if (record.n !== position)
+    throw damaged(id, position, `it says that it is record ${record.n}, so one is missing or doubled`);
+  schema ??= entrySchema();
+  const { error } = schema.safeParse(record);
+  if (error) throw damaged(id, position, z.prettifyError(error).replaceAll(/\s+/g, ' '));
+  return record as LogRecord;
+}
+
+export function damaged(id: string, position: number, why: string): ConversationError {
+  return new ConversationError(
+    'damaged_record',
+    `Record ${position} of conversation ${JSON.stringify(id)} is damaged: ${why}. Restore the conversation from a backup, or delete it.`,
+  );
+}
+
+function entrySchema(): z.ZodType {
+  const text = z.string();
+  const size = z.number().nonnegative();
+  const blocks = z.array(z.object({ type: text }));
+  const content = z.union([text, blocks]);
+  const messages = z.array(z.object({ role: z.enum(['user', 'assistant', 'system']), content: content.optional() }));
+  const error = z.object({ code: text, message: text }).optional();
+  const limits = ['max_turns', 'no_progress', 'stop_condition'] as const;
+  const usage = z.object({ inputTokens: size, outputTokens: size, cacheReadTokens: size, cacheWriteTokens: size });
+  const fields: Record<Entry['type'], z.ZodRawShape> = {
+    prefix_set: { system: content.optional(), tools: z.array(z.object({})) },
+    sub_agent: { toolCallId: text, entry: z.lazy(() => entry) },
+    probe: {},
+    alive: {},
+    history_imported: { messages, contextTokens: size },
+    thinking_dropped: {},
+    exchange_started: { exchangeId: text, kind: z.enum(EXCHANGE_KINDS), content, maxTurns: size, at: size },
+    steering_accepted: { content },
+    input_delivered: {},
+    nudged: { reason: z.enum(['cut', 'empty', 'invalid_output', 'feedback', 'warning', 'wrap_up']), text },
+    llm_call_ended: {
+      call: z.object({
+        llmCallId: text,
+        exchangeId: text,
+        model: text,
+        outcome: z.enum(['completed', 'failed', 'aborted']),
+        usage,
+        error,
+      }),
+      reply: z
+        .object({
+          kind: z.enum(['answer', 'tools', 'empty', 'paused', 'cut', 'refused', 'overflow', 'partial', 'final']),
+          content: blocks,
+          contextTokens: size,
+        })
+        .optional(),
+    },
+    compaction_ended: { summary: blocks, replaced: size },
+    approval_requested: { index: size, request: z.object({ toolCallId: text, name: text }) },
+    approval_decided: { decision: z.object({ toolCallId: text, approved: z.boolean() }) },
+    tool_started: { index: size },
+    tool_ended: {
+      index: size,
+      outcome: text,
+      result: z.object({ type: z.literal('tool_result'), tool_use_id: text, content }),
+    },
+    tool_turn_ended: {},
+    answer_reviewed: { objection: z.object({ reason: z.enum(['invalid_output', 'feedback']), text }).optional() },
+    progress_checked: { stop: z.boolean() },
+    limit_reached: { limit: z.enum(limits) },
+    history_mended: { keep: size, tail: messages },
+    abort_requested: {},
+    exchange_suspended: {},
+    exchange_resumed: {},
+    exchange_ended: {
+      stopReason: z.enum([...limits, 'end_turn', 'aborted', 'max_tokens', 'refusal', 'context_overflow', 'error']),
+      error,
+    },
+  };
+  const options = Object.entries(fields).map(([type, shape]) => z.object({ type: z.literal(type), ...shape }));
+  const entry: z.ZodType = z.discriminatedUnion('type', options as [(typeof options)[number]]);
+  return entry;
+}

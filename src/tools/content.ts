@@ -1,0 +1,114 @@
+import { copyJson, isObject, messageOf, stringify } from '../history/json.ts';
+import { resultBlock } from '../history/mend.ts';
+import { callerOf, type ToolResult, type ToolUse } from '../history/message.ts';
+import type { Settlement } from '../ledger/tool-outcome.ts';
+
+/** The content of a tool result: text, or blocks of text, images and documents. */
+export type ToolContent = NonNullable<ToolResult['content']>;
+
+type Part = Exclude<ToolContent, string>[number];
+
+export interface ToolOutput {
+  content: ToolContent;
+  isError: boolean;
+}
+
+const NO_OUTPUT = '(no output)';
+const IMAGE_TYPES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'];
+
+/** The fields that each kind of block may have. Data that only looks like a block has others, and is sent as JSON. */
+const BLOCK_FIELDS = new Map([
+  ['text', ['text', 'citations']],
+  ['image', ['source', 'transformations']],
+  ['document', ['source', 'title', 'context', 'citations']],
+  ['search_result', ['source', 'title', 'content', 'citations']],
+  ['tool_reference', ['tool_name']],
+]);
+
+/** Turns whatever a tool returned into content that the API takes. */
+export function outputOf(value: unknown, isError: boolean): ToolOutput {
+  try {
+    const parts: unknown[] = Array.isArray(value) ? value : [value];
+    if (typeof value !== 'string' && parts.length > 0 && parts.every(isPart))
+      return { content: cleanParts(parts), isError };
+    const text = typeof value === 'string' ? value : stringify(value);
+    return { content: text && /\S/.test(text) ? text.toWellFormed() : NO_OUTPUT, isError };
+  } catch (error) {
+    return { content: `The tool ran, but its result cannot be sent: ${messageOf(error)}`, isError: true };
+  }
+}
+
+function isPart(value: unknown): value is Part {
+  const fields = isObject(value) ? BLOCK_FIELDS.get(value.type as string) : undefined;
+  if (!fields || !isObject(value)) return false;
+  const payload = value[fields[0] as string];
+  const isShaped =
+    value.type === 'image' || value.type === 'document' ? isObject(payload) : typeof payload === 'string';
+  return (
+    isShaped && Object.keys(value).every((key) => key === 'type' || key === 'cache_control' || fields.includes(key))
+  );
+}
+
+/** Cache marks are dropped: the history would keep them, and a fifth gets every request refused. */
+function cleanParts(parts: Part[]): ToolContent {
+  const kept = parts.flatMap((part): Part[] => {
+    if (part.type === 'text' && !/\S/.test(part.text)) return [];
+    if ((part.type === 'image' || part.type === 'document') && part.source.type === 'base64') {
+      const { media_type, data } = part.source;
+      const types = part.type === 'image' ? IMAGE_TYPES : ['application/pdf'];
+      if (!types.includes(media_type)) throw new TypeError(`the API takes ${types.join(', ')}, not ${media_type}`);
+      if (typeof data !== 'string' || data === '')
+        throw new TypeError(`the ${part.type}'s data must be a base64 string`);
+    }
+    return [copyJson({ ...part, cache_control: undefined })];
+  });
+  return kept.length > 0 ? kept : NO_OUTPUT;
+}
+
+/** A call's result, cut to `limit` characters of text. */
+export function settlementOf(call: ToolUse, { content, isError }: ToolOutput, limit: number): Settlement {
+  // Errors, and the answers to calls made from code, can hold nothing but text.
+  const isTextOnly = isError || callerOf(call) !== undefined;
+  const whole =
+    isTextOnly && typeof content !== 'string'
+      ? content.map((part) => (part.type === 'text' ? part.text : `[${part.type} left out]`)).join('\n')
+      : content;
+  const cut = typeof whole === 'string' ? truncate(whole, limit) : truncateParts(whole, limit);
+  const result = resultBlock(call, cut);
+  if (isError) result.is_error = true;
+  return { outcome: isError ? 'failed' : 'succeeded', result, uncut: cut === whole ? undefined : whole };
+}
+
+function truncate(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const { head, tail, marker } = cutFor(text.length, limit);
+  return slice(text, 0, head) + marker + slice(text, tail, text.length);
+}
+
+/** The text blocks are cut as if they were one text. */
+function truncateParts(parts: Part[], limit: number): Part[] {
+  const length = parts.reduce((total, part) => total + (part.type === 'text' ? part.text.length : 0), 0);
+  if (length <= limit) return parts;
+  const { head, tail, marker } = cutFor(length, limit);
+  let end = 0;
+  return parts.flatMap((part): Part[] => {
+    if (part.type !== 'text') return [part];
+    const start = end;
+    end += part.text.length;
+    const middle = start <= head && head < end ? marker : '';
+    const text = slice(part.text, 0, head - start) + middle + slice(part.text, tail - start, part.text.length);
+    return /\S/.test(text) ? [{ type: 'text', text }] : [];
+  });
+}
+
+function cutFor(length: number, limit: number): { head: number; tail: number; marker: string } {
+  const markerFor = (omitted: number): string => `\n[… ${omitted} characters truncated …]\n`;
+  const room = Math.max(0, limit - markerFor(length).length);
+  const head = Math.ceil(room / 2);
+  return { head, tail: length - (room - head), marker: markerFor(length - room) };
+}
+
+/** Leaves out a character that either end would split. */
+function slice(text: string, from: number, to: number): string {
+  return text.slice(Math.max(0, from), Math.max(0, to)).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, '');
+}

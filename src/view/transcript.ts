@@ -1,0 +1,208 @@
+import { blocksOf, type Message, type Prompt, textOf } from '../history/message.ts';
+import type { ExchangeEvent, InputSource } from '../ledger/events.ts';
+import type { Decision } from '../ledger/result.ts';
+import type { ToolOutcome } from '../ledger/tool-outcome.ts';
+import type { ToolContent } from '../tools/content.ts';
+
+interface Placed {
+  /** The same in a live view and each time the conversation is loaded. */
+  id: string;
+  /** Empty for history that a host passed in. */
+  exchangeId: string;
+  /** Set on what a sub-agent did. */
+  parentToolCallId?: string;
+}
+
+interface InputEntry extends Placed {
+  type: 'input';
+  /** `user` is a person's words. `system` is another kind of input, or the loop's own nudge. */
+  actor: 'user' | 'system';
+  source: InputSource;
+  text: string;
+  content: Prompt;
+}
+
+interface ReplyEntry extends Placed {
+  type: 'reply';
+  text: string;
+  thinking: string;
+  isStreaming: boolean;
+}
+
+interface ToolEntry extends Placed {
+  type: 'tool';
+  toolCallId: string;
+  name: string;
+  input: unknown;
+  status: 'pending' | 'awaiting_approval' | 'running' | ToolOutcome;
+  decision?: Decision;
+  progress?: unknown;
+  content?: ToolContent;
+}
+
+/** One thing that a UI shows. An entry is replaced, never changed, so comparing by identity is enough. */
+export type TranscriptEntry = InputEntry | ReplyEntry | ToolEntry | (Placed & { type: 'compaction' });
+
+/** The fold of events into what a UI shows. Each event costs the same, however long the transcript. */
+export class Transcript {
+  readonly #entries = new Map<string, TranscriptEntry>();
+  /** The entry of each tool call that has not ended, by Exchange and call. */
+  readonly #openCalls = new Map<string, string>();
+  /** The latest LlmCall of each Exchange, and the calls that it has made. A call's id is unique only within one. */
+  readonly #replies = new Map<string, { llmCallId: string; calls: string[] }>();
+
+  constructor(entries: readonly TranscriptEntry[] = []) {
+    for (const entry of entries) {
+      this.#set(entry);
+      if (entry.type === 'tool' && entry.content === undefined)
+        this.#openCalls.set(`${entry.exchangeId} ${entry.toolCallId}`, entry.id);
+    }
+  }
+
+  entries(): TranscriptEntry[] {
+    return [...this.#entries.values()];
+  }
+
+  /** Adds messages that have no events. */
+  addHistory(messages: readonly Message[]): void {
+    const calls = new Map<string, ToolEntry>();
+    for (const [index, { role, content }] of messages.entries()) {
+      const place = { id: `history.${index}`, exchangeId: '' };
+      const blocks = blocksOf(content);
+      const text = textOf(blocks);
+      const input = blocks.filter(({ type }) => type !== 'tool_result');
+      for (const block of blocks) {
+        const call = block.type === 'tool_result' && calls.get(block.tool_use_id);
+        if (call) this.#set({ ...call, status: block.is_error ? 'failed' : 'succeeded', content: block.content ?? '' });
+      }
+      if (role === 'user' && input.length > 0)
+        this.#set({ ...place, type: 'input', actor: 'user', source: 'prompt', text, content: input });
+      if (role !== 'assistant') continue;
+      if (text) this.#set({ ...place, type: 'reply', text, thinking: '', isStreaming: false });
+      for (const block of blocks) {
+        if (block.type !== 'tool_use') continue;
+        const { id: toolCallId, name, input } = block;
+        const entry: ToolEntry = {
+          ...place,
+          id: `${place.id}.${toolCallId}`,
+          type: 'tool',
+          toolCallId,
+          name,
+          input,
+          status: 'pending',
+        };
+        calls.set(toolCallId, entry);
+        this.#set(entry);
+      }
+    }
+  }
+
+  add(event: ExchangeEvent): void {
+    switch (event.type) {
+      case 'text_delta':
+      case 'thinking_delta': {
+        const known = this.#entries.get(event.llmCallId) as ReplyEntry | undefined;
+        const reply = known ?? {
+          ...placed(event, event.llmCallId),
+          type: 'reply',
+          text: '',
+          thinking: '',
+          isStreaming: true,
+        };
+        this.#set(
+          event.type === 'text_delta'
+            ? { ...reply, text: reply.text + event.text }
+            : { ...reply, thinking: reply.thinking + event.text },
+        );
+        break;
+      }
+      case 'turn_start':
+        if ('content' in event) {
+          const { actor, source, content } = event;
+          this.#set({ ...placed(event, event.inputId), type: 'input', actor, source, text: textOf(content), content });
+        }
+        break;
+      case 'llm_call_start':
+        // A call that a crash cut short is made again under the same id.
+        this.#entries.delete(event.llmCallId);
+        this.#replies.set(event.exchangeId, { llmCallId: event.llmCallId, calls: [] });
+        break;
+      case 'llm_call_end':
+        this.#endReply(event);
+        break;
+      case 'tool_call':
+        this.#addCall(event);
+        break;
+      case 'approval_request':
+        this.#updateCall(event, { status: 'awaiting_approval', input: event.input });
+        break;
+      case 'approval_resolved': {
+        const { type: _, exchangeId: __, parentToolCallId: ___, ...decision } = event;
+        this.#updateCall(event, { status: 'pending', decision });
+        break;
+      }
+      case 'tool_start':
+        this.#updateCall(event, { status: 'running' });
+        break;
+      case 'tool_progress':
+        this.#updateCall(event, { progress: event.progress });
+        break;
+      case 'tool_end':
+        this.#endCall(event);
+        break;
+      case 'compaction':
+        this.#set({ ...placed(event, event.llmCallId), type: 'compaction' });
+        break;
+      case 'exchange_end':
+        this.#replies.delete(event.exchangeId);
+        break;
+      default:
+    }
+  }
+
+  #set(entry: TranscriptEntry): void {
+    this.#entries.set(entry.id, entry);
+  }
+
+  #endReply({ llmCallId, exchangeId, discarded, stopReason, outcome }: EventOf<'llm_call_end'>): void {
+    const reply = this.#entries.get(llmCallId) as ReplyEntry | undefined;
+    if (discarded) this.#entries.delete(llmCallId);
+    else if (reply) this.#set({ ...reply, isStreaming: false });
+    // Calls that began early are part of the reply only if it ended by asking for them.
+    if (outcome === 'completed' && stopReason === 'tool_use') return;
+    for (const id of this.#replies.get(exchangeId)?.calls ?? []) this.#entries.delete(id);
+  }
+
+  #addCall(event: EventOf<'tool_call'>): void {
+    const { exchangeId, toolCallId, name, input } = event;
+    const key = `${exchangeId} ${toolCallId}`;
+    if (this.#openCalls.has(key)) return;
+    const reply = this.#replies.get(exchangeId);
+    const id = `${reply?.llmCallId ?? exchangeId}.${toolCallId}`;
+    reply?.calls.push(id);
+    this.#openCalls.set(key, id);
+    this.#set({ ...placed(event, id), type: 'tool', toolCallId, name, input, status: 'pending' });
+  }
+
+  #updateCall(
+    { exchangeId, toolCallId }: { exchangeId: string; toolCallId: string },
+    change: Partial<ToolEntry>,
+  ): void {
+    const entry = this.#entries.get(this.#openCalls.get(`${exchangeId} ${toolCallId}`) ?? '') as ToolEntry | undefined;
+    if (entry) this.#set({ ...entry, ...change });
+  }
+
+  #endCall(event: EventOf<'tool_end'>): void {
+    const key = `${event.exchangeId} ${event.toolCallId}`;
+    if (event.outcome === 'suspended') return;
+    if (event.outcome === 'discarded') this.#entries.delete(this.#openCalls.get(key) ?? '');
+    else this.#updateCall(event, { status: event.outcome, content: event.content });
+    this.#openCalls.delete(key);
+  }
+}
+
+type EventOf<Type> = Extract<ExchangeEvent, { type: Type }>;
+
+function placed({ exchangeId, parentToolCallId }: ExchangeEvent, id: string): Placed {
+  return parentToolCallId === undefined ? { id, exchangeId } : { id, exchangeId, parentToolCallId };
+}
