@@ -7,6 +7,7 @@ import { copyJson, isObject, messageOf } from '../history/json.ts';
 import { isBlankText } from '../history/message.ts';
 import type { Prefix, RequestOptions, RequestParams } from '../model/request.ts';
 import type { Hooks, StopWhen } from '../runtime/hooks.ts';
+import type { Instrument } from '../runtime/instrument.ts';
 import type { Client, Plan } from '../runtime/plan.ts';
 import { subAgents } from '../runtime/sub-agent.ts';
 import type { Store } from '../store/store.ts';
@@ -53,6 +54,8 @@ export interface AgentOptions<Context = unknown, Output = undefined> {
   store?: Store;
   /** An XState inspection callback. */
   inspect?: (event: InspectionEvent) => void;
+  /** Called once for each Exchange, in its caller's async context. `turnchart/otel` gives one. */
+  instrument?: () => Instrument;
 }
 
 export type AnyOptions = AgentOptions<unknown, unknown>;
@@ -90,6 +93,7 @@ const FIELDS: Record<keyof AgentOptions, Check> = {
     ({ load, append }) => typeof load === 'function' && typeof append === 'function',
   ),
   inspect: func,
+  instrument: func,
 };
 
 /** The Messages fields that `params` may not set, and what to use. */
@@ -120,6 +124,7 @@ export function planOf(options: AnyOptions): Plan {
     hooks,
     stopWhen,
     output,
+    instrument: options.instrument,
     prefix: { system: isBlank ? undefined : copyJson(blocks ?? system), tools: definitions },
     request: {
       maxTokens: options.maxTokens ?? 16_000,

@@ -5,6 +5,7 @@ import { failureOf, StreamError } from '../model/failure.ts';
 import { type FoldListener, ReplyFold } from '../model/fold.ts';
 import type { RequestBody } from '../model/request.ts';
 import { cancel, drain, readEvents, type SseSink } from '../model/sse.ts';
+import type { EffectBody } from './intercept.ts';
 import type { Session } from './session.ts';
 import { atDeadline } from './timer.ts';
 
@@ -58,9 +59,11 @@ export class LlmRequest implements FoldListener, SseSink {
     const session = this.#session;
     const { client, stallTimeoutMs } = session.plan;
     const request = session.requests.write(this.#input, this.#history, session.chart.ledger.container);
-    await session.clearance(() => ({ type: 'llm_call', llmCallId: this.#input.llmCallId, request }));
+    const effect: EffectBody = { type: 'llm_call', llmCallId: this.#input.llmCallId, request };
+    await session.clearance(effect);
     if (this.isDone) return;
-    this.#sent = session.requests.thread?.shorten(request, this.#history) ?? request;
+    const body = session.requests.thread?.shorten(request, this.#history) ?? request;
+    this.#sent = body;
     this.#startedAt = this.#lastEventAt = Date.now();
     this.#lastBytesAt = Number.POSITIVE_INFINITY;
     const idleMs = client.streamIdleTimeout || Number.POSITIVE_INFINITY;
@@ -78,7 +81,7 @@ export class LlmRequest implements FoldListener, SseSink {
     };
     watch();
     const options = { signal: this.#controller.signal, maxRetries: 0 };
-    const response = await client.beta.messages.create(this.#sent, options).asResponse();
+    const response = await session.around(effect, () => client.beta.messages.create(body, options).asResponse());
     this.#requestId = response.headers.get('request-id');
     this.#reader = response.body?.getReader();
     if (!this.#reader) throw new StreamError('broken_stream', 'The response was empty.');

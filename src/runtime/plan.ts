@@ -4,6 +4,7 @@ import type { Settings } from '../../machines/exchange/context.ts';
 import type { Prefix, RequestBody, RequestOptions } from '../model/request.ts';
 import type { Tool } from '../tools/tool.ts';
 import type { Hooks, StopWhen } from './hooks.ts';
+import type { Instrument } from './instrument.ts';
 
 /** What the loop needs of a client. Anthropic's own has it, and so do those for Bedrock and Vertex. */
 export interface Client {
@@ -24,6 +25,7 @@ export interface Plan {
   hooks: Hooks;
   stopWhen: StopWhen | undefined;
   output: z.core.$ZodType | undefined;
+  instrument: (() => Instrument) | undefined;
   maxTurns: number;
   stallTimeoutMs: number;
   maxToolResultChars: number;

@@ -5,6 +5,7 @@ import { outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
 import type { Parsed } from '../tools/schema.ts';
 import type { Tool, ToolContext } from '../tools/tool.ts';
 import { failed, invalidInput, reparse, unknownTool } from './check-call.ts';
+import type { EffectBody } from './intercept.ts';
 import type { Session } from './session.ts';
 import { PARKED, type Seat, subAgents } from './sub-agent.ts';
 import type { Task } from './task.ts';
@@ -25,7 +26,8 @@ export async function runTool(
   const parsed = checked ?? (await reparse(tool, proposal ?? { input: call.input }));
   if (parsed.problem !== undefined) return failed(session, call, invalidInput(name, parsed.problem));
   const input = parsed.value;
-  await session.clearance(() => ({ type: 'tool', toolCallId, name, input: proposal?.input ?? call.input }));
+  const effect: EffectBody = { type: 'tool', toolCallId, name, input: proposal?.input ?? call.input };
+  await session.clearance(effect);
   if (task.isOver) return undefined;
 
   const options = contextFor(session, task, toolCallId, name);
@@ -33,7 +35,9 @@ export async function runTool(
   let output: ToolOutput;
   try {
     const delegate = subAgents.get(tool.run);
-    const value = await (delegate ? delegate(input, seat, toolCallId) : tool.run(input as never, options));
+    const value = await session.around(effect, () =>
+      delegate ? delegate(input, seat, toolCallId) : tool.run(input as never, options),
+    );
     if (value === PARKED) return { type: 'parked' };
     output = outputOf(value, false);
   } catch (error) {

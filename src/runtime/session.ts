@@ -7,9 +7,10 @@ import type { ErrorInfo } from '../ledger/result.ts';
 import { type Prefix, RequestWriter } from '../model/request.ts';
 import type { Journal } from '../store/journal.ts';
 import type { OnApproval } from './hooks.ts';
+import type { Instrument } from './instrument.ts';
 import { type EffectBody, interception } from './intercept.ts';
 import type { Plan } from './plan.ts';
-import { deliver } from './watch.ts';
+import { deliver, observe } from './watch.ts';
 
 /** The state that an Exchange begins in. */
 export interface Opening extends Pick<Opened, 'ledger' | 'resumed' | 'decisions' | 'conversationId'> {
@@ -50,6 +51,7 @@ export class Session {
   exchangeId: string;
   prefix: Prefix;
   readonly #subscription: Subscription;
+  #instrument: Instrument | undefined;
   #requests: RequestWriter | undefined;
   #context: { value: unknown } | undefined;
 
@@ -70,6 +72,7 @@ export class Session {
     this.launch = launches.get(actor);
     this.restored = snapshot.value === 'opening' ? undefined : new Set(Object.values(snapshot.children));
     this.exchangeId = this.chart.ledger.exchangeId;
+    if (plan.instrument) observe((make) => (this.#instrument = make()), plan.instrument);
     this.#subscription = actor.on('published', ({ facts, events }) => this.publish(facts, events));
   }
 
@@ -124,16 +127,22 @@ export class Session {
   emit(event: ExchangeEvent): void {
     const { journal, parentToolCallId } = this.launch ?? NO_LAUNCH;
     if (parentToolCallId !== undefined) event.parentToolCallId = parentToolCallId;
+    const instrument = this.#instrument;
+    if (instrument) observe((each) => instrument.onEvent(each), event);
     if (journal) journal.whenDurable(() => deliver(this.actor, event));
     else deliver(this.actor, event);
   }
 
   /** Settles when an effect may begin: its record is durable and no debugger holds it. Never, if the write failed. */
-  async clearance(describe: () => EffectBody): Promise<void> {
+  async clearance(effect: EffectBody): Promise<void> {
     const { journal } = this;
-    const held = interception(this.actor, () => ({ ...describe(), exchangeId: this.exchangeId }));
+    const held = interception(this.actor, () => ({ ...effect, exchangeId: this.exchangeId }));
     if (held) await held;
     if (journal) await new Promise<void>((resolve) => journal.whenDurable(() => journal.failure || resolve()));
+  }
+
+  around<T>(effect: EffectBody, run: () => T): T {
+    return this.#instrument ? this.#instrument.around({ ...effect, exchangeId: this.exchangeId }, run) : run();
   }
 
   /** React's StrictMode starts a stopped actor again, which must not find this session. */
