@@ -36,7 +36,10 @@ export type ToolExecutionEvent =
   | Decide
   | { type: 'checked'; proposal?: Proposal }
   | { type: 'settled'; settlement: Settlement; fault?: ErrorInfo }
-  | { type: 'parked' };
+  | { type: 'stopped' };
+
+/** What a running call is told. Decisions and suspension matter only to a sub-agent. */
+export type RunCommand = Decide | { type: 'interrupt' | 'suspend' };
 
 type Context = ToolExecutionInput & Pick<ToolExecutionOutput, 'settlement' | 'fault'>;
 
@@ -50,7 +53,7 @@ export const toolExecutionMachine = setup({
   },
   actors: {
     checkCall: effect<ToolExecutionInput>(),
-    runTool: effect<ToolExecutionInput, Decide | { type: 'suspend' }>(),
+    runTool: effect<ToolExecutionInput, RunCommand>(),
   },
   guards: {
     wasAsked: ({ context }) => context.proposal !== undefined,
@@ -73,7 +76,7 @@ export const toolExecutionMachine = setup({
     keepDenial: assign(({ context, event }) =>
       event.type === 'decide' ? { settlement: answeredByLoop(context.call, 'denied', event.decision.reason) } : {},
     ),
-    tellSubAgent: forwardTo('run'),
+    tellRun: forwardTo('run'),
   },
 }).createMachine({
   id: 'toolExecution',
@@ -114,10 +117,11 @@ export const toolExecutionMachine = setup({
           { guard: 'isSuccess', target: 'succeeded', actions: 'keepSettlement' },
           { target: 'failed', actions: 'keepSettlement' },
         ],
-        decide: { actions: 'tellSubAgent' },
-        suspend: { actions: 'tellSubAgent' },
-        parked: 'interrupted',
-        interrupt: 'interrupted',
+        decide: { actions: 'tellRun' },
+        suspend: { actions: 'tellRun' },
+        // `stopped` follows at once, whatever the tool does. The hop lets a sub-agent end before its parent.
+        interrupt: { actions: 'tellRun' },
+        stopped: 'interrupted',
       },
     },
     succeeded: { type: 'final' },

@@ -1,5 +1,15 @@
-import type { Message, ToolResult, ToolUse } from './message.ts';
-import { type Block, blocksOf, callerOf, isBlankText, isServerCall, isThinking } from './message.ts';
+import { findUnsendable, isObject } from './json.ts';
+import {
+  type Block,
+  blocksOf,
+  callerOf,
+  isBlankText,
+  isServerCall,
+  isThinking,
+  type Message,
+  type ToolResult,
+  type ToolUse,
+} from './message.ts';
 
 /** A rule of the Messages API that a history breaks. */
 export interface Violation {
@@ -10,54 +20,35 @@ export interface Violation {
 }
 
 /** What the messages read so far leave for the next ones to honour. */
-interface Ledger {
+interface Pending {
   ids: Set<string>;
   unanswered: Map<string, { call: ToolUse; index: number }>;
   openServerCalls: Set<string>;
 }
-
-const MAX_DEPTH = 1000;
 
 /**
  * The first reason that the API would refuse these messages, judged from them alone. Messages of one role in a row are
  * one turn. The history may be empty or end in an assistant message, since more can be added to it.
  */
 export function findViolation(messages: readonly Message[]): Violation | undefined {
-  const ledger: Ledger = { ids: new Set(), unanswered: new Map(), openServerCalls: new Set() };
+  const pending: Pending = { ids: new Set(), unanswered: new Map(), openServerCalls: new Set() };
   for (const [index, message] of messages.entries()) {
     const malformed = findUnsendable(message) ?? shapeProblem(message);
     if (malformed) return { index, problem: malformed };
     const blocks = blocksOf(message.content ?? []);
     for (const block of blocks) {
-      const problem = message.role === 'assistant' ? enterOutput(block, index, ledger) : enterInput(block, ledger);
+      const problem = message.role === 'assistant' ? enterOutput(block, index, pending) : enterInput(block, pending);
       if (problem) return { index, problem };
     }
     const nextRole = messages[index + 1]?.role;
     if (nextRole === message.role) continue;
     if (blocks.slice(-1).some(isThinking)) return { index, problem: 'ends in a thinking block' };
     if (message.role === 'assistant' && nextRole === 'user') continue;
-    for (const [id, call] of ledger.unanswered) {
+    for (const [id, call] of pending.unanswered) {
       return { index: call.index, problem: `has the tool_use ${id} with no tool_result in the next user message` };
     }
   }
   return undefined;
-}
-
-/** Why a value cannot travel as the API's JSON, if it cannot. */
-export function findUnsendable(value: unknown, depth = 0): string | undefined {
-  if (typeof value === 'string') return value.isWellFormed() ? undefined : 'holds a lone UTF-16 surrogate';
-  if (typeof value !== 'object' || value === null) return undefined;
-  if (depth > MAX_DEPTH) return `is circular, or nested more than ${MAX_DEPTH} deep`;
-  for (const key in value) {
-    const problem = findUnsendable(key) ?? findUnsendable((value as Record<string, unknown>)[key], depth + 1);
-    if (problem) return problem;
-  }
-  return undefined;
-}
-
-/** Whether a value is what JSON calls an object. */
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 function shapeProblem(message: Message): string | undefined {
@@ -83,7 +74,7 @@ function contentProblem(content: unknown): string | undefined {
   return undefined;
 }
 
-function enterOutput(block: Block, index: number, { ids, unanswered, openServerCalls }: Ledger): string | undefined {
+function enterOutput(block: Block, index: number, { ids, unanswered, openServerCalls }: Pending): string | undefined {
   if (block.type === 'tool_result') return 'has a tool_result, which only a user message may hold';
   if ((block.type === 'thinking' && !block.signature) || (block.type === 'redacted_thinking' && !block.data)) {
     return 'has an unsigned thinking block';
@@ -106,7 +97,7 @@ function enterOutput(block: Block, index: number, { ids, unanswered, openServerC
   return undefined;
 }
 
-function enterInput(block: Block, { unanswered, openServerCalls }: Ledger): string | undefined {
+function enterInput(block: Block, { unanswered, openServerCalls }: Pending): string | undefined {
   if (block.type === 'tool_result') {
     const call = unanswered.get(block.tool_use_id)?.call;
     unanswered.delete(block.tool_use_id);

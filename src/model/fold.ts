@@ -3,10 +3,13 @@ import type {
   BetaRawMessageStreamEvent,
   BetaUsage,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { copyJson, isObject, messageOf } from '../history/json.ts';
+import { copyJson, findUnsendable, isObject, messageOf } from '../history/json.ts';
 import { type Block, isServerCall, type ToolUse } from '../history/message.ts';
 import { addUsage, NO_USAGE, totalInputTokens, type Usage } from '../ledger/usage.ts';
 import { StreamError } from './failure.ts';
+
+/** Room for the levels of a request or a stored record that lie around a block. */
+const BLOCK_DEPTH = 16;
 
 type DeltaEvent = Extract<BetaRawMessageStreamEvent, { type: 'content_block_delta' }>;
 
@@ -173,20 +176,26 @@ export class ReplyFold {
     const { block, json } = building;
     building.isFinished = true;
     building.json = '';
-    if (block.type !== 'tool_use' && !isServerCall(block)) {
-      building.block = copyJson(block);
-      return;
-    }
-    const call = block as ToolUse;
+    if (block.type === 'tool_use' || isServerCall(block)) building.block = this.#withInput(block as ToolUse, json);
+    else building.block = this.#sendable(block);
+  }
+
+  #withInput(call: ToolUse, json: string): Block {
     try {
       const input: unknown = json.trim() ? JSON.parse(json) : (call.input ?? {});
       if (!isObject(input)) throw new TypeError('it must be a JSON object');
-      building.block = copyJson({ ...call, input });
+      return this.#sendable({ ...call, input });
     } catch (error) {
-      building.block = copyJson({ ...call, input: {} });
       this.badInputs = { ...this.badInputs, [call.id]: messageOf(error) };
       this.isEdited = true;
+      return this.#sendable({ ...call, input: {} });
     }
+  }
+
+  #sendable(block: Block): Block {
+    if (!findUnsendable(block, BLOCK_DEPTH)) return block;
+    this.isEdited = true;
+    return copyJson(block, BLOCK_DEPTH);
   }
 }
 

@@ -2,6 +2,7 @@ import { type AnyActorRef, type AnyEventObject, type CallbackActorLogic, type Ev
 import { exchangeMachine } from '../../machines/exchange.ts';
 import { type LlmCallInput, llmCallMachine } from '../../machines/llm-call.ts';
 import {
+  type RunCommand,
   type ToolExecutionEvent,
   type ToolExecutionInput,
   toolExecutionMachine,
@@ -14,7 +15,7 @@ import { checkCall, failed } from './check-call.ts';
 import { LlmRequest } from './llm-request.ts';
 import type { Plan } from './plan.ts';
 import { progressOf, reviewAnswer } from './review.ts';
-import { runTool } from './run-tool.ts';
+import { obey, runTool } from './run-tool.ts';
 import { Session } from './session.ts';
 import type { Seat } from './sub-agent.ts';
 import { storeFault, supervise } from './supervise.ts';
@@ -83,35 +84,28 @@ export function provideEffects(plan: Plan): typeof exchangeMachine {
         );
         return () => task.stop();
       }),
-      runTool: fromCallback<Parameters<NonNullable<Seat['receive']>>[0], ToolExecutionInput>(
-        ({ self, input, sendBack, receive }) => {
-          const execution = self._parent as AnyActorRef;
-          const session = sessionFor(execution);
-          if (!session) return undefined;
-          const task = new Task(session);
-          const seat: Seat = { session, task, actor: self, index: input.index, send: sendBack };
-          receive((event) => {
-            // A sub-agent's own events come here too, since this actor is its parent.
-            if (event.type !== 'suspend' && event.type !== 'decide') return;
-            seat.isSuspending ||= event.type === 'suspend';
-            seat.receive?.(event);
-          });
-          const work = runTool(seat, input, parsedInputs.get(execution));
-          answer(task, sendBack, work, (error) =>
-            hookFailed(
-              session,
-              input,
-              'afterToolCall',
-              error,
-              'The call may have taken effect, but its result was withheld.',
-            ),
-          );
-          return () => {
-            seat.stopTimer?.();
-            task.stop();
-          };
-        },
-      ),
+      runTool: fromCallback<RunCommand, ToolExecutionInput>(({ self, input, sendBack, receive }) => {
+        const execution = self._parent as AnyActorRef;
+        const session = sessionFor(execution);
+        if (!session) return undefined;
+        const task = new Task(session);
+        const seat: Seat = { session, task, actor: self, index: input.index, send: sendBack };
+        receive((event) => obey(seat, event));
+        const work = runTool(seat, input, parsedInputs.get(execution));
+        answer(task, sendBack, work, (error) =>
+          hookFailed(
+            session,
+            input,
+            'afterToolCall',
+            error,
+            'The call may have taken effect, but its result was withheld.',
+          ),
+        );
+        return () => {
+          seat.stopTimer?.();
+          task.stop();
+        };
+      }),
     },
   });
 

@@ -1,4 +1,4 @@
-import type { ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
+import type { RunCommand, ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { anything, checkFields, flag } from '../fields.ts';
 import { messageOf, stringify } from '../history/json.ts';
 import { outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
@@ -38,7 +38,7 @@ export async function runTool(
     const value = await session.around(effect, () =>
       delegate ? delegate(input, seat, toolCallId) : tool.run(input as never, options),
     );
-    if (value === PARKED) return { type: 'parked' };
+    if (value === PARKED) return { type: 'stopped' };
     output = outputOf(value, false);
   } catch (error) {
     output = { content: messageOf(error), isError: true };
@@ -54,6 +54,28 @@ export async function runTool(
     output = outputOf(change.content ?? seen.content, change.isError ?? seen.isError);
   }
   return { type: 'settled', settlement: settlementOf(call, output, session.plan.maxToolResultChars) };
+}
+
+/** Acts on what the chart tells a running call. A sub-agent's own events come here too, as this actor is its parent. */
+export function obey(seat: Seat, event: RunCommand | { type: 'xstate.done.actor.subAgent' }): void {
+  const { subAgent, task } = seat;
+  const isLive = subAgent?.getSnapshot().status === 'active';
+  switch (event.type) {
+    case 'decide':
+      if (isLive) subAgent.send({ ...event.decision, type: event.decision.approved ? 'approve' : 'deny' });
+      break;
+    case 'suspend':
+      seat.isSuspending = true;
+      if (isLive) subAgent.send(event);
+      break;
+    case 'interrupt':
+      seat.isInterrupted = true;
+      task.stop();
+      if (!isLive) seat.send({ type: 'stopped' });
+      break;
+    case 'xstate.done.actor.subAgent':
+      if (seat.isInterrupted) seat.send({ type: 'stopped' });
+  }
 }
 
 function startTimer(

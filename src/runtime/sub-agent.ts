@@ -3,7 +3,7 @@ import type { ToolExecutionEvent } from '../../machines/tool-execution.ts';
 import type { Prompt } from '../history/message.ts';
 import { apply } from '../ledger/apply.ts';
 import type { Fact } from '../ledger/fact.ts';
-import type { Decision, ExchangeResult } from '../ledger/result.ts';
+import type { ExchangeResult } from '../ledger/result.ts';
 import { nestedJournal } from '../store/journal.ts';
 import { openingOf, startedBy } from './open.ts';
 import type { Plan } from './plan.ts';
@@ -17,8 +17,8 @@ export interface Seat {
   actor: AnyActorRef;
   index: number;
   send(event: ToolExecutionEvent): void;
-  /** Set by a sub-agent, to which the Exchange passes decisions and suspension. */
-  receive?: (event: { type: 'decide'; decision: Decision } | { type: 'suspend' }) => void;
+  subAgent?: AnyActorRef;
+  isInterrupted?: boolean;
   isSuspending?: boolean;
   stopTimer?: () => void;
 }
@@ -58,13 +58,9 @@ export function runSubAgent(
     parentToolCallId: toolCallId,
     onFacts,
   });
-  const tell = (event: { type: string }): void => {
-    if (actor.getSnapshot().status === 'active') actor.send(event);
-  };
-  seat.receive = (event) =>
-    tell(event.type === 'suspend' ? event : { ...event.decision, type: event.decision.approved ? 'approve' : 'deny' });
-  task.signal.addEventListener('abort', () => tell({ type: 'abort' }));
-  if (seat.isSuspending) tell({ type: 'suspend' });
+  seat.subAgent = actor;
+  task.signal.addEventListener('abort', () => actor.getSnapshot().status === 'active' && actor.send({ type: 'abort' }));
+  if (seat.isSuspending) actor.send({ type: 'suspend' });
 
   return new Promise<ExchangeResult>((resolve, reject) => {
     let wasWaiting = false;

@@ -1,4 +1,4 @@
-import { isObject } from '../../history/rules.ts';
+import { isObject } from '../../history/json.ts';
 import { errorResponse } from './api-error.ts';
 import { OpenTurns } from './open-turns.ts';
 import { composeReply, type Reply, replayEvents } from './reply.ts';

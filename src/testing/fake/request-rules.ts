@@ -1,5 +1,6 @@
+import { findUnsendable, isObject } from '../../history/json.ts';
 import { blocksOf } from '../../history/message.ts';
-import { findUnsendable, findViolation, isObject } from '../../history/rules.ts';
+import { findViolation } from '../../history/rules.ts';
 import { NESTING_FIELDS } from './digest.ts';
 import type { FakeRequest } from './script.ts';
 import { findBrokenSignature, type ModelInput } from './signatures.ts';
