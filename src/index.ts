@@ -40,4 +40,5 @@ export {
   type StoredRecord,
 } from './store/store.ts';
 export { defineTool, type Tool, type ToolContext, type ToolOptions, type ToolPolicy } from './tools/tool.ts';
+export { createView, type View, type ViewSnapshot } from './view/create-view.ts';
 export type { TranscriptEntry } from './view/transcript.ts';

@@ -1,0 +1,187 @@
+import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
+import { type ConversationContext, conversationMachine } from '../../machines/conversation.ts';
+import type { ExchangeContext } from '../../machines/exchange/context.ts';
+import { exchangeMachine } from '../../machines/exchange.ts';
+import type { ExchangeEvent } from '../ledger/events.ts';
+import type { ApprovalRequest, ExchangeResult } from '../ledger/result.ts';
+import { observe, watch } from '../runtime/watch.ts';
+import { historyEntries, ledgerEntries } from './ledger-entries.ts';
+import { recordings } from './recording.ts';
+import { Transcript, type TranscriptEntry } from './transcript.ts';
+
+/** A timer, since animation frames stop in a hidden tab and do not exist on a server. */
+const FRAME_MS = 17;
+
+/** What a UI shows at one moment. It is replaced, never changed. */
+export interface ViewSnapshot {
+  /** `awaiting_approval` as soon as one call waits, even while others run. */
+  status: 'idle' | 'running' | 'awaiting_approval' | 'suspended';
+  /** The latest Exchange. */
+  exchangeId: string | null;
+  transcript: readonly TranscriptEntry[];
+  /** The reply that is arriving now. It is in the transcript too. */
+  streamingText: string;
+  pendingApprovals: readonly ApprovalRequest[];
+  /** How the last Exchange ended, until the next one starts. */
+  result: ExchangeResult | null;
+}
+
+/** A store in the shape that React's `useSyncExternalStore` takes. Neither function needs `this`. */
+export interface View {
+  /** Calls back after a change, at most 60 times a second. Returns the way to stop. */
+  subscribe(listener: () => void): () => void;
+  /** Always current, and the same object until something changes. */
+  getSnapshot(): ViewSnapshot;
+}
+
+const views = new WeakMap<AnyActorRef, View>();
+
+/**
+ * What the Exchanges at or below an actor have said and done, for any UI framework. An actor has one view, which lives
+ * as long as it does, so this is safe to call on every render and there is nothing to dispose of.
+ *
+ * @example
+ * const view = createView(actor);
+ * const { transcript, status } = useSyncExternalStore(view.subscribe, view.getSnapshot);
+ */
+export function createView(actor: AnyActorRef): View {
+  if (typeof Object(actor).getSnapshot !== 'function') {
+    throw new TypeError('createView takes an XState actor, such as `exchange.actor` or what useActorRef returns.');
+  }
+  const view = views.get(actor) ?? openView(actor);
+  views.set(actor, view);
+  return view;
+}
+
+function openView(actor: AnyActorRef): View {
+  const subscriptions = new Set<{ listener: () => void }>();
+  let scene = new Scene(actor);
+  let snapshot: ViewSnapshot | undefined;
+  let isDue = false;
+
+  function notify(): void {
+    isDue = false;
+    for (const { listener } of [...subscriptions]) observe(listener, undefined);
+  }
+
+  watch(actor, (event) => {
+    if (event.type === 'tool_input_delta') return;
+    // The first Exchange brings the history that it continues. For later ones, the view has shown it already.
+    if (event.type === 'exchange_start' && scene.isBlank) scene = new Scene(actor);
+    scene.hear(event);
+    snapshot = undefined;
+    if (isDue || subscriptions.size === 0) return;
+    isDue = true;
+    setTimeout(notify, FRAME_MS);
+  });
+
+  return {
+    subscribe(listener) {
+      const subscription = { listener };
+      subscriptions.add(subscription);
+      return () => void subscriptions.delete(subscription);
+    },
+    getSnapshot() {
+      snapshot ??= scene.snapshot();
+      return snapshot;
+    },
+  };
+}
+
+/** What an actor tree shows when it is found, and then what its events add. */
+class Scene {
+  readonly #transcript: Transcript;
+  readonly #running = new Set<string>();
+  /** A view that is made inside a listener can hear an event that it has just replayed. */
+  readonly #replayed = new WeakSet<ExchangeEvent>();
+  #exchangeId: string | null = null;
+  #result: ExchangeResult | null = null;
+  #pendingApprovals: readonly ApprovalRequest[] = [];
+  #pendingEntries: readonly TranscriptEntry[] = [];
+  isBlank: boolean;
+
+  constructor(root: AnyActorRef) {
+    const sources = sourcesAt(root);
+    // Each history numbers its entries from 0.
+    const past = sources.flatMap(({ entries }, index) =>
+      index === 0 ? entries : entries.map((entry) => ({ ...entry, id: `${entry.id}.${index}` })),
+    );
+    this.#transcript = new Transcript(past);
+    this.isBlank = past.length === 0;
+    for (const { events, latest } of sources) {
+      for (const event of events) this.hear(event);
+      if (latest) this.#replayed.add(latest);
+    }
+  }
+
+  hear(event: ExchangeEvent): void {
+    if (this.#replayed.has(event)) return;
+    this.#transcript.add(event);
+    if (event.parentToolCallId !== undefined) return;
+    if (event.type === 'turn_start') this.isBlank = false;
+    if (event.type !== 'exchange_start' && event.type !== 'exchange_end') return;
+    this.#exchangeId = event.exchangeId;
+    this.#result = event.type === 'exchange_end' ? event.result : null;
+    if (event.type === 'exchange_start') this.#running.add(event.exchangeId);
+    else this.#running.delete(event.exchangeId);
+  }
+
+  snapshot(): ViewSnapshot {
+    const transcript = this.#transcript.entries();
+    const pendingApprovals = this.#pendingIn(transcript);
+    const reply = transcript.findLast((entry) => entry.type === 'reply' && entry.parentToolCallId === undefined);
+    const atRest = this.#result?.stopReason === 'suspended' ? 'suspended' : 'idle';
+    const atWork = pendingApprovals.length > 0 ? 'awaiting_approval' : 'running';
+    return {
+      status: this.#running.size > 0 ? atWork : atRest,
+      exchangeId: this.#exchangeId,
+      transcript,
+      streamingText: reply?.type === 'reply' && reply.isStreaming ? reply.text : '',
+      pendingApprovals,
+      result: this.#result,
+    };
+  }
+
+  /** The same array while the same calls wait, so that an effect which depends on it does not run for each token. */
+  #pendingIn(transcript: readonly TranscriptEntry[]): readonly ApprovalRequest[] {
+    const entries = transcript.flatMap((entry) =>
+      entry.type === 'tool' && entry.status === 'awaiting_approval' ? [entry] : [],
+    );
+    const known = this.#pendingEntries;
+    if (entries.length !== known.length || entries.some((entry, index) => entry !== known[index])) {
+      this.#pendingEntries = entries;
+      this.#pendingApprovals = entries.map(({ toolCallId, name, input }) => ({ toolCallId, name, input }));
+    }
+    return this.#pendingApprovals;
+  }
+}
+
+/** One Exchange or idle conversation: what it began with, and what has happened since. */
+interface Source {
+  entries: TranscriptEntry[];
+  events: readonly ExchangeEvent[];
+  latest?: ExchangeEvent;
+}
+
+function sourcesAt(actor: AnyActorRef): Source[] {
+  const recording = recordings.get(actor);
+  if (recording) return [{ entries: recording.past(), events: recording.events, latest: recording.latest }];
+  const { machine, context, children = {}, output } = Object(actor.getSnapshot()) as Partial<AnyMachineSnapshot>;
+  if (machine?.config === exchangeMachine.config) return restoredSources(context, output);
+  const below = Object.values<AnyActorRef>(children).flatMap(sourcesAt);
+  if (below.length > 0 || machine?.config !== conversationMachine.config) return below;
+  const { messages, result } = context as ConversationContext;
+  return [{ entries: historyEntries(messages), events: result ? [endOf(result)] : [] }];
+}
+
+/** An Exchange with no recording has either not opened, or come out of a snapshot and not been started. */
+function restoredSources({ ledger }: ExchangeContext, result: ExchangeResult | undefined): Source[] {
+  const { exchangeId, kind } = ledger;
+  if (!exchangeId) return [];
+  const event: ExchangeEvent = result ? endOf(result) : { type: 'exchange_start', exchangeId, kind, resumed: true };
+  return [{ entries: ledgerEntries(ledger), events: [event] }];
+}
+
+function endOf(result: ExchangeResult): ExchangeEvent {
+  return { type: 'exchange_end', exchangeId: result.exchangeId, result };
+}

@@ -1,0 +1,24 @@
+import type { Message } from '../history/message.ts';
+import { type Ledger, pendingApproval } from '../ledger/ledger.ts';
+import { Transcript, type TranscriptEntry } from './transcript.ts';
+
+export function historyEntries(messages: readonly Message[]): TranscriptEntry[] {
+  const transcript = new Transcript();
+  transcript.addHistory(messages);
+  return transcript.entries();
+}
+
+/** The transcript of an Exchange whose events are gone. Its open calls keep its id, so that later events find them. */
+export function ledgerEntries(ledger: Ledger): TranscriptEntry[] {
+  const { exchangeId, round } = ledger;
+  const states = new Map(round.calls.map(({ id }, index) => [id, round.states[index]]));
+  return historyEntries(ledger.messages).map((entry): TranscriptEntry => {
+    if (entry.type !== 'tool' || entry.status !== 'pending') return entry;
+    const state = states.get(entry.toolCallId);
+    if (typeof state === 'object')
+      return { ...entry, status: state.is_error ? 'failed' : 'succeeded', content: state.content ?? '' };
+    const request = pendingApproval(ledger, entry.toolCallId)?.request;
+    if (request) return { ...entry, exchangeId, status: 'awaiting_approval', input: request.input };
+    return { ...entry, exchangeId, status: state === 'started' ? 'running' : 'pending' };
+  });
+}
