@@ -1,0 +1,37 @@
+import type { Agent } from '../../agent/agent.ts';
+import { createAgent } from '../../agent/create-agent.ts';
+import { type FakeApi, fakeApi } from '../../testing/fake/fake-api.ts';
+import { copySample } from './project.ts';
+import type { Scenario } from './scenarios.ts';
+import { fileTools } from './tools.ts';
+
+export { changesIn } from './project.ts';
+export { type Scenario, scenarios } from './scenarios.ts';
+
+/** A scenario that is ready to run once. */
+export interface Demo {
+  agent: Agent;
+  api: FakeApi;
+  prompt: string;
+  /** The scratch copy that the tools work on. */
+  folder: string;
+}
+
+/**
+ * Sets a scenario up on a new copy of the sample project.
+ *
+ * @example
+ * const { agent, prompt } = await createDemo({ ...scenarios.paced, paceMs: 0 });
+ */
+export async function createDemo({ prompt, script, paceMs, needsApproval }: Scenario): Promise<Demo> {
+  const folder = await copySample();
+  const api = fakeApi(script, { deltaMs: paceMs });
+  const agent = createAgent<unknown, unknown>({
+    client: api.client,
+    model: 'scripted-model',
+    system: 'You maintain a small JavaScript project. Read before you edit, and keep each change small.',
+    tools: fileTools(folder, { delayMs: paceMs * 15, needsApproval }),
+    retry: { baseDelayMs: paceMs * 25 },
+  });
+  return { agent, api, prompt, folder };
+}

@@ -1,0 +1,89 @@
+export const HELP = {
+  main: `Runs, draws and inspects agents made with turnchart.
+
+Usage: turnchart <command> [options]
+
+Commands:
+  demo      Run a sample agent against a scripted model. Needs no key
+  run       Run your own agent, at the terminal or over JSON lines
+  chart     Print one of the loop's statecharts
+  inspect   Open a saved trace or a stored conversation in the inspector
+
+Options:
+  -h, --help      Show help, here or after a command
+  -v, --version   Show the version
+`,
+
+  demo: `Runs a sample agent with real tools on a scratch copy of a small project.
+The model is scripted: no key is needed, and nothing leaves this machine.
+
+Usage: turnchart demo [reference|paced] [options]
+
+Scenarios:
+  reference   Read and Grep, then Edit, then the answer (the default)
+  paced       Slow enough to watch: a retry, parallel tools and an approval
+
+Options:
+  --inspect   Serve the inspector on loopback, until Ctrl-C
+  --port <n>  The inspector's port (default: any free one)
+
+Example:
+  turnchart demo paced --inspect
+`,
+
+  run: `Runs the agent that a module exports by default. The answer goes to stdout,
+and all else to stderr. Approvals are asked at the terminal, and denied if
+there is none.
+
+Usage: turnchart run --agent <module> [options] <prompt>
+       turnchart run --agent <module> --conversation <id> --resume
+       turnchart run --agent <module> --json-stream
+
+A prompt of "-" is read from stdin.
+
+Options:
+  --agent <module>     A TypeScript or JavaScript file
+  --max-turns <n>      Allow n assistant turns per Exchange (0: no limit)
+  --store <file>       Keep the conversation in this SQLite file (needs libsql)
+  --conversation <id>  The stored conversation to continue or begin
+  --resume             Finish that conversation's unfinished Exchange
+  --json-stream        Speak JSON lines on stdin and stdout
+  --inspect            Serve the inspector on loopback, until Ctrl-C
+  --port <n>           The inspector's port (default: any free one)
+
+Exit codes:
+  0 answered   1 failed   2 wrong usage   3 stopped early   130 Ctrl-C
+
+Examples:
+  turnchart run --agent ./agent.ts "What does main.ts do?"
+  turnchart run --agent ./agent.ts --store chat.db --conversation c1 "Hello"
+`,
+
+  chart: `Prints a statechart, drawn from the machine that runs.
+
+Usage: turnchart chart <id> [options]
+
+Charts: conversation, exchange, llmCall, toolExecution
+
+Options:
+  --format <name>  svg (the default), mermaid or json
+
+Example:
+  turnchart chart exchange > exchange.svg
+`,
+
+  inspect: `Serves a saved trace or a stored conversation in the inspector, on loopback,
+until Ctrl-C. It runs no agent and needs no key.
+
+Usage: turnchart inspect <file> [options]
+
+Options:
+  --conversation <id>  The conversation to open, if the file is a SQLite store
+                       that holds more than one
+  --port <n>           The inspector's port (default: any free one)
+
+Examples:
+  turnchart inspect trace.json
+  turnchart inspect chat.db --conversation c1
+`,
+};

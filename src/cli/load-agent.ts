@@ -1,0 +1,59 @@
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { register as registerCommonJs } from 'tsx/cjs/api';
+import { register as registerModules } from 'tsx/esm/api';
+import type { Agent } from '../agent/agent.ts';
+import { messageOf } from '../history/json.ts';
+import { CommandError, usageError } from './exit.ts';
+import { mustBeFile, openStore } from './files.ts';
+import type { RunOptions } from './run-options.ts';
+
+/** The module's agent, with the store that the flags name. */
+export async function loadAgent({ module, store, conversationId, resume }: RunOptions): Promise<Agent> {
+  if (store !== undefined && resume !== undefined) mustBeFile(store, 'store');
+  const agent = agentIn(await importModule(module), module);
+  if (store !== undefined) return agent.with({ store: await openStore(store) });
+  if (conversationId !== undefined && !hasStore(agent))
+    throw usageError('--conversation needs a store. Add --store <file>, or give the agent one.');
+  return agent;
+}
+
+async function importModule(path: string): Promise<unknown> {
+  mustBeFile(path, 'agent module');
+  registerCommonJs();
+  registerModules();
+  try {
+    return await import(pathToFileURL(resolve(path)).href);
+  } catch (error) {
+    throw new CommandError(`could not load ${path}: ${describeFailure(error)}`);
+  }
+}
+
+/** The message, and the frames that are in the user's own files. */
+function describeFailure(error: unknown): string {
+  const message = messageOf(error).replace(/\nRequire stack:.*/s, '');
+  if (message.includes('Top-level await'))
+    return 'CommonJS has no top-level await. Name the file .mts, or set "type": "module" in package.json.';
+  const frames = String(Object(error).stack).match(/^ {4}at .*:\d+\)?$/gm) ?? [];
+  return [message, ...frames.filter((frame) => !/node:|node_modules/.test(frame))].join('\n');
+}
+
+function agentIn(namespace: unknown, path: string): Agent {
+  // The default export of a CommonJS module is its `exports`, which holds what its source exported by default.
+  const { default: exported } = Object(namespace);
+  const agent = [exported, exported?.default].find(
+    (each) => typeof each?.start === 'function' && typeof each.with === 'function',
+  );
+  if (agent) return agent;
+  throw new CommandError(
+    `the default export of ${path} is not an agent. End it with: export default createAgent({ ... });`,
+  );
+}
+
+function hasStore(agent: Agent): boolean {
+  try {
+    return Boolean(agent.storedMachine);
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,49 @@
+import { readArguments, wholeNumber } from './arguments.ts';
+import { usageError } from './exit.ts';
+import { INSPECTOR_FLAGS, type InspectorOptions, inspectorOptions } from './inspector.ts';
+
+const FLAGS = {
+  ...INSPECTOR_FLAGS,
+  agent: { type: 'string' },
+  'max-turns': { type: 'string' },
+  store: { type: 'string' },
+  conversation: { type: 'string' },
+  resume: { type: 'boolean' },
+  'json-stream': { type: 'boolean' },
+} as const;
+
+export interface RunOptions {
+  module: string;
+  prompt: string | undefined;
+  maxTurns: number | undefined;
+  store: string | undefined;
+  conversationId: string | undefined;
+  /** The conversation whose unfinished Exchange is to be finished. */
+  resume: string | undefined;
+  isJsonStream: boolean;
+  inspector: InspectorOptions | undefined;
+}
+
+export function readRunOptions(args: string[]): RunOptions {
+  const { values, operand: prompt } = readArguments(args, FLAGS);
+  const { agent: module, store, conversation, resume, 'json-stream': isJsonStream = false } = values;
+  const maxTurns = wholeNumber('--max-turns', values['max-turns']);
+  if (module === undefined) throw usageError('Name the module that exports your agent, as in --agent ./agent.ts.');
+  if (resume && conversation === undefined) throw usageError('--resume needs --conversation <id>.');
+  if (prompt !== undefined && isJsonStream) throw usageError('--json-stream takes no prompt. Send a "message" line.');
+  if (prompt !== undefined && resume) throw usageError('--resume takes no prompt. To add one, leave out --resume.');
+  if (!isJsonStream && !resume && !prompt?.trim()) throw usageError('Give a prompt, or "-" to read it from stdin.');
+  if (!isJsonStream && resume && maxTurns !== undefined)
+    throw usageError('A resumed Exchange keeps the limit that it began with. Leave out --max-turns.');
+  const inspector = inspectorOptions(values);
+  return {
+    module,
+    prompt,
+    maxTurns,
+    store,
+    conversationId: conversation,
+    resume: resume ? conversation : undefined,
+    isJsonStream,
+    inspector,
+  };
+}

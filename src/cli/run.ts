@@ -1,0 +1,39 @@
+import { text } from 'node:stream/consumers';
+import { pathToFileURL } from 'node:url';
+import { usageError } from './exit.ts';
+import { commandBeside } from './installation.ts';
+import { relay } from './json-stream/relay.ts';
+import { loadAgent } from './load-agent.ts';
+import { reserveStdout } from './process.ts';
+import { readRunOptions } from './run-options.ts';
+import { attend } from './terminal/attend.ts';
+
+export async function run(args: string[]): Promise<number> {
+  const options = readRunOptions(args);
+  // An inspector hears only the agents of its own copy of the library, so the project's copy takes over.
+  // It reads the same arguments, and ends the process.
+  const theirs = commandBeside(options.module);
+  if (theirs) return import(pathToFileURL(theirs).href);
+  if (options.isJsonStream) return relay(args);
+
+  const { inspector, resume, conversationId, maxTurns } = options;
+  const prompt = options.prompt === '-' ? await readPrompt() : (options.prompt ?? '');
+  reserveStdout();
+  return attend({
+    agent: await loadAgent(options),
+    inspector,
+    launch: (agent, common) =>
+      resume === undefined
+        ? agent.start(prompt, { ...common, conversationId, maxTurns })
+        : agent.resume(resume, common),
+    conclude(screen, result) {
+      if (result.conversationId !== conversationId) screen.note(`[conversation: ${result.conversationId}]`, 'dim');
+    },
+  });
+}
+
+async function readPrompt(): Promise<string> {
+  const prompt = (await text(process.stdin)).replaceAll('\r\n', '\n').trimEnd();
+  if (!prompt) throw usageError('The prompt on stdin is blank.');
+  return prompt;
+}

@@ -1,0 +1,45 @@
+import type { Agent } from '../../agent/agent.ts';
+import type { Exchange } from '../../agent/exchange.ts';
+import type { ExchangeResult } from '../../ledger/result.ts';
+import type { OnApproval } from '../../runtime/hooks.ts';
+import { EXIT } from '../exit.ts';
+import { type InspectorOptions, inspected, serveUntil } from '../inspector.ts';
+import { stdout, untilStopped } from '../process.ts';
+import { settled } from '../settled.ts';
+import { describeStop } from '../wording.ts';
+import { approverFor } from './approver.ts';
+import { Progress, summaryLine } from './progress.ts';
+import { Screen } from './screen.ts';
+
+export interface Attendance {
+  agent: Agent;
+  inspector: InspectorOptions | undefined;
+  launch(agent: Agent, options: { signal: AbortSignal; onApproval: OnApproval }): Exchange;
+  /** Adds to what is shown before the last line. */
+  conclude?(screen: Screen, result: ExchangeResult): unknown;
+}
+
+/** Runs one Exchange for a person at a terminal, or for a pipe, and gives the exit code. */
+export async function attend({ agent, inspector, launch, conclude }: Attendance): Promise<number> {
+  const screen = new Screen(stdout, process.stderr);
+  const progress = new Progress(screen);
+  const subject = await inspected(agent, inspector);
+  const signal = untilStopped();
+  const exchange = launch(subject, { signal, onApproval: approverFor(screen, inspector !== undefined) });
+  exchange.on('*', (event) => progress.add(event));
+  const result = await settled(exchange);
+  const exitCode = signal.aborted && result.stopReason !== 'end_turn' ? signal.reason : exitCodeFor(result);
+
+  const stop = describeStop(result);
+  if (stop) screen.note(`turnchart: ${stop}`, exitCode === EXIT.failed ? 'red' : 'yellow');
+  await conclude?.(screen, result);
+  if (result.stopReason !== 'error' || result.turns + result.usage.outputTokens > 0)
+    screen.note(summaryLine(result), 'dim');
+  if (inspector) await serveUntil(signal);
+  return exitCode;
+}
+
+function exitCodeFor({ stopReason }: ExchangeResult): number {
+  if (stopReason === 'end_turn') return EXIT.ok;
+  return stopReason === 'error' ? EXIT.failed : EXIT.unfinished;
+}
