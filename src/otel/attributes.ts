@@ -1,0 +1,46 @@
+import type { Attributes } from '@opentelemetry/api';
+import type { ExchangeEvent, ExchangeResult } from '../index.ts';
+
+export type EventOf<Type> = Extract<ExchangeEvent, { type: Type }>;
+
+type Content = string | readonly { type: string; text?: string }[];
+
+/** Tokens stand on these spans alone, so that a sum over a trace counts each once. */
+export function llmCallAttributes(call: EventOf<'llm_call_end'>): Attributes {
+  const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens } = call.usage;
+  return {
+    'gen_ai.response.model': call.outcome === 'completed' ? call.model : undefined,
+    'gen_ai.response.finish_reasons': call.stopReason === null ? undefined : [call.stopReason],
+    'gen_ai.response.time_to_first_chunk':
+      call.timeToFirstTokenMs === null ? undefined : call.timeToFirstTokenMs / 1000,
+    'gen_ai.usage.input_tokens': inputTokens + cacheReadTokens + cacheWriteTokens,
+    'gen_ai.usage.output_tokens': outputTokens,
+    'gen_ai.usage.cache_read.input_tokens': cacheReadTokens,
+    'gen_ai.usage.cache_write.input_tokens': cacheWriteTokens,
+    'turnchart.llm_call.outcome': call.outcome,
+    'turnchart.llm_call.discarded': call.discarded,
+    'turnchart.llm_call.request_id': call.requestId ?? undefined,
+  };
+}
+
+export function resultAttributes({ stopReason, turns, toolCalls }: ExchangeResult): Attributes {
+  return {
+    'turnchart.exchange.stop_reason': stopReason,
+    'turnchart.exchange.turns': turns,
+    'turnchart.exchange.tool_calls': toolCalls,
+  };
+}
+
+/** What went into an Exchange and what came out, in the conventions' message format. */
+export function messageAttributes(inputs: readonly Content[], { text, stopReason }: ExchangeResult): Attributes {
+  const parts = (content: Content): object[] => [{ type: 'text', content: textOf(content) }];
+  return {
+    'gen_ai.input.messages': JSON.stringify(inputs.map((input) => ({ role: 'user', parts: parts(input) }))),
+    'gen_ai.output.messages': JSON.stringify([{ role: 'assistant', parts: parts(text), finish_reason: stopReason }]),
+  };
+}
+
+/** An image or a document is named and not copied: a collector refuses a span of megabytes. */
+export function textOf(content: Content): string {
+  return typeof content === 'string' ? content : content.map(({ type, text }) => text ?? `[${type}]`).join('\n');
+}

@@ -1,0 +1,35 @@
+import { type Attributes, type TracerProvider, trace } from '@opentelemetry/api';
+import * as z from 'zod';
+import type { Instrument } from '../index.ts';
+import { ExchangeSpans } from './exchange-spans.ts';
+
+/** What `tracing` takes. */
+export interface TracingOptions {
+  /** The agent's name, for `gen_ai.agent.name` and the name of its span. */
+  name?: string;
+  /** Records prompts, answers, tool inputs and results, and error messages. Off by default. */
+  content?: boolean;
+  /** Put on every span. They can replace `gen_ai.provider.name`, which is `anthropic`. */
+  attributes?: Attributes;
+  /** The globally registered provider by default. */
+  tracerProvider?: TracerProvider;
+}
+
+const Options = z.strictObject({
+  name: z.string().optional(),
+  content: z.boolean().optional(),
+  attributes: z.looseObject({}).optional(),
+  tracerProvider: z.looseObject({ getTracer: z.function() }).optional(),
+});
+
+/**
+ * An agent's `instrument` that gives a span to each Exchange, LlmCall and tool call, by the GenAI conventions.
+ *
+ * @example
+ * const agent = createAgent({ client, model: 'claude-sonnet-5-6', instrument: tracing({ name: 'support' }) });
+ */
+export function tracing(options: TracingOptions = {}): () => Instrument {
+  const { error } = Options.safeParse(options);
+  if (error) throw new TypeError(`tracing: the options are wrong.\n${z.prettifyError(error)}`);
+  return () => new ExchangeSpans((options.tracerProvider ?? trace).getTracer('turnchart'), options);
+}
