@@ -1,0 +1,46 @@
+import type { Direction } from './elk.ts';
+import type { MainPath } from './main-path.ts';
+import type { Arrow, Outline } from './outline.ts';
+
+/** How the children of one state are arranged, before anything has a size. */
+export interface Plan {
+  direction: Direction;
+  /** The children, in the order in which they are read. */
+  children: Outline[];
+  /** An arrow to a higher rank runs with the direction, and one to a lower rank against it. */
+  ranks: Map<Outline, number>;
+  /** The child that the others return to. It is stretched beside them, so that every arrow is straight. */
+  hub?: Outline;
+}
+
+const SPOKES_OF_A_HUB = 3;
+
+export function plan(parent: Outline, arrows: Arrow[], path: MainPath, inherited: Direction): Plan {
+  const next = new Map(parent.children.map((child) => [child, new Set<Outline>()]));
+  for (const { from, to } of arrows) {
+    const depth = from.indexOf(parent) + 1;
+    const [source, target] = [from[depth], to[depth]];
+    if (source && target && source !== target && next.has(target)) next.get(source)?.add(target);
+  }
+  const place = ({ state }: Outline): number => (path.walk.indexOf(state.key) + 1 || path.walk.length + 1) - 1;
+  const children = parent.children.toSorted((a, b) => place(a) - place(b));
+  const initial = children.find(({ state }) => state.id === parent.state.initial);
+
+  const spokes = initial ? [...(next.get(initial) ?? [])] : [];
+  if (initial && spokes.filter((spoke) => next.get(spoke)?.has(initial)).length >= SPOKES_OF_A_HUB) {
+    const rank = (child: Outline): number => (child === initial ? 0 : spokes.includes(child) ? 1 : 2);
+    return { direction: 'RIGHT', children, hub: initial, ranks: new Map(children.map((c) => [c, rank(c)])) };
+  }
+
+  // In a depth-first walk, only an arrow that closes a cycle points to a state that is finished later.
+  const ranks = new Map<Outline, number>();
+  let unfinished = children.length;
+  function visit(child: Outline): void {
+    if (ranks.has(child)) return;
+    ranks.set(child, 0);
+    for (const target of next.get(child) ?? []) visit(target);
+    ranks.set(child, unfinished--);
+  }
+  for (const child of initial ? [initial, ...children] : children) visit(child);
+  return { direction: inherited, children, ranks };
+}

@@ -1,0 +1,149 @@
+import type { AnyStateMachine } from 'xstate';
+import { drawArrow } from './arrow.ts';
+import type { ChartId } from './charts.ts';
+import { type ChartState, toGraph } from './graph.ts';
+import { type Figure, LABEL_PADDING, layOut, STATE_PADDING } from './layout.ts';
+import { isOnPath, type MainPath, mainPathOf } from './main-path.ts';
+import { classes, decimal, element, escapeXml } from './markup.ts';
+import { type Arrow, captionOf, type Outline, outline } from './outline.ts';
+import { STYLE } from './style.ts';
+import type { Box, Point, TextBlock } from './typeset.ts';
+
+/**
+ * Draws any XState 5 machine, or one of the loop's by its id, as a standalone SVG.
+ *
+ * A state's group has `data-state`, its id. An arrow and each row of text about a transition have `data-transition`,
+ * a list of `transitionKey`s. Add the class `is-active` to the one or `is-taken` to the other to light it. Colours
+ * follow the reader's scheme, unless an ancestor has `data-theme="light"` or `"dark"`.
+ */
+export async function toSvg(chart: AnyStateMachine | ChartId): Promise<string> {
+  const graph = toGraph(chart);
+  const { root, arrows } = outline(graph);
+  const path = mainPathOf(graph.id);
+  const figure = await layOut(root, arrows, path);
+  // Half a pixel in, so that thin lines are sharp.
+  const figures = flatten(figure, { x: 0.5, y: 0.5 }, []);
+  const placed = new Map(figures.map((each) => [each.outline, each]));
+  const [width, height] = [Math.ceil(figure.width) + 1, Math.ceil(figure.height) + 1];
+
+  const parts = [
+    element('style', {}, STYLE),
+    ...figures.map((each) => drawState(each, path)),
+    ...figures.flatMap(drawStart),
+    ...arrows.map((arrow) => drawEdge(arrow, placed, path)),
+    ...figures.flatMap((each) => drawLabels(each, path)),
+  ];
+  const attributes = {
+    xmlns: 'http://www.w3.org/2000/svg',
+    class: 'turnchart',
+    viewBox: `0 0 ${decimal(width)} ${decimal(height)}`,
+    width,
+    height,
+    role: 'img',
+    'aria-label': `The ${graph.id} statechart`,
+  };
+  return `${element('svg', attributes, `\n${parts.join('\n')}\n`)}\n`;
+}
+
+type Placed = Figure & { ancestors: Outline[] };
+
+function shift<P extends Point>(point: P, by: Point): P {
+  return { ...point, x: point.x + by.x, y: point.y + by.y };
+}
+
+/** Groups do not nest, so that a class on a state lights that state alone. */
+function flatten(figure: Figure, origin: Point, ancestors: Outline[]): Placed[] {
+  const placed = { ...shift(figure, origin), ancestors };
+  return [placed, ...figure.children.flatMap((child) => flatten(child, placed, [...ancestors, figure.outline]))];
+}
+
+function rectangle(name: string, { x, y, width, height }: Box, rx: number, inset: Point = { x: 0, y: 0 }): string {
+  const size = { width: width - 2 * inset.x, height: height - 2 * inset.y };
+  return element('rect', { class: name, x: x + inset.x, y: y + inset.y, ...size, rx });
+}
+
+function tooltip(lines: string[]): string {
+  return lines.length > 0 ? element('title', {}, escapeXml(lines.join('\n'))) : '';
+}
+
+function describe({ id, description, entry, exit }: ChartState): string[] {
+  const actions = Object.entries({ entry, exit }).filter(([, names]) => names.length > 0);
+  return [id, description ?? [], actions.map(([when, names]) => `${when} / ${names.join(', ')}`)].flat();
+}
+
+function drawState(figure: Placed, path: MainPath): string {
+  const { state, children } = figure.outline;
+  const isGroup = children.length > 0;
+  const flags = {
+    root: figure.ancestors.length === 0,
+    group: isGroup,
+    subgroup: isGroup && figure.ancestors.length % 2 === 0,
+    region: figure.ancestors.at(-1)?.state.type === 'parallel',
+    main: path.walk.includes(state.key),
+  };
+  const isRound = state.type === 'final' || state.type === 'history';
+  const radius = isRound ? 17 : isGroup ? 12 : 8;
+  const top = isGroup ? STATE_PADDING.y : (figure.height - figure.text.height) / 2;
+  return element(
+    'g',
+    { class: classes('state', flags), 'data-state': state.id },
+    tooltip(describe(state)),
+    rectangle('box', figure, radius),
+    state.type === 'final' ? rectangle('ring', figure, radius - 3, { x: 3, y: 3 }) : '',
+    drawText(figure.text, shift({ x: STATE_PADDING.x, y: top }, figure), path),
+  );
+}
+
+function drawText({ phrases }: TextBlock, origin: Point, path: MainPath): string {
+  const drawn = phrases.map((phrase) => {
+    const box = shift(phrase, origin);
+    const { words, transition } = phrase;
+    const spans = words.map(({ role, text }) => element('tspan', { class: role }, escapeXml(text)));
+    const text = element('text', { x: box.x, y: box.y + box.height / 2 + 4.2 }, spans.join(' '));
+    if (!transition) return text;
+    return element(
+      'g',
+      {
+        class: classes('row', { main: path.guards.includes(transition.guard ?? '') }),
+        'data-transition': transition.key,
+      },
+      tooltip([captionOf(transition) || 'always']),
+      rectangle('mark', box, 4, { x: -3, y: 0.5 }),
+      text,
+    );
+  });
+  return drawn.join('');
+}
+
+function drawStart(figure: Placed): string[] {
+  const route = figure.start?.map((point) => shift(point, figure));
+  if (!route?.[0]) return [];
+  const dot = element('circle', { class: 'tip', cx: route[0].x, cy: route[0].y, r: 4.5 });
+  return [element('g', { class: 'edge is-start' }, dot, drawArrow(route))];
+}
+
+function drawEdge(arrow: Arrow, placed: Map<Outline, Placed>, path: MainPath): string {
+  const upAndDown = [...arrow.from.toReversed(), ...arrow.to.filter((each) => !arrow.from.includes(each))];
+  const route = upAndDown.flatMap((each) => {
+    const figure = placed.get(each) as Placed;
+    return figure.lines.get(arrow)?.map((point) => shift(point, figure)) ?? [];
+  });
+  const keys = arrow.transitions.map(({ key }) => key).join(' ');
+  return element(
+    'g',
+    { class: classes('edge', { main: isOnPath(path, arrow) }), 'data-transition': keys },
+    drawArrow(route),
+  );
+}
+
+function drawLabels(figure: Placed, path: MainPath): string[] {
+  return [...figure.labels].map(([arrow, label]) => {
+    const box = shift(label, figure);
+    return element(
+      'g',
+      { class: classes('label', { main: isOnPath(path, arrow) }) },
+      rectangle('plate', box, 6),
+      drawText(label.text, shift(LABEL_PADDING, box), path),
+    );
+  });
+}

@@ -1,0 +1,1 @@
+export * from './chart/index.ts';
