@@ -1,6 +1,6 @@
-import { type LogRow, readLog } from '../sqlite/tables.ts';
-import { withCheckedArguments } from '../store/memory.ts';
+import { withCheckedArguments } from '../store/arguments.ts';
 import { type ConversationSummary, type Store, StoreConflictError } from '../store/store.ts';
+import { type LogRow, readLog } from '../store/tables.ts';
 import { type PostgresPool, query, surviveDroppedConnections } from './pool.ts';
 import { setUpSchema } from './schema.ts';
 

@@ -1,4 +1,4 @@
-import { checkSchemaVersion, SCHEMA_VERSION } from '../sqlite/tables.ts';
+import { checkSchemaVersion, SCHEMA_VERSION } from '../store/tables.ts';
 import { type PostgresPool, query } from './pool.ts';
 
 // Statements sent together are one transaction. IF NOT EXISTS alone still collides, hence the lock.

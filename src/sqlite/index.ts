@@ -1,8 +1,8 @@
-import { withCheckedArguments } from '../store/memory.ts';
+import { withCheckedArguments } from '../store/arguments.ts';
 import { type ConversationStatus, type Store, StoreConflictError } from '../store/store.ts';
+import { type LogRow, readLog } from '../store/tables.ts';
 import { DatabaseFile } from './database-file.ts';
 import { setUpSchema } from './schema.ts';
-import { type LogRow, readLog } from './tables.ts';
 
 /** A store in a SQLite file. */
 export interface SqliteStore extends Store {

@@ -1,5 +1,5 @@
+import { checkSchemaVersion, SCHEMA_VERSION } from '../store/tables.ts';
 import type { DatabaseFile } from './database-file.ts';
-import { checkSchemaVersion, SCHEMA_VERSION } from './tables.ts';
 
 // The version has a table because `PRAGMA user_version` belongs to whoever else uses the file.
 const CREATE_TABLES = `

@@ -1,5 +1,5 @@
 // What the SQLite and PostgreSQL tables have in common. It imports neither driver.
-import type { StoredRecord } from '../store/store.ts';
+import type { StoredRecord } from './store.ts';
 
 /** The version of the tables. The records in them carry a version of their own. */
 export const SCHEMA_VERSION = 1;
