@@ -12,4 +12,6 @@ export type {
   StepFunction,
 } from './fake/script.ts';
 export type { FakeApiOptions } from './fake/wire.ts';
+export { type Recorder, type RecordOptions, record } from './recording/record.ts';
+export { type Replay, replay } from './recording/replay.ts';
 export { type StoreConformanceCase, storeConformance } from './store-conformance.ts';

@@ -58,7 +58,7 @@ export function fakeApi(script: Script, options: FakeApiOptions = {}): FakeApi {
 }
 
 /** A client that takes no key, address or header from the environment or a profile. */
-class SealedClient extends Anthropic {
+export class SealedClient extends Anthropic {
   constructor(options: ClientOptions) {
     super({ apiKey: 'fake-key', webhookKey: null, logLevel: 'warn', dangerouslyAllowBrowser: true, ...options });
     // No option stops the SDK from merging ANTHROPIC_CUSTOM_HEADERS, which may hold a real key, into these.

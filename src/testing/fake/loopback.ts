@@ -1,11 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { nodeModule } from '../node-module.ts';
 
 /** Serves a `fetch` function over real HTTP, on a free port of 127.0.0.1. */
 export async function serveOnLoopback(handler: typeof fetch): Promise<{ url: string; close(): Promise<void> }> {
-  // Held in a variable, so that a bundler for browsers does not try to resolve it.
-  const specifier = 'node:http';
-  const { createServer }: typeof import('node:http') = await import(/* @vite-ignore */ specifier);
+  const { createServer } = await nodeModule('node:http');
   const server = createServer((request, response) => {
     // A scripted connection failure or disconnect arrives here as a rejection.
     relay(handler, request, response).catch(() => response.destroy());
