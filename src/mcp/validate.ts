@@ -10,7 +10,8 @@ const MAX_PROBLEMS = 20;
  * Zod's converter is not enough here: it refuses conditionals and most `$ref`s, and skips a schema that has no `type`.
  */
 export function validatorOf(inputSchema: Record<string, unknown>): Tool['parse'] {
-  const schema: Schema = { type: 'object', ...structuredClone(inputSchema) };
+  const schema: Schema = structuredClone(inputSchema);
+  schema.type ??= 'object';
   if (![schema.type].flat().includes('object')) throw new Error('its input is not an object');
   const targets = dereference(schema);
   for (const node of subschemas(schema)) {

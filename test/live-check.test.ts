@@ -1,0 +1,66 @@
+import { fakeApi } from 'turnchart/testing';
+import { expect, test, vi } from 'vitest';
+import { CODE, TICKET } from '../scripts/live-check/checks.ts';
+import { liveCheck } from '../scripts/live-check/command.ts';
+import { REHEARSAL } from '../scripts/live-check/rehearsal.ts';
+
+/** Runs the command. Its "real" API is a fake that plays `steps`. */
+async function run(args, steps = []) {
+  const lines = [];
+  const connect = vi.fn(() => fakeApi(steps).client);
+  const code = await liveCheck(args, { connect, print: (line) => lines.push(line) });
+  return { code, lines, connect };
+}
+
+test('with --fake every check passes, the tokens add up, and no real client is made', async () => {
+  const { code, lines, connect } = await run(['--fake']);
+  expect(lines.filter((line) => line.startsWith('pass'))).toHaveLength(6);
+  expect(lines.at(-1)).toMatch(/^6 of 6 passed +12130 in \(6000 cached\) \/ 61 out$/);
+  expect(code).toBe(0);
+  expect(connect).not.toHaveBeenCalled();
+});
+
+test.each([
+  [[], 2],
+  [['--live', '--fake'], 2],
+  [['--live=false'], 2],
+  [['--live', '--fkae'], 2],
+  [['--model', '--live'], 2],
+  [['live'], 2],
+  [['--live', '--help'], 0],
+])('the arguments %j print the usage and make no client', async (args, expected) => {
+  const { code, lines, connect } = await run(args);
+  expect([code, connect.mock.calls.length]).toEqual([expected, 0]);
+  expect(lines.join()).toContain('Usage:');
+});
+
+const [call, answer] = REHEARSAL['tool turn'];
+const [written] = REHEARSAL.caching;
+const [stalled] = REHEARSAL['abort and follow-up'];
+const refused = { status: 400, message: 'Not here' };
+
+test.each([
+  ['tool turn', 'the tool goes uncalled', ['I cannot say.'], `lacks ${CODE}`],
+  ['tool turn', 'the model never stops', [call, call, call], 'max_turns'],
+  ['thinking', 'none comes', [call, answer], 'no signed thinking'],
+  ['thinking', 'it is refused when sent back', [REHEARSAL.thinking[0], refused], 'Not here'],
+  ['abort and follow-up', 'no text streams', [{ content: [], stop: 'refusal' }], 'not aborted'],
+  ['abort and follow-up', 'the follow-up is refused', [stalled, refused], 'Not here'],
+  ['caching', 'nothing is written', ['10'], 'wrote 0 tokens'],
+  ['caching', 'nothing is read', [written, written], 'read 0 of the 6000'],
+  [
+    'threads',
+    'the loop falls back to the whole history',
+    [call, { status: 404, errorCode: 'thread_not_found' }, answer],
+    'sent again',
+  ],
+  ['threads', 'the server forgets the prompt', [call, CODE], `lacks ${TICKET}`],
+  ['compaction', 'the summary is empty', [call, [], answer], 'no summary'],
+  ['compaction', 'the summary loses the facts', [call, 'A summary.', 'No idea.'], `lacks ${TICKET}`],
+])('the check of %s fails, alone, when %s', async (name, _, steps, words) => {
+  const { code, lines } = await run(['--live'], Object.values({ ...REHEARSAL, [name]: steps }).flat());
+  const failures = lines.flatMap((line, index) => (line.startsWith('FAIL') ? [line + lines[index + 1]] : []));
+  expect(failures).toEqual([expect.stringContaining(name)]);
+  expect(failures[0]).toContain(words);
+  expect(code).toBe(1);
+});
