@@ -9,7 +9,10 @@ export const SIDES = { DOWN: ['NORTH', 'SOUTH'], RIGHT: ['WEST', 'EAST'] } as co
 
 /** Something to place. */
 export interface Piece extends Size {
+  /** It may grow across the direction, so that its wires need no bend. */
   stretches?: boolean;
+  /** Its pins come in the order of the wires. */
+  isOrdered?: boolean;
 }
 
 /** Where a wire ends: on a piece, or without one on the frame around them all. */
@@ -25,29 +28,37 @@ export interface Wire {
   to: Pin;
   /** It runs against the direction. */
   isBackward: boolean;
-  isMain: boolean;
+  /** How much it matters that it is straight. */
+  weight: number;
 }
 
 export interface Arrangement extends Size {
   boxOf(piece: Piece): Box;
   routeOf(wire: Wire): Point[];
+  /** The pieces, and each straight stretch of a wire. */
+  obstacles: Box[];
 }
 
 const OPTIONS: LayoutOptions = {
   'elk.algorithm': 'layered',
-  'elk.padding': '[top=6,left=14,bottom=14,right=14]',
+  'elk.padding': '[top=10,left=12,bottom=12,right=12]',
   'elk.portConstraints': 'FIXED_SIDE',
   'elk.separateConnectedComponents': 'false',
-  'elk.spacing.nodeNode': '10',
+  'elk.spacing.nodeNode': '8',
   'elk.spacing.edgeNode': '12',
   'elk.spacing.edgeEdge': '12',
   'elk.spacing.portPort': '14',
-  'elk.layered.spacing.nodeNodeBetweenLayers': '18',
-  'elk.layered.spacing.edgeNodeBetweenLayers': '14',
+  'elk.spacing.portsSurrounding': '[top=12,left=12,bottom=12,right=12]',
+  'elk.layered.spacing.nodeNodeBetweenLayers': '16',
+  'elk.layered.spacing.edgeNodeBetweenLayers': '12',
   'elk.layered.spacing.edgeEdgeBetweenLayers': '8',
+  'elk.layered.nodePlacement.favorStraightEdges': 'false',
   'elk.layered.nodePlacement.strategy': 'NETWORK_SIMPLEX',
   'elk.layered.considerModelOrder.strategy': 'NODES_AND_EDGES',
 };
+
+/** Downwards, a label stays just under its source. Sideways, one in which an arrow turns round stays by its states. */
+const LAYERING = { DOWN: 'LONGEST_PATH_SOURCE', RIGHT: 'NETWORK_SIMPLEX' };
 
 let engine: Promise<ELK> | undefined;
 
@@ -56,11 +67,21 @@ export async function arrange(direction: Direction, pieces: Piece[], wires: Wire
   // Loaded late, since it is large and nothing else needs it.
   engine ??= import('elkjs/lib/elk.bundled.js').then(({ default: Elk }) => new (Elk as unknown as new () => ELK)());
 
-  const frame: ElkNode = { id: 'frame', ports: [], layoutOptions: { ...OPTIONS, 'elk.direction': direction } };
-  const nodes = new Map(pieces.map((piece, index) => [piece, nodeFor(piece, `piece${index}`)]));
+  const frame: ElkNode = {
+    id: 'frame',
+    ports: [],
+    layoutOptions: { ...OPTIONS, 'elk.direction': direction, 'elk.layered.layering.strategy': LAYERING[direction] },
+  };
+  const nodes = new Map(pieces.map((piece, index) => [piece, nodeFor(piece, `piece${index}`, direction)]));
   function portFor({ piece, side, at }: Pin, id: string): string[] {
     const node = (piece && nodes.get(piece)) ?? frame;
-    const port: ElkPort = { id, width: 0, height: 0, ...at, layoutOptions: { 'elk.port.side': side } };
+    const port: ElkPort = {
+      id,
+      width: 0,
+      height: 0,
+      ...at,
+      layoutOptions: { 'elk.port.side': side, 'elk.port.index': `${node.ports?.length}` },
+    };
     node.ports?.push(port);
     if (at) node.layoutOptions = { 'elk.portConstraints': 'FIXED_POS' };
     return [id];
@@ -72,7 +93,9 @@ export async function arrange(direction: Direction, pieces: Piece[], wires: Wire
         id: `wire${index}`,
         sources: portFor(wire.isBackward ? wire.to : wire.from, `source${index}`),
         targets: portFor(wire.isBackward ? wire.from : wire.to, `target${index}`),
-        layoutOptions: { 'elk.layered.priority.straightness': wire.isMain ? '10' : '1' },
+        layoutOptions: {
+          'elk.layered.priority.straightness': `${wire.weight}`,
+        },
       },
     ]),
   );
@@ -80,27 +103,33 @@ export async function arrange(direction: Direction, pieces: Piece[], wires: Wire
 
   // ELK places ports only on a node that has a parent. It writes its results into the objects that it is given.
   await (await engine).layout({ id: 'root', children: [frame] });
-  return {
-    ...boxIn(frame),
-    boxOf: (piece) => boxIn(nodes.get(piece)),
-    routeOf(wire) {
-      const points = (edges.get(wire)?.sections ?? []).flatMap((s) => [
-        s.startPoint,
-        ...(s.bendPoints ?? []),
-        s.endPoint,
-      ]);
-      return wire.isBackward ? points.toReversed() : points;
-    },
-  };
+  const boxOf = (piece: Piece): Box => boxIn(nodes.get(piece));
+  function routeOf(wire: Wire): Point[] {
+    const points = (edges.get(wire)?.sections ?? []).flatMap((s) => [
+      s.startPoint,
+      ...(s.bendPoints ?? []),
+      s.endPoint,
+    ]);
+    return wire.isBackward ? points.toReversed() : points;
+  }
+  const stretches = wires
+    .map(routeOf)
+    .flatMap((route) => route.map((point, i) => spanning(point, route[i + 1] ?? point)));
+  return { ...boxIn(frame), boxOf, routeOf, obstacles: [...pieces.map(boxOf), ...stretches] };
 }
 
-function nodeFor({ width, height, stretches }: Piece, id: string): ElkNode {
+function spanning(a: Point, b: Point): Box {
+  return { x: Math.min(a.x, b.x), y: Math.min(a.y, b.y), width: Math.abs(a.x - b.x), height: Math.abs(a.y - b.y) };
+}
+
+function nodeFor({ width, height, stretches, isOrdered }: Piece, id: string, direction: Direction): ElkNode {
   const layoutOptions = {
-    'elk.portConstraints': 'FIXED_SIDE',
+    'elk.alignment': direction === 'RIGHT' ? 'LEFT' : 'CENTER',
+    'elk.portConstraints': isOrdered ? 'FIXED_ORDER' : 'FIXED_SIDE',
     'elk.portAlignment.default': 'CENTER',
     'elk.nodeSize.constraints': 'PORTS MINIMUM_SIZE',
     'elk.nodeSize.minimum': `(${width},${height})`,
-    'elk.layered.nodePlacement.networkSimplex.nodeFlexibility': stretches ? 'NODE_SIZE' : 'PORT_POSITION',
+    'elk.layered.nodePlacement.networkSimplex.nodeFlexibility': stretches ? 'NODE_SIZE' : 'NONE',
   };
   return { id, width, height, ports: [], layoutOptions };
 }

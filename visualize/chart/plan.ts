@@ -29,7 +29,18 @@ export function plan(parent: Outline, arrows: Arrow[], path: MainPath, inherited
   const spokes = initial ? [...(next.get(initial) ?? [])] : [];
   if (initial && spokes.filter((spoke) => next.get(spoke)?.has(initial)).length >= SPOKES_OF_A_HUB) {
     const rank = (child: Outline): number => (child === initial ? 0 : spokes.includes(child) ? 1 : 2);
-    return { direction: 'RIGHT', children, hub: initial, ranks: new Map(children.map((c) => [c, rank(c)])) };
+    // Last come the spokes with a way out, and just before them the spokes that they lead to.
+    const exits = children.filter((child) =>
+      arrows.some(({ from, to }) => from.includes(child) && !to.includes(parent)),
+    );
+    const lateness = (child: Outline): number =>
+      exits.includes(child) ? 2 : exits.some((exit) => exit !== initial && next.get(exit)?.has(child)) ? 1 : 0;
+    return {
+      direction: 'RIGHT',
+      children: children.toSorted((a, b) => rank(a) - rank(b) || lateness(a) - lateness(b)),
+      hub: initial,
+      ranks: new Map(children.map((child) => [child, rank(child)])),
+    };
   }
 
   // In a depth-first walk, only an arrow that closes a cycle points to a state that is finished later.

@@ -1,8 +1,10 @@
 import type { AnyStateMachine } from 'xstate';
 import { drawArrow } from './arrow.ts';
 import type { ChartId } from './charts.ts';
+import { type Figure, LABEL_PADDING, STATE_PADDING, shift } from './figure.ts';
 import { type ChartState, toGraph } from './graph.ts';
-import { type Figure, LABEL_PADDING, layOut, STATE_PADDING } from './layout.ts';
+import { layOut } from './layout.ts';
+import { drawLegend } from './legend.ts';
 import { isOnPath, type MainPath, mainPathOf } from './main-path.ts';
 import { classes, decimal, element, escapeXml } from './markup.ts';
 import { type Arrow, captionOf, type Outline, outline } from './outline.ts';
@@ -32,6 +34,7 @@ export async function toSvg(chart: AnyStateMachine | ChartId): Promise<string> {
     ...figures.flatMap(drawStart),
     ...arrows.map((arrow) => drawEdge(arrow, placed, path)),
     ...figures.flatMap((each) => drawLabels(each, path)),
+    ...drawLegend(figure, path.walk.length > 0),
   ];
   const attributes = {
     xmlns: 'http://www.w3.org/2000/svg',
@@ -46,10 +49,6 @@ export async function toSvg(chart: AnyStateMachine | ChartId): Promise<string> {
 }
 
 type Placed = Figure & { ancestors: Outline[] };
-
-function shift<P extends Point>(point: P, by: Point): P {
-  return { ...point, x: point.x + by.x, y: point.y + by.y };
-}
 
 /** Groups do not nest, so that a class on a state lights that state alone. */
 function flatten(figure: Figure, origin: Point, ancestors: Outline[]): Placed[] {
@@ -90,25 +89,33 @@ function drawState(figure: Placed, path: MainPath): string {
     tooltip(describe(state)),
     rectangle('box', figure, radius),
     state.type === 'final' ? rectangle('ring', figure, radius - 3, { x: 3, y: 3 }) : '',
-    drawText(figure.text, shift({ x: STATE_PADDING.x, y: top }, figure), path),
+    drawText(figure.text, shift({ x: STATE_PADDING.x, y: top }, figure), path, true),
   );
 }
 
-function drawText({ phrases }: TextBlock, origin: Point, path: MainPath): string {
+function drawText({ phrases }: TextBlock, origin: Point, path: MainPath, hasChips = false): string {
   const drawn = phrases.map((phrase) => {
     const box = shift(phrase, origin);
-    const { words, transition } = phrase;
-    const spans = words.map(({ role, text }) => element('tspan', { class: role }, escapeXml(text)));
-    const text = element('text', { x: box.x, y: box.y + box.height / 2 + 4.2 }, spans.join(' '));
+    const { lines, transition } = phrase;
+    const text = lines
+      .map((words, index) => {
+        const spans = words.map(({ role, text }) => element('tspan', { class: role }, escapeXml(text)));
+        const middle = box.y + ((index + 0.5) * box.height) / lines.length;
+        return element('text', { x: box.x, y: middle + 4 }, spans.join(' '));
+      })
+      .join('');
     if (!transition) return text;
     return element(
       'g',
       {
-        class: classes('row', { main: path.guards.includes(transition.guard ?? '') }),
+        class: classes('row', {
+          chip: hasChips && transition.trigger,
+          main: path.guards.includes(transition.guard ?? ''),
+        }),
         'data-transition': transition.key,
       },
       tooltip([captionOf(transition) || 'always']),
-      rectangle('mark', box, 4, { x: -3, y: 0.5 }),
+      rectangle('mark', box, 4, { x: -3.5, y: 1 }),
       text,
     );
   });
@@ -116,8 +123,8 @@ function drawText({ phrases }: TextBlock, origin: Point, path: MainPath): string
 }
 
 function drawStart(figure: Placed): string[] {
-  const route = figure.start?.map((point) => shift(point, figure));
-  if (!route?.[0]) return [];
+  const route = figure.start.map((point) => shift(point, figure));
+  if (!route[0]) return [];
   const dot = element('circle', { class: 'tip', cx: route[0].x, cy: route[0].y, r: 4.5 });
   return [element('g', { class: 'edge is-start' }, dot, drawArrow(route))];
 }
@@ -143,7 +150,7 @@ function drawLabels(figure: Placed, path: MainPath): string[] {
       'g',
       { class: classes('label', { main: isOnPath(path, arrow) }) },
       rectangle('plate', box, 6),
-      drawText(label.text, shift(LABEL_PADDING, box), path),
+      drawText(label.text, shift({ x: LABEL_PADDING.x, y: (box.height - label.text.height) / 2 }, box), path),
     );
   });
 }

@@ -18,9 +18,9 @@ export interface Word {
   role: 'name' | 'order' | 'event' | 'guard' | 'hint' | 'actor';
 }
 
-/** Words that stay on one line. */
+/** Words that belong together. */
 export interface Phrase extends Box {
-  words: Word[];
+  lines: Word[][];
   transition?: ChartTransition;
 }
 
@@ -31,7 +31,7 @@ export interface TextBlock extends Size {
 
 export const FONT_SIZE = 12;
 export const NAME_SIZE = 14;
-const LINE = 17;
+const LINE = 18;
 const NAME_LINE = 20;
 /** No common monospace face is wider, so text is measured with no font at hand, and alike on every machine. */
 const ADVANCE = 0.605;
@@ -42,22 +42,27 @@ export function measure(text: string, size = FONT_SIZE): number {
   return Math.ceil([...text.replace(WIDE, '..')].length * size * ADVANCE);
 }
 
-function phrase(words: Word[], transition?: ChartTransition): Phrase {
-  const isName = words[0]?.role === 'name';
-  const width = measure(words.map(({ text }) => text).join(' '), isName ? NAME_SIZE : FONT_SIZE);
-  return { x: 0, y: 0, width, height: isName ? NAME_LINE : LINE, words, transition };
+function phrase(lines: Word[][], transition?: ChartTransition): Phrase {
+  const [size, leading] = lines[0]?.[0]?.role === 'name' ? [NAME_SIZE, NAME_LINE] : [FONT_SIZE, LINE];
+  const widths = lines.map((words) => measure(words.map(({ text }) => text).join(' '), size));
+  return { x: 0, y: 0, width: Math.max(...widths), height: leading * lines.length, lines, transition };
 }
 
 function word(role: Word['role'], text: string | undefined): Word[] {
   return text ? [{ role, text }] : [];
 }
 
-function wordsOf(transition: ChartTransition): Word[] {
-  return [
-    ...word('order', transition.order?.toString()),
-    ...word('event', transition.trigger),
+/** One line, or two if the event and its guard are too long for one. */
+function row(transition: ChartTransition, wrapAt: number, digits = 0, targets: string[] = []): Phrase {
+  const head = [...word('order', transition.order?.toString().padStart(digits)), ...word('event', transition.trigger)];
+  const tail = [
     ...word(transition.guard ? 'guard' : 'hint', conditionOf(transition)),
+    ...word('hint', targets.length > 0 ? `→ ${targets.join(', ')}` : undefined),
   ];
+  const line = phrase([head.length + tail.length > 0 ? [...head, ...tail] : word('hint', 'always')], transition);
+  return line.width > wrapAt && transition.trigger && tail.length > 0
+    ? phrase([head, [...word('hint', ' '), ...tail]], transition)
+    : line;
 }
 
 /** Starts each paragraph on a new line, and wraps it between phrases. */
@@ -67,50 +72,36 @@ function flow(paragraphs: Phrase[][], wrapAt: number): TextBlock {
     let previous: Phrase | undefined;
     for (const each of paragraph) {
       const x = previous ? Math.ceil(previous.x + previous.width + 1.5 * SPACE) : 0;
-      previous =
-        previous && x + each.width <= wrapAt ? { ...each, x, y: previous.y } : { ...each, x: 0, y: block.height };
+      const top = previous && x + each.width <= wrapAt ? previous.y + (previous.height - each.height) / 2 : -1;
+      previous = top >= (previous?.y ?? 0) ? { ...each, x, y: top } : { ...each, x: 0, y: block.height };
       block.phrases.push(previous);
       block.width = Math.max(block.width, previous.x + previous.width);
-      block.height = previous.y + previous.height;
+      block.height = Math.max(block.height, previous.y + previous.height);
     }
   }
   return block;
 }
 
 /** The label of an arrow: a row for each transition, unless there is nothing to say. */
-export function typesetLabel(transitions: ChartTransition[]): TextBlock | undefined {
+export function typesetLabel(transitions: ChartTransition[], wrapAt: number): TextBlock | undefined {
+  if (!transitions.some(({ order, trigger, guard }) => order || trigger || guard)) return undefined;
   const digits = Math.max(...transitions.map(({ order }) => order?.toString().length ?? 0));
-  const rows = transitions.map((transition) => {
-    const words = wordsOf(transition).map((w) => (w.role === 'order' ? { ...w, text: w.text.padStart(digits) } : w));
-    return phrase(words.length > 0 ? words : word('hint', 'always'), transition);
-  });
-  if (transitions.every((transition) => wordsOf(transition).length === 0)) return undefined;
-  return flow(
-    rows.map((row) => [row]),
-    0,
-  );
+  const rows = transitions.map((transition) => [row(transition, wrapAt, digits)]);
+  return flow(rows, wrapAt);
 }
 
 /** A state's name, its actors, and the transitions that stay inside it. */
-export function typesetState({ state, inner }: Outline, wrapAt: number): TextBlock {
-  const name = state.history ? `${state.history === 'deep' ? 'H*' : 'H'} ${state.key}` : state.key;
-  const actors = (verb: string, names: string[]): Phrase[] =>
-    names.map((actor) => phrase([...word('hint', verb), ...word('actor', actor)]));
-  const stays = inner.map(({ transition, targets }, index) => {
-    const opensEvents = transition.trigger && !inner[index - 1]?.transition.trigger;
-    const words = [
-      ...word('hint', opensEvents ? 'on' : undefined),
-      ...wordsOf(transition),
-      ...word('hint', targets.length > 0 ? `→ ${targets.join(', ')}` : undefined),
-    ];
-    return phrase(words.length > 0 ? words : word('hint', 'always'), transition);
-  });
+export function typesetState({ state, children, inner }: Outline, wrapAt: number): TextBlock {
+  const text = state.history ? `${state.history === 'deep' ? 'H*' : 'H'} ${state.key}` : state.key;
+  const name = phrase([[{ role: 'name', text }]]);
+  const actors = (['invokes', 'spawns'] as const).flatMap((verb) =>
+    state[verb].map((actor) => phrase([[...word('hint', verb), ...word('actor', actor)]])),
+  );
+  const rows = inner.map(({ transition, targets }) => row(transition, wrapAt, 0, targets));
+  const always = rows.filter(({ transition }) => !transition?.trigger).map((each) => [each]);
+  const events = rows.filter(({ transition }) => transition?.trigger);
   return flow(
-    [
-      [phrase([{ role: 'name', text: name }]), ...actors('invokes', state.invokes), ...actors('spawns', state.spawns)],
-      stays.filter(({ transition }) => !transition?.trigger),
-      stays.filter(({ transition }) => transition?.trigger),
-    ],
+    children.length > 0 ? [[name, ...actors, ...events], ...always] : [[name], actors, ...always, events],
     wrapAt,
   );
 }

@@ -1,0 +1,106 @@
+import { readFile } from 'node:fs/promises';
+import fc from 'fast-check';
+import { charts, toGraph, toSvg, transitionKey } from 'turnchart/visualize';
+import { expect, test } from 'vitest';
+import { createActor, createMachine } from 'xstate';
+import { hostile, player } from './chart-machines.ts';
+import { flawsIn, readPicture } from './chart-picture.ts';
+
+const README_WIDTH = 830;
+
+test.each(Object.entries({ ...charts, player }))(
+  'the picture of %s shows every state, guard and arrow, and nothing collides',
+  async (_, machine) => {
+    expect(flawsIn(await toSvg(machine), toGraph(machine))).toEqual([]);
+  },
+);
+
+test('a machine of any shape is drawn whole, and nothing collides', async () => {
+  const shapes = fc.record({
+    parents: fc.array(fc.nat(3), { maxLength: 11, size: 'max' }),
+    parallel: fc.nat(6),
+    spokes: fc.nat(8),
+    jumps: fc.array(fc.tuple(fc.nat(), fc.nat(), fc.boolean()), { maxLength: 16, size: 'max' }),
+  });
+  const isDrawnWell = fc.asyncProperty(shapes, async ({ parents, parallel, spokes, jumps }) => {
+    const nodes = [{ id: 'n0', states: {}, on: {}, always: [] }];
+    for (const [index, choice] of parents.entries()) {
+      const [node, parent] = [{ id: `n${index + 1}`, states: {}, on: {}, always: [] }, nodes[choice % nodes.length]];
+      parent.states[node.id] = node;
+      if (parent.id === `n${parallel}`) parent.type = 'parallel';
+      else parent.initial ??= node.id;
+      nodes.push(node);
+    }
+    for (const { states } of nodes) {
+      const [hub, ...others] = Object.values(states);
+      for (const spoke of others.slice(0, spokes)) {
+        hub.always.push({ guard: `wants_${spoke.id}`, target: `#${spoke.id}` });
+        spoke.on.back = `#${hub.id}`;
+      }
+    }
+    for (const [index, [from, to, isBare]] of jumps.entries()) {
+      const [source, target] = [nodes[from % nodes.length], `#n${to % nodes.length}`];
+      if (isBare) source.always.push({ target });
+      else source.on[`event${index}`] = target;
+    }
+    const machine = createMachine(nodes[0]);
+    const svg = await toSvg(machine);
+    expect(svg).not.toContain('NaN');
+    expect(flawsIn(svg, toGraph(machine))).toEqual([]);
+  });
+  await fc.assert(isDrawnWell, { seed: 5, numRuns: 30 });
+});
+
+test('the committed picture is the one that `npm run chart` draws', async () => {
+  const committed = await readFile(new URL('../../docs/images/exchange.svg', import.meta.url), 'utf8');
+  expect(committed.replaceAll('\r\n', '\n') === (await toSvg('exchange')), 'It is stale: run `npm run chart`').toBe(
+    true,
+  );
+});
+
+test("the Exchange's smallest text is 10 px or more in a README", async () => {
+  const svg = await toSvg('exchange');
+  const sizes = [...svg.matchAll(/font(?:-size)?:([\d.]+)px/g)].map(([, size]) => Number(size));
+  expect(sizes).not.toEqual([]);
+  expect((Math.min(...sizes) * README_WIDTH) / readPicture(svg).width).toBeGreaterThanOrEqual(10);
+});
+
+test("the Exchange's main path and its four main guards stand out", async () => {
+  const { states, rows, edges } = readPicture(await toSvg('exchange'));
+  const main = (items) => items.filter(({ isMain }) => isMain);
+  const names = main(states).map(({ id }) => id.split('.').at(-1));
+  expect(names).toEqual(expect.arrayContaining(['opening', 'userTurn', 'calling', 'executing', 'closing', 'answered']));
+  expect(names).not.toContain('backoff');
+  const guards = new Set(main(rows).map(({ text }) => text.match(/\[(.*)\]/)[1]));
+  expect(guards).toEqual(new Set(['asksForTools', 'isAborted', 'isFinalText', 'maxTurnsReached']));
+  const { key } = toGraph('exchange').transitions.find(({ guard }) => guard === 'isFinalText');
+  expect(main(edges).flatMap(({ keys }) => keys)).toContain(key);
+});
+
+test('the transition that a running actor takes is found by its key, also after `provide`', async () => {
+  const taken = [];
+  const actor = createActor(
+    player.provide({ guards: { hasPower: () => true, isHot: () => false, isLocked: () => false } }),
+    {
+      inspect: (event) => event.type === '@xstate.microstep' && taken.push(...event._transitions.map(transitionKey)),
+    },
+  ).start();
+  actor.send({ type: 'power' });
+  actor.stop();
+
+  const { rows, edges } = readPicture(await toSvg(player));
+  expect(rows.filter(({ key }) => taken.includes(key)).map(({ text }) => text)).toEqual([
+    expect.stringContaining('hasPower'),
+  ]);
+  expect(edges.filter(({ keys }) => keys.includes(taken[0]))).toHaveLength(1);
+});
+
+test('names stay text', async () => {
+  const svg = await toSvg(hostile);
+  const tags = new Set([...svg.matchAll(/<\/?([^\s/>]*)/g)].map(([, name]) => name));
+  expect(tags).toEqual(new Set(['svg', 'style', 'g', 'title', 'rect', 'text', 'tspan', 'circle', 'path']));
+  expect(svg).not.toMatch(/&(?!#\d+;)|\0|]]>/);
+  const { labels, edges } = readPicture(svg);
+  expect(labels[0].text).toContain('</text><script>alert(1)</script> "q" &');
+  expect(edges.map(({ keys }) => keys.length)).toEqual([1, 1]);
+});
