@@ -1,0 +1,38 @@
+import type { ChartGraph } from './chart/graph.ts';
+import type { Entry } from './trace/trace.ts';
+
+export type EffectType = 'llm_call' | 'tool';
+
+/** A request or a tool call that waits at a breakpoint. */
+export interface Hold {
+  track: number;
+  type: EffectType;
+  exchangeId: string;
+  /** The id of the LlmCall or the tool call. */
+  subject: string;
+  /** The model or the tool. */
+  name: string;
+}
+
+export interface DebugState {
+  breakpoints: Record<EffectType, boolean>;
+  holds: Hold[];
+}
+
+/** `svg` is drawn by the server from a chart's graph. Markup never comes from a trace. */
+export type Drawing = { svg: string } | { problem: string };
+
+/** What the page is told. */
+export type Update =
+  | { type: 'hello'; isLive: boolean }
+  | { type: 'chart'; index: number; graph: ChartGraph }
+  | { type: 'drawing'; index: number; drawing: Drawing }
+  | { type: 'entries'; track: number; entries: Entry[] }
+  | { type: 'dropped'; track: number }
+  | ({ type: 'debug' } & DebugState);
+
+/** What the page asks for. */
+export type Command =
+  | { type: 'breakpoint'; before: EffectType; isSet: boolean }
+  | { type: 'step' | 'continue' | 'abort'; track: number }
+  | { type: 'approve' | 'deny'; track: number; exchangeId: string; toolCallId: string; reason?: string };

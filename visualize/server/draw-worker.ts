@@ -1,0 +1,13 @@
+import { parentPort } from 'node:worker_threads';
+import { messageOf } from '../../src/history/json.ts';
+import type { ChartGraph } from '../chart/graph.ts';
+import { toSvg } from '../chart/svg.ts';
+import type { Drawing } from '../protocol.ts';
+
+parentPort?.on('message', async ({ index, graph }: { index: number; graph: ChartGraph }) => {
+  const drawing: Drawing = await toSvg(graph as never).then(
+    (svg) => ({ svg }),
+    (error: unknown) => ({ problem: messageOf(error) }),
+  );
+  parentPort?.postMessage({ index, drawing });
+});

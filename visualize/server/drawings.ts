@@ -1,0 +1,42 @@
+import { Worker } from 'node:worker_threads';
+import { messageOf } from '../../src/history/json.ts';
+import type { ChartGraph } from '../chart/graph.ts';
+import type { Drawing } from '../protocol.ts';
+import { builtFile } from './built.ts';
+
+/** Draws each chart once. Layout takes long enough to stall a stream, so it has a thread of its own. */
+export class Drawings {
+  readonly #charts: readonly ChartGraph[];
+  readonly #drawings = new Map<number, Promise<Drawing>>();
+  readonly #waiting = new Map<number, (drawing: Drawing) => void>();
+  #worker: Worker | undefined;
+
+  constructor(charts: readonly ChartGraph[]) {
+    this.#charts = charts;
+  }
+
+  get(index: number): Promise<Drawing> {
+    const drawing =
+      this.#drawings.get(index) ??
+      new Promise((resolve) => {
+        this.#waiting.set(index, resolve);
+        this.#worker ??= this.#start();
+        this.#worker.postMessage({ index, graph: this.#charts[index] });
+      });
+    this.#drawings.set(index, drawing);
+    return drawing;
+  }
+
+  async close(): Promise<void> {
+    await this.#worker?.terminate();
+  }
+
+  #start(): Worker {
+    return new Worker(builtFile('server/draw-worker.js'), { execArgv: [] })
+      .on('message', ({ index, drawing }: { index: number; drawing: Drawing }) => this.#waiting.get(index)?.(drawing))
+      .on('error', (error) => {
+        this.#worker = undefined;
+        for (const resolve of this.#waiting.values()) resolve({ problem: messageOf(error) });
+      });
+  }
+}

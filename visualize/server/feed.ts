@@ -1,0 +1,83 @@
+import type { ServerResponse } from 'node:http';
+import type { DebugState, Drawing, Update } from '../protocol.ts';
+import type { Log, Track } from './log.ts';
+
+const BATCH_MS = 25;
+const BATCH_SIZE = 2 ** 20;
+
+export interface FeedSource {
+  log: Log;
+  isLive: boolean;
+  debugState(): DebugState;
+  draw(chart: number): Promise<Drawing>;
+}
+
+/** One page's stream of server-sent events. It keeps a place in the log, and writes only while the page reads. */
+export class Feed {
+  readonly #source: FeedSource;
+  readonly #response: ServerResponse;
+  /** The tracks with news, and how many entries of each the page has. */
+  readonly #behind: Set<Track>;
+  readonly #sent = new WeakMap<Track, number>();
+  #charts = 0;
+  #debugState = '';
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(source: FeedSource, response: ServerResponse) {
+    this.#source = source;
+    this.#response = response;
+    this.#behind = new Set(source.log.tracks);
+    const unsubscribe = source.log.subscribe((track) => {
+      if (track.status === 'dropped' && !this.#sent.has(track)) this.#behind.delete(track);
+      else this.#behind.add(track);
+      this.wake();
+    });
+    response.on('close', unsubscribe).on('drain', () => this.flush());
+    this.#send({ type: 'hello', isLive: source.isLive });
+    this.flush();
+  }
+
+  wake(): void {
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.flush();
+    }, BATCH_MS);
+  }
+
+  flush(): void {
+    const { log, draw, debugState } = this.#source;
+    if (this.#response.destroyed || this.#response.writableNeedDrain) return;
+    for (const graph of log.charts.slice(this.#charts)) {
+      const index = this.#charts++;
+      this.#send({ type: 'chart', index, graph });
+      draw(index).then((drawing) => this.#send({ type: 'drawing', index, drawing }));
+    }
+    const debug = JSON.stringify({ type: 'debug', ...debugState() } satisfies Update);
+    if (debug !== this.#debugState) this.#write(debug);
+    this.#debugState = debug;
+    for (const track of this.#behind) {
+      if (this.#response.writableNeedDrain) return;
+      this.#behind.delete(track);
+      if (track.status === 'dropped') this.#send({ type: 'dropped', track: track.id });
+      else this.#sendBatch(track);
+    }
+  }
+
+  #sendBatch(track: Track): void {
+    const { lines, id } = track;
+    const start = this.#sent.get(track) ?? 0;
+    let end = start;
+    for (let size = 0; end < lines.length && size < BATCH_SIZE; end++) size += (lines[end] as string).length;
+    this.#sent.set(track, end);
+    if (end < lines.length) this.#behind.add(track);
+    this.#write(`{"type":"entries","track":${id},"entries":[${lines.slice(start, end).join(',')}]}`);
+  }
+
+  #send(update: Update): void {
+    this.#write(JSON.stringify(update));
+  }
+
+  #write(json: string): void {
+    if (!this.#response.destroyed) this.#response.write(`data: ${json}\n\n`);
+  }
+}

@@ -1,0 +1,22 @@
+import type { AnyMachineSnapshot } from 'xstate';
+import { isObject } from '../../src/history/json.ts';
+import { type ChartId, charts } from '../chart/charts.ts';
+import { outlined } from './redact.ts';
+
+/** Which of the loop's charts a snapshot is of. `provide` keeps a machine's config, and a host may reuse an id. */
+export function loopChartOf({ machine }: AnyMachineSnapshot): ChartId | undefined {
+  const id = machine.id as ChartId;
+  return Object.hasOwn(charts, id) && charts[id].config === machine.config ? id : undefined;
+}
+
+/** A snapshot's context, with whatever belongs to the host cut down to an outline. */
+export function visibleContext(snapshot: AnyMachineSnapshot): unknown {
+  const { context } = snapshot;
+  if (!loopChartOf(snapshot)) return outlined(context);
+  const visible = withoutScope(context);
+  return isObject(context.input) ? { ...visible, input: withoutScope(context.input) } : visible;
+}
+
+function withoutScope(holder: Record<string, unknown>): Record<string, unknown> {
+  return holder.scope === undefined ? holder : { ...holder, scope: outlined(holder.scope) };
+}

@@ -1,0 +1,110 @@
+import * as z from 'zod';
+import { type EntryBody, type TracedEvent, VERSION } from './trace.ts';
+
+/** Far above any chart that a person could read, and below one whose layout would take minutes. */
+const MAX_STATES = 1000;
+
+/** Every field of a trace that the page reads. */
+export function traceSchema(): z.ZodType {
+  const text = z.string();
+  const texts = z.array(text);
+  const index = z.int().nonnegative();
+  const size = z.number();
+  const blocks = z.array(z.object({ type: text, text: text.optional() }));
+  const content = z.union([text, blocks]);
+  const error = z.object({ code: text, message: text, status: size.optional() });
+  const usage = z.object({ inputTokens: size, outputTokens: size, cacheReadTokens: size, cacheWriteTokens: size });
+  const path = z.array(z.union([text, index]));
+  const changes = z.array(
+    z
+      .object({ path, keep: index.optional(), add: z.array(z.unknown()).optional() })
+      .refine(({ keep, add }) => (keep === undefined) === (add === undefined), '`keep` and `add` go together'),
+  );
+  const delta = { llmCallId: text, text };
+  const call = { toolCallId: text, name: text };
+  const turn = { actor: z.enum(['user', 'system', 'assistant', 'tool']) };
+  const events: Record<TracedEvent['type'], z.ZodRawShape> = {
+    exchange_start: { kind: text, resumed: z.boolean(), conversationId: text.optional() },
+    turn_start: { ...turn, inputId: text.optional(), source: text.optional(), content: content.optional() },
+    llm_call_start: { llmCallId: text, model: text, purpose: text },
+    text_delta: delta,
+    thinking_delta: delta,
+    llm_call_end: {
+      llmCallId: text,
+      model: text,
+      outcome: text,
+      stopReason: text.nullable(),
+      requestId: text.nullable(),
+      timeToFirstTokenMs: size.nullable(),
+      durationMs: size,
+      usage,
+      error: error.optional(),
+    },
+    retry: { attempt: size, delayMs: size, model: text, error },
+    tool_call: call,
+    approval_request: call,
+    approval_resolved: { toolCallId: text, approved: z.boolean(), reason: text.optional(), by: text.optional() },
+    tool_start: call,
+    tool_progress: call,
+    tool_end: { ...call, outcome: text, isError: z.boolean(), content },
+    compaction: { llmCallId: text },
+    turn_end: turn,
+    exchange_end: {
+      result: z.object({ stopReason: text, text, turns: index, toolCalls: index, usage, error: error.optional() }),
+    },
+  };
+  const entries: Record<EntryBody['type'], z.ZodRawShape> = {
+    actor: { name: text, parent: index.optional(), chart: index },
+    step: {
+      actor: index,
+      event: text,
+      active: z.array(z.int()),
+      taken: z.array(z.int()),
+      changes,
+      subject: text.optional(),
+      status: text.optional(),
+    },
+    event: { event: unionOf(events, { exchangeId: text, parentToolCallId: text.optional() }) },
+    request: { exchangeId: text, llmCallId: text, changes },
+    reply: { llmCallId: text, blocks },
+    cut: {},
+  };
+  const state = z.object({
+    id: text,
+    key: text,
+    type: z.enum(['atomic', 'compound', 'parallel', 'final', 'history']),
+    parent: text.optional(),
+    initial: text.optional(),
+    history: z.enum(['shallow', 'deep']).optional(),
+    description: text.optional(),
+    entry: texts,
+    exit: texts,
+    invokes: texts,
+    spawns: texts,
+  });
+  const transition = z.object({
+    key: text,
+    source: text,
+    targets: texts,
+    event: text.optional(),
+    trigger: text.optional(),
+    guard: text.optional(),
+    order: index.optional(),
+    actions: texts,
+  });
+  const chart = z.object({
+    id: text,
+    states: z.array(state).min(1).max(MAX_STATES),
+    transitions: z.array(transition).max(5 * MAX_STATES),
+  });
+  return z.object({
+    version: z.literal(VERSION),
+    charts: z.array(chart),
+    tracks: z.array(z.array(unionOf(entries, { time: size }))),
+  });
+}
+
+function unionOf(shapes: Record<string, z.ZodRawShape>, shared: z.ZodRawShape): z.ZodType {
+  const options = Object.entries(shapes).map(([type, own]) => z.object({ ...shared, ...own, type: z.literal(type) }));
+  return z.discriminatedUnion('type', options as [(typeof options)[number]]);
+}

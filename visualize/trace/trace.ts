@@ -1,0 +1,65 @@
+import type { Block } from '../../src/history/message.ts';
+import type { ExchangeEvent } from '../../src/ledger/events.ts';
+import type { ExchangeResult } from '../../src/ledger/result.ts';
+import type { ChartGraph } from '../chart/graph.ts';
+import type { Change } from './changes.ts';
+
+export const FORMAT = 'turnchart-trace';
+export const VERSION = 1;
+
+/** All that an inspector saw, as JSON. `JSON.stringify` writes it, and `readTrace` reads it back. */
+export interface Trace {
+  format: typeof FORMAT;
+  version: typeof VERSION;
+  charts: ChartGraph[];
+  /** A track holds what happened at or below one root actor, in order. */
+  tracks: Entry[][];
+}
+
+/** A machine has started. Actors are numbered from 0 within their track. */
+export interface ActorEntry {
+  type: 'actor';
+  name: string;
+  parent?: number;
+  /** Index into the trace's charts. */
+  chart: number;
+}
+
+/** One microstep. States and transitions are indexes into the actor's chart. */
+export interface StepEntry {
+  type: 'step';
+  actor: number;
+  /** Only the type: a host's event may carry anything. */
+  event: string;
+  active: number[];
+  taken: number[];
+  changes: Change[];
+  /** The id of the Exchange, LlmCall or tool call that the actor stands for, once known. */
+  subject?: string;
+  /** Set once the actor is no longer active. */
+  status?: string;
+}
+
+/** What a result says beyond the events before it. */
+export type Ending = Pick<ExchangeResult, 'stopReason' | 'text' | 'turns' | 'toolCalls' | 'usage' | 'error'>;
+
+export type TracedEvent =
+  | Exclude<ExchangeEvent, { type: 'exchange_end' | 'tool_input_delta' }>
+  | { type: 'exchange_end'; exchangeId: string; parentToolCallId?: string; result: Ending };
+
+export type EntryBody =
+  | ActorEntry
+  | StepEntry
+  | { type: 'event'; event: TracedEvent }
+  /** `changes` lead from the Exchange's previous request to this one. */
+  | { type: 'request'; exchangeId: string; llmCallId: string; changes: Change[] }
+  | { type: 'reply'; llmCallId: string; blocks: Block[] }
+  /** The inspector ran out of room, and recorded no more of this track. */
+  | { type: 'cut' };
+
+/** `time` is in milliseconds since the epoch. */
+export type Entry = EntryBody & { time: number };
+
+export function traceWith(charts: ChartGraph[], tracks: Entry[][]): Trace {
+  return { format: FORMAT, version: VERSION, charts, tracks };
+}
