@@ -8,6 +8,7 @@ import { stdout } from './process.ts';
 const COMMANDS = {
   demo: async (args: string[]) => (await import('./demo/command.ts')).demo(args),
   run: async (args: string[]) => (await import('./run.ts')).run(args),
+  chart: async (args: string[]) => (await import('./chart.ts')).chart(args),
 };
 
 /** Runs the command that the arguments name, and gives its exit code. */

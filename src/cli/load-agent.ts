@@ -1,12 +1,11 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { register as registerCommonJs } from 'tsx/cjs/api';
-import { register as registerModules } from 'tsx/esm/api';
 import type { Agent } from '../agent/agent.ts';
 import { messageOf } from '../history/json.ts';
 import { CommandError, usageError } from './exit.ts';
 import { mustBeFile, openStore } from './files.ts';
 import type { RunOptions } from './run-options.ts';
+import { enableTypeScript } from './typescript.ts';
 
 /** The module's agent, with the store that the flags name. */
 export async function loadAgent({ module, store, conversationId, resume }: RunOptions): Promise<Agent> {
@@ -20,8 +19,7 @@ export async function loadAgent({ module, store, conversationId, resume }: RunOp
 
 async function importModule(path: string): Promise<unknown> {
   mustBeFile(path, 'agent module');
-  registerCommonJs();
-  registerModules();
+  enableTypeScript();
   try {
     return await import(pathToFileURL(resolve(path)).href);
   } catch (error) {

@@ -22,12 +22,14 @@ export async function run(args: string[]): Promise<number> {
   return attend({
     agent: await loadAgent(options),
     inspector,
-    launch: (agent, common) =>
-      resume === undefined
-        ? agent.start(prompt, { ...common, conversationId, maxTurns })
-        : agent.resume(resume, common),
-    conclude(screen, result) {
-      if (result.conversationId !== conversationId) screen.note(`[conversation: ${result.conversationId}]`, 'dim');
+    launch(agent, common) {
+      if (resume !== undefined) return agent.resume(resume, common);
+      const exchange = agent.start(prompt, { ...common, conversationId, maxTurns });
+      // A made-up id is shown first, since a crash is when it is needed.
+      exchange.on('exchange_start', ({ conversationId: id, parentToolCallId }) => {
+        if (id && id !== conversationId && !parentToolCallId) process.stderr.write(`[conversation: ${id}]\n`);
+      });
+      return exchange;
     },
   });
 }

@@ -60,14 +60,15 @@ export class Progress {
       this.#said.set(event.llmCallId, (this.#said.get(event.llmCallId) ?? '') + event.text);
       if (screen.isLive) screen.answer(event.text);
       this.#hasStreamed = screen.isLive;
-    } else if (event.type === 'llm_call_end' && event.discarded) {
-      if (this.#said.delete(event.llmCallId) && screen.isLive) screen.note('(The text above was discarded.)', 'dim');
+    } else if (event.type === 'llm_call_end') {
+      if (event.stopReason === 'end_turn') screen.endLine();
+      const wasSaid = event.discarded && this.#said.delete(event.llmCallId);
+      if (wasSaid && screen.isLive) screen.note('(The text above was discarded.)', 'dim');
     } else if (event.type === 'tool_call' && !screen.isLive) {
       const said = [...this.#said.values()].join('').trim();
       if (said) screen.note(said);
       this.#said.clear();
     } else if (event.type === 'turn_start' && event.actor === 'assistant') {
-      screen.endLine();
       this.#said.clear();
     } else if (event.type === 'exchange_end') {
       if (!this.#hasStreamed) screen.answer(event.result.text);
