@@ -49,6 +49,14 @@ export function createAgent<Context = unknown, Output = undefined>(
   return new ChartAgent(options as AnyOptions, undefined) as unknown as Agent<Context, Output>;
 }
 
+/** For `checkAgent`, which rebuilds an agent on a fake API: the agent behind a sub-agent's `run`. */
+export const agentsBehind = new WeakMap<object, Agent>();
+
+/** What an agent was made with, or nothing if it is no agent. */
+export function optionsOf(agent: object): AnyOptions | undefined {
+  return ChartAgent.optionsOf(agent);
+}
+
 class ChartAgent {
   readonly #options: AnyOptions;
   readonly #context: unknown;
@@ -62,6 +70,10 @@ class ChartAgent {
     this.#plan.contextFor = typeof context === 'function' ? (context as Plan['contextFor']) : () => context;
     this.#options = { ...options };
     this.#context = context;
+  }
+
+  static optionsOf(agent: object): AnyOptions | undefined {
+    return #options in agent ? agent.#options : undefined;
   }
 
   get machine(): ExchangeMachine<unknown> {
@@ -128,6 +140,7 @@ class ChartAgent {
     subAgents.set(run, (input, seat, toolCallId) =>
       runSubAgent(this.#plan, this.machine as AnyStateMachine, (input as { prompt: string }).prompt, seat, toolCallId),
     );
+    agentsBehind.set(run, this as unknown as Agent);
     const prompt = z.string().describe('The task, with all that is needed to do it: the agent sees nothing else.');
     return defineTool({ ...options, input: z.object({ prompt }), run });
   }
