@@ -20,7 +20,7 @@ async function findBinaries() {
   );
   const folders = [...configured, ...versions.map((version) => join(debian, version, 'bin'))];
   const found = folders.find((folder) => existsSync(join(folder, 'initdb')));
-  if (!found) throw new Error('These tests need the PostgreSQL server. On Debian: apt-get install postgresql');
+  if (!found) throw new Error('This needs the PostgreSQL server. On Debian: apt-get install postgresql');
   return found;
 }
 
@@ -31,7 +31,7 @@ async function findOwner() {
   return { uid: await id('-u'), gid: await id('-g') };
 }
 
-async function findFreePort() {
+export async function findFreePort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address() as AddressInfo;

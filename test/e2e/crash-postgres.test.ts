@@ -1,0 +1,24 @@
+import pg from 'pg';
+import { postgresStore } from 'turnchart/postgres';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { crashSuite } from '../store/crash-suite.ts';
+import { killSuite } from '../store/kill-suite.ts';
+import { twoWriterSuite } from '../store/two-writer-suite.ts';
+import { startPostgres, type TestPostgres } from '../support/postgres.ts';
+
+let server: TestPostgres;
+beforeAll(async () => {
+  server = await startPostgres();
+});
+afterAll(() => server?.stop());
+
+function open(connectionString) {
+  const pool = new pg.Pool({ connectionString });
+  onTestFinished(() => pool.end());
+  return postgresStore(pool);
+}
+const makeStore = async () => open(await server.createDatabase());
+
+crashSuite(makeStore);
+twoWriterSuite(makeStore);
+killSuite(() => server.createDatabase(), open);

@@ -1,0 +1,72 @@
+import { readFileSync } from 'node:fs';
+import { memoryStore } from 'turnchart';
+import { expect, test } from 'vitest';
+import { scripted } from '../support/agent.ts';
+
+// Written by release 0.1. Never regenerate it: a new format gets a sample of its own, beside this one.
+const read = (path) => readFileSync(new URL(path, import.meta.url), 'utf8');
+const sample = () =>
+  read('../fixtures/conversation-v1.jsonl')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+const expected = JSON.parse(read('../fixtures/conversation-v1.expected.json'));
+
+async function open(records, script = []) {
+  const store = memoryStore();
+  await store.append('c', 0, records);
+  return { store, ...scripted(script, { store }) };
+}
+
+test('the stored sample opens, message for message', async () => {
+  const { agent } = await open(sample());
+  const { messages, transcript } = await agent.load('c');
+  expect(messages.map((message) => JSON.stringify(message))).toEqual(
+    expected.messages.map((message) => JSON.stringify(message)),
+  );
+  expect(transcript).toMatchObject(expected.transcript);
+});
+
+test('the stored sample can be continued', async () => {
+  const { agent } = await open(sample(), ['Welcome back.']);
+  const { messages } = await agent.run('Hello again', { conversationId: 'c' });
+  expect(messages.slice(0, -2)).toEqual(expected.messages);
+});
+
+test('the stored sample, the reader and the manual know the same record types', () => {
+  const namesIn = (text, pattern) => new Set(Array.from(text.matchAll(pattern), ([, name]) => name));
+  const inSample = new Set(sample().map(({ type }) => type));
+  const source = read('../../src/ledger/fact.ts') + read('../../src/store/record.ts');
+  expect(inSample).toEqual(namesIn(source, /\btype: '(\w+)'/g));
+  expect(inSample).toEqual(namesIn(read('../../docs/storage.md').split('## Record format')[1], /^\| `(\w+)` \|/gm));
+});
+
+const at = (type) => sample().findIndex((record) => record.type === type);
+const change = (type, fields) => sample().map((record, n) => (n === at(type) ? { ...record, ...fields } : record));
+const renumbered = (records) => records.map((record, n) => ({ ...record, n }));
+
+test.each([
+  ['is from a newer version', change('nudged', { v: 2 }), 'newer_record'],
+  ['has no version', change('nudged', { v: undefined }), 'damaged_record'],
+  ['has an unknown type', change('nudged', { type: 'mystery' }), 'damaged_record'],
+  ['lacks a field', change('tool_ended', { result: undefined }), 'damaged_record'],
+  [
+    'has a field of the wrong type',
+    change('approval_decided', { decision: { toolCallId: 'a', approved: 'no' } }),
+    'damaged_record',
+  ],
+  ['has an unknown status', change('nudged', { status: 'paused' }), 'damaged_record'],
+  ['has a status that contradicts it', change('nudged', { status: 'idle' }), 'damaged_record'],
+  ['is damaged inside a sub-agent', change('sub_agent', { entry: { type: 'tool_started' } }), 'damaged_record'],
+  ['names a call that was never made', change('tool_started', { index: 9 }), 'damaged_record'],
+  ['is missing', sample().toSpliced(at('nudged'), 1), 'damaged_record'],
+  ['is doubled', sample().toSpliced(at('nudged'), 0, sample()[at('nudged')]), 'damaged_record'],
+  ['was cut out and the rest renumbered', renumbered(sample().toSpliced(at('tool_ended'), 1)), 'damaged_record'],
+])('a record that %s is named, never skipped, and nothing runs', async (_, records, code) => {
+  const { agent, api, store } = await open(records);
+  const error = { code, message: expect.stringMatching(/^Record \d+ of conversation "c"/) };
+  await expect(agent.load('c')).rejects.toMatchObject(error);
+  await expect(agent.resume('c').result).rejects.toMatchObject(error);
+  await expect(agent.run('Hi', { conversationId: 'c' })).rejects.toMatchObject(error);
+  expect([api.requests.length, (await store.load('c')).length]).toEqual([0, records.length]);
+});
