@@ -1,0 +1,103 @@
+import { createAgent, defineTool } from 'turnchart';
+import { fakeApi } from 'turnchart/testing';
+import { describe, expect, it } from 'vitest';
+import * as z from 'zod';
+import { MODEL, resultsIn, scripted, spyTool } from '../support/agent.ts';
+
+const { client } = fakeApi([]);
+
+describe('a wrong option throws at once, and names the mend', () => {
+  it.each([
+    [{ maxTurns: -1 }, /`maxTurns` must be a whole number, 0 or more \(0 means no limit\), not -1/],
+    [{ maxTurns: 1.5 }, /maxTurns/],
+    [{ max_turns: 3 }, /no option `max_turns`.*maxTurns/],
+    [{ client: undefined }, /`client` must be an SDK client/],
+    [{ model: ' ' }, /`model`/],
+    [{ tools: [spyTool('a'), spyTool('a')] }, /two tools are named "a". Rename one/],
+    [{ tools: [{ name: 'a', input_schema: { type: 'object' } }] }, /tools\[0\].*defineTool/],
+    [{ retry: { attempts: 0 } }, /includes the first/],
+    [{ hooks: { beforeTool() {} } }, /no option `beforeTool`/],
+    [{ params: { max_tokens: 5 } }, /Use the `maxTokens` option/],
+    [{ params: { context_management: {} }, compaction: { atTokens: 5 } }, /cannot combine/],
+    [{ output: z.date() }, /`output` schema/],
+  ])('createAgent %#', (options, message) => {
+    expect(() => createAgent({ client, model: MODEL, ...options })).toThrow(message);
+  });
+
+  it.each([
+    [{ name: 'a b' }, /"a b".*letters, digits/],
+    [{ input: z.union([z.object({ a: z.string() }), z.object({ b: z.string() })]) }, /"pick".*no union. Wrap it/],
+    [{ input: z.string() }, /"pick".*object at the top/],
+    [{ input: z.object({ when: z.date() }) }, /"pick".*plain JSON types/],
+    [{ input: { type: 'object', oneOf: [] } }, /"pick"/],
+    [{ needApproval: true }, /no option `needApproval`/],
+    [{ timeoutMs: 0 }, /`timeoutMs`/],
+  ])('defineTool %#', (options, message) => {
+    expect(() => defineTool({ name: 'pick', description: 'Picks', input: z.object({}), run() {}, ...options })).toThrow(
+      message,
+    );
+  });
+
+  it.each([
+    [' \n', {}, /prompt is blank/],
+    [[], {}, /prompt is blank/],
+    [undefined, {}, /must be a string/],
+    [[{ type: 'tool_result', tool_use_id: 'a' }], {}, /pass earlier turns in `messages`/],
+    ['Hi', { kind: 'system' }, /'user', 'notification', 'event' or 'reminder'/],
+    ['Hi', { conversationId: 'c' }, /needs a store/],
+    ['Hi', { conversationId: 'c', messages: [] }, /cannot be combined/],
+    ['Hi', { onApproval: true }, /'wait', 'suspend' or a function/],
+  ])('start %#', (prompt, options, message) => {
+    expect(() => createAgent({ client, model: MODEL }).start(prompt, options)).toThrow(message);
+  });
+});
+
+describe('params', () => {
+  it('pass through to the request', async () => {
+    const { agent, api } = scripted(['Hi'], {
+      maxTokens: 50,
+      params: { thinking: { type: 'adaptive' }, betas: ['some-beta'] },
+    });
+    await agent.run('Hi');
+    expect(api.requests[0]).toMatchObject({ max_tokens: 50, thinking: { type: 'adaptive' } });
+    expect(api.requests[0].headers['anthropic-beta']).toBe('some-beta');
+  });
+});
+
+describe("a host's history", () => {
+  const user = (content) => ({ role: 'user', content });
+  const calling = { role: 'assistant', content: [{ type: 'tool_use', id: 'x', name: 'a', input: {} }] };
+
+  it('has an open call at its tail answered, not run, and is not changed', async () => {
+    const a = spyTool('a');
+    const history = [user('Go'), calling];
+    const { messages } = await scripted(['Hi'], { tools: [a] }).agent.run('Well?', { messages: history });
+    expect(resultsIn(messages)).toMatchObject([{ tool_use_id: 'x', is_error: true }]);
+    expect([a.runs.length, history.length]).toEqual([0, 2]);
+  });
+
+  it('has the rest of a partly answered tail answered', async () => {
+    const two = {
+      role: 'assistant',
+      content: ['x', 'y'].map((id) => ({ type: 'tool_use', id, name: 'a', input: {} })),
+    };
+    const history = [user('Go'), two, user([{ type: 'tool_result', tool_use_id: 'x', content: 'kept' }])];
+    const { messages } = await scripted(['Hi']).agent.run('Well?', { messages: history });
+    expect(resultsIn(messages)).toMatchObject([{ content: 'kept' }, { tool_use_id: 'y', is_error: true }]);
+  });
+
+  it.each([
+    [
+      [user('Go'), calling, user('Skip it'), { role: 'assistant', content: 'Fine.' }],
+      /messages\[2\].*tool_result for x/,
+    ],
+    [[user([{ type: 'tool_result', tool_use_id: 'x' }])], /messages\[0\].*answers no open tool_use/],
+    [[user('Go'), user('')], /messages\[1\] has empty content/],
+    [[null], /messages\[0\] is not an object/],
+    [[user('Go'), { role: 'assistant', content: 7 }], /messages\[1\]/],
+  ])('is refused before any request, naming the message %#', (messages, message) => {
+    const { agent, api } = scripted([]);
+    expect(() => agent.run('Hi', { messages })).toThrow(message);
+    expect(api.requests).toEqual([]);
+  });
+});
