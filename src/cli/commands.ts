@@ -9,6 +9,7 @@ const COMMANDS = {
   demo: async (args: string[]) => (await import('./demo/command.ts')).demo(args),
   run: async (args: string[]) => (await import('./run.ts')).run(args),
   chart: async (args: string[]) => (await import('./chart.ts')).chart(args),
+  inspect: async (args: string[]) => (await import('./inspect.ts')).inspect(args),
 };
 
 /** Runs the command that the arguments name, and gives its exit code. */

@@ -1,29 +1,32 @@
 import { once } from 'node:events';
+import type { Inspector, InspectorOptions } from '../../visualize/index.ts';
 import type { Agent } from '../agent/agent.ts';
 import { wholeNumber } from './arguments.ts';
 import { usageError } from './exit.ts';
 
+export type { InspectorOptions };
+
 export const INSPECTOR_FLAGS = { inspect: { type: 'boolean' }, port: { type: 'string' } } as const;
 
-export interface InspectorOptions {
-  port: number | undefined;
+export function readPort(port: string | undefined): number | undefined {
+  return wholeNumber('--port', port, 65_535);
 }
 
-export function inspectorOptions({
-  inspect,
-  port,
-}: {
-  inspect?: boolean;
-  port?: string;
-}): InspectorOptions | undefined {
-  if (!inspect && port !== undefined) throw usageError("--port is the inspector's. Add --inspect.");
-  return inspect ? { port: wholeNumber('--port', port, 65_535) } : undefined;
+export function inspectorOptions(flags: { inspect?: boolean; port?: string }): InspectorOptions | undefined {
+  if (!flags.inspect && flags.port !== undefined) throw usageError("--port is the inspector's. Add --inspect.");
+  return flags.inspect ? { port: readPort(flags.port) } : undefined;
+}
+
+/** Starts an inspector, which lasts as long as the process, and prints its address. */
+export async function openInspector(options: InspectorOptions): Promise<Inspector> {
+  const inspector = await (await import('../../visualize/index.ts')).startInspector(options);
+  process.stderr.write(`Inspector: ${inspector.url}\n`);
+  return inspector;
 }
 
 /** The agent, reporting to a new inspector if one was asked for. */
 export async function inspected(agent: Agent, options: InspectorOptions | undefined): Promise<Agent> {
-  if (options) throw new Error('The inspector is not built.');
-  return agent;
+  return options ? agent.with({ inspect: (await openInspector(options)).inspect }) : agent;
 }
 
 export async function serveUntil(signal: AbortSignal): Promise<void> {

@@ -1,9 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import Database from 'libsql';
 import { gate } from 'turnchart/testing';
+import { startInspector } from 'turnchart/visualize';
 import { describe, expect, test } from 'vitest';
 import { AGENT, BIN, project, ROOT, scratch, startProgram, turnchart } from '../cli/child.ts';
+import { scripted } from '../support/agent.ts';
 
 const MANIFEST = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const STORED = ['--store', 'chat.db', '--conversation', 'c1'];
@@ -228,4 +231,64 @@ test('chart prints each format', async () => {
   expect(await print('exchange')).toMatch(/<svg.*isFinalText.*<\/svg>\n$/s);
   expect(await print('llmCall', '--format', 'mermaid')).toMatch(/stateDiagram.*streaming/s);
   expect(JSON.parse(await print('toolExecution', '--format', 'json')).id).toBe('toolExecution');
+});
+
+describe('the inspector', () => {
+  /** Reads the page's feed until it holds the text. */
+  async function shows({ printed, output }, wanted) {
+    await printed('Inspector: http://127.0.0.1');
+    const url = new URL(/Inspector: (\S+)/.exec(output.stderr)[1]);
+    url.pathname = '/updates';
+    let feed = '';
+    for await (const text of (await fetch(url)).body.pipeThrough(new TextDecoderStream())) {
+      feed += text;
+      if (feed.includes(wanted)) break;
+    }
+    expect(feed).toContain(wanted);
+  }
+
+  test('demo --inspect serves the finished Exchange until Ctrl-C', async () => {
+    const demo = turnchart(['demo', '--inspect']);
+    await demo.printed('Press Ctrl-C');
+    await shows(demo, 'item.quantity');
+    demo.child.kill('SIGINT');
+    expect((await demo.ended).code).toBe(0);
+  });
+
+  test('with no terminal, run --inspect leaves an approval to the page', async () => {
+    const run = (await project([[{ tool: 'pay' }]])).run('--inspect', 'Go');
+    await run.printed('waits for approval in the inspector');
+    await shows(run, 'approval_request');
+    run.child.kill('SIGINT');
+    expect((await run.ended).code).toBe(130);
+  });
+
+  test('inspect opens a saved trace, with a BOM too, and names the fault of a damaged one', async () => {
+    const inspector = await startInspector();
+    await scripted(['A saved answer'], { inspect: inspector.inspect }).agent.run('Go');
+    const saved = JSON.stringify(inspector.trace());
+    await inspector.close();
+    const options = userProject({ 'trace.json': `\ufeff${saved}\r\n`, 'cut.json': saved.slice(0, 500) });
+    await shows(turnchart(['inspect', 'trace.json'], options), 'A saved answer');
+    const stderr = expect.stringMatching(/cut\.json.*damaged/);
+    expect(await turnchart(['inspect', 'cut.json'], options).ended).toMatchObject({ code: 1, stderr });
+  });
+
+  test('inspect opens a stored conversation, and lists them when there is a choice', async () => {
+    const { run, options } = await project(['First answer', 'Second answer']);
+    const inspect = (...args) => turnchart(['inspect', 'chat.db', ...args], options);
+    await run(...STORED, 'Go').ended;
+    await shows(inspect(), 'First answer');
+    await run('--store', 'chat.db', '--conversation', 'c2', 'Go').ended;
+    expect(await inspect().ended).toMatchObject({ code: 2, stderr: expect.stringContaining('c1 (idle)\n  c2 (idle)') });
+    await shows(inspect('--conversation', 'c2'), 'Second answer');
+  });
+
+  test("inspect leaves another program's database as it is", async () => {
+    const file = join(scratch(), 'app.db');
+    new Database(file).exec('CREATE TABLE users (name TEXT)');
+    const before = readFileSync(file);
+    expect((await turnchart(['inspect', file]).ended).stderr).toContain('holds no conversations');
+    expect(readFileSync(file)).toEqual(before);
+  });
 });

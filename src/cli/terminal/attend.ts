@@ -23,8 +23,8 @@ export interface Attendance {
 export async function attend({ agent, inspector, launch, conclude }: Attendance): Promise<number> {
   const screen = new Screen(stdout, process.stderr);
   const progress = new Progress(screen);
-  const subject = await inspected(agent, inspector);
   const signal = untilStopped();
+  const subject = await inspected(agent, inspector);
   const exchange = launch(subject, { signal, onApproval: approverFor(screen, inspector !== undefined) });
   exchange.on('*', (event) => progress.add(event));
   const result = await settled(exchange);
