@@ -1,3 +1,7 @@
+export { type CheckReport, checkAgent } from './check/check-agent.ts';
+export { CheckError } from './check/check-error.ts';
+export type { Disturbance } from './check/moves.ts';
+export type { CheckOptions, Outcome } from './check/options.ts';
 export { type FakeApi, type FakeServer, fakeApi } from './fake/fake-api.ts';
 export { type Gate, gate } from './fake/gate.ts';
 export type {

@@ -104,6 +104,19 @@ test('a replay does not wait out a retry-after', async () => {
   expect(delays).toEqual([0]);
 });
 
+test('a replay does not wait out a stall that was retried', async () => {
+  const script = [['Half', { fault: 'stall' }], 'Hi'];
+  const { file } = await recorded(script, (client) => agentOn(client, { stallTimeoutMs: 500 }).run('Go'));
+  const { llmCalls } = await agentOn((await replay(file)).client).run('Go');
+  expect(llmCalls.map(({ outcome }) => outcome)).toEqual(['failed', 'completed']);
+});
+
+test('a replay goes on past a 401 after which the recorded client refreshed its token', async () => {
+  const wrap = ({ client }) => ({ beta: client.beta, credentials: () => {} });
+  const { file } = await recorded([{ status: 401 }, 'Hi'], undefined, { wrap });
+  expect((await agentOn((await replay(file)).client).run('Go')).text).toBe('Hi');
+});
+
 test('no credential reaches the file, wherever it is repeated, and a replay with other credentials matches', async () => {
   const secretsOf = (id) => ({
     key: `client-key-${id}`,

@@ -29,7 +29,7 @@ export async function wait(hold: Hold | { pass(): Promise<unknown> }, signal: Ab
   await new Promise<void>((resolve, reject) => {
     abort = () => reject(signal.reason);
     signal.addEventListener('abort', abort);
-    if ('pass' in hold) hold.pass().then(() => resolve());
+    if ('pass' in hold) hold.pass().then(() => resolve(), reject);
     else if ('pause' in hold) timer = setTimeout(resolve, hold.pause);
   }).finally(() => {
     clearTimeout(timer);

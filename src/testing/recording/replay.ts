@@ -1,6 +1,7 @@
 import { copyJson } from '../../history/json.ts';
 import type { Client } from '../../runtime/plan.ts';
 import { SealedClient } from '../fake/fake-api.ts';
+import type { Interruption } from '../fake/script.ts';
 import { eventStream, wait } from '../fake/wire.ts';
 import { nodeModule } from '../node-module.ts';
 import { describeDifference, differences } from './diff.ts';
@@ -30,6 +31,7 @@ export async function replay(file: string | URL): Promise<Replay> {
   const calls = readRecording(new TextDecoder().decode(await readFile(file)), String(file));
   const unused = new Set(calls);
   let divergence: Error | undefined;
+  let refreshesTokens = false;
 
   /** Sub-agents that run side by side may ask in another order than they did, so any unused call can match. */
   function find(request: { messages: unknown[] }): RecordedCall | undefined {
@@ -69,16 +71,24 @@ export async function replay(file: string | URL): Promise<Replay> {
       throw divergence;
     }
     unused.delete(call);
-    const isRetried = 'status' in call.answer && find(request) !== undefined;
+    const { answer } = call;
+    const isRetried = !('events' in answer && !answer.end) && find(request) !== undefined;
+    if ('status' in answer && answer.status === 401) refreshesTokens = isRetried;
     const client = new SealedClient({
       baseURL: 'http://replay.invalid',
-      fetch: (_, init) => respond(call.answer, isRetried, init?.signal ?? new AbortController().signal),
+      fetch: (_, init) => respond(answer, isRetried, init?.signal ?? new AbortController().signal),
     });
     return client.beta.messages.create(body, options);
   };
 
   return {
-    client: { beta: { messages: { create } } },
+    client: {
+      beta: { messages: { create } },
+      // The loop sends a request again after a 401 only for a client that has credentials to refresh.
+      get credentials() {
+        return refreshesTokens;
+      },
+    },
     finish() {
       if (divergence) throw divergence;
       const [first] = unused;
@@ -90,9 +100,10 @@ export async function replay(file: string | URL): Promise<Replay> {
   };
 }
 
+/** Where the recorded client gave up waiting and tried again, the wait is cut short. */
 async function respond(answer: Answer, isRetried: boolean, signal: AbortSignal): Promise<Response> {
   if ('unanswered' in answer) {
-    if (answer.unanswered === 'aborted') await wait({ fault: 'stall' }, signal);
+    if (answer.unanswered === 'aborted' && !isRetried) await wait({ fault: 'stall' }, signal);
     throw new TypeError('fetch failed', { cause: new Error('Recorded connection failure') });
   }
   if ('status' in answer) {
@@ -100,7 +111,8 @@ async function respond(answer: Answer, isRetried: boolean, signal: AbortSignal):
     return Response.json(answer.body ?? null, { status: answer.status, headers });
   }
   const { events, end, headers } = answer;
-  const ending = end ? [{ fault: end === 'aborted' ? ('stall' as const) : end }] : [];
+  const hangUp = isRetried ? 'disconnect' : 'stall';
+  const ending: Interruption[] = end ? [{ fault: end === 'aborted' ? hangUp : end }] : [];
   const body = eventStream([...events, ...ending], { signal, onComplete() {}, onEnd() {} }, {});
   return new Response(body, { headers: { ...headers, 'content-type': 'text/event-stream' } });
 }

@@ -1,0 +1,12 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+
+const root = new URL('../../', import.meta.url);
+
+test('the example finds the double refund, passes the mended tool, and prints what docs/testing.md shows', async () => {
+  const { stdout } = await promisify(execFile)('npm', ['run', '--silent', 'example:check-agent'], { cwd: root });
+  expect(stdout).toMatch(/Broken: a refund is never issued twice.*The process crashes.*All \d+ variants pass/s);
+  expect(readFileSync(new URL('docs/testing.md', root), 'utf8')).toContain(`\`\`\`text\n${stdout}\`\`\``);
+});
