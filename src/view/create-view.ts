@@ -66,8 +66,7 @@ function openView(actor: AnyActorRef): View {
 
   watch(actor, (event) => {
     if (event.type === 'tool_input_delta') return;
-    // The first Exchange brings the history that it continues. For later ones, the view has shown it already.
-    if (event.type === 'exchange_start' && scene.isBlank) scene = new Scene(actor);
+    if (event.type === 'exchange_start' && scene.isReplacedBy(event.exchangeId)) scene = new Scene(actor);
     scene.hear(event);
     snapshot = undefined;
     if (isDue || subscriptions.size === 0) return;
@@ -98,7 +97,7 @@ class Scene {
   #result: ExchangeResult | null = null;
   #pendingApprovals: readonly ApprovalRequest[] = [];
   #pendingEntries: readonly TranscriptEntry[] = [];
-  isBlank: boolean;
+  #isBlank: boolean;
 
   constructor(root: AnyActorRef) {
     const sources = sourcesAt(root);
@@ -107,18 +106,26 @@ class Scene {
       index === 0 ? entries : entries.map((entry) => ({ ...entry, id: `${entry.id}.${index}` })),
     );
     this.#transcript = new Transcript(past);
-    this.isBlank = past.length === 0;
+    this.#isBlank = past.length === 0;
     for (const { events, latest } of sources) {
       for (const event of events) this.hear(event);
       if (latest) this.#replayed.add(latest);
     }
   }
 
+  /**
+   * The first Exchange brings the history that it continues, which for later ones is shown already. And one that was
+   * stopped can start again from where it stood, as under React's StrictMode.
+   */
+  isReplacedBy(exchangeId: string): boolean {
+    return this.#isBlank || (this.#result?.exchangeId === exchangeId && this.#result.stopReason === 'aborted');
+  }
+
   hear(event: ExchangeEvent): void {
     if (this.#replayed.has(event)) return;
     this.#transcript.add(event);
     if (event.parentToolCallId !== undefined) return;
-    if (event.type === 'turn_start') this.isBlank = false;
+    if (event.type === 'turn_start') this.#isBlank = false;
     if (event.type !== 'exchange_start' && event.type !== 'exchange_end') return;
     this.#exchangeId = event.exchangeId;
     this.#result = event.type === 'exchange_end' ? event.result : null;
