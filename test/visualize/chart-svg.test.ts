@@ -104,3 +104,42 @@ test('names stay text', async () => {
   expect(labels[0].text).toContain('</text><script>alert(1)</script> "q" &');
   expect(edges.map(({ keys }) => keys.length)).toEqual([1, 1]);
 });
+
+test('a large machine is drawn, and one past the limit is refused', async () => {
+  const ring = (size) =>
+    createMachine({
+      id: 'ring',
+      initial: 's0',
+      states: Object.fromEntries(
+        Array.from({ length: size }, (_, i) => [`s${i}`, { on: { next: `s${(i + 1) % size}` } }]),
+      ),
+    });
+  expect(flawsIn(await toSvg(ring(70)), toGraph(ring(70)))).toEqual([]);
+  await expect(toSvg(ring(300))).rejects.toThrow(
+    '"ring" has 301 states and 300 arrows, and a picture holds 300 of each',
+  );
+});
+
+test('a label that is moved onto a state counts as a collision', async () => {
+  const svg = await toSvg('llmCall');
+  const { x, y } = readPicture(svg).states.at(-1).box;
+  const spoilt = svg.replace(/class="plate" x=".*?" y=".*?"/, `class="plate" x="${x}" y="${y}"`);
+  expect(flawsIn(spoilt, toGraph('llmCall'))).toContainEqual(expect.stringContaining('covers'));
+});
+
+test('a saved graph is drawn as its machine is', async () => {
+  expect(await toSvg(JSON.parse(JSON.stringify(toGraph(player))))).toBe(await toSvg(player));
+});
+
+test.each([
+  ['states[1].key', (graph) => Object.assign(graph.states[1], { key: 7 })],
+  [
+    '"player.off" must come once, after its parent',
+    (graph) => Object.assign(graph.states[1], { parent: 'player.off' }),
+  ],
+  ['"nowhere", which is no state', (graph) => graph.transitions[0].targets.push('nowhere')],
+])('a damaged graph is refused, naming %s', async (cause, damage) => {
+  const graph = toGraph(player);
+  damage(graph);
+  await expect(toSvg(graph)).rejects.toThrow(cause);
+});

@@ -52,13 +52,19 @@ const OPTIONS: LayoutOptions = {
   'elk.layered.spacing.nodeNodeBetweenLayers': '16',
   'elk.layered.spacing.edgeNodeBetweenLayers': '12',
   'elk.layered.spacing.edgeEdgeBetweenLayers': '8',
-  'elk.layered.nodePlacement.favorStraightEdges': 'false',
-  'elk.layered.nodePlacement.strategy': 'NETWORK_SIMPLEX',
-  'elk.layered.considerModelOrder.strategy': 'NODES_AND_EDGES',
 };
 
 /** Downwards, a label stays just under its source. Sideways, one in which an arrow turns round stays by its states. */
 const LAYERING = { DOWN: 'LONGEST_PATH_SOURCE', RIGHT: 'NETWORK_SIMPLEX' };
+
+/** Honours order and weights, and stretches pieces. That takes quadratic time, so it is only for few wires. */
+const CAREFUL: LayoutOptions = {
+  'elk.layered.considerModelOrder.strategy': 'NODES_AND_EDGES',
+  'elk.layered.nodePlacement.strategy': 'NETWORK_SIMPLEX',
+  'elk.layered.nodePlacement.favorStraightEdges': 'false',
+};
+const QUICK: LayoutOptions = { 'elk.layered.thoroughness': '1', 'elk.layered.nodePlacement.strategy': 'BRANDES_KOEPF' };
+const FEW_WIRES = 100;
 
 let engine: Promise<ELK> | undefined;
 
@@ -70,7 +76,12 @@ export async function arrange(direction: Direction, pieces: Piece[], wires: Wire
   const frame: ElkNode = {
     id: 'frame',
     ports: [],
-    layoutOptions: { ...OPTIONS, 'elk.direction': direction, 'elk.layered.layering.strategy': LAYERING[direction] },
+    layoutOptions: {
+      ...OPTIONS,
+      'elk.direction': direction,
+      'elk.layered.layering.strategy': LAYERING[direction],
+      ...(wires.length <= FEW_WIRES ? CAREFUL : QUICK),
+    },
   };
   const nodes = new Map(pieces.map((piece, index) => [piece, nodeFor(piece, `piece${index}`, direction)]));
   function portFor({ piece, side, at }: Pin, id: string): string[] {

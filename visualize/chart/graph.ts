@@ -1,6 +1,7 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from 'xstate';
 import { type ChartId, machineOf } from './charts.ts';
 import { actionName, guardName } from './names.ts';
+import { readSavedGraph } from './saved-graph.ts';
 import { transitionKey } from './transition-key.ts';
 
 /** A machine as plain JSON. */
@@ -43,13 +44,21 @@ export interface ChartTransition {
   actions: string[];
 }
 
-/** Reads any XState 5 machine, or one of the loop's by its id, into plain JSON. */
-export function toGraph(chart: AnyStateMachine | ChartId): ChartGraph {
+/** Any XState 5 machine, the id of one of the loop's, or a graph that was saved from either. */
+export type ChartSource = AnyStateMachine | ChartId | ChartGraph;
+
+/** Reads a chart into plain JSON. A graph is checked, and comes back as it was. */
+export function toGraph(chart: ChartSource): ChartGraph {
+  if (isGraph(chart)) return readSavedGraph(chart);
   const machine = machineOf(chart);
   const nodes = descend(machine.root);
   const graph = { id: machine.id, states: nodes.map(readState), transitions: nodes.flatMap(readTransitions) };
   // Drops the absent fields.
   return JSON.parse(JSON.stringify(graph));
+}
+
+function isGraph(chart: ChartSource): chart is ChartGraph {
+  return typeof chart === 'object' && chart !== null && 'transitions' in chart;
 }
 
 function descend(node: AnyStateNode): AnyStateNode[] {

@@ -1,10 +1,8 @@
-import type { AnyStateMachine } from 'xstate';
-import type { ChartId } from './charts.ts';
-import { toGraph } from './graph.ts';
+import { type ChartSource, toGraph } from './graph.ts';
 import { captionOf, idOf, type Outline, outline } from './outline.ts';
 
-/** Writes any XState 5 machine, or one of the loop's by its id, as a Mermaid state diagram. */
-export function toMermaid(chart: AnyStateMachine | ChartId): string {
+/** Writes a chart as a Mermaid state diagram. */
+export function toMermaid(chart: ChartSource): string {
   const graph = toGraph(chart);
   const { root, arrows } = outline(graph);
   // Numbered, since a key can repeat, or be one of Mermaid's keywords.

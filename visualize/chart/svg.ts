@@ -1,8 +1,6 @@
-import type { AnyStateMachine } from 'xstate';
 import { drawArrow } from './arrow.ts';
-import type { ChartId } from './charts.ts';
 import { type Figure, LABEL_PADDING, STATE_PADDING, shift } from './figure.ts';
-import { type ChartState, toGraph } from './graph.ts';
+import { type ChartSource, type ChartState, toGraph } from './graph.ts';
 import { layOut } from './layout.ts';
 import { drawLegend } from './legend.ts';
 import { isOnPath, type MainPath, mainPathOf } from './main-path.ts';
@@ -11,16 +9,24 @@ import { type Arrow, captionOf, type Outline, outline } from './outline.ts';
 import { STYLE } from './style.ts';
 import type { Box, Point, TextBlock } from './typeset.ts';
 
+/** Layout holds the thread, and a larger picture is past reading. */
+const MAX_PARTS = 300;
+
 /**
- * Draws any XState 5 machine, or one of the loop's by its id, as a standalone SVG.
+ * Draws a chart as a standalone SVG of up to 300 states and 300 arrows.
  *
  * A state's group has `data-state`, its id. An arrow and each row of text about a transition have `data-transition`,
  * a list of `transitionKey`s. Add the class `is-active` to the one or `is-taken` to the other to light it. Colours
  * follow the reader's scheme, unless an ancestor has `data-theme="light"` or `"dark"`.
  */
-export async function toSvg(chart: AnyStateMachine | ChartId): Promise<string> {
+export async function toSvg(chart: ChartSource): Promise<string> {
   const graph = toGraph(chart);
   const { root, arrows } = outline(graph);
+  if (Math.max(graph.states.length, arrows.length) > MAX_PARTS) {
+    throw new RangeError(
+      `The machine ${JSON.stringify(graph.id)} has ${graph.states.length} states and ${arrows.length} arrows, and a picture holds ${MAX_PARTS} of each. Use toGraph or toMermaid, which have no limit.`,
+    );
+  }
   const path = mainPathOf(graph.id);
   const figure = await layOut(root, arrows, path);
   // Half a pixel in, so that thin lines are sharp.
