@@ -16,7 +16,7 @@ export const actions = {
   open: action(lifecycle.open),
   dropRestoredChildren: action(lifecycle.dropRestoredChildren),
   stop: action(lifecycle.stop),
-  keepUndelivered: action(lifecycle.keepUndelivered),
+  keepUndelivered: action(input.keepUndelivered),
   failToClose: action(lifecycle.failToClose),
   announceEnd: action((step) => step.announce({ type: 'exchange_end', result: lifecycle.resultIn(step.context) })),
 

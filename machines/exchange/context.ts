@@ -74,6 +74,8 @@ export interface ExchangeContext {
   ledger: Ledger;
   /** Host events that came while the Exchange was opening. */
   waiting: HostEvent[];
+  /** Steering that came after the last fact. It is handed back. */
+  late: Prompt[];
   /** Decisions that came before their request. */
   decisions: Decision[];
   attempt: Attempt;
@@ -100,7 +102,7 @@ export interface ExchangeContext {
 export type HostEvent =
   | { type: 'abort' }
   | { type: 'suspend' }
-  | { type: 'steer'; prompt: Prompt }
+  | { type: 'steer'; prompt: Prompt; id?: string }
   | { type: 'approve'; toolCallId: string; by?: string }
   | { type: 'deny'; toolCallId: string; reason?: string; by?: string };
 
@@ -153,6 +155,7 @@ export function initialContext(input: ExchangeInput | undefined): ExchangeContex
     approver: 'host',
     ledger: EMPTY_LEDGER,
     waiting: [],
+    late: [],
     decisions: [],
     attempt: FIRST_ATTEMPT,
     isCalling: false,

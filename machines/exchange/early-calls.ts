@@ -1,4 +1,5 @@
 import { NO_ROUND } from '../../src/ledger/ledger.ts';
+import { outcomeOf } from '../../src/ledger/tool-outcome.ts';
 import { type ExchangeContext, isProceeding } from './context.ts';
 import { actorId, policyOf } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
@@ -25,8 +26,7 @@ export function settleDraft(step: Step, isKept: boolean): void {
     context.announced = calls.length;
     for (const [index, state] of states.entries()) {
       if (state === 'started') step.commit({ type: 'tool_started', index });
-      else if (state !== 'open')
-        step.commit({ type: 'tool_ended', index, outcome: state.is_error ? 'failed' : 'succeeded', result: state });
+      else if (state !== 'open') step.commit({ type: 'tool_ended', index, outcome: outcomeOf(state), result: state });
     }
     return;
   }

@@ -48,11 +48,16 @@ export function hasPrompt({ ledger }: ExchangeContext): boolean {
   return ledger.inbox[0]?.source === 'prompt';
 }
 
-export function acceptSteering(step: Step, { prompt }: { prompt: Prompt }): void {
-  if (!promptProblem(prompt)) step.commit({ type: 'steering_accepted', content: cleanPrompt(prompt) });
+export function acceptSteering(step: Step, { prompt, id }: { prompt: Prompt; id?: string }): void {
+  if (promptProblem(prompt) || (id !== undefined && step.context.ledger.steeringIds.includes(id))) return;
+  step.commit({ type: 'steering_accepted', content: cleanPrompt(prompt), id });
 }
 
-export function deliverInput(step: Step, actor: 'user' | 'system'): void {
+export function keepUndelivered({ context }: Step, { prompt }: { prompt: Prompt }): void {
+  if (!promptProblem(prompt)) context.late = [...context.late, cleanPrompt(prompt)];
+}
+
+function deliverInput(step: Step, actor: 'user' | 'system'): void {
   const [input] = step.context.ledger.inbox;
   if (!input) return;
   step.announce({

@@ -3,7 +3,7 @@ import type { ErrorInfo, ExchangeResult, StopReason } from '../../src/ledger/res
 import { resultOf } from '../../src/ledger/summary.ts';
 import { decide, decisionOf, dismissApprover } from './approvals.ts';
 import type { ExchangeContext, HostEvent, Opened } from './context.ts';
-import { acceptSteering, mendHistory } from './input-turns.ts';
+import { acceptSteering, keepUndelivered, mendHistory } from './input-turns.ts';
 import { actorId } from './slots.ts';
 import type { Step } from './step.ts';
 import { abort, suspend } from './stopping.ts';
@@ -34,12 +34,6 @@ export function open(step: Step, { type: _, resumed, ...opened }: Opened): void 
     else if (event.type === 'steer') acceptSteering(step, event);
     else decide(step, decisionOf(event));
   }
-}
-
-/** Steering that comes after the last write is handed back, and leaves no fact. */
-export function keepUndelivered(step: Step, event: Extract<HostEvent, { type: 'steer' }>): void {
-  acceptSteering(step, event);
-  step.facts.length = 0;
 }
 
 /**
@@ -75,6 +69,8 @@ export function failToClose(step: Step, { error }: { error: ErrorInfo }): void {
   step.commit({ type: 'exchange_ended', stopReason: 'error', error });
 }
 
-export function resultIn({ ledger, output, conversationId }: ExchangeContext): ExchangeResult {
-  return resultOf(ledger, output, conversationId);
+export function resultIn({ ledger, output, conversationId, late }: ExchangeContext): ExchangeResult {
+  const result = resultOf(ledger, output, conversationId);
+  result.undelivered.push(...late);
+  return result;
 }

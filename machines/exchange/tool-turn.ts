@@ -97,8 +97,9 @@ function settle(step: Step, index: number, { outcome, result, uncut }: Settlemen
   withdrawRequests(step, index);
   if (step.context.isCalling) noteEarly(step.context, index, result);
   else step.commit({ type: 'tool_ended', index, outcome, result });
-  const content = uncut ?? copyJson(result.content ?? '');
-  step.announce({ type: 'tool_end', toolCallId: id, name, outcome, isError: result.is_error === true, content });
+  const sent = copyJson(result.content ?? '');
+  const content = uncut ? { content: uncut, truncated: sent } : { content: sent };
+  step.announce({ type: 'tool_end', toolCallId: id, name, outcome, isError: result.is_error === true, ...content });
 }
 
 /** An early call leaves no fact until its reply is kept. */

@@ -82,7 +82,9 @@ class ChartAgent {
   }
 
   get conversationMachine(): ConversationMachine {
-    this.#conversationMachine ??= conversationMachine.provide({ actors: { exchange: this.machine } });
+    this.#conversationMachine ??= conversationMachine.provide({
+      actors: { exchange: this.machine },
+    }) as ConversationMachine;
     return this.#conversationMachine;
   }
 

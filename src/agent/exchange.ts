@@ -31,8 +31,11 @@ export interface Exchange<Output = unknown> extends AsyncIterable<ExchangeEvent<
       event: Type extends '*' ? ExchangeEvent<Output> : Extract<ExchangeEvent<Output>, { type: Type }>,
     ) => unknown,
   ): () => void;
-  /** Adds a user turn at the next point where the API allows one. True once it is accepted and stored. */
-  steer(prompt: Prompt): Promise<boolean>;
+  /**
+   * Adds a user turn at the next point where the API allows one. True once it is accepted and stored. A repeat with
+   * the same `id` adds nothing.
+   */
+  steer(prompt: Prompt, options?: { id?: string }): Promise<boolean>;
   /** True once the decision is stored, and false if that call awaits none. */
   approve(toolCallId: string, options?: { by?: string }): Promise<boolean>;
   /** Like `approve`. The model is told the reason. */
@@ -90,9 +93,16 @@ export class ExchangeHandle implements Exchange {
     });
   }
 
-  steer(prompt: Prompt): Promise<boolean> {
+  steer(prompt: Prompt, options: { id?: string } = {}): Promise<boolean> {
     checkPrompt(prompt);
-    return this.#acknowledge({ type: 'steer', prompt }, ({ type }) => type === 'steering_accepted');
+    checkFields('steer', options, { id: text });
+    const { id } = options;
+    const isItsFact = (fact: Fact): boolean => fact.type === 'steering_accepted' && fact.id === id;
+    return this.#acknowledge({ type: 'steer', prompt, id }, isItsFact).then(
+      (isNew) =>
+        isNew ||
+        (id !== undefined && this.actor.getSnapshot().context.ledger.steeringIds.includes(id) && this.#isDurable()),
+    );
   }
 
   approve(toolCallId: string, { by }: { by?: string } = {}): Promise<boolean> {
@@ -137,7 +147,10 @@ export class ExchangeHandle implements Exchange {
     expected.push(isItsFact);
     this.#send(event);
     await this.#opened();
-    if (remove(expected, expected.indexOf(isItsFact))) return false;
+    return !remove(expected, expected.indexOf(isItsFact)) && this.#isDurable();
+  }
+
+  #isDurable(): boolean | Promise<boolean> {
     const { journal } = this.#launch;
     return !journal || new Promise((resolve) => journal.whenDurable(() => resolve(!journal.failure)));
   }

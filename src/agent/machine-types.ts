@@ -1,31 +1,20 @@
-import type { ActorLogic, AnyEventObject, SnapshotFrom, StateMachine } from 'xstate';
-import type { conversationMachine } from '../../machines/conversation.ts';
+import type { ActorLogic, SnapshotFrom, StateMachine } from 'xstate';
+import type { ConversationInput, conversationMachine } from '../../machines/conversation.ts';
 import type { ExchangeInput, HostEvent } from '../../machines/exchange/context.ts';
 import type { exchangeMachine } from '../../machines/exchange.ts';
 import type { ExchangeResult } from '../ledger/result.ts';
 
-/** The Exchange chart with an agent's effects. Its output is the result, whatever the stop reason. */
-export type ExchangeMachine<Output> =
-  typeof exchangeMachine extends StateMachine<
-    infer C,
-    infer E,
-    infer Ch,
-    infer A,
-    infer Ac,
-    infer G,
-    infer D,
-    infer S,
-    infer T,
-    infer I,
-    infer _,
-    infer Em,
-    infer M,
-    infer Sc
-  >
-    ? StateMachine<C, E, Ch, A, Ac, G, D, S, T, I, ExchangeResult<Output>, Em, M, Sc>
+// biome-ignore format: a parameter a line would hide that only the input and the output change
+type Retyped<Machine, Input, Output> =
+  Machine extends StateMachine<infer C, infer E, infer Ch, infer A, infer Ac, infer G, infer D, infer S, infer T, infer _I, infer _O, infer Em, infer M, infer Sc>
+    ? StateMachine<C, E, Ch, A, Ac, G, D, S, T, Input, Output, Em, M, Sc>
     : never;
 
-export type ConversationMachine = typeof conversationMachine;
+/** The Exchange chart with an agent's effects. Its output is the result, whatever the stop reason. */
+export type ExchangeMachine<Output = unknown> = Retyped<typeof exchangeMachine, ExchangeInput, ExchangeResult<Output>>;
+
+/** The conversation chart with an agent's effects. */
+export type ConversationMachine = Retyped<typeof conversationMachine, ConversationInput | undefined, unknown>;
 
 /** What a host's machine invokes `agent.storedMachine` with. Without a prompt it resumes the conversation. */
 export interface StoredExchangeInput extends Partial<Omit<ExchangeInput, 'messages'>> {
@@ -33,8 +22,9 @@ export interface StoredExchangeInput extends Partial<Omit<ExchangeInput, 'messag
   exchangeId?: string;
 }
 
-export type StoredMachine<Output> = ActorLogic<
+/** A stored Exchange as actor logic. */
+export type StoredMachine<Output = unknown> = ActorLogic<
   SnapshotFrom<ExchangeMachine<Output>>,
-  HostEvent | AnyEventObject,
+  HostEvent,
   StoredExchangeInput
 >;

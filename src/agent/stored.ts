@@ -1,10 +1,12 @@
 import type { Snapshot } from 'xstate';
+import { anything, checkFields, name } from '../fields.ts';
 import type { Fact } from '../ledger/fact.ts';
 import type { Decision } from '../ledger/result.ts';
-import { newId, openingOf, type Started, startedBy } from '../runtime/open.ts';
+import { INPUT_FIELDS, newId, openingOf, type Started, startedBy } from '../runtime/open.ts';
 import type { Plan } from '../runtime/plan.ts';
 import { launches, type Opening } from '../runtime/session.ts';
 import {
+  type Claim,
   claimToResume,
   claimToStart,
   claimToStop,
@@ -14,10 +16,14 @@ import {
   loadLog,
   recordsThrough,
 } from '../store/claim.ts';
+import { readLog } from '../store/conversation.ts';
 import { ConversationError } from '../store/errors.ts';
 import { replay } from '../store/replay.ts';
 import type { Store } from '../store/store.ts';
 import type { ExchangeMachine, StoredExchangeInput, StoredMachine } from './machine-types.ts';
+
+const { messages: _, ...SHARED_FIELDS } = INPUT_FIELDS;
+const STORED_FIELDS = { ...SHARED_FIELDS, prompt: anything, scope: anything, conversationId: name, exchangeId: name };
 
 export interface StartRequest {
   /** Any imported history, then `started`. */
@@ -42,29 +48,31 @@ export async function openToStart(
     await supersede();
     return openToStart(plan, await loadLog(store, id), { facts, started, adopt, supersede: undefined });
   }
-  return { ...(await claimToStart(log, facts, plan.prefix, adopt)), resumed: false, decisions: [], conversationId: id };
+  return opening(log, await claimToStart(log, facts, plan.prefix, adopt), false);
 }
 
 export async function openToResume(log: Log, decisions: Decision[]): Promise<Opening> {
-  return { ...(await claimToResume(log, decisions)), resumed: true, decisions, conversationId: log.id };
+  return opening(log, await claimToResume(log, decisions), true, decisions);
 }
 
 export async function openToStop(log: Log): Promise<Opening> {
-  return { ...(await claimToStop(log)), resumed: true, decisions: [], conversationId: log.id };
+  return opening(log, await claimToStop(log), true);
+}
+
+function opening({ id, records }: Log, claim: Claim, resumed: boolean, decisions: Decision[] = []): Opening {
+  const past = records.length > 0 ? () => readLog(id, records).transcript : undefined;
+  return { ...claim, past, resumed, decisions, conversationId: id };
 }
 
 /** Starts the Exchange with this id, resumes it, or gives its result, by what the log holds of it. */
 async function openById(plan: Plan, store: Store, input: StoredExchangeInput): Promise<Opening> {
+  checkFields('The input of agent.storedMachine', input, STORED_FIELDS, ['conversationId']);
   const { conversationId, exchangeId, prompt } = input;
   const log = await loadLog(store, conversationId);
   if (exchangeId === undefined || log.state.ledger.exchangeId === exchangeId) return openToResume(log, []);
   if (prompt === undefined || hasExchange(log, exchangeId)) {
-    return {
-      ledger: replay(conversationId, recordsThrough(log, exchangeId)).ledger,
-      resumed: true,
-      decisions: [],
-      conversationId,
-    };
+    const records = recordsThrough(log, exchangeId);
+    return opening({ ...log, records }, { ledger: replay(conversationId, records).ledger, prefix: undefined }, true);
   }
   const started = startedBy(plan, { ...input, prompt }, exchangeId);
   return openToStart(plan, log, { facts: [started], started, adopt: false, supersede: undefined });
@@ -78,9 +86,9 @@ export function storedLogic(plan: Plan, store: Store, machine: ExchangeMachine<u
     getInitialSnapshot(scope, given) {
       const input = {
         ...given,
-        exchangeId: given.exchangeId ?? (given.prompt === undefined ? undefined : `ex_${newId()}`),
+        exchangeId: given?.exchangeId ?? (given?.prompt === undefined ? undefined : `ex_${newId()}`),
       };
-      const fallback = openingOf([], input.conversationId);
+      const fallback = openingOf([], input.conversationId ?? null);
       launches.set(scope.self, { open: () => openById(plan, store, input), fallback, onApproval: 'wait' });
       return machine.getInitialSnapshot(scope as never, input as never);
     },

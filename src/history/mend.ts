@@ -86,11 +86,23 @@ export function mendTail(
     if (message.role === 'assistant') return withoutUnfinished(message, open.ids);
     return [refused && index > lastReply ? withoutRefused(message, index, refused) : message];
   });
-  const calls = tail
-    .slice(tail.findLastIndex(({ role }) => role !== 'assistant') + 1)
-    .flatMap(({ content }) => blocksOf(content).filter(isToolUse));
-  if (calls.length > 0) tail.push({ role: 'user', content: calls.map(answer) });
+  const answers = openCalls(tail).map(answer);
+  const replyEnd = tail.findLastIndex(({ role }) => role === 'assistant') + 1;
+  if (answers.length > 0)
+    tail.splice(replyEnd + leadingResults(tail.slice(replyEnd)), 0, { role: 'user', content: answers });
   return isSame(tail, before) ? undefined : { keep, tail };
+}
+
+function openCalls(messages: readonly Message[]): ToolUse[] {
+  const blocks = messages.flatMap(({ content }) => blocksOf(content));
+  const answered = new Set(blocks.map((block) => block.type === 'tool_result' && block.tool_use_id));
+  return blocks.filter(isToolUse).filter(({ id }) => !answered.has(id));
+}
+
+/** How many of these messages hold nothing but results, which must come before any other input. */
+function leadingResults(messages: readonly Message[]): number {
+  const other = messages.findIndex(({ content }) => blocksOf(content).some(({ type }) => type !== 'tool_result'));
+  return other < 0 ? messages.length : other;
 }
 
 function withoutUnfinished(message: Message, open: Set<string>): Message[] {

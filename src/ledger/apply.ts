@@ -22,7 +22,11 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
       return { ...EMPTY_LEDGER, exchangeId, kind, startedAt: at, maxTurns, messages, inbox, contextTokens };
     }
     case 'steering_accepted':
-      return { ...ledger, inbox: [...ledger.inbox, { source: 'steering', content: fact.content }] };
+      return {
+        ...ledger,
+        inbox: [...ledger.inbox, { source: 'steering', content: fact.content }],
+        steeringIds: ledger.steeringIds.concat(fact.id ?? []),
+      };
     case 'input_delivered': {
       const [input, ...inbox] = ledger.inbox;
       if (!input) throw new Error('there is no input to deliver');

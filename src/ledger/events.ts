@@ -43,6 +43,8 @@ export type EventBody<Output = unknown> =
       isError: boolean;
       /** The whole result, even when the model gets it cut to size. */
       content: NonNullable<ToolResult['content']>;
+      /** What the model gets, if that is less. */
+      truncated?: NonNullable<ToolResult['content']>;
     }
   | { type: 'compaction'; llmCallId: string /** How many messages the summary replaced. */; replaced: number }
   | { type: 'turn_end'; actor: TurnActor }

@@ -31,7 +31,7 @@ export type Fact =
   | { type: 'history_imported'; messages: Message[]; contextTokens: number }
   | { type: 'thinking_dropped' }
   | { type: 'exchange_started'; exchangeId: string; kind: ExchangeKind; content: Prompt; maxTurns: number; at: number }
-  | { type: 'steering_accepted'; content: Prompt }
+  | { type: 'steering_accepted'; content: Prompt; id?: string }
   | { type: 'input_delivered' }
   | { type: 'nudged'; reason: NudgeReason; text: string }
   | { type: 'llm_call_ended'; call: LlmCallRecord; reply?: KeptReply }

@@ -48,6 +48,8 @@ export interface Ledger {
   messages: Message[];
   /** Input that was accepted and has not entered the history yet. */
   inbox: { source: 'prompt' | 'steering'; content: Prompt }[];
+  /** The ids that hosts gave to accepted steering, so that a repeat adds nothing. */
+  steeringIds: string[];
   /** How many user and system turns there have been. */
   inputs: number;
   phase: Phase;
@@ -81,6 +83,7 @@ export const EMPTY_LEDGER: Ledger = {
   maxTurns: 0,
   messages: [],
   inbox: [],
+  steeringIds: [],
   inputs: 0,
   phase: 'opened',
   round: NO_ROUND,

@@ -20,6 +20,13 @@ const ANSWERS = {
   not_run: 'The call was not run, because the exchange stopped first.',
 } as const;
 
+/** The outcome that a result in a history stands for. */
+export function outcomeOf({ is_error, content }: ToolResult): ToolOutcome {
+  if (!is_error) return 'succeeded';
+  const answer = Object.entries(ANSWERS).find(([, text]) => typeof content === 'string' && content.startsWith(text));
+  return (answer?.[0] as ToolOutcome | undefined) ?? 'failed';
+}
+
 /** The settlement of a call that the loop answers in the tool's place. */
 export function answeredByLoop(
   call: Pick<ToolUse, 'id' | 'toolset_name'>,

@@ -27,6 +27,9 @@ type Send = (event: AnyEventObject) => void;
 /** Parsed input, by ToolExecution. It need not be JSON, so it stays out of the chart. */
 const parsedInputs = new WeakMap<AnyActorRef, Parsed>();
 
+/** The plan behind each provided chart, by its `session` actor, which a further `provide` keeps. */
+export const plans = new WeakMap<object, Plan>();
+
 /** The Exchange chart, with an agent's client, tools and hooks behind it. */
 export function provideEffects(plan: Plan): typeof exchangeMachine {
   /** The session of the Exchange that a child belongs to. A child that came out of a snapshot has none, and does nothing. */
@@ -109,11 +112,16 @@ export function provideEffects(plan: Plan): typeof exchangeMachine {
     },
   });
 
+  const session = fromCallback<EventObject, undefined>(({ self }) =>
+    supervise(Session.of(self._parent as AnyActorRef, plan)),
+  );
+  plans.set(session, plan);
+
   return exchangeMachine.provide({
     actors: {
       llmCall,
       toolExecution,
-      session: fromCallback(({ self }) => supervise(Session.of(self._parent as AnyActorRef, plan))),
+      session,
       waitUntil: fromCallback<EventObject, number>(({ input, sendBack }) =>
         atDeadline(
           () => input,

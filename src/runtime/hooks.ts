@@ -28,10 +28,10 @@ export interface Hooks<Context = unknown, Output = unknown> {
     options: HookOptions<Context>,
   ) => Answer<{ content?: unknown; isError?: boolean }>;
   /** `feedback` sends the model back to work, three times at most. */
-  beforeFinish?: (
+  beforeFinish?(
     answer: { text: string; output: Output; messages: readonly Message[] },
     options: HookOptions<Context>,
-  ) => Answer<{ feedback: string }>;
+  ): Answer<{ feedback: string }>;
 }
 
 /** What `stopWhen` is asked about. */

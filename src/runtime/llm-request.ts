@@ -1,6 +1,7 @@
 import type { LlmCallEvent, LlmCallInput, LlmCallReport } from '../../machines/llm-call.ts';
 import { copyJson } from '../history/json.ts';
 import type { Block, Message, ToolUse } from '../history/message.ts';
+import type { LlmCallRecord } from '../ledger/result.ts';
 import { failureOf, StreamError } from '../model/failure.ts';
 import { type FoldListener, ReplyFold } from '../model/fold.ts';
 import type { RequestBody } from '../model/request.ts';
@@ -35,6 +36,7 @@ export class LlmRequest implements FoldListener, SseSink {
     this.#input = input;
     this.#send = send;
     this.#history = session.chart.ledger.messages;
+    session.liveCall = () => this.#record('aborted');
     this.#request().catch((error: unknown) => this.#end('failed', error));
   }
 
@@ -46,6 +48,7 @@ export class LlmRequest implements FoldListener, SseSink {
   dispose(): void {
     if (this.isDone) return;
     this.isDone = true;
+    this.#session.liveCall = undefined;
     this.#stopWatching?.();
     if (this.#reader && this.#fold.isComplete) {
       drain(this.#reader);
@@ -151,41 +154,44 @@ export class LlmRequest implements FoldListener, SseSink {
     if (this.#offered > 0) this.#send({ type: 'stream.toolCall', index, call });
   }
 
-  #end(outcome: LlmCallReport['call']['outcome'], error?: unknown): void {
+  #end(outcome: LlmCallRecord['outcome'], error?: unknown): void {
     if (this.isDone) return;
     this.dispose();
     const session = this.#session;
     const fold = this.#fold;
     const { message, badInputs } = fold;
-    const { usage, contextTokens } = fold.measure();
-    const { llmCallId, purpose, model } = this.#input;
-    const endedAt = Date.now();
     const report: LlmCallReport = {
-      call: {
-        llmCallId,
-        exchangeId: session.exchangeId,
-        purpose,
-        model: message?.model ?? model,
-        outcome,
-        stopReason: message?.stop_reason ?? null,
-        usage,
-        requestId: this.#requestId ?? (Object(error) as { requestID?: string }).requestID ?? null,
-        timeToFirstTokenMs: this.#firstTokenAt === undefined ? null : this.#firstTokenAt - this.#startedAt,
-        durationMs: endedAt - this.#startedAt,
-      },
+      call: this.#record(outcome, error),
       blocks: fold.blocks(),
-      contextTokens,
+      contextTokens: fold.measure().contextTokens,
       container: message?.container?.id,
       stopDetails: message?.stop_details ? copyJson({ ...message.stop_details }) : undefined,
       badInputs,
       failure: outcome === 'failed' ? this.#failure(error) : undefined,
-      endedAt,
+      endedAt: Date.now(),
       jitter: Math.random(),
     };
     if (outcome === 'completed' && message && !fold.isEdited && report.blocks.length === fold.length) {
       session.requests.thread?.keep(message.id, this.#history, report.blocks);
     }
     this.#send({ type: outcome === 'completed' ? 'stream.completed' : 'stream.failed', report });
+  }
+
+  #record(outcome: LlmCallRecord['outcome'], error?: unknown): LlmCallRecord {
+    const { message } = this.#fold;
+    const { llmCallId, purpose, model } = this.#input;
+    return {
+      llmCallId,
+      exchangeId: this.#session.exchangeId,
+      purpose,
+      model: message?.model ?? model,
+      outcome,
+      stopReason: message?.stop_reason ?? null,
+      usage: this.#fold.measure().usage,
+      requestId: this.#requestId ?? (error as { requestID?: string } | undefined)?.requestID ?? null,
+      timeToFirstTokenMs: this.#firstTokenAt === undefined ? null : this.#firstTokenAt - this.#startedAt,
+      durationMs: Date.now() - this.#startedAt,
+    };
   }
 
   #failure(error: unknown): LlmCallReport['failure'] {

@@ -3,9 +3,10 @@ import type { Approver, ExchangeChartEvent, ExchangeContext, Opened } from '../.
 import { messageOf } from '../history/json.ts';
 import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
 import type { Fact } from '../ledger/fact.ts';
-import type { ErrorInfo } from '../ledger/result.ts';
+import type { ErrorInfo, LlmCallRecord } from '../ledger/result.ts';
 import { type Prefix, RequestWriter } from '../model/request.ts';
 import type { Journal } from '../store/journal.ts';
+import type { TranscriptEntry } from '../view/transcript.ts';
 import type { OnApproval } from './hooks.ts';
 import type { Instrument } from './instrument.ts';
 import { type EffectBody, interception } from './intercept.ts';
@@ -15,6 +16,8 @@ import { deliver, observe } from './watch.ts';
 /** The state that an Exchange begins in. */
 export interface Opening extends Pick<Opened, 'ledger' | 'resumed' | 'decisions' | 'conversationId'> {
   prefix?: Prefix;
+  /** The stored transcript so far. */
+  past?: () => TranscriptEntry[];
   journal?: Journal;
 }
 
@@ -49,6 +52,8 @@ export class Session {
   /** Children that came out of a snapshot. Their effects must not run again. */
   readonly restored: Set<AnyActorRef> | undefined;
   exchangeId: string;
+  /** The live LlmCall's record, as it would stand if it were aborted now. */
+  liveCall: (() => LlmCallRecord) | undefined;
   prefix: Prefix;
   readonly #subscription: Subscription;
   #instrument: Instrument | undefined;
@@ -129,7 +134,14 @@ export class Session {
     if (parentToolCallId !== undefined) event.parentToolCallId = parentToolCallId;
     const instrument = this.#instrument;
     if (instrument) observe((each) => instrument.onEvent(each), event);
-    if (journal) journal.whenDurable(() => deliver(this.actor, event));
+    // A host that saves itself at the end must have had its done event: XState does not send one after a restore.
+    const isHeld =
+      event.type === 'exchange_end' &&
+      parentToolCallId === undefined &&
+      this.actor._parent !== undefined &&
+      this.actor.getSnapshot().status === 'done';
+    if (isHeld) queueMicrotask(() => deliver(this.actor, event));
+    else if (journal) journal.whenDurable(() => deliver(this.actor, event));
     else deliver(this.actor, event);
   }
 

@@ -1,8 +1,11 @@
-import { resultIn } from '../../machines/exchange/lifecycle.ts';
+import type { AnyActorRef } from 'xstate';
 import { messageOf } from '../history/json.ts';
 import { EMPTY_LEDGER } from '../ledger/ledger.ts';
 import type { ErrorInfo } from '../ledger/result.ts';
 import { ConversationError } from '../store/errors.ts';
+import { ledgerEntries } from '../view/ledger-entries.ts';
+import { Recording, recordings } from '../view/recording.ts';
+import { abandonedEvents } from './abandoned.ts';
 import { newId, openFromInput } from './open.ts';
 import { parseOutput } from './review.ts';
 import type { Opening, Session } from './session.ts';
@@ -15,7 +18,8 @@ export function supervise(session: Session): () => void {
 
   function begin(opening: Opening, output?: unknown): void {
     if (isOver) return;
-    const { prefix, journal, ...opened } = opening;
+    const { prefix, journal, past, ...opened } = opening;
+    if (!launch?.parentToolCallId) recordings.set(actor, new Recording(past ?? (() => ledgerEntries(opened.ledger))));
     session.exchangeId = opened.ledger.exchangeId;
     session.prefix = prefix ?? plan.prefix;
     if (launch) launch.journal = journal;
@@ -68,8 +72,8 @@ export function supervise(session: Session): () => void {
     stopAttending?.();
     session.end();
     const { status, value, context } = actor.getSnapshot();
-    if (status !== 'done' && value !== 'opening')
-      session.publish([], [{ type: 'exchange_end', result: resultIn(context) }]);
+    if (status === 'done' || value === 'opening') return;
+    session.publish([], abandonedEvents(context, turnIn(actor), session.liveCall?.()));
   };
 }
 
@@ -83,9 +87,15 @@ export function storeFault(
 
 /** Listeners in this process have heard nothing yet, and every end needs its start. */
 function announceRestored(session: Session): void {
-  const { kind } = session.chart.ledger;
-  const isInAssistantTurn = session.actor.getSnapshot().matches({ running: 'assistantTurn' });
-  session.publish([], [{ type: 'exchange_start', kind, resumed: true }]);
-  if (isInAssistantTurn) session.publish([], [{ type: 'turn_start', actor: 'assistant' }]);
+  const { ledger } = session.chart;
+  recordings.set(session.actor, new Recording(() => ledgerEntries(ledger)));
+  session.publish([], [{ type: 'exchange_start', kind: ledger.kind, resumed: true }]);
+  // A tool turn announces itself again as it takes stock of its calls.
+  if (turnIn(session.actor) === 'assistant') session.publish([], [{ type: 'turn_start', actor: 'assistant' }]);
   session.send({ type: 'restored' });
+}
+
+function turnIn(actor: AnyActorRef): 'assistant' | 'tool' | undefined {
+  const snapshot = actor.getSnapshot();
+  return (['assistant', 'tool'] as const).find((turn) => snapshot.matches({ running: `${turn}Turn` }));
 }

@@ -1,5 +1,6 @@
 import type { AnyActorRef } from 'xstate';
 import type { ExchangeEvent } from '../ledger/events.ts';
+import { recordings } from '../view/recording.ts';
 
 export type Listener = (event: ExchangeEvent) => unknown;
 
@@ -40,6 +41,7 @@ export function deliver(source: AnyActorRef, event: ExchangeEvent): void {
 
 function tell(source: AnyActorRef, event: ExchangeEvent): void {
   for (let actor: AnyActorRef | undefined = source; actor; actor = actor._parent) {
+    recordings.get(actor)?.add(event);
     const attached = listeners.get(actor);
     if (attached) for (const listener of attached) observe(listener, event);
   }

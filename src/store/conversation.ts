@@ -1,11 +1,12 @@
 import type { Message } from '../history/message.ts';
-import { pendingApprovals } from '../ledger/ledger.ts';
+import { type Ledger, pendingApprovals } from '../ledger/ledger.ts';
 import type { ApprovalRequest } from '../ledger/result.ts';
 import { continuable } from '../ledger/summary.ts';
 import { Transcript, type TranscriptEntry } from '../view/transcript.ts';
 import { loadLog, mustExist, recordsThrough } from './claim.ts';
 import { ConversationError } from './errors.ts';
 import { replayEvents } from './events.ts';
+import type { LogRecord } from './record.ts';
 import { isConflict, loadRecords, storeError } from './replay.ts';
 import type { ConversationStatus, Store } from './store.ts';
 
@@ -21,16 +22,22 @@ export interface Conversation {
   pendingApprovals: ApprovalRequest[];
 }
 
-export async function loadConversation(store: Store, id: string): Promise<Conversation> {
-  const records = await loadRecords(store, id);
+/** What a log shows, and the ledger that it adds up to. */
+export function readLog(id: string, records: readonly LogRecord[]): { transcript: TranscriptEntry[]; ledger: Ledger } {
   const transcript = new Transcript();
   for (const record of records) if (record.type === 'history_imported') transcript.addHistory(record.messages);
   const { ledger } = replayEvents(id, records, ({ event }) => transcript.add(event));
+  return { transcript: transcript.entries(), ledger };
+}
+
+export async function loadConversation(store: Store, id: string): Promise<Conversation> {
+  const records = await loadRecords(store, id);
+  const { transcript, ledger } = readLog(id, records);
   return {
     status: records.at(-1)?.status ?? 'idle',
     exchangeId: ledger.exchangeId || null,
     messages: continuable(ledger),
-    transcript: transcript.entries(),
+    transcript,
     pendingApprovals: pendingApprovals(ledger),
   };
 }

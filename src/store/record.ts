@@ -51,6 +51,9 @@ export function readRecord(id: string, record: unknown, position: number): LogRe
   schema ??= entrySchema();
   const { error } = schema.safeParse(record);
   if (error) throw damaged(id, position, z.prettifyError(error).replaceAll(/\s+/g, ' '));
+  if (record.status !== statusAfter(record as Entry) || typeof record.time !== 'number') {
+    throw damaged(id, position, 'its time is missing, or its status does not follow from its type');
+  }
   return record as LogRecord;
 }
 
@@ -78,7 +81,7 @@ function entrySchema(): z.ZodType {
     history_imported: { messages, contextTokens: size },
     thinking_dropped: {},
     exchange_started: { exchangeId: text, kind: z.enum(EXCHANGE_KINDS), content, maxTurns: size, at: size },
-    steering_accepted: { content },
+    steering_accepted: { content, id: text.optional() },
     input_delivered: {},
     nudged: { reason: z.enum(['cut', 'empty', 'invalid_output', 'feedback', 'warning', 'wrap_up']), text },
     llm_call_ended: {

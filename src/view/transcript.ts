@@ -1,7 +1,8 @@
+import { readInput } from '../history/input.ts';
 import { blocksOf, type Message, type Prompt, textOf } from '../history/message.ts';
 import type { ExchangeEvent, InputSource } from '../ledger/events.ts';
 import type { Decision } from '../ledger/result.ts';
-import type { ToolOutcome } from '../ledger/tool-outcome.ts';
+import { outcomeOf, type ToolOutcome } from '../ledger/tool-outcome.ts';
 import type { ToolContent } from '../tools/content.ts';
 
 interface Placed {
@@ -50,6 +51,8 @@ export class Transcript {
   readonly #openCalls = new Map<string, string>();
   /** The latest LlmCall of each Exchange, and the calls that it has made. A call's id is unique only within one. */
   readonly #replies = new Map<string, { llmCallId: string; calls: string[] }>();
+  /** The calls that run a sub-agent. */
+  readonly #parents = new Set<string>();
 
   constructor(entries: readonly TranscriptEntry[] = []) {
     for (const entry of entries) {
@@ -69,16 +72,20 @@ export class Transcript {
     for (const [index, { role, content }] of messages.entries()) {
       const place = { id: `history.${index}`, exchangeId: '' };
       const blocks = blocksOf(content);
-      const text = textOf(blocks);
-      const input = blocks.filter(({ type }) => type !== 'tool_result');
+      const said = typeof content === 'string' ? content : blocks.filter(({ type }) => type !== 'tool_result');
       for (const block of blocks) {
         const call = block.type === 'tool_result' && calls.get(block.tool_use_id);
-        if (call) this.#set({ ...call, status: block.is_error ? 'failed' : 'succeeded', content: block.content ?? '' });
+        if (call) this.#set({ ...call, status: outcomeOf(block), content: block.content ?? '' });
       }
-      if (role === 'user' && input.length > 0)
-        this.#set({ ...place, type: 'input', actor: 'user', source: 'prompt', text, content: input });
+      if (role === 'user' && said.length > 0) {
+        const input = readInput(said);
+        this.#set({ ...place, type: 'input', ...input, text: textOf(input.content) });
+      }
       if (role !== 'assistant') continue;
-      if (text) this.#set({ ...place, type: 'reply', text, thinking: '', isStreaming: false });
+      const text = textOf(blocks);
+      const thinking = blocks.map((block) => (block.type === 'thinking' ? block.thinking : '')).join('');
+      if (blocks[0]?.type === 'compaction') this.#set({ ...place, id: `${place.id}.summary`, type: 'compaction' });
+      if (text || thinking) this.#set({ ...place, type: 'reply', text, thinking, isStreaming: false });
       for (const block of blocks) {
         if (block.type !== 'tool_use') continue;
         const { id: toolCallId, name, input } = block;
@@ -162,6 +169,7 @@ export class Transcript {
 
   #set(entry: TranscriptEntry): void {
     this.#entries.set(entry.id, entry);
+    if (entry.parentToolCallId !== undefined) this.#parents.add(entry.parentToolCallId);
   }
 
   #endReply({ llmCallId, exchangeId, discarded, stopReason, outcome }: EventOf<'llm_call_end'>): void {
@@ -198,6 +206,19 @@ export class Transcript {
     if (event.outcome === 'discarded') this.#entries.delete(this.#openCalls.get(key) ?? '');
     else this.#updateCall(event, { status: event.outcome, content: event.content });
     this.#openCalls.delete(key);
+    this.#endCallsBelow(event.toolCallId);
+  }
+
+  /** A suspended sub-agent that is then stopped is never run again, so its calls get no events of their own. */
+  #endCallsBelow(parentToolCallId: string): void {
+    if (!this.#parents.delete(parentToolCallId)) return;
+    for (const [key, id] of this.#openCalls) {
+      const entry = this.#entries.get(id) as ToolEntry | undefined;
+      if (entry?.parentToolCallId !== parentToolCallId) continue;
+      this.#set({ ...entry, status: entry.status === 'running' ? 'interrupted' : 'not_run', content: '' });
+      this.#openCalls.delete(key);
+      this.#endCallsBelow(entry.toolCallId);
+    }
   }
 }
 

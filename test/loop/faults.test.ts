@@ -29,11 +29,11 @@ describe('a failed attempt is retried as its own LlmCall', () => {
 
   it('and its text is taken back, so that nothing shows twice', async () => {
     const exchange = scripted([[{ text: ['Hel', { fault: 'disconnect' }] }], 'Hello']).agent.start('Hi');
-    let shown = '';
-    exchange.on('text_delta', ({ text }) => (shown += text));
-    exchange.on('llm_call_end', ({ discarded }) => discarded && (shown = ''));
+    const shown = [];
+    exchange.on('text_delta', ({ text }) => shown.push(text));
+    exchange.on('llm_call_end', ({ discarded }) => discarded && shown.splice(0));
     const { messages, usage } = await exchange.result;
-    expect([shown, messages.at(-1).content, usage.inputTokens]).toEqual([
+    expect([shown.join(''), messages.at(-1).content, usage.inputTokens]).toEqual([
       'Hello',
       [{ type: 'text', text: 'Hello' }],
       20,

@@ -38,11 +38,11 @@ describe('steering', () => {
     for (let at = 0; at < events.length; at++) {
       const exchange = start();
       let seen = 0;
-      let accepted;
-      exchange.on('*', () => seen++ === at && (accepted = exchange.steer('Also')));
+      const accepted = [];
+      exchange.on('*', () => seen++ === at && accepted.push(exchange.steer('Also')));
       const { messages, undelivered } = await exchange.result;
       const delivered = messages.filter(({ content }) => content === 'Also').length;
-      fates.add(`${await accepted} ${delivered} ${undelivered.length}`);
+      fates.add(`${await accepted[0]} ${delivered} ${undelivered.length}`);
     }
     expect([...fates]).toEqual(['true 1 0', 'false 0 1', 'false 0 0']);
   });

@@ -119,6 +119,7 @@ describe('input', () => {
         name: 'async',
         input: z.object({ path: z.unknown().refine(async (path) => path === 'a') }),
       }),
+      defineTool({ ...common, name: 'untyped', input: { ...schema, properties: { path: { minLength: 1 } } } }),
       betaTool({ ...common, name: 'sdk', inputSchema: schema }),
       betaZodTool({ ...common, name: 'sdkZod', inputSchema: input }),
     ];
@@ -206,7 +207,7 @@ describe('whatever a tool gives becomes a valid result', () => {
     const { content } = await resultOf(() => [...blocks, image('image/png')], { maxToolResultChars: 100 });
     expect(content).toEqual([
       { type: 'text', text: expect.stringMatching(/^a{34}\n.*truncated/) },
-      { type: 'text', text: 'c'.repeat(33) },
+      { type: 'text', text: 'c'.repeat(34) },
       image('image/png'),
     ]);
   });
