@@ -51,10 +51,12 @@ describe('arguments', () => {
   });
 });
 
-test('the demo says that it is scripted, changes the file, and ends with the totals', async () => {
-  const env = { ANTHROPIC_API_KEY: 'dummy', ANTHROPIC_BASE_URL: (await project([])).options.env.TEST_URL };
+test('the demo stays scripted even with a key, changes the file, and ends with the totals', async () => {
+  const { api, options } = await project([]);
+  const env = { ANTHROPIC_API_KEY: 'dummy', ANTHROPIC_BASE_URL: options.env.TEST_URL };
   const { code, stdout, stderr } = await turnchart(['demo'], { env }).ended;
   expect(stderr).toContain('The model is scripted');
+  expect(api.requests).toEqual([]);
   expect(stderr.trimEnd().split('\n').at(-1)).toBe('[turns: 3 | tokens: 1500 in (800 cached) / 320 out]');
   expect(readFileSync(/Changed on disk: (.*):\d+/.exec(stderr)[1], 'utf8')).toContain('* item.quantity');
   expect([code, stdout]).toEqual([0, expect.stringMatching(/^Fixed: .*\n$/)]);
