@@ -33,8 +33,11 @@ export class Recording {
       const at = this.#progress.get(key) ?? events.length;
       this.#progress.set(key, at);
       events[at] = event;
+    } else if (event.type === 'tool_end') {
+      this.#progress?.delete(`${event.exchangeId} ${event.toolCallId}`);
+      // Like a store, this holds no more of a result than the history does.
+      events.push(event.truncated === undefined ? event : { ...event, content: event.truncated });
     } else if (event.type !== 'tool_input_delta') {
-      if (event.type === 'tool_end') this.#progress?.delete(`${event.exchangeId} ${event.toolCallId}`);
       events.push(event);
     }
   }

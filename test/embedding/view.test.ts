@@ -2,7 +2,7 @@ import { createView, memoryStore, watch } from 'turnchart';
 import { gate } from 'turnchart/testing';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { createActor, createMachine, toPromise, waitFor } from 'xstate';
-import { deferred, never, next, scripted, spyTool, tick } from '../support/agent.ts';
+import { deferred, never, next, resultsIn, scripted, spyTool, tick } from '../support/agent.ts';
 import { hostOf, throughJson } from './host.ts';
 
 const HISTORY = [
@@ -215,6 +215,13 @@ describe('createView', () => {
     paid.resolve('ok');
     await second.result;
     expect(view.getSnapshot().transcript).toEqual((await agent.load('c')).transcript);
+  });
+
+  it('holds a long result for a late view only as the model got it', async () => {
+    const tools = [spyTool('dump', { run: () => 'x'.repeat(100_000) })];
+    const exchange = scripted([[{ tool: 'dump' }], 'Done'], { tools, maxToolResultChars: 1000 }).agent.start('Go');
+    const [result] = resultsIn((await exchange.result).messages);
+    expect(createView(exchange.actor).getSnapshot().transcript[1].content).toBe(result.content);
   });
 
   it('names what it takes when given an Exchange in place of its actor', () => {

@@ -3,7 +3,7 @@ import { DefaultChatTransport, type DynamicToolUIPart } from 'ai';
 import { type ReactNode, useEffect } from 'react';
 import { type ExchangeUIMessage, withoutDiscarded } from 'turnchart/ui';
 
-const SUGGESTIONS = ['Where is my order?', 'How do returns work?', 'My kettle leaks. Can I get a refund?'];
+const SUGGESTIONS = ['Where is my order?', 'How do returns work?', 'It leaks. Can I get a refund?'];
 const TOOLS: Record<string, string> = { find_order: 'Order lookup', refund: 'Refund' };
 const STATES: Partial<Record<DynamicToolUIPart['state'], string>> = {
   'approval-requested': 'waiting for a manager',
@@ -64,7 +64,7 @@ export function SupportChat({ history }: { history: ExchangeUIMessage[] }): Reac
         <button type="button" hidden={!isBusy} onClick={() => fetch('/api/chat/stop', { method: 'POST' })}>
           Stop
         </button>
-        <button type="submit" className="primary" disabled={isBusy || isOffline}>
+        <button type="submit" className="primary" hidden={isBusy} disabled={isBusy || isOffline}>
           Send
         </button>
       </form>
