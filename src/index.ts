@@ -27,6 +27,7 @@ export type { Usage } from './ledger/usage.ts';
 export type { Hooks, OnApproval, Progress } from './runtime/hooks.ts';
 export type { Instrument } from './runtime/instrument.ts';
 export { intercept, type PendingEffect } from './runtime/intercept.ts';
+export { checkPrompt } from './runtime/open.ts';
 export { watch } from './runtime/watch.ts';
 export type { Conversation } from './store/conversation.ts';
 export { ConversationError, type ConversationErrorCode } from './store/errors.ts';

@@ -1,10 +1,10 @@
 import pg from 'pg';
 import { postgresStore } from 'turnchart/postgres';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { startPostgres, type TestPostgres } from '../../examples/temporal/servers/postgres.ts';
 import { crashSuite } from '../store/crash-suite.ts';
 import { killSuite } from '../store/kill-suite.ts';
 import { twoWriterSuite } from '../store/two-writer-suite.ts';
-import { startPostgres, type TestPostgres } from '../support/postgres.ts';
 
 let server: TestPostgres;
 beforeAll(async () => {

@@ -2,8 +2,8 @@ import pg from 'pg';
 import { postgresStore } from 'turnchart/postgres';
 import { storeConformance } from 'turnchart/testing';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { startPostgres, type TestPostgres } from '../../examples/temporal/servers/postgres.ts';
 import { driverProcessSuite, record } from '../store/shared-by-processes.ts';
-import { startPostgres, type TestPostgres } from '../support/postgres.ts';
 
 let server: TestPostgres;
 const pools: pg.Pool[] = [];

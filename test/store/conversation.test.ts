@@ -138,6 +138,11 @@ describe('an approval', () => {
     return { edit, pay, ...stored(script, { tools: [edit, pay], ...options }) };
   }
 
+  function delegating(script, innerTools) {
+    const tools = [scripted(script, { tools: innerTools }).agent.asTool({ name: 'helper', description: 'Helps' })];
+    return stored([[{ tool: 'helper', id: 'h', input: { prompt: 'Pay' } }], 'Done.'], { tools });
+  }
+
   test('suspends run, and resume keeps the id, counters and usage, and runs each sibling once', async () => {
     const { agent, edit, pay } = gated();
     const first = await agent.run('Go', c);
@@ -223,9 +228,7 @@ describe('an approval', () => {
 
   test.each([true, false])("of a sub-agent's call survives a restart (approved: %s)", async (approved) => {
     const [edit, pay] = [spyTool('edit'), spyTool('pay', { needsApproval: true })];
-    const inner = scripted([[call('edit'), call('pay')], 'Inner done.'], { tools: [edit, pay] });
-    const tools = [inner.agent.asTool({ name: 'helper', description: 'Helps' })];
-    const { agent, store } = stored([[{ tool: 'helper', id: 'h', input: { prompt: 'Pay' } }], 'Done.'], { tools });
+    const { agent, store } = delegating([[call('edit'), call('pay')], 'Inner done.'], [edit, pay]);
     await agent.run('Go', c);
     const restarted = agent.with(await asIfKilled(store));
     expect((await restarted.load('c')).pendingApprovals).toEqual([
@@ -239,10 +242,17 @@ describe('an approval', () => {
     );
   });
 
+  test("of a sub-agent's call can be given to the handle that resume returns", async () => {
+    const pay = spyTool('pay', { needsApproval: true });
+    const { agent } = delegating([[call('pay')], 'Inner done.'], [pay]);
+    await agent.run('Go', c);
+    const exchange = agent.resume('c', { onApproval: 'suspend' });
+    expect(await exchange.approve('pay')).toBe(true);
+    expect([(await exchange.result).stopReason, pay.runs.length]).toEqual(['end_turn', 1]);
+  });
+
   test("of a sub-agent's call shows as not run once the conversation is stopped", async () => {
-    const inner = scripted([[call('pay')]], { tools: [spyTool('pay', { needsApproval: true })] });
-    const tools = [inner.agent.asTool({ name: 'helper', description: 'Helps' })];
-    const { agent } = stored([[{ tool: 'helper', id: 'h', input: { prompt: 'Pay' } }]], { tools });
+    const { agent } = delegating([[call('pay')]], [spyTool('pay', { needsApproval: true })]);
     await agent.run('Go', c);
     await agent.stop('c');
     expect((await agent.load('c')).transcript.find(({ toolCallId }) => toolCallId === 'pay').status).toBe('not_run');
@@ -280,15 +290,17 @@ describe('resume', () => {
     ]);
   });
 
-  test('delivers steering that was accepted before a crash, once', async () => {
+  test('delivers steering that was accepted before a crash once, even if it is sent again', async () => {
     const held = gate();
     const { agent, store } = stored([[held, 'Lost.'], 'Done.']);
     const exchange = agent.start('Go', c);
     await held.reached;
-    expect(await exchange.steer('Be brief')).toBe(true);
+    expect(await exchange.steer('Be brief', { id: 's' })).toBe(true);
     const restarted = agent.with(await asIfKilled(store));
     exchange.abort();
-    const { messages, undelivered } = await restarted.resume('c').result;
+    const resumed = restarted.resume('c');
+    expect(await resumed.steer('Be brief', { id: 's' })).toBe(true);
+    const { messages, undelivered } = await resumed.result;
     expect([messages.slice(0, -1).map(({ content }) => content), undelivered]).toEqual([['Go', 'Be brief'], []]);
   });
 

@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import { createAgent, defineTool } from '../../src/index.ts';
+import { fakeApi } from '../../src/testing/index.ts';
+import { REFERENCE, scriptOf } from './scripts.ts';
 
 const POLICIES = {
   read: { readOnly: true },
@@ -27,6 +29,9 @@ export function editorAgent(client, store, effect, options = {}) {
   const helper = base.asTool({ name: 'helper', description: 'Ships a change' });
   return base.with({ store, tools: [...tools, helper], ...options });
 }
+
+/** Runs the reference Exchange with a model and tools that take no time. */
+export const referenceAgent = (store) => editorAgent(fakeApi(scriptOf(REFERENCE)).client, store, () => {});
 
 /** What a host does after any restart: sends its input again, then resumes and approves until the Exchange ends. */
 export async function finish(agent, id, attend = (exchange) => exchange) {

@@ -1,18 +1,21 @@
 import { join } from 'node:path';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../../src/temporal/index.ts';
+import { referenceAgent } from './editor-agent.ts';
 import { openStore } from './open-store.ts';
 import { TWO_EXCHANGES } from './scripts.ts';
 import { witnessedAgent } from './witness.ts';
 
-const [address, url, folder] = process.argv.slice(2);
+const [address, url, folder, workload] = process.argv.slice(2);
 Runtime.install({ logger: new DefaultLogger('ERROR') });
 const store = await openStore(url);
+const agent = (id) =>
+  workload === 'reference' ? referenceAgent(store) : witnessedAgent(join(folder, id), store, TWO_EXCHANGES, 100);
 const worker = await Worker.create({
   connection: await NativeConnection.connect({ address }),
   taskQueue: 'agents',
   workflowBundle: { codePath: join(folder, 'bundle.js') },
-  activities: createActivities({ store, agent: (id) => witnessedAgent(join(folder, id), store, TWO_EXCHANGES, 100) }),
+  activities: createActivities({ store, agent }),
   maxConcurrentActivityTaskExecutions: 20,
   stickyQueueScheduleToStartTimeout: '2s',
 });

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
-import { findFreePort } from './postgres.ts';
+import { findFreePort } from './free-port.ts';
 
 /** Starts Temporal's development server on loopback, with its data in memory. `settings` is its dynamic config. */
 export async function startTemporal(settings: Record<string, number> = {}) {

@@ -1,13 +1,12 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
 import { chown, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import pg from 'pg';
+import { findFreePort } from './free-port.ts';
 
 const exec = promisify(execFile);
 
@@ -31,20 +30,12 @@ async function findOwner() {
   return { uid: await id('-u'), gid: await id('-g') };
 }
 
-export async function findFreePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
-
 /** Starts a throwaway cluster on loopback. `stop` removes it. */
 export async function startPostgres() {
   const [binaries, owner, port] = await Promise.all([findBinaries(), findOwner(), findFreePort()]);
   const folder = await mkdtemp(join(tmpdir(), 'turnchart-postgres-'));
   if (owner) await chown(folder, owner.uid, owner.gid);
-  const [data, log, passwordFile] = ['data', 'log', 'password'].map((name) => join(folder, name));
+  const [data, log, passwordFile] = [join(folder, 'data'), join(folder, 'log'), join(folder, 'password')];
   const password = randomUUID();
   await writeFile(passwordFile, password);
 

@@ -1,0 +1,2 @@
+// Your own workflows go here too.
+export { turnchartConversation } from 'turnchart/temporal/workflow';

@@ -1,0 +1,294 @@
+import { randomUUID } from 'node:crypto';
+import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { memoryStore } from 'turnchart';
+import { createActivities, createConversationClient } from 'turnchart/temporal';
+import { gate } from 'turnchart/testing';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { startTemporal } from '../../examples/temporal/servers/temporal.ts';
+import { call } from '../store/scripts.ts';
+import { deferred, never, resultsIn, scripted, spyTool } from '../support/agent.ts';
+
+const logger = new DefaultLogger('ERROR');
+Runtime.install({ logger });
+const temporal = await startTemporal({ 'limit.historyCount.suggestContinueAsNew': 60 });
+afterAll(() => temporal.stop());
+let workflowBundle: { code: string };
+beforeAll(async () => {
+  workflowBundle = await bundleWorkflowCode({ workflowsPath: `${process.cwd()}/src/temporal/workflow.ts`, logger });
+});
+
+const until = (check) => vi.waitUntil(check, { timeout: 60_000, interval: 50 });
+
+async function setUp(script, tools = [], store = memoryStore()) {
+  const id = randomUUID();
+  const { agent, api } = scripted(script, { tools, store });
+  const events = [];
+  const conversations = createConversationClient({
+    client: temporal.client,
+    store,
+    taskQueue: id,
+    heartbeatTimeoutMs: 5000,
+  });
+  async function startWorker(options = {}, workerOptions = {}) {
+    const connection = await NativeConnection.connect({ address: temporal.address });
+    const onEvent = (event, conversationId) => events.push({ ...event, conversationId });
+    const activities = createActivities({ agent, store, onEvent, ...options });
+    const worker = await Worker.create({ connection, taskQueue: id, workflowBundle, activities, ...workerOptions });
+    const stopped = worker.run().finally(() => connection.close());
+    const stop = () => {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return stopped;
+    };
+    onTestFinished(stop);
+    return { worker, stop };
+  }
+  return {
+    ...{ id, agent, api, store, events, conversations, startWorker },
+    workflow: temporal.client.workflow.getHandle(`turnchart:${id}`),
+    awaitsApproval: () => until(async () => (await conversations.status(id)).state === 'awaiting_approval'),
+    inputs: async () =>
+      (await agent.load(id)).transcript.filter(({ type }) => type === 'input').map(({ text }) => text),
+    stops: async () =>
+      (await store.load(id)).filter(({ type }) => type === 'exchange_ended').map(({ stopReason }) => stopReason),
+  };
+}
+
+test('input sent with no worker up runs in order, once for each id, and leaves nothing staged', async () => {
+  const { id, conversations, startWorker, inputs, store, events, agent } = await setUp(['One.', 'Two.']);
+  expect(await conversations.status(id)).toEqual({ state: 'idle', inputs: [], awaiting: [], last: null });
+  await conversations.send(id, 'First', { id: 'a' });
+  await conversations.send(id, 'First', { id: 'a' });
+  await conversations.send(id, 'Second', { id: 'b', kind: 'reminder' });
+  await startWorker();
+  expect(await conversations.whenIdle(id)).toMatchObject({
+    state: 'idle',
+    last: { exchangeId: 'b', stopReason: 'end_turn' },
+  });
+  await conversations.send(id, 'First', { id: 'a' });
+  await conversations.whenIdle(id);
+  expect(await inputs()).toEqual(['First', 'Second']);
+  expect((await agent.load(id)).transcript[2].actor).toBe('system');
+  expect(await store.list()).toEqual([{ id, status: 'idle' }]);
+  expect(events).toContainEqual(
+    expect.objectContaining({ type: 'text_delta', text: 'Two.', exchangeId: 'b', conversationId: id }),
+  );
+});
+
+test("a 3 MB prompt and a denial's reason reach the model, and no content reaches Temporal", async () => {
+  const pay = spyTool('pay', { needsApproval: true });
+  const { id, conversations, startWorker, awaitsApproval, api, workflow } = await setUp(
+    [[{ ...call('pay'), input: { a: 'private' } }], 'private'],
+    [pay],
+  );
+  await startWorker();
+  await conversations.send(id, 'private '.repeat(400_000));
+  await awaitsApproval();
+  await conversations.deny(id, 'pay', 'private reason', { by: 'private' });
+  await conversations.approve(id, 'pay');
+  await conversations.whenIdle(id);
+  expect(api.requests[1].messages[0].content).toHaveLength(3_200_000);
+  expect([resultsIn(api.requests[1].messages)[0].content, pay.runs]).toEqual([
+    expect.stringContaining('private reason'),
+    [],
+  ]);
+  const textOf = (value) =>
+    value instanceof Uint8Array
+      ? Buffer.from(value).toString()
+      : typeof value === 'object'
+        ? Object.values(value ?? {})
+            .map(textOf)
+            .join()
+        : String(value);
+  const history = textOf(await workflow.fetchHistory());
+  expect([history.includes('"awaiting":["pay"]'), history.includes('private')]).toEqual([true, false]);
+});
+
+test('an Exchange that awaits approval holds no worker, and goes on in another with its own context', async () => {
+  const pay = spyTool('pay', { needsApproval: true });
+  const { id, agent, conversations, startWorker, awaitsApproval, workflow, inputs } = await setUp(
+    [[call('pay')], 'Paid.'],
+    [pay],
+  );
+  const first = await startWorker();
+  await conversations.send(id, 'Pay', { id: 'a' });
+  await awaitsApproval();
+  await conversations.approve(id, 'some other call');
+  await awaitsApproval();
+  expect(await conversations.status(id)).toMatchObject({ inputs: ['a'], awaiting: ['pay'] });
+  expect((await workflow.describe()).raw.pendingActivities).toEqual([]);
+  await first.stop();
+  await conversations.steer(id, 'By card');
+  await conversations.approve(id, 'pay');
+  await startWorker({ agent: (conversationId) => agent.with({ context: { conversationId } }) });
+  expect((await conversations.whenIdle(id)).last).toEqual({ exchangeId: 'a', stopReason: 'end_turn' });
+  expect([pay.runs.map(({ context }) => context), await inputs()]).toEqual([
+    [{ conversationId: id }],
+    ['Pay', 'By card'],
+  ]);
+});
+
+test('steering and a decision reach an Exchange while one of its tools runs', async () => {
+  const release = deferred();
+  const [slow, pay] = [spyTool('slow', { run: () => release.promise }), spyTool('pay', { needsApproval: true })];
+  const { id, conversations, startWorker, events, inputs, stops } = await setUp(
+    [[call('slow'), call('pay')], 'Done.'],
+    [slow, pay],
+  );
+  await startWorker();
+  await conversations.send(id, 'Go');
+  await until(() => events.some(({ type }) => type === 'approval_request'));
+  for (const _ of [1, 2]) await conversations.steer(id, 'Be brief', { id: 's' });
+  await conversations.approve(id, 'pay');
+  await until(() => pay.runs.length > 0);
+  release.resolve();
+  await conversations.whenIdle(id);
+  expect([await inputs(), await stops()]).toEqual([['Go', 'Be brief'], ['end_turn']]);
+});
+
+test('steering that comes too late gets an Exchange of its own', async () => {
+  const pay = spyTool('pay', { needsApproval: true });
+  const { id, agent, conversations, startWorker, awaitsApproval, inputs, stops } = await setUp(
+    [[call('pay')], 'Noted.'],
+    [pay],
+  );
+  await startWorker({ agent: agent.with({ maxTurns: 1 }) });
+  await conversations.send(id, 'Go');
+  await awaitsApproval();
+  await conversations.steer(id, 'One more thing');
+  await conversations.approve(id, 'pay');
+  await conversations.whenIdle(id);
+  expect([await inputs(), await stops()]).toEqual([
+    ['Go', 'One more thing'],
+    ['max_turns', 'end_turn'],
+  ]);
+});
+
+test('abort keeps the streamed text, and spares the input that follows', async () => {
+  const { id, agent, conversations, startWorker, events, stops } = await setUp([
+    [{ text: ['Hel', gate(), 'lo'] }],
+    'Next.',
+  ]);
+  await startWorker();
+  await conversations.send(id, 'Go');
+  await until(() => events.some(({ type }) => type === 'text_delta'));
+  await conversations.abort(id);
+  await conversations.send(id, 'Instead');
+  await conversations.whenIdle(id);
+  expect(await stops()).toEqual(['aborted', 'end_turn']);
+  expect((await agent.load(id)).transcript.map(({ text }) => text)).toEqual(['Go', 'Hel', 'Instead', 'Next.']);
+});
+
+test('abort stops only the input that was in hand, even if no worker has begun it', async () => {
+  const pay = spyTool('pay', { needsApproval: true });
+  const { id, conversations, startWorker, awaitsApproval, stops } = await setUp([[call('pay')]], [pay]);
+  await conversations.abort(id);
+  await conversations.send(id, 'Spared');
+  const { stop } = await startWorker();
+  await awaitsApproval();
+  await conversations.abort(id);
+  await conversations.whenIdle(id);
+  await stop();
+  await conversations.send(id, 'Never sent');
+  await conversations.abort(id);
+  await startWorker();
+  await conversations.whenIdle(id);
+  expect([await stops(), pay.runs]).toEqual([['aborted', 'aborted'], []]);
+});
+
+test('cancelling the workflow aborts the running tool and each queued input', async () => {
+  const slow = spyTool('slow', { run: never });
+  const { id, conversations, startWorker, workflow, inputs, stops, api } = await setUp([[call('slow')]], [slow]);
+  // Unthrottled heartbeats bring the cancellation before the activity's own poll would.
+  await startWorker({}, { maxHeartbeatThrottleInterval: '50ms' });
+  await conversations.send(id, 'Go');
+  await conversations.send(id, 'Queued');
+  await until(() => slow.runs.length > 0);
+  await workflow.cancel();
+  await expect(workflow.result()).rejects.toMatchObject({ cause: { name: 'CancelledFailure' } });
+  expect([slow.runs[0].signal.aborted, api.requests.length]).toEqual([true, 1]);
+  expect([await inputs(), await stops()]).toEqual([
+    ['Go', 'Queued'],
+    ['aborted', 'aborted'],
+  ]);
+});
+
+test("a worker's shutdown lets the running tool finish and suspends, and steering is not doubled by the retry", async () => {
+  const release = deferred();
+  const slow = spyTool('slow', { run: () => release.promise });
+  const { id, agent, store, conversations, startWorker, inputs, stops, api } = await setUp(
+    [[call('slow')], 'Done.'],
+    [slow],
+  );
+  const first = await startWorker();
+  await conversations.send(id, 'Go');
+  await conversations.steer(id, 'Be brief');
+  await until(
+    async () => slow.runs.length > 0 && (await store.load(id)).some(({ type }) => type === 'steering_accepted'),
+  );
+  const stopped = first.stop();
+  await until(() => first.worker.getState() !== 'RUNNING' && first.worker.getState() !== 'STOPPING');
+  await new Promise((resolve) => setTimeout(resolve, 1000));
+  release.resolve('finished');
+  await stopped;
+  expect([(await agent.load(id)).status, api.requests.length]).toEqual(['suspended', 1]);
+  await startWorker();
+  await conversations.whenIdle(id);
+  expect(resultsIn((await agent.load(id)).messages)[0].content).toBe('finished');
+  expect([await inputs(), await stops(), slow.runs.length]).toEqual([['Go', 'Be brief'], ['end_turn'], 1]);
+});
+
+test("an API's error ends its Exchange and the next input runs, while a store's error is tried again", async () => {
+  const memory = memoryStore();
+  const unconfirmed = new Set(['exchange_started', 'exchange_ended']);
+  const append = async (id, length, records) => {
+    await memory.append(id, length, records);
+    if (records.some(({ type }) => unconfirmed.delete(type))) throw new Error('The connection dropped.');
+  };
+  const { id, conversations, startWorker, inputs, stops } = await setUp([{ status: 401 }, 'Fine.'], [], {
+    ...memory,
+    append,
+  });
+  await startWorker();
+  for (const prompt of ['First', 'Second']) await conversations.send(id, prompt);
+  await conversations.whenIdle(id);
+  expect([await inputs(), await stops(), unconfirmed.size]).toEqual([['First', 'Second'], ['error', 'end_turn'], 0]);
+});
+
+test('an Exchange that began outside Temporal is finished before new input', async () => {
+  const pay = spyTool('pay', { needsApproval: true });
+  const { id, agent, conversations, startWorker, awaitsApproval, inputs } = await setUp(
+    [[call('pay')], 'Paid.', 'Fine.'],
+    [pay],
+  );
+  await agent.run('Outside', { conversationId: id });
+  await startWorker();
+  await conversations.send(id, 'Inside');
+  await awaitsApproval();
+  await conversations.approve(id, 'pay');
+  await conversations.whenIdle(id);
+  expect([await inputs(), pay.runs.length]).toEqual([['Outside', 'Inside'], 1]);
+});
+
+test('a long conversation continues as new, with its queue', async () => {
+  const { id, conversations, startWorker, inputs, workflow } = await setUp(() => 'Fine.');
+  const prompts = Array.from({ length: 20 }, (_, n) => `Input ${n}`);
+  for (const prompt of prompts) await conversations.send(id, prompt);
+  await startWorker();
+  await conversations.whenIdle(id);
+  expect(await inputs()).toEqual(prompts);
+  const { events } = await workflow.fetchHistory();
+  expect(events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId).toMatch(/^[\w-]{36}$/);
+});
+
+test('what no worker could run is refused at once, and nothing is staged', async () => {
+  const { id, agent, conversations, store } = await setUp([]);
+  await expect(conversations.send(id, ' ')).rejects.toThrow('The prompt is blank');
+  await expect(conversations.send(id, 'Hi', { kind: 'system' })).rejects.toThrow('at kind');
+  await expect(conversations.steer(id, 'Hi', { id: ' ' })).rejects.toThrow('at id');
+  await expect(conversations.approve(id, undefined)).rejects.toThrow('at toolCallId');
+  for (const bad of ['', 'a\0', '\ud800', 'a'.repeat(241), 7])
+    await expect(conversations.send(bad, 'Hi')).rejects.toThrow('at conversationId');
+  expect(await store.list()).toEqual([]);
+  expect(() => createConversationClient({ client: temporal.client, taskQueue: 'a' })).toThrow('at store');
+  expect(() => createActivities({ agent })).toThrow('`store` must be');
+});
