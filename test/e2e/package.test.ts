@@ -99,6 +99,13 @@ test('installed from a git URL, it builds itself and the demo runs', { timeout: 
   await expectDemo(folder);
 });
 
+test("installed, it serves the inspector's page", async () => {
+  const demo = startProgram(process.execPath, ['node_modules/.bin/turnchart', 'demo', '--inspect'], { cwd: consumer });
+  await demo.printed('Press Ctrl-C');
+  const page = await fetch(/Inspector: (\S+)/.exec(demo.output.stderr)[1]);
+  expect([page.status, await page.text()]).toEqual([200, expect.stringContaining('<script')]);
+});
+
 test('publint finds nothing', async () => {
   const output = await succeed(ROOT, join(ROOT, 'node_modules/.bin/publint'), 'run', tarball, '--strict');
   expect(output).toContain('All good');
