@@ -16,6 +16,10 @@ export type {
   StepFunction,
 } from './fake/script.ts';
 export type { FakeApiOptions } from './fake/wire.ts';
+export type { Bounds } from './model/bounds.ts';
+export { type Exploration, type ExploredPath, type ExploreOptions, exploreMachine } from './model/explore-machine.ts';
+export { InvariantError } from './model/invariants.ts';
+export type { Move, MoveType } from './model/move.ts';
 export { type Recorder, type RecordOptions, record } from './recording/record.ts';
 export { type Replay, replay } from './recording/replay.ts';
 export { type StoreConformanceCase, storeConformance } from './store-conformance.ts';

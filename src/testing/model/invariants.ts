@@ -1,0 +1,48 @@
+/** What holds of an Exchange on every path. */
+export const INVARIANTS = {
+  maxTurns: 'an Exchange takes maxTurns turns at most, and is not stopped short of them',
+  oneResult: 'every call has one result, and it says what happened',
+  validRequest: 'the API would accept every request',
+  continuable: 'the history can be continued from every final state',
+  approval: 'no gated tool runs unapproved',
+  atMostOnce: 'an unrepeatable tool never starts twice',
+  overlap: 'an exclusive tool runs alone, and no more than maxConcurrentTools run at once',
+  abort: 'nothing starts after abort or suspend, and nothing runs on after abort',
+  noOrphan: 'no child outlives its parent',
+  steering: 'steering is delivered once, or handed back',
+  events: 'every event that starts something has one that ends it',
+  log: 'the stored facts add up to the state of the chart',
+  noThrow: 'no chart throws or spins',
+  noDeadEnd: 'every Exchange can finish without being stopped',
+  bounded: 'every repeat is bounded',
+} as const;
+
+/** An invariant that a step broke. The search adds the path. */
+export class Breach extends Error {
+  readonly invariant: string;
+
+  constructor(invariant: string, detail: string, options?: ErrorOptions) {
+    super(detail, options);
+    this.invariant = invariant;
+  }
+}
+
+export function breach(invariant: keyof typeof INVARIANTS, detail: string): never {
+  throw new Breach(INVARIANTS[invariant], detail);
+}
+
+/** An invariant does not hold. `trace` is a shortest path to a state that breaks it, in plain words. */
+export class InvariantError extends Error {
+  override readonly name = 'InvariantError';
+  readonly invariant: string;
+  readonly trace: string[];
+
+  constructor({ invariant, message, cause }: Breach, trace: string[]) {
+    const steps = trace.map((words, index) => `\n  ${index + 1}. ${words}`).join('');
+    super(`Broken: ${invariant}. ${message}\n${steps ? `Shortest path:${steps}` : 'It needs no move at all.'}`, {
+      cause,
+    });
+    this.invariant = invariant;
+    this.trace = trace;
+  }
+}

@@ -1,0 +1,89 @@
+import type { ExchangeContext } from '../../../machines/exchange/context.ts';
+import { isObject } from '../../history/json.ts';
+import { openServerCalls } from '../../history/mend.ts';
+import { blocksOf, isToolUse, type Message } from '../../history/message.ts';
+import type { Ledger, Round } from '../../ledger/ledger.ts';
+import type { ExchangeResult } from '../../ledger/result.ts';
+import type { Witness } from './witness.ts';
+import type { Actor, Model, World } from './world.ts';
+
+/**
+ * Two worlds with one key have the same futures. Only what no guard and no invariant reads is left out, field by
+ * field, so a field that the charts gain is in the key until someone shows that it need not be.
+ */
+export function keyOf({ tree, disk, spent, exchanges }: World, { bounds }: Model): string {
+  const mayRepeat = Object.keys(bounds.inputs).length > 0;
+  const actors = [...tree.values()].map((actor) => `${actor.path}${actorKey(actor, mayRepeat)}`);
+  const stored = disk && {
+    ...disk,
+    log: disk.log && ledgerKey(disk.log, mayRepeat),
+    witness: witnessKey(disk.witness),
+  };
+  return actors.sort().join() + JSON.stringify([stored, Object.entries(spent).sort(), exchanges]);
+}
+
+function actorKey({ snapshot, notes, src }: Actor, mayRepeat: boolean): string {
+  const { witness, blocks, ...flags } = notes;
+  if (!snapshot) return JSON.stringify([flags, blocks?.filter(isToolUse).map(({ name }) => name)]);
+  const { value, status, context, historyValue } = snapshot;
+  if (witness && status === 'done') return JSON.stringify([value, context.ledger.stopReason]);
+  if (witness) return JSON.stringify([value, flags, witnessKey(witness)]) + exchangeKey(context, mayRepeat);
+  if (src === 'llmCall') return JSON.stringify([value, context.purpose]);
+  // Its context is a copy of what the Exchange knows of the call.
+  if (src === 'toolExecution') return JSON.stringify([value, context.proposal !== undefined]);
+  const history = Object.values(historyValue).map((nodes) => nodes.map(({ id }) => id));
+  return JSON.stringify([value, history, context], inHostContext);
+}
+
+function exchangeKey(context: ExchangeContext, mayRepeat: boolean): string {
+  const { settings: _, ledger, draft, input, attempt, ...rest } = context;
+  const { retryAt: __, ...attempts } = attempt;
+  const opening = input && JSON.stringify(input, inHostContext);
+  return JSON.stringify([rest, attempts, opening, roundKey(draft, mayRepeat)]) + ledgerKey(ledger, mayRepeat);
+}
+
+/** With `mayRepeat`, which calls failed and how is kept, since the same failure a third time stops an Exchange. */
+export function ledgerKey(ledger: Ledger, mayRepeat: boolean): string {
+  const { messages, round, llmCalls, streak, text, usage, inputs, toolRounds, toolCalls, ...rest } = ledger;
+  const failures = mayRepeat ? streak.failures : [];
+  const wasCompacting = llmCalls.at(-1)?.purpose === 'compaction';
+  const parts = [rest, tailOf(messages), roundKey(round, mayRepeat), { ...streak, failures }, wasCompacting];
+  return JSON.stringify(parts);
+}
+
+function roundKey({ calls, states, ...rest }: Round, mayRepeat: boolean): unknown {
+  const each = states.map((state, index) => {
+    const name = calls[index]?.name;
+    if (typeof state === 'string') return [name, state];
+    return state.is_error && mayRepeat ? [name, state.content] : state.is_error === true;
+  });
+  return [each, rest];
+}
+
+function witnessKey({ calls, ...rest }: Witness): unknown {
+  const seen = Object.entries(calls).flatMap(([id, { gate, run }]) => (gate || run ? `${id}:${gate}:${run}` : []));
+  return [rest, seen.sort()];
+}
+
+/** The loop reads and edits a history only from its last reply on. What lies before was checked when it was sent. */
+function tailOf(messages: readonly Message[]): string {
+  const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
+  const shapes = messages
+    .slice(Math.max(0, lastReply))
+    .map(({ role, content }) => `${role}:${[...new Set(blocksOf(content).map(({ type }) => type))]}`);
+  return `${[...new Set(shapes)]} ${openServerCalls(messages).ids.size}`;
+}
+
+/** A host's context is kept whole, but for the histories and the results in it. */
+function inHostContext(_key: string, value: unknown): unknown {
+  if (value instanceof Map || value instanceof Set) return [...value];
+  if (Array.isArray(value) && value.length > 0 && value.every(isMessage)) return tailOf(value);
+  if (!isObject(value) || !('stopReason' in value && 'llmCalls' in value)) return value;
+  const { stopReason, output, error, undelivered, pendingApprovals } = value as unknown as ExchangeResult;
+  return [stopReason, output, error?.code, undelivered, pendingApprovals];
+}
+
+function isMessage(value: unknown): value is Message {
+  if (!isObject(value) || (value.role !== 'user' && value.role !== 'assistant')) return false;
+  return Object.keys(value).length === 2 && (typeof value.content === 'string' || Array.isArray(value.content));
+}

@@ -1,0 +1,147 @@
+import type { AnyEventObject } from 'xstate';
+import type { LlmCallInput } from '../../../machines/llm-call.ts';
+import { promptProblem } from '../../history/input.ts';
+import { blocksOf, isToolUse, type Message, type ToolUse } from '../../history/message.ts';
+import { findViolation } from '../../history/rules.ts';
+import type { EventBody } from '../../ledger/events.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import type { ExchangeResult } from '../../ledger/result.ts';
+import { subAgents } from '../../runtime/sub-agent.ts';
+import type { Tool } from '../../tools/tool.ts';
+import { breach } from './invariants.ts';
+
+/** How every result that a tool itself gave begins, which tells it from one that the loop made up. */
+export const TOOL_SAYS = 'The tool says:';
+
+interface CallSeen {
+  gate?: 'gated' | 'asked' | 'approved' | 'denied';
+  run?: 'started' | 'succeeded' | 'failed';
+}
+
+/** What the world has seen of one Exchange. The invariants trust this, and not what the chart says of itself. */
+export interface Witness {
+  /** The Exchange's place among those on its path, from 1. */
+  serial: number;
+  maxTurns: number;
+  /** The replies that were an answer or asked for tools. */
+  turns: number;
+  stop: 'abort' | 'suspend' | null;
+  /** Steering that was sent and has not been delivered. */
+  owed: number;
+  /** The calls since the last request. */
+  calls: Readonly<Record<string, CallSeen>>;
+  /** The turns, LlmCalls and tool calls whose end has yet to be announced. */
+  spans: readonly string[];
+}
+
+export const NEW_WITNESS: Witness = { serial: 0, maxTurns: 0, turns: 0, stop: null, owed: 0, calls: {}, spans: [] };
+
+export function withCall(witness: Witness, id: string, seen: CallSeen): Witness {
+  return { ...witness, calls: { ...witness.calls, [id]: { ...witness.calls[id], ...seen } } };
+}
+
+/** The witness in the next process, which owes only what the log holds. */
+export function afterRestart(witness: Witness, { aborted, inbox }: Ledger): Witness {
+  const owed = inbox.filter(({ source }) => source === 'steering').length;
+  return { ...witness, stop: aborted ? 'abort' : null, owed, spans: [] };
+}
+
+export function afterHostEvent(witness: Witness, { type, prompt, toolCallId }: AnyEventObject): Witness {
+  if (type === 'abort' || (type === 'suspend' && !witness.stop)) return { ...witness, stop: type };
+  if (type === 'steer' && !promptProblem(prompt)) return { ...witness, owed: witness.owed + 1 };
+  if ((type !== 'approve' && type !== 'deny') || witness.calls[toolCallId]?.gate !== 'asked') return witness;
+  return withCall(witness, toolCallId, { gate: type === 'approve' ? 'approved' : 'denied' });
+}
+
+export function afterRequest(witness: Witness, { purpose, messageCount }: LlmCallInput, ledger: Ledger): Witness {
+  const { maxTurns, turns } = witness;
+  if (purpose === 'reply' && maxTurns > 0 && turns >= maxTurns)
+    breach('maxTurns', `Turn ${turns + 1} began, and maxTurns is ${maxTurns}.`);
+  checkResults(witness, ledger.messages);
+  const messages = ledger.messages.slice(0, messageCount);
+  const problem = problemIn(messages);
+  if (problem) breach('validRequest', problem);
+  if (purpose !== 'compaction' && messages.at(-1)?.role !== 'user' && ledger.phase !== 'paused')
+    breach('validRequest', 'The request does not end in a user message.');
+  return { ...witness, calls: {} };
+}
+
+export function afterToolStart(witness: Witness, { id, name }: ToolUse, tool: Tool | undefined): Witness {
+  const { gate, run } = witness.calls[id] ?? {};
+  const isRepeatable = tool && (tool.readOnly || tool.idempotent || subAgents.has(tool.run));
+  if (run && !(run === 'started' && isRepeatable)) breach('atMostOnce', `${name} (${id}) started again.`);
+  if ((gate || tool?.needsApproval === true) && gate !== 'approved')
+    breach('approval', `${name} (${id}) started, and was ${gate === 'denied' ? 'denied' : 'never approved'}.`);
+  return withCall(witness, id, { run: 'started' });
+}
+
+export function afterAnnouncement(witness: Witness, event: EventBody): Witness {
+  switch (event.type) {
+    case 'turn_start': {
+      const isSteering = 'source' in event && event.source === 'steering';
+      if (isSteering && witness.owed === 0) breach('steering', 'Steering was delivered a second time.');
+      return opened({ ...witness, owed: witness.owed - Number(isSteering) }, `the ${event.actor} turn`);
+    }
+    case 'turn_end':
+      return closed(witness, `the ${event.actor} turn`);
+    case 'llm_call_start':
+      return opened(witness, 'an LlmCall');
+    case 'llm_call_end':
+      return closed(witness, 'an LlmCall');
+    case 'tool_call':
+      return opened(witness, event.toolCallId);
+    case 'tool_end':
+      if (event.outcome === 'not_run' && witness.calls[event.toolCallId]?.run)
+        breach('oneResult', `${event.name} (${event.toolCallId}) started, and was answered "not run".`);
+      return closed(witness, event.toolCallId);
+    case 'approval_request':
+      return witness.calls[event.toolCallId]?.gate === 'gated'
+        ? withCall(witness, event.toolCallId, { gate: 'asked' })
+        : witness;
+    default:
+      return witness;
+  }
+}
+
+/** `kept` is the steering that a store holds for the next `resume`. */
+export function checkEnd(witness: Witness, result: ExchangeResult, kept: number): void {
+  const { maxTurns, owed, spans } = witness;
+  const { messages, stopReason, turns, undelivered } = result;
+  if (maxTurns > 0 && (turns > maxTurns || (stopReason === 'max_turns' && turns < maxTurns)))
+    breach('maxTurns', `It stopped with ${stopReason} after ${turns} turn(s), and maxTurns is ${maxTurns}.`);
+  checkResults(witness, messages);
+  const problem = problemIn([...messages, { role: 'user', content: 'Go on.' }]);
+  if (problem) breach('continuable', `After ${stopReason}, ${problem}`);
+  if (undelivered.length + kept !== owed)
+    breach('steering', `${owed} had not been delivered, ${undelivered.length} came back and ${kept} are stored.`);
+  if (spans.length > 0) breach('events', `The Exchange ended, and ${spans[0]} did not.`);
+}
+
+function checkResults({ calls }: Witness, messages: readonly Message[]): void {
+  const blocks = messages.flatMap(({ content }) => blocksOf(content));
+  const results = blocks.filter((block) => block.type === 'tool_result');
+  for (const { id, name } of blocks.filter(isToolUse)) {
+    const own = results.filter((result) => result.tool_use_id === id);
+    if (own.length !== 1) breach('oneResult', `${name} (${id}) has ${own.length} results.`);
+    const run = calls[id]?.run;
+    const { content, is_error = false } = own[0] ?? {};
+    if (run !== 'succeeded' && run !== 'failed') continue;
+    if (!String(content).startsWith(TOOL_SAYS) || is_error !== (run === 'failed'))
+      breach('oneResult', `${name} (${id}) ${run}, and its result is ${JSON.stringify(content)}.`);
+  }
+}
+
+function problemIn(messages: readonly Message[]): string | undefined {
+  const violation = findViolation(messages);
+  return violation && `messages[${violation.index}] ${violation.problem}.`;
+}
+
+function opened(witness: Witness, span: string): Witness {
+  if (witness.spans.includes(span)) breach('events', `The start of ${span} was announced twice.`);
+  return { ...witness, spans: [...witness.spans, span].sort() };
+}
+
+function closed(witness: Witness, span: string): Witness {
+  if (!witness.spans.includes(span)) breach('events', `The end of ${span} was announced, with no start.`);
+  return { ...witness, spans: witness.spans.filter((each) => each !== span) };
+}

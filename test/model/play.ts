@@ -1,0 +1,213 @@
+import assert from 'node:assert/strict';
+import { createActor } from 'xstate';
+import { blocksOf } from '../../src/history/message.ts';
+import { memoryStore } from '../../src/index.ts';
+import { pendingApprovals } from '../../src/ledger/ledger.ts';
+import { fakeApi } from '../../src/testing/index.ts';
+import { takenIn } from '../../src/testing/model/coverage.ts';
+import { castAgent } from './cast.ts';
+import { manualClock } from './manual-clock.ts';
+import { scriptFor } from './path-script.ts';
+import { rootFor } from './scenarios.ts';
+
+const CONVERSATION = 'conversation';
+const ON_APPROVAL = { host: 'wait', resume: 'suspend' };
+const PATIENCE_TICKS = 200;
+
+/**
+ * Plays a path of the model against a live agent, through the SDK client and the fake API, and fails at the first step
+ * after which the two differ. Adds the states and transitions that the live actors took to `taken`.
+ */
+export async function play(scenario, run, taken = new Set()) {
+  const clock = manualClock();
+  const stage = new Stage(scenario, run, clock, taken);
+  const began = [];
+  try {
+    for (const [index, step] of [run.start, ...run.steps].entries()) {
+      if (step.move) stage.make(step);
+      else stage.launch();
+      began.push(...step.step.began.filter((effect) => !isSubAgentCall(run, effect)));
+      const expected = { actors: modelActors(step.world), began: began.toSorted() };
+      await settlesAt(
+        () => stage.view(),
+        expected,
+        `Step ${index} (${step.move?.words ?? 'the start'}) of: ${run.name}`,
+      );
+    }
+    assert.deepEqual(stage.api.refusals, []);
+  } finally {
+    stage.kill();
+    clock.release();
+  }
+}
+
+async function settlesAt(view, expected, where) {
+  const tick = () => new Promise(setImmediate);
+  const wanted = JSON.stringify(expected);
+  for (let waited = 0, matches = 0; matches < 2; waited++) {
+    await tick();
+    matches = JSON.stringify(view()) === wanted ? matches + 1 : 0;
+    if (waited < PATIENCE_TICKS) continue;
+    try {
+      assert.deepEqual(view(), expected);
+    } catch (error) {
+      error.message = `The live agent (+) and the model (-) differ. ${where}\n${error.message}`;
+      throw error;
+    }
+  }
+}
+
+function isSubAgentCall({ steps }, id) {
+  return steps.some(({ move }) => move.blocks?.some((block) => block.id === id && block.name === 'delegate'));
+}
+
+/** Everything around the live agent: its API, its store, its clock, and the cues that its tools and hooks wait for. */
+class Stage {
+  #cues = new Map();
+  #runs = [];
+  #toolTimers = new Map();
+  #store = memoryStore();
+  #process;
+
+  constructor(scenario, run, clock, taken) {
+    const { script, gates } = scriptFor(run);
+    Object.assign(this, { scenario, run, clock, taken, gates, api: fakeApi(script) });
+    this.client = this.api.client;
+    Object.assign(this, castAgent(scenario, this));
+  }
+
+  cue(key) {
+    return new Promise((resolve) => this.#cues.set(key, [...(this.#cues.get(key) ?? []), resolve]));
+  }
+
+  ran(toolCallId) {
+    this.#runs.push(toolCallId);
+    this.#toolTimers.set(toolCallId, this.clock.latest());
+  }
+
+  launch({ decisions, snapshot } = {}) {
+    this.kill();
+    const process = { isDiskFull: false, isDead: false };
+    this.#process = process;
+    const inspect = (event) => {
+      process.root ??= event.actorRef;
+      if (event.type === '@xstate.microstep' && !process.isDead)
+        for (const part of takenIn(event)) this.taken.add(part);
+    };
+    const { isStored, approver = 'host', input } = this.scenario;
+    if (!isStored && approver === 'host') {
+      const { machine, ...options } = rootFor(this.scenario, this.agent);
+      createActor(machine, { ...options, snapshot, inspect }).start();
+      return;
+    }
+    const agent = this.agent.with({ inspect, store: isStored ? this.#storeFor(process) : undefined });
+    const onApproval = approver === 'function' ? this.approver : ON_APPROVAL[approver];
+    const options = { ...input, conversationId: isStored ? CONVERSATION : undefined, onApproval };
+    if (decisions) agent.resume(CONVERSATION, { decisions, onApproval });
+    else if (onApproval) agent.start('Go.', options);
+    else agent.run('Go.', options).catch(() => {});
+  }
+
+  kill() {
+    if (!this.#process) return;
+    this.#process.isDead = true;
+    this.#process.root.stop();
+    this.#cues.clear();
+  }
+
+  make(step) {
+    const { move } = step;
+    const [who, how] = move.type.split('.');
+    const { root } = this.#process;
+    const timer = this.#toolTimers.get(move.toolCallId);
+    if (move.type === 'host') root.send(move.event);
+    else if (move.type === 'process.restore')
+      this.launch({ snapshot: JSON.parse(JSON.stringify(root.getPersistedSnapshot())) });
+    else if (who === 'process') this.launch(move);
+    else if (move.type === 'store.fill') this.#process.isDiskFull = true;
+    else if (move.type === 'tool.timeout') this.clock.fire((each) => each === timer);
+    else if (move.type === 'api.stall' || who === 'timer') this.clock.fire((each) => !this.#timesTool(each));
+    else if (who === 'api') this.gates.get(step).open();
+    else if (who === 'tool' && isSubAgentCall(this.run, move.toolCallId)) this.#give('subAgent', move);
+    else if (who === 'store') this.#give(move.type);
+    else this.#give(move.toolCallId ? `${who} ${move.toolCallId}` : who, how);
+  }
+
+  view() {
+    const { root } = this.#process;
+    const began = [...this.api.requests.map(() => 'request'), ...this.#runs].sort();
+    return { actors: sorted(liveActors(root, `/${root.logic.id}`)), began };
+  }
+
+  #timesTool(timer) {
+    const isTimed = (id) =>
+      this.run.steps.some(({ move }) => move.blocks?.some((b) => b.id === id && b.name === 'slow'));
+    return [...this.#toolTimers].some(([id, each]) => each === timer && isTimed(id));
+  }
+
+  #give(key, verdict) {
+    const waiting = this.#cues.get(key);
+    assert(waiting, `The model answers "${key}", and the live agent has not asked. Path: ${this.run.name}`);
+    this.#cues.delete(key);
+    for (const resolve of waiting) resolve(verdict);
+  }
+
+  /** The one store as a process sees it. Loading and the last write's acknowledgement wait for their moves. */
+  #storeFor(process) {
+    const store = this.#store;
+    return {
+      load: (id) => this.cue('store.load').then(() => store.load(id)),
+      append: async (id, length, records) => {
+        if (process.isDead || records.length === 0) return new Promise(() => {});
+        if (process.isDiskFull) throw new Error('The disk is full.');
+        await store.append(id, length, records);
+        if (records.at(-1).status !== 'running') await this.cue('store.flush');
+      },
+    };
+  }
+}
+
+function modelActors({ tree }) {
+  return sorted([...tree.values()].map(({ path, snapshot }) => [path, summaryOf(snapshot)]));
+}
+
+function liveActors(actor, path) {
+  const snapshot = actor.getSnapshot();
+  const children = Object.values(snapshot.children ?? {}).filter((child) => child.getSnapshot().status === 'active');
+  return [
+    [path, summaryOf(snapshot.machine && snapshot)],
+    ...children.flatMap((child) => liveActors(child, `${path}/${child.id}`)),
+  ];
+}
+
+function sorted(entries) {
+  return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** All that the model claims to know. Wording, ids of Exchanges, usage and times are the live agent's own. */
+function summaryOf(snapshot) {
+  if (!snapshot) return 'effect';
+  const { value, status, context } = snapshot;
+  const { ledger } = context;
+  if (!ledger) return { value, status, history: context.messages?.map(shapeOf) };
+  const { turns, toolRounds, toolCalls, phase, stopReason, inbox, llmCalls, messages } = ledger;
+  return {
+    value,
+    status,
+    counts: { turns, toolRounds, toolCalls, inbox: inbox.length, undelivered: snapshot.output?.undelivered.length },
+    phase,
+    stopReason,
+    llmCalls: llmCalls.flatMap((call) =>
+      call.exchangeId === ledger.exchangeId ? `${call.purpose} ${call.model} ${call.outcome}` : [],
+    ),
+    history: messages.map(shapeOf),
+    pending: pendingApprovals(ledger).map(({ toolCallId }) => toolCallId),
+  };
+}
+
+function shapeOf({ role, content }) {
+  const blocks = blocksOf(content).map(({ type, id, tool_use_id, is_error }) =>
+    [type, id ?? tool_use_id, is_error && 'error'].filter(Boolean).join(' '),
+  );
+  return `${role}: ${blocks.join(', ')}`;
+}

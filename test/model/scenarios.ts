@@ -1,0 +1,198 @@
+import { FAILURES, ODD_REPLIES } from '../../src/testing/model/bounds.ts';
+import { modelOf } from '../../src/testing/model/explore-machine.ts';
+import { castAgent } from './cast.ts';
+
+const NOTHING_ODD = { replies: [], failures: [] };
+const ALL_BUT_PAUSE = ODD_REPLIES.filter((reply) => reply !== 'pause');
+const DECIDES = ['approve', 'deny'];
+
+/** Between them these take every transition. Each turns on a few features, so that it stays small. */
+export const QUICK = [
+  {
+    name: 'tools',
+    tools: ['read', 'pay'],
+    options: { maxTurns: 1 },
+    host: ['abort', 'suspend', ...DECIDES],
+    bounds: { turns: 1, calls: 2, tools: ['read', 'pay', 'missing'], replies: ['cut'], failures: [] },
+  },
+  {
+    name: 'queueing',
+    tools: ['write', 'pay', 'migrate'],
+    options: { maxTurns: 1, maxConcurrentTools: 1 },
+    host: ['abort', 'approve'],
+    bounds: { turns: 1, calls: 2, ...NOTHING_ODD },
+  },
+  {
+    name: 'replies',
+    tools: ['write'],
+    options: { maxTurns: 2, wrapUp: true, retry: { attempts: 1 } },
+    input: { kind: 'event' },
+    host: ['abort', 'steer'],
+    bounds: { turns: 2, calls: 1, replies: ALL_BUT_PAUSE, failures: [], times: { steer: 1 } },
+  },
+  {
+    name: 'pauses',
+    host: ['abort', 'steer'],
+    bounds: { replies: ['pause'], failures: [], times: { steer: 1 } },
+  },
+  {
+    name: 'failures',
+    options: { retry: { attempts: 2 }, fallbackModels: ['claude-haiku-5-5'] },
+    host: ['abort', 'suspend'],
+    restores: true,
+    bounds: { replies: [], failures: FAILURES },
+  },
+  {
+    name: 'threads',
+    options: { thread: true },
+    host: ['abort'],
+    bounds: { replies: [], failures: ['threadLost'] },
+  },
+  {
+    name: 'compaction',
+    tools: ['write'],
+    options: { maxTurns: 2, compaction: { atTokens: 1000 }, retry: { attempts: 1 } },
+    host: ['abort'],
+    bounds: { turns: 1, calls: 1, replies: ['overflow'], failures: ['tooLong', 'overloaded'] },
+  },
+  {
+    name: 'hooks',
+    tools: ['read', 'slow'],
+    hooks: ['beforeToolCall', 'afterToolCall'],
+    hasStopWhen: true,
+    approver: 'function',
+    host: ['abort'],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD },
+  },
+  {
+    name: 'review',
+    hooks: ['beforeFinish'],
+    hasOutput: true,
+    host: ['abort', 'steer'],
+    bounds: { ...NOTHING_ODD, times: { steer: 1 } },
+  },
+  {
+    name: 'no progress',
+    tools: ['write'],
+    host: [],
+    bounds: { turns: 3, calls: 1, inputs: { write: {} }, ...NOTHING_ODD },
+  },
+  {
+    name: 'no approver',
+    tools: ['pay'],
+    approver: 'nobody',
+    host: [],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD },
+  },
+  {
+    name: 'crashes',
+    tools: ['write', 'upsert', 'pay'],
+    options: { maxTurns: 1 },
+    isStored: true,
+    host: ['abort', 'suspend', 'steer', ...DECIDES],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD, times: { steer: 1 } },
+  },
+  {
+    name: 'snapshots',
+    tools: ['read', 'pay'],
+    options: { maxTurns: 1 },
+    restores: true,
+    host: ['abort', ...DECIDES],
+    bounds: { turns: 1, calls: 2, ...NOTHING_ODD },
+  },
+  {
+    name: 'sub-agent',
+    tools: ['delegate', 'pay'],
+    options: { maxTurns: 1 },
+    isStored: true,
+    approver: 'resume',
+    host: ['abort', 'suspend'],
+    bounds: {
+      turns: 1,
+      calls: 1,
+      inputs: { delegate: { prompt: 'Help.' } },
+      ...NOTHING_ODD,
+      times: { 'process.crash': 0, 'store.fill': 0 },
+    },
+  },
+  {
+    name: 'sub-agent approvals',
+    tools: ['delegate'],
+    options: { maxTurns: 1 },
+    host: ['abort', ...DECIDES],
+    bounds: { turns: 1, calls: 1, inputs: { delegate: { prompt: 'Help.' } }, ...NOTHING_ODD },
+  },
+  {
+    name: 'conversation',
+    machine: (agent) => agent.conversationMachine,
+    tools: ['pay'],
+    options: { maxTurns: 1 },
+    host: ['input', 'abort', 'steer', ...DECIDES],
+    bounds: { turns: 1, calls: 1, exchanges: 3, ...NOTHING_ODD, times: { input: 2, steer: 1 } },
+  },
+];
+
+/** These cross the features with each other, and go deeper. */
+export const DEEP = [
+  {
+    name: '3 turns of 3 calls',
+    tools: ['read', 'pay', 'migrate'],
+    options: { maxTurns: 3 },
+    host: ['abort', 'steer', ...DECIDES],
+    bounds: { turns: 3, calls: 3, ...NOTHING_ODD, times: { steer: 1 } },
+  },
+  {
+    name: 'crashes in parallel calls',
+    tools: ['read', 'write', 'pay'],
+    options: { maxTurns: 2 },
+    isStored: true,
+    host: ['abort', 'suspend', ...DECIDES],
+    bounds: { turns: 1, calls: 2, ...NOTHING_ODD },
+  },
+  {
+    name: 'crashes at the limits',
+    tools: ['write'],
+    hooks: ['beforeFinish'],
+    hasStopWhen: true,
+    options: { maxTurns: 1, wrapUp: true, compaction: { atTokens: 1000 }, retry: { attempts: 2 } },
+    isStored: true,
+    host: ['abort', 'suspend'],
+    bounds: { turns: 1, calls: 1, replies: ['cut', 'overflow'], failures: ['overloaded'] },
+  },
+  {
+    name: 'hooks in parallel calls',
+    tools: ['read', 'slow', 'migrate'],
+    hooks: ['beforeToolCall', 'afterToolCall'],
+    options: { maxTurns: 1, maxConcurrentTools: 2 },
+    approver: 'function',
+    host: ['abort', 'suspend', ...DECIDES],
+    bounds: { turns: 1, calls: 2, replies: ['refusal'], failures: ['disconnect'], times: { 'api.disconnect': 1 } },
+  },
+  {
+    name: 'every reply and failure',
+    tools: ['read'],
+    options: { maxTurns: 2, wrapUp: true, compaction: { atTokens: 1000 }, retry: { attempts: 2 } },
+    restores: true,
+    host: ['abort', 'suspend', 'steer'],
+    bounds: { turns: 1, calls: 1, replies: ODD_REPLIES, failures: FAILURES, times: { steer: 1, 'api.pause': 1 } },
+  },
+];
+
+export const scenarioNamed = (name) => [...QUICK, ...DEEP].find((scenario) => scenario.name === name);
+
+/** `plant` changes the agent's chart. */
+export function modelFor(scenario, plant = (machine) => machine) {
+  const { host, bounds, restores, approver = 'host', isStored = false } = scenario;
+  const { machine, input } = rootFor(scenario, castAgent(scenario).agent);
+  const times = { 'process.restore': Infinity, ...bounds.times };
+  const events = (_, pending) =>
+    host.flatMap((type) => {
+      if (DECIDES.includes(type)) return pending.map(({ toolCallId }) => ({ type, toolCallId }));
+      return type === 'steer' || type === 'input' ? { type, prompt: `Some ${type}.` } : { type };
+    });
+  return { ...modelOf(plant(machine), { input, events, restores, bounds: { ...bounds, times } }), approver, isStored };
+}
+
+export function rootFor({ machine, input }, agent) {
+  return machine ? { machine: machine(agent), input } : { machine: agent.machine, input: { prompt: 'Go.', ...input } };
+}
