@@ -5,10 +5,11 @@ import { DEFAULT_SETTINGS, type ToolPolicy } from '../../machines/exchange/conte
 import { type Check, checkFields, count, flag, func, list, name, object } from '../fields.ts';
 import { copyJson, isObject, messageOf } from '../history/json.ts';
 import { isBlankText } from '../history/message.ts';
+import { type Client, isFirstParty, isLegacyBedrock } from '../model/client.ts';
 import type { Prefix, RequestOptions, RequestParams } from '../model/request.ts';
 import type { Hooks, StopWhen } from '../runtime/hooks.ts';
 import type { Instrument } from '../runtime/instrument.ts';
-import type { Client, Plan } from '../runtime/plan.ts';
+import type { Plan } from '../runtime/plan.ts';
 import { subAgents } from '../runtime/sub-agent.ts';
 import type { Store } from '../store/store.ts';
 import { isZodSchema, jsonSchemaOf } from '../tools/schema.ts';
@@ -129,8 +130,8 @@ export function planOf(options: AnyOptions): Plan {
     request: {
       maxTokens: options.maxTokens ?? 16_000,
       params: copyJson(params),
-      cache: options.cache ?? true,
-      thread: options.thread ?? false,
+      cache: options.cache === false ? 'off' : isLegacyBedrock(client) ? 'last_block' : 'top_level',
+      thread: options.thread === true && isFirstParty(client),
       format: output && formatOf(output),
     },
     maxTurns: options.maxTurns ?? 0,

@@ -2,6 +2,7 @@ import type { APIError } from '@anthropic-ai/sdk';
 import type { Failure } from '../../machines/llm-call.ts';
 import { messageOf } from '../history/json.ts';
 import type { Refused } from '../history/mend.ts';
+import { THREAD_ERRORS } from './thread.ts';
 
 /** A response that began well and went wrong. `code` is ours, or the type of an SSE `error` event. */
 export class StreamError extends Error {
@@ -14,14 +15,8 @@ export class StreamError extends Error {
   }
 }
 
-const TRANSIENT_IN_STREAM = ['broken_stream', 'overloaded_error', 'api_error', 'rate_limit_error', 'timeout_error'];
-const THREAD_ERRORS = [
-  'thread_not_found',
-  'thread_already_continued',
-  'thread_continue_in_flight',
-  'thread_fingerprint_mismatch',
-  'thread_unsupported_request',
-];
+const TRANSIENT_IN_STREAM = /^(broken_stream|(overloaded|api|rate_limit|timeout)_error)$/;
+const TRANSIENT_ON_BEDROCK = /^(throttling|internalServer|modelStreamError|serviceUnavailable|modelTimeout)Exception$/;
 const OVERFLOW = /prompt is too long|input is too long|exceeds? (the )?context (limit|window)/i;
 const ABOUT_CONTENT = /messages\.\d|image|document|pdf|media|file|base64|download|tool_result|invalid request data/i;
 
@@ -39,7 +34,7 @@ export function failureOf(thrown: unknown, rules: FailureRules): Failure {
   const message = messageOf(thrown);
   if (thrown instanceof StreamError) {
     const { code } = thrown;
-    const isTransient = TRANSIENT_IN_STREAM.includes(code);
+    const isTransient = TRANSIENT_IN_STREAM.test(code) || TRANSIENT_ON_BEDROCK.test(code);
     const kind =
       code === 'stalled' ? 'stall' : isTransient ? 'transient' : OVERFLOW.test(message) ? 'overflow' : 'fatal';
     return { kind, error: { code, message } };

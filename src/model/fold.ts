@@ -81,6 +81,12 @@ export class ReplyFold {
     });
   }
 
+  /** Whether `blocks` are what a thread now holds. It holds nothing that a fallback model wrote. */
+  isAsWritten(blocks: Block[]): boolean {
+    const isFallback = this.message?.usage.iterations?.some(({ type }) => type === 'fallback_message');
+    return !this.isEdited && !isFallback && blocks.length === this.#blocks.length;
+  }
+
   /** How many blocks the server began. */
   get length(): number {
     return this.#blocks.length;

@@ -5,7 +5,8 @@ import type {
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type { LlmCallInput } from '../../machines/llm-call.ts';
 import { type Block, blocksOf, isToolUse, type Message } from '../history/message.ts';
-import { countBreakpoints, placeBreakpoints } from './cache.ts';
+import { BodyCache } from './body.ts';
+import { type CacheMode, countBreakpoints, placeBreakpoints } from './cache.ts';
 import { Thread } from './thread.ts';
 
 /** The parameters of one call to `client.beta.messages.create`. */
@@ -26,7 +27,7 @@ export interface Prefix {
 export interface RequestOptions {
   maxTokens: number;
   params: RequestParams;
-  cache: boolean;
+  cache: CacheMode;
   thread: boolean;
   format: BetaJSONOutputFormat | undefined;
 }
@@ -36,6 +37,7 @@ const COMPACTION_BETA = 'compact-2026-09-04';
 /** Writes the requests of one Exchange, reading each message of its history only once. */
 export class RequestWriter {
   readonly thread: Thread | undefined;
+  readonly bodies = new BodyCache();
   readonly #options: RequestOptions;
   readonly #prefix: Prefix;
   #toolCallIds = new Set<string>();

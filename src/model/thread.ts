@@ -3,24 +3,38 @@ import { type Block, blocksOf, type Message } from '../history/message.ts';
 
 const THREADS_BETA = 'message-threads-2026-08-12';
 
+/** The server no longer has the thread as we left it, or cannot thread this request. Either way, send everything. */
+export const THREAD_ERRORS = [
+  'thread_not_found',
+  'thread_already_continued',
+  'thread_continue_in_flight',
+  'thread_fingerprint_mismatch',
+  'thread_unsupported_request',
+];
+
+interface Held {
+  messageId: string;
+  model: string;
+  sent: number;
+  lastSent: Message | undefined;
+  reply: Block[];
+}
+
 /** Tracks how much of a history the server holds, so that a request carries only the rest. */
 export class Thread {
-  #held: { messageId: string; sent: number; lastSent: Message | undefined; reply: Block[] } | undefined;
+  #held: Held | undefined;
+  /** The thread stands in for a lost one, and has not been continued yet. */
+  #isReplacement = false;
   #isUnsupported = false;
 
-  /** The request to send for `body`. Whatever becomes of it, the thread is lost until `keep` is called. */
+  /** The request to send for `body`. */
   shorten(body: RequestBody, history: Message[]): RequestBody {
-    const held = this.#held;
-    this.#held = undefined;
     if (this.#isUnsupported) return body;
     const betas = body.betas?.includes(THREADS_BETA) ? body.betas : [...(body.betas ?? []), THREADS_BETA];
-    const reply = held && history[held.sent - 1] === held.lastSent ? blocksOf(history[held.sent]?.content) : [];
-    // The server holds the reply as it wrote it, so one that we trimmed, mended or summarised starts a new thread.
-    const isIntact =
-      held?.reply.length === reply.length &&
-      reply.length > 0 &&
-      reply.every((block, index) => block === held.reply[index]);
-    if (!isIntact || body.compaction) return { ...body, betas, thread: { type: 'create' } };
+    const held = this.#held;
+    if (!held || body.compaction || body.model !== held.model || !isIntact(held, history)) {
+      return { ...body, betas, thread: { type: 'create' } };
+    }
     const thread = { type: 'continue' as const, previous_message_id: held.messageId };
     return {
       ...body,
@@ -32,12 +46,24 @@ export class Thread {
     };
   }
 
-  /** Notes a reply to all of `history` that the server now holds. */
-  keep(messageId: string, history: Message[], reply: Block[]): void {
-    this.#held = { messageId, sent: history.length, lastSent: history.at(-1), reply };
+  /** Notes that the server began a reply to `sent`. It holds that reply only if we have it whole and unchanged. */
+  answered(sent: RequestBody, history: Message[], whole: { messageId: string; reply: Block[] } | undefined): void {
+    if (sent.thread?.type === 'continue') this.#isReplacement = false;
+    this.#held = whole && { ...whole, model: sent.model, sent: history.length, lastSent: history.at(-1) };
   }
 
-  giveUp(): void {
-    this.#isUnsupported = true;
+  /** A server that loses two threads in a row cannot keep this conversation, and each try would cost a request. */
+  refused(code: string): void {
+    if (!THREAD_ERRORS.includes(code)) return;
+    const isLost = code === 'thread_not_found';
+    this.#isUnsupported = code === 'thread_unsupported_request' || (isLost && this.#isReplacement);
+    this.#isReplacement = isLost;
+    this.#held = undefined;
   }
+}
+
+/** The server holds the reply as it wrote it, so one that we trimmed, mended or summarised starts a new thread. */
+function isIntact({ sent, lastSent, reply }: Held, history: Message[]): boolean {
+  const kept = history[sent - 1] === lastSent ? blocksOf(history[sent]?.content) : [];
+  return kept.length > 0 && kept.length === reply.length && kept.every((block, index) => block === reply[index]);
 }

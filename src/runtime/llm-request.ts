@@ -83,7 +83,11 @@ export class LlmRequest implements FoldListener, SseSink {
       );
     };
     watch();
-    const options = { signal: this.#controller.signal, maxRetries: 0 };
+    const options = {
+      signal: this.#controller.signal,
+      maxRetries: 0,
+      ...session.requests.bodies.optionsFor(client, body),
+    };
     const response = await session.around(effect, () => client.beta.messages.create(body, options).asResponse());
     this.#requestId = response.headers.get('request-id');
     this.#reader = response.body?.getReader();
@@ -171,8 +175,13 @@ export class LlmRequest implements FoldListener, SseSink {
       endedAt: Date.now(),
       jitter: Math.random(),
     };
-    if (outcome === 'completed' && message && !fold.isEdited && report.blocks.length === fold.length) {
-      session.requests.thread?.keep(message.id, this.#history, report.blocks);
+    if (message && this.#sent) {
+      const isWhole = outcome === 'completed' && fold.isAsWritten(report.blocks);
+      session.requests.thread?.answered(
+        this.#sent,
+        this.#history,
+        isWhole ? { messageId: message.id, reply: report.blocks } : undefined,
+      );
     }
     this.#send({ type: outcome === 'completed' ? 'stream.completed' : 'stream.failed', report });
   }
@@ -202,7 +211,7 @@ export class LlmRequest implements FoldListener, SseSink {
       isThreaded: this.#sent?.thread != null,
       firstMessage: this.#input.messageCount - (this.#sent?.messages.length ?? 0),
     });
-    if (failure.error.code === 'thread_unsupported_request') requests.thread?.giveUp();
+    requests.thread?.refused(failure.error.code);
     this.#session.cause = error;
     return failure;
   }
