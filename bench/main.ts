@@ -1,11 +1,17 @@
+import { timeDoors } from './harness/doors.ts';
 import { install } from './harness/install.ts';
+import { checkLimits } from './harness/limits.ts';
 import { choose, readOptions, USAGE, UsageError } from './harness/options.ts';
 import { comparePeers } from './harness/peers.ts';
 import { record } from './harness/record.ts';
 
 const OLDEST_NODE = 24;
 
-const suites = [{ id: 'peers', run: comparePeers }];
+const suites = [
+  { id: 'peers', run: comparePeers },
+  { id: 'doors', run: timeDoors },
+  { id: 'limits', run: checkLimits },
+];
 
 async function main(): Promise<void> {
   if (Number.parseInt(process.versions.node, 10) < OLDEST_NODE)

@@ -81,6 +81,17 @@ async function liveHeap(run: Run, trial: Trial): Promise<number> {
   return ((await whileHeld()) - idle) / live;
 }
 
-export const meters = { cpu, wall, liveHeap } satisfies Record<string, (run: Run, trial: Trial) => Promise<number>>;
+/** Bytes by which the heap has grown once the Exchanges are over. */
+async function keptHeap(run: Run, trial: Trial): Promise<number> {
+  await warmUp(run);
+  const before = await settledHeap();
+  for (let left = trial.workload.repeats ?? 1; left > 0; left--) await spend(run, 0);
+  return (await settledHeap()) - before;
+}
+
+export const meters = { cpu, wall, liveHeap, keptHeap } satisfies Record<
+  string,
+  (run: Run, trial: Trial) => Promise<number>
+>;
 
 export type Meter = keyof typeof meters;

@@ -13,6 +13,8 @@ export interface Workload {
   toolMs?: number[];
   /** How many Exchanges go in step: all send their first request before any sends its second. */
   live?: number;
+  /** How many Exchanges run one after another, where the meter does not decide that. */
+  repeats?: number;
   thread?: boolean;
   readOnly?: boolean;
 }

@@ -10,6 +10,7 @@ import {
   name,
   type Prepare,
   prompt,
+  type ToolInput,
 } from '../cell/world.ts';
 
 const parameters = {
@@ -31,7 +32,10 @@ export const prepare: Prepare = ({ fetch, runTool }) => {
     label: name,
     description,
     parameters,
-    execute: async (_id, input) => ({ content: [{ type: 'text', text: await runTool(input) }], details: {} }),
+    execute: async (_id, input) => ({
+      content: [{ type: 'text', text: await runTool(input as ToolInput) }],
+      details: {},
+    }),
   };
   return async (onText) => {
     const agent = new Agent({ initialState: { model, tools: [work] }, streamFn, getApiKey: () => apiKey });

@@ -4,7 +4,7 @@ const digits = (count: number): Intl.NumberFormat => new Intl.NumberFormat('en',
 
 export const milliseconds = (value: number): string => `${digits(3).format(value)} ms`;
 export const kilobytes = (bytes: number): string => `${digits(3).format(bytes / 1000)} KB`;
-export const times = (ratio: number): string => `${ratio.toFixed(ratio < 10 ? 2 : 0)}×`;
+export const times = (ratio: number): string => `${ratio.toFixed(ratio < 10 ? 2 : ratio < 100 ? 1 : 0)}×`;
 
 export function amount(figure: number, meter: Meter): string {
   if (!Number.isFinite(figure)) return 'timed out';

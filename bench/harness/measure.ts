@@ -1,9 +1,13 @@
 import { type ChildProcess, type ForkOptions, fork } from 'node:child_process';
 import { once } from 'node:events';
-import { join } from 'node:path';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Cell } from '../cell/main.ts';
+import { median } from '../cell/median.ts';
 import type { Workload } from '../cell/workload.ts';
+import { amount } from './format.ts';
 import { benchFolder } from './install.ts';
 
 /** Nothing is inherited, so no contender can find a key, a proxy or a tracing endpoint. */
@@ -39,7 +43,9 @@ export async function withServer<T>(workload: Workload, use: (port: number) => P
 
 /** Measures a cell in a fresh process. Throws if it crashes, or cannot prove its work. */
 export async function measure(cell: Cell, timeoutSeconds: number): Promise<Figure> {
+  const scratch = mkdtempSync(join(tmpdir(), 'turnchart-bench-'));
   const child = start('main.ts', cell, {
+    cwd: scratch,
     stdio: ['ignore', 'inherit', 'pipe', 'ipc'],
     timeout: timeoutSeconds * 1000,
     killSignal: 'SIGKILL',
@@ -49,7 +55,23 @@ export async function measure(cell: Cell, timeoutSeconds: number): Promise<Figur
     figure = message;
   });
   const [errors] = await Promise.all([child.stderr && text(child.stderr), once(child, 'close')]);
+  rmSync(scratch, { recursive: true });
   if (typeof figure === 'number') return figure;
   if (child.killed) return Number.POSITIVE_INFINITY;
   throw new Error(`${cell.entrant} failed:\n${errors?.slice(0, 3000)}`);
+}
+
+/** The median of several rounds. What ran out of time once is not tried again. */
+export async function overRounds(rounds: number, take: () => Promise<Figure>): Promise<Figure> {
+  const figures: Figure[] = [];
+  while (figures.length < rounds && figures.every(Number.isFinite)) figures.push(await take());
+  return median(figures);
+}
+
+/** Has `run` write a profile under this name, and says where it is. */
+export async function profileAs(name: string, run: (file: string) => Promise<Figure>): Promise<string> {
+  const file = resolve(`${name}.cpuprofile`);
+  const figure = await run(file);
+  if (!Number.isFinite(figure)) throw new Error('The cell timed out before its profile was written. Raise --timeout.');
+  return `${amount(figure, 'cpu')} for each Exchange under the profiler: ${file}`;
 }

@@ -17,7 +17,7 @@ function count(flag: string, value: string): number {
   throw new UsageError(`${flag} takes a whole number from 1 to 999999, and got "${value}".`);
 }
 
-export const USAGE = `npm run bench -- [suite] [flags]
+export const USAGE = `npm run bench -- [suite...] [flags]
 
 Suites
   peers    turnchart beside other agent loops (the default)
@@ -29,7 +29,7 @@ Flags
   -c, --contenders a,b  only these contenders, or these doors
   -t, --transport name  only "process" or "http" (peers)
   -r, --rounds n        fresh processes for each cell (3)
-      --timeout s       how long a cell may take (30)
+      --timeout s       how long a cell of peers or doors may take (30)
       --profile         write a CPU profile of one row and one contender or door, and print its summary
       --no-build        measure dist/ as it stands
       --write           put the results into docs/performance.md`;

@@ -1,8 +1,7 @@
-import { resolve } from 'node:path';
 import { median } from '../cell/median.ts';
 import { type Contender, contenders } from './contenders.ts';
 import { amount, table, times } from './format.ts';
-import { type Figure, measure, withServer } from './measure.ts';
+import { type Figure, measure, profileAs, withServer } from './measure.ts';
 import { choose, type Options, UsageError } from './options.ts';
 import { type Row, rows } from './rows.ts';
 
@@ -70,9 +69,8 @@ async function profileFirst([race]: Race[], options: Options): Promise<string> {
   const [contender] = race?.figures.keys() ?? [];
   if (!options.rows || race?.row.meter !== 'cpu' || !contender)
     throw new UsageError('--profile needs a row of CPU time that the contender can run, such as --rows reference.');
-  const file = resolve(`${race.row.id}-${contender.id}-${race.transport}.cpuprofile`);
-  const figure = await runCell(race, contender, options.timeout, file);
-  return `${amount(figure, 'cpu')} for each Exchange under the profiler: ${file}`;
+  const name = `${race.row.id}-${contender.id}-${race.transport}`;
+  return profileAs(name, (file) => runCell(race, contender, options.timeout, file));
 }
 
 const figureOf = (race: Race, contender: Contender): Figure => median(race.figures.get(contender) ?? []);

@@ -19,7 +19,7 @@ const EPHEMERAL = { type: 'ephemeral' };
 
 // Every client has static credentials. Should one look for others all the same, it reaches nothing and the test fails.
 const noChain = vi.fn(() => Promise.reject(new Error('A client asked for the credential chain.')));
-let outside;
+let outside = [];
 beforeEach(() => {
   const refuse = () => {
     throw new Error('A client went to the network.');

@@ -1,0 +1,68 @@
+import type { Workload } from '../cell/workload.ts';
+import { timeJsonStream } from './command.ts';
+import { amount, table, times } from './format.ts';
+import { type Figure, measure, overRounds, profileAs } from './measure.ts';
+import { choose, type Options, UsageError } from './options.ts';
+import { chain, reference } from './rows.ts';
+
+interface Door {
+  id: string;
+  title: string;
+  /** Absent for the command, which is timed from outside. */
+  entrant?: string;
+}
+
+const doors: Door[] = [
+  { id: 'on', title: '`exchange.on`', entrant: 'contenders/turnchart' },
+  { id: 'for-await', title: '`for await`', entrant: 'doors/for-await' },
+  { id: 'per-request', title: '`createAgent` per request', entrant: 'doors/per-request' },
+  { id: 'machine', title: '`agent.machine` in a parent', entrant: 'doors/machine' },
+  { id: 'view', title: '`createView`', entrant: 'doors/view' },
+  { id: 'ui-stream', title: 'The UI stream', entrant: 'doors/ui-stream' },
+  { id: 'sqlite', title: 'The SQLite store', entrant: 'doors/sqlite' },
+  { id: 'inspector', title: 'The inspector attached', entrant: 'doors/inspector' },
+  { id: 'json-stream', title: '`--json-stream`, wall time, cold' },
+];
+
+const loads: { id: string; title: string; sizes: Workload[] }[] = [
+  { id: 'reference', title: 'Reference', sizes: [reference] },
+  { id: 'deltas', title: '2,000 → 20,000 deltas', sizes: [{ deltas: 2000 }, { deltas: 20_000 }] },
+  { id: 'thread', title: '100 → 1,000 LlmCalls, thread', sizes: [chain(100, true), chain(1000, true)] },
+  { id: 'wide', title: '100 → 1,000 calls in one turn', sizes: [{ widths: [100] }, { widths: [1000] }] },
+];
+
+/** Times each way into turnchart at two sizes, and gives the table. */
+export async function timeDoors(options: Options): Promise<string> {
+  const chosenDoors = choose('--contenders', options.contenders, doors) ?? doors;
+  const chosenLoads = choose('--rows', options.rows, loads) ?? loads;
+  if (options.profile) {
+    const [[door], [load]] = [chosenDoors, chosenLoads];
+    const workload = load?.sizes.at(-1);
+    if (!door?.entrant || !workload) throw new UsageError('--profile cannot follow the command into its own process.');
+    return profileAs(`${load?.id}-${door.id}`, (file) => timeDoor(door, workload, options.timeout, file));
+  }
+  const body: string[][] = [];
+  for (const door of chosenDoors) {
+    const cells: string[] = [];
+    for (const { id, sizes } of chosenLoads) {
+      const figures: Figure[] = [];
+      for (const workload of sizes)
+        figures.push(await overRounds(options.rounds, () => timeDoor(door, workload, options.timeout)));
+      cells.push(growth(figures));
+      console.error(`${door.id}  ${id}  ${cells.at(-1)}`);
+    }
+    body.push([door.title, ...cells]);
+  }
+  return table(['CPU time for one Exchange', ...chosenLoads.map(({ title }) => title)], body);
+}
+
+async function timeDoor({ entrant }: Door, workload: Workload, timeout: number, profileTo?: string): Promise<Figure> {
+  if (entrant) return measure({ entrant, workload, meter: 'cpu', profileTo }, timeout);
+  return (await timeJsonStream(workload, timeout)).exchange;
+}
+
+function growth(figures: Figure[]): string {
+  const [small = 0, large = Number.NaN] = figures;
+  const shown = figures.map((figure) => amount(figure, 'cpu')).join(' → ');
+  return Number.isFinite(small + large) ? `${shown} (${times(large / small)})` : shown;
+}

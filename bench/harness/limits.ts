@@ -1,0 +1,74 @@
+import type { Workload } from '../cell/workload.ts';
+import { bundleMainEntry } from './bundle.ts';
+import { command, timeJsonStream, timeNode } from './command.ts';
+import { amount, kilobytes, milliseconds, table } from './format.ts';
+import { type Figure, measure, overRounds } from './measure.ts';
+import { choose, type Options, UsageError } from './options.ts';
+import { reference } from './rows.ts';
+
+const SOAK_TIMEOUT_SECONDS = 900;
+
+interface Limit {
+  id: string;
+  title: string;
+  take(options: Options): Promise<string>;
+}
+
+const keptBy = (entrant: string, sizes: Workload[]) => async (): Promise<string> => {
+  const kept: Figure[] = [];
+  for (const workload of sizes)
+    kept.push(await measure({ entrant, workload, meter: 'keptHeap' }, SOAK_TIMEOUT_SECONDS));
+  return kept.map((bytes) => amount(bytes, 'keptHeap')).join(' → ');
+};
+
+const startUp =
+  (time: (options: Options) => Figure | Promise<Figure>) =>
+  async (options: Options): Promise<string> =>
+    milliseconds(await overRounds(options.rounds, async () => time(options)));
+
+const limits: Limit[] = [
+  {
+    id: 'soak',
+    title: 'Heap growth over 10,000 → 100,000 Exchanges',
+    take: keptBy(
+      'contenders/turnchart',
+      [10_000, 100_000].map((repeats) => ({ widths: [1], repeats })),
+    ),
+  },
+  {
+    id: 'unread',
+    title: 'Heap held by an unread `for await`, 100 KB → 1,000 KB of text',
+    take: keptBy('doors/unread', [{ deltas: 20_000 }, { deltas: 200_000 }]),
+  },
+  { id: 'node', title: 'Start-up of Node alone', take: startUp(() => timeNode(['-p', '1'], /^1\n$/)) },
+  {
+    id: 'import',
+    title: "Start-up with `import('turnchart')`",
+    take: startUp(() =>
+      timeNode(['-e', "import('turnchart').then((all) => console.log(all.createAgent.name))"], /createAgent/),
+    ),
+  },
+  { id: 'help', title: 'Start-up of `turnchart --help`', take: startUp(() => timeNode([command, '--help'], /Usage/)) },
+  {
+    id: 'ready',
+    title: 'Start-up of `turnchart run --json-stream`, to `ready`',
+    take: startUp(async ({ timeout }) => (await timeJsonStream(reference, timeout)).ready),
+  },
+  {
+    id: 'size',
+    title: 'The main entry with XState, gzipped, beyond the SDK and zod',
+    take: async () => kilobytes((await bundleMainEntry()).gzippedBytes),
+  },
+];
+
+/** Measures memory over time, start-up and size, and gives the table. */
+export async function checkLimits(options: Options): Promise<string> {
+  if (options.profile) throw new UsageError('--profile is for the suites "peers" and "doors".');
+  const body: string[][] = [];
+  for (const { id, title, take } of choose('--rows', options.rows, limits) ?? limits) {
+    const figure = await take(options);
+    console.error(`${id}  ${figure}`);
+    body.push([title, figure]);
+  }
+  return table(['Memory, start-up and size', 'turnchart'], body);
+}
