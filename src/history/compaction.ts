@@ -1,5 +1,5 @@
 import { nudgeMessage } from './input.ts';
-import { sendable } from './mend.ts';
+import { openServerCalls, sendable } from './mend.ts';
 import { type Block, blocksOf, isThinking, type Message } from './message.ts';
 
 /**
@@ -8,9 +8,18 @@ import { type Block, blocksOf, isThinking, type Message } from './message.ts';
  */
 export function summaryLength(messages: readonly Message[], isTooLong: boolean): number {
   if (!isTooLong) return messages.length;
-  const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
-  const cut = messages.findLastIndex(({ role }, index) => index < lastReply && role === 'user') + 1;
-  return messages.slice(0, cut).some(({ role }) => role === 'assistant') ? cut : messages.length;
+  const head = beforeReply(
+    messages,
+    messages.findLastIndex(({ role }) => role === 'assistant'),
+  );
+  return head.some(({ role }) => role === 'assistant') ? head.length : messages.length;
+}
+
+/** What the API was sent to get the reply at `index`, or an earlier one if that reply answers a server call. */
+function beforeReply(messages: readonly Message[], index: number): Message[] {
+  const head = messages.slice(0, messages.findLastIndex(({ role }, at) => at < index && role === 'user') + 1);
+  const open = openServerCalls(head);
+  return open.ids.size > 0 ? beforeReply(head, open.from) : head;
 }
 
 /** The history after `summary` has replaced its first `length` messages. Unanswered input stays word for word. */

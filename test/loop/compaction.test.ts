@@ -57,6 +57,15 @@ describe('compaction', () => {
     ]);
   });
 
+  it('does not part a server call from a result that came in a later reply', async () => {
+    const search = { type: 'server_tool_use', id: 's', name: 'web_search', input: {} };
+    const found = { type: 'web_search_tool_result', tool_use_id: 's', content: [] };
+    const script = [small, [{ tool: 'a' }, search], [found, { tool: 'a' }], tooLong, 'So far.', 'Done.'];
+    const { agent, api } = scripted(script, options());
+    expect((await agent.run('Go')).text).toBe('Done.');
+    expect(api.requests[4].messages).toHaveLength(3);
+  });
+
   it('stops with context_overflow when the summary does not help', async () => {
     const { agent, api } = scripted(({ compaction }) => (compaction ? 'So far.' : tooLong), options());
     expect([(await agent.run('Go')).stopReason, kinds(api)]).toEqual(['context_overflow', 'reply summary reply']);
