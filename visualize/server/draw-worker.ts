@@ -5,7 +5,7 @@ import { toSvg } from '../chart/svg.ts';
 import type { Drawing } from '../protocol.ts';
 
 parentPort?.on('message', async ({ index, graph }: { index: number; graph: ChartGraph }) => {
-  const drawing: Drawing = await toSvg(graph as never).then(
+  const drawing: Drawing = await toSvg(graph).then(
     (svg) => ({ svg }),
     (error: unknown) => ({ problem: messageOf(error) }),
   );

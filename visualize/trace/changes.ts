@@ -38,35 +38,44 @@ export function changesBetween(
   return changes;
 }
 
-/** The value that a run of changes builds up from nothing. A change that fits nowhere is passed over. */
-export function valueAfter(changes: Iterable<Change>): unknown {
-  // Each container is copied before its first edit, so that the changes themselves stay as they were recorded.
-  const owned = new Set<unknown>();
-  function own(value: unknown): Record<string | number, unknown> {
-    const copy = owned.has(value) ? value : Array.isArray(value) ? [...value] : { ...(isObject(value) && value) };
-    owned.add(copy);
-    return copy as Record<string | number, unknown>;
+type Container = Record<string | number, unknown>;
+
+/** Builds a value up from nothing, change by change. A change that fits nowhere is passed over. */
+export class ValueBuilder {
+  /** A container is copied before its first edit, so that the changes themselves stay as they were recorded. */
+  readonly #owned = new Set<unknown>();
+  readonly #holder: Container = {};
+
+  /** Gives the value so far, which later changes edit in place. */
+  apply(changes: Iterable<Change>): unknown {
+    for (const change of changes) this.#applyOne(change);
+    return this.#holder.value;
   }
-  const holder = own({});
-  for (const change of changes) {
-    let parent = holder;
+
+  #applyOne(change: Change): void {
+    let parent = this.#holder;
     let key: string | number = 'value';
-    const fits = change.path.every((next) => {
-      parent = parent[key] = own(parent[key]);
+    for (const next of change.path) {
+      parent = this.#own(parent, key);
       key = next;
-      return Array.isArray(parent) ? typeof next === 'number' && next < parent.length : next !== '__proto__';
-    });
-    if (!fits) continue;
+      if (Array.isArray(parent) ? typeof key !== 'number' || key >= parent.length : key === '__proto__') return;
+    }
     if (!('keep' in change)) {
       parent[key] = change.to;
-    } else if (Array.isArray(parent[key])) {
-      const items = own(parent[key]) as unknown as unknown[];
-      items.length = Math.min(items.length, change.keep);
-      for (const item of change.add) items.push(item);
-      parent[key] = items;
+      return;
     }
+    const items = this.#own(parent, key);
+    if (!Array.isArray(items)) return;
+    items.length = Math.min(items.length, change.keep);
+    for (const item of change.add) items.push(item);
   }
-  return holder.value;
+
+  #own(parent: Container, key: string | number): Container {
+    const value = parent[key];
+    if (!this.#owned.has(value)) parent[key] = Array.isArray(value) ? [...value] : { ...(isObject(value) && value) };
+    this.#owned.add(parent[key]);
+    return parent[key] as Container;
+  }
 }
 
 export function isPlain(value: unknown): value is Record<string, unknown> {

@@ -1,0 +1,89 @@
+import type { ChartGraph } from '../../chart/graph.ts';
+import type { Command, DebugState, Drawing, Update } from '../../protocol.ts';
+import { Timeline } from './timeline.ts';
+
+/** `saved` shows a trace, and `closed` is what remains when the server has gone. */
+export type Status = 'connecting' | 'live' | 'saved' | 'closed';
+
+/** All that the page knows: from the server's updates, or from those inside an exported file. */
+export class Connection {
+  readonly charts: ChartGraph[] = [];
+  readonly drawings: Drawing[] = [];
+  readonly timelines = new Map<number, Timeline>();
+  status: Status = 'connecting';
+  debug: DebugState = { breakpoints: { llm_call: false, tool: false }, holds: [] };
+  /** Why the last command failed. */
+  problem: string | undefined;
+  readonly #listeners = new Set<() => void>();
+  #version = 0;
+  #isDue = false;
+
+  constructor(updates: Update[] | null) {
+    if (updates) for (const update of updates) this.#accept(update);
+    else this.#listen();
+  }
+
+  readonly subscribe = (listener: () => void): (() => void) => {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  };
+
+  readonly getVersion = (): number => this.#version;
+
+  readonly send = async (command: Command): Promise<void> => {
+    const response = await fetch(`/commands${location.search}`, {
+      method: 'POST',
+      body: JSON.stringify(command),
+    }).catch(() => undefined);
+    this.problem = response?.ok ? undefined : ((await response?.text()) ?? 'The inspector did not answer.');
+    this.#changed();
+  };
+
+  #listen(): void {
+    const source = new EventSource(`/updates${location.search}`);
+    source.onmessage = ({ data }) => this.#accept(JSON.parse(data));
+    source.onerror = () => {
+      if (this.status !== 'saved') this.status = 'closed';
+      this.#changed();
+    };
+  }
+
+  #accept(update: Update): void {
+    switch (update.type) {
+      case 'hello':
+        this.status = update.isLive ? 'live' : 'saved';
+        this.timelines.clear();
+        break;
+      case 'chart':
+        this.charts[update.index] = update.graph;
+        break;
+      case 'drawing':
+        this.drawings[update.index] = update.drawing;
+        break;
+      case 'entries': {
+        const timeline = this.timelines.get(update.track) ?? new Timeline(update.track, this.charts);
+        this.timelines.set(update.track, timeline);
+        for (const entry of update.entries) timeline.add(entry);
+        break;
+      }
+      case 'dropped':
+        this.timelines.delete(update.track);
+        break;
+      case 'debug':
+        this.debug = update;
+        break;
+    }
+    this.#changed();
+  }
+
+  /** At most once a frame. */
+  #changed(): void {
+    if (this.#isDue) return;
+    this.#isDue = true;
+    requestAnimationFrame(() => {
+      this.#isDue = false;
+      this.#version++;
+      for (const listener of this.#listeners) listener();
+    });
+  }
+}

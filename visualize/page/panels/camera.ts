@@ -1,0 +1,52 @@
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export interface Size {
+  width: number;
+  height: number;
+}
+
+export type Box = Point & Size;
+
+/** Where the chart's corner lies in the viewport, and how large it is drawn. */
+export type Camera = Point & { scale: number };
+
+const MARGIN = 12;
+const LEGIBLE_SCALE = 0.6;
+const MAX_FITTED_SCALE = 1.15;
+
+export function fitted(room: Size, chart: Size): Camera {
+  const scale = Math.min(scaleFor(room.width, chart.width), scaleFor(room.height, chart.height));
+  return { x: (room.width - chart.width * scale) / 2, y: (room.height - chart.height * scale) / 2, scale };
+}
+
+export function zoomed({ x, y, scale }: Camera, factor: number, around: Point): Camera {
+  const next = Math.min(4, Math.max(0.1, scale * factor));
+  const ratio = next / scale;
+  return { x: around.x - (around.x - x) * ratio, y: around.y - (around.y - y) * ratio, scale: next };
+}
+
+/** Keeps the chart legible and `focus` in view, and moves only when it must. */
+export function following(previous: Camera | undefined, room: Size, chart: Size, focus: Box | undefined): Camera {
+  const whole = fitted(room, chart);
+  if (whole.scale >= LEGIBLE_SCALE) return whole;
+  const scale = Math.max(LEGIBLE_SCALE, Math.min(1, scaleFor(room.width, chart.width)));
+  function place(axis: keyof Point, extent: keyof Size): number {
+    const slack = room[extent] - chart[extent] * scale;
+    if (slack >= 0) return slack / 2;
+    const [start, length] = [(focus?.[axis] ?? 0) * scale, (focus?.[extent] ?? 0) * scale];
+    const at = previous?.scale === scale ? previous[axis] : Number.NaN;
+    // A state as long as the view is seen well enough while it crosses the middle.
+    const isAcross = at + start < room[extent] / 2 && at + start + length > room[extent] / 2;
+    const isWithin = at + start >= 3 * MARGIN && at + start + length <= room[extent] - 3 * MARGIN;
+    const wanted = isAcross || isWithin ? at : (room[extent] - length) / 2 - start;
+    return Math.min(MARGIN, Math.max(slack - MARGIN, wanted));
+  }
+  return { x: place('x', 'width'), y: place('y', 'height'), scale };
+}
+
+function scaleFor(room: number, length: number): number {
+  return Math.min(MAX_FITTED_SCALE, (room - 2 * MARGIN) / length);
+}

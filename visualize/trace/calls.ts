@@ -1,0 +1,19 @@
+import type { Block } from '../../src/history/message.ts';
+import { ValueBuilder } from './changes.ts';
+import type { Entry } from './trace.ts';
+
+/** The request that an LlmCall sent, with its whole history, if one was recorded. */
+export function requestOf(entries: readonly Entry[], exchangeId: string, llmCallId: string): unknown {
+  const builder = new ValueBuilder();
+  for (const entry of entries) {
+    if (entry.type !== 'request' || entry.exchangeId !== exchangeId) continue;
+    const request = builder.apply(entry.changes);
+    if (entry.llmCallId === llmCallId) return request;
+  }
+  return undefined;
+}
+
+/** The blocks that each LlmCall received. */
+export function repliesIn(entries: readonly Entry[]): Map<string, Block[]> {
+  return new Map(entries.flatMap((entry) => (entry.type === 'reply' ? [[entry.llmCallId, entry.blocks]] : [])));
+}
