@@ -3,8 +3,10 @@ import { gzipSync } from 'node:zlib';
 import { build } from 'vite';
 import { rootFolder } from './install.ts';
 
-/** All of the built main entry, minified for a browser, with XState and without the SDK and zod. */
-export async function bundleMainEntry(): Promise<{ gzippedBytes: number; exports: string[]; modules: string[] }> {
+/** All of the built main entry, minified for a browser, without the packages that `leftOut` names. */
+export async function bundleMainEntry(
+  leftOut: string[],
+): Promise<{ gzippedBytes: number; exports: string[]; modules: string[] }> {
   const built = await build({
     configFile: false,
     logLevel: 'error',
@@ -15,7 +17,7 @@ export async function bundleMainEntry(): Promise<{ gzippedBytes: number; exports
       write: false,
       rolldownOptions: {
         input: join(rootFolder, 'dist/src/index.js'),
-        external: /^(@anthropic-ai\/sdk|zod)(\/|$)/,
+        external: (id) => leftOut.some((name) => id === name || id.startsWith(`${name}/`)),
         preserveEntrySignatures: 'strict',
       },
     },

@@ -26,6 +26,9 @@ const startUp =
   async (options: Options): Promise<string> =>
     milliseconds(await overRounds(options.rounds, async () => time(options)));
 
+const sizeBeyond = (packages: string[]) => async (): Promise<string> =>
+  kilobytes((await bundleMainEntry(packages)).gzippedBytes);
+
 const limits: Limit[] = [
   {
     id: 'soak',
@@ -56,8 +59,13 @@ const limits: Limit[] = [
   },
   {
     id: 'size',
-    title: 'The main entry with XState, gzipped, beyond the SDK and zod',
-    take: async () => kilobytes((await bundleMainEntry()).gzippedBytes),
+    title: 'The main entry, gzipped, beyond the SDK and zod',
+    take: sizeBeyond(['@anthropic-ai/sdk', 'zod']),
+  },
+  {
+    id: 'own-size',
+    title: 'The same, in an app that already has XState',
+    take: sizeBeyond(['@anthropic-ai/sdk', 'zod', 'xstate']),
   },
 ];
 

@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { bundleMainEntry } from '../../bench/harness/bundle.ts';
 
 it('the whole main entry, XState included, adds at most 35 KB gzipped to the SDK and zod', async () => {
-  const { gzippedBytes, exports, modules } = await bundleMainEntry();
+  const { gzippedBytes, exports, modules } = await bundleMainEntry(['@anthropic-ai/sdk', 'zod']);
   expect(exports.toSorted()).toEqual(Object.keys(turnchart).toSorted());
   expect(modules.some((path) => path.includes('node_modules/xstate/'))).toBe(true);
   expect(gzippedBytes).toBeLessThanOrEqual(35_000);
