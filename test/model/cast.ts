@@ -38,7 +38,7 @@ export function castAgent({ tools = [], hooks = [], options = {}, hasOutput, has
       input: z.looseObject({}),
       ...POLICIES[name],
       async run(_, { toolCallId }) {
-        stage.ran(toolCallId);
+        stage.ran(toolCallId, name === 'slow');
         if ((await cue(`tool ${toolCallId}`)) === 'fail') throw new Error('It failed.');
         return 'Done.';
       },

@@ -31,7 +31,8 @@ export const FAULTS = [
   {
     name: 'a limit that is one too low',
     plant: guard('maxTurnsReached', ({ context: { ledger } }) => ledger.turns + 1 >= ledger.maxTurns),
-    scenario: 'compaction',
+    scenario: 'replies',
+    host: [],
     breaks: 'maxTurns',
     trace: [...calls('write'), 'write#1 succeeds'],
   },

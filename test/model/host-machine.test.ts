@@ -134,6 +134,22 @@ test('two Exchanges that run side by side are explored in every order', () => {
   expect([...orders].sort()).toEqual(['', 'a', 'ab', 'b', 'ba']);
 });
 
+test('an Exchange that an assign spawns gets what is sent to it in the same step', () => {
+  const { machine } = createAgent({ client: fakeApi([]).client, model: MODEL });
+  const host = setup({ actors: { agent: machine } }).createMachine({
+    context: {},
+    entry: [
+      assign({ agent: ({ spawn }) => spawn('agent', { id: 'agent', input: { prompt: 'Hi' } }) }),
+      sendTo('agent', { type: 'steer', prompt: 'Briefly' }),
+    ],
+    on: { 'xstate.done.actor.agent': { actions: assign({ result: ({ event }) => event.output }) } },
+  });
+  const { paths } = exploreMachine(host, { bounds: { replies: [], failures: [] } });
+  const { messages } = paths[0].steps.at(-1).snapshot.context.result;
+
+  expect(messages.map(({ content }) => content).slice(0, 2)).toEqual(['Hi', 'Briefly']);
+});
+
 test('a context that grows without end is refused with the mend, and `times` is that mend', () => {
   const { machine } = createAgent({ client: fakeApi([]).client, model: MODEL });
   const options = { input: { prompt: 'Hi' }, events: () => [{ type: 'steer', prompt: 'More' }] };

@@ -80,9 +80,10 @@ class Stage {
     return new Promise((resolve) => this.#cues.set(key, [...(this.#cues.get(key) ?? []), resolve]));
   }
 
-  ran(toolCallId) {
+  /** A tool's timer is set just before it runs. */
+  ran(toolCallId, isTimed) {
     this.#runs.push(toolCallId);
-    this.#toolTimers.set(toolCallId, this.clock.latest());
+    if (isTimed) this.#toolTimers.set(toolCallId, this.clock.latest());
   }
 
   launch({ decisions, snapshot } = {}) {
@@ -126,7 +127,8 @@ class Stage {
     else if (who === 'process') this.launch(move);
     else if (move.type === 'store.fill') this.#process.isDiskFull = true;
     else if (move.type === 'tool.timeout') this.clock.fire((each) => each === timer);
-    else if (move.type === 'api.stall' || who === 'timer') this.clock.fire((each) => !this.#timesTool(each));
+    else if (move.type === 'api.stall' || who === 'timer')
+      this.clock.fire((each) => ![...this.#toolTimers.values()].includes(each));
     else if (who === 'api') this.gates.get(step).open();
     else if (who === 'tool' && isSubAgentCall(this.run, move.toolCallId)) this.#give('subAgent', move);
     else if (who === 'store') this.#give(move.type);
@@ -137,12 +139,6 @@ class Stage {
     const { root } = this.#process;
     const began = [...this.api.requests.map(() => 'request'), ...this.#runs].sort();
     return { actors: sorted(liveActors(root, `/${root.logic.id}`)), began };
-  }
-
-  #timesTool(timer) {
-    const isTimed = (id) =>
-      this.run.steps.some(({ move }) => move.blocks?.some((b) => b.id === id && b.name === 'slow'));
-    return [...this.#toolTimers].some(([id, each]) => each === timer && isTimed(id));
   }
 
   #give(key, verdict) {
@@ -157,10 +153,10 @@ class Stage {
     const store = this.#store;
     return {
       load: (id) => this.cue('store.load').then(() => store.load(id)),
-      append: async (id, length, records) => {
+      append: async (id, length, records, ...rest) => {
         if (process.isDead || records.length === 0) return new Promise(() => {});
         if (process.isDiskFull) throw new Error('The disk is full.');
-        await store.append(id, length, records);
+        await store.append(id, length, records, ...rest);
         if (records.at(-1).status !== 'running') await this.cue('store.flush');
       },
     };

@@ -51,9 +51,9 @@ export const QUICK = [
   {
     name: 'compaction',
     tools: ['write'],
-    options: { maxTurns: 2, compaction: { atTokens: 1000 }, retry: { attempts: 1 } },
+    options: { maxTurns: 3, compaction: { atTokens: 100_000 }, retry: { attempts: 1 } },
     host: ['abort'],
-    bounds: { turns: 1, calls: 1, replies: ['overflow'], failures: ['tooLong', 'overloaded'] },
+    bounds: { turns: 2, calls: 1, replies: ['overflow', 'serverCall'], failures: ['tooLong', 'overloaded'] },
   },
   {
     name: 'hooks',
@@ -154,7 +154,7 @@ export const DEEP = [
     tools: ['write'],
     hooks: ['beforeFinish'],
     hasStopWhen: true,
-    options: { maxTurns: 1, wrapUp: true, compaction: { atTokens: 1000 }, retry: { attempts: 2 } },
+    options: { maxTurns: 1, wrapUp: true, compaction: { atTokens: 100_000 }, retry: { attempts: 2 } },
     isStored: true,
     host: ['abort', 'suspend'],
     bounds: { turns: 1, calls: 1, replies: ['cut', 'overflow'], failures: ['overloaded'] },
@@ -171,10 +171,42 @@ export const DEEP = [
   {
     name: 'every reply and failure',
     tools: ['read'],
-    options: { maxTurns: 2, wrapUp: true, compaction: { atTokens: 1000 }, retry: { attempts: 2 } },
-    restores: true,
-    host: ['abort', 'suspend', 'steer'],
+    options: { maxTurns: 2, wrapUp: true, compaction: { atTokens: 100_000 }, retry: { attempts: 2 } },
+    host: ['abort', 'steer'],
     bounds: { turns: 1, calls: 1, replies: ODD_REPLIES, failures: FAILURES, times: { steer: 1, 'api.pause': 1 } },
+  },
+];
+
+const EVERYTHING = {
+  tools: ['read', 'write', 'pay', 'migrate', 'upsert', 'slow'],
+  hooks: ['afterToolCall', 'beforeFinish'],
+  hasStopWhen: true,
+  options: {
+    maxTurns: 4,
+    wrapUp: true,
+    maxConcurrentTools: 2,
+    compaction: { atTokens: 100_000 },
+    retry: { attempts: 2 },
+    fallbackModels: ['claude-haiku-5-5'],
+  },
+  host: ['abort', 'suspend', 'steer', ...DECIDES],
+  bounds: { turns: 4, calls: 4, replies: ODD_REPLIES, failures: FAILURES },
+};
+const CHECKED = [...EVERYTHING.hooks, 'beforeToolCall'];
+
+/** Every feature at once is too large to search, so these are sampled. */
+export const SAMPLED = [
+  { ...EVERYTHING, name: 'a store', isStored: true },
+  { ...EVERYTHING, name: 'a store, hooks and onApproval', isStored: true, hooks: CHECKED, approver: 'function' },
+  { ...EVERYTHING, name: 'a store that suspends for approval', isStored: true, approver: 'resume' },
+  { ...EVERYTHING, name: 'snapshots and hooks', restores: true, hooks: CHECKED },
+  {
+    ...EVERYTHING,
+    name: 'a conversation',
+    machine: (agent) => agent.conversationMachine,
+    restores: true,
+    host: ['input', 'abort', 'steer', ...DECIDES],
+    bounds: { ...EVERYTHING.bounds, exchanges: Infinity },
   },
 ];
 

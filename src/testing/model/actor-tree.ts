@@ -109,7 +109,9 @@ export abstract class TreeStep<Notes extends object> {
   #advance(ref: AnyActorRef, transition: (scope: AnyActorScope) => AnyMachineSnapshot): void {
     const actions: Action[] = [];
     const actionExecutor = (action: Action): number => actions.push(action);
-    const scope = { self: ref, id: ref.id, system: this.#system, actionExecutor, defer() {} };
+    // The `spawn` of an `assign` comes with no action. It is the one thing that defers, and so marks its place.
+    const defer = (): number => actions.push({ type: 'xstate.spawn', params: undefined });
+    const scope = { self: ref, id: ref.id, system: this.#system, actionExecutor, defer };
     const snapshot = transition(scope as unknown as AnyActorScope);
     if (snapshot.status === 'error') throw snapshot.error;
     const before = this.nodes.get(ref) as Node<Partial<Notes>>;
@@ -118,16 +120,17 @@ export abstract class TreeStep<Notes extends object> {
 
     const isActive = snapshot.status === 'active';
     const children: AnyActorRef[] = isActive ? Object.values(snapshot.children) : [];
-    const unborn = new Set(children.filter((child) => child && before.snapshot?.children[child.id] !== child));
+    const unborn = children.filter((child) => child && before.snapshot?.children[child.id] !== child);
+    const assigned = unborn.filter((child) => !actions.some(({ params }) => Object(params).actorRef === child));
     for (const { type, params } of actions) {
       const { actorRef, to, event, delay } = Object(params);
-      if (type === 'xstate.spawnChild' && unborn.delete(actorRef)) this.#start(actorRef, before.path);
+      if (type === 'xstate.spawnChild' && unborn.includes(actorRef)) this.#start(actorRef, before.path);
+      else if (type === 'xstate.spawn' && assigned.length > 0)
+        this.#start(assigned.shift() as AnyActorRef, before.path);
       else if (type === 'xstate.stopChild') this.#stop(params as AnyActorRef);
       else if (type === 'xstate.sendTo' && delay === undefined) this.send(to, event);
       else if (type === 'xstate.emit') this.onEmit(this.nodes.get(ref) ?? before, event);
     }
-    // What `spawn` makes inside an `assign` comes with no action.
-    for (const child of unborn) this.#start(child, before.path);
     if (isActive || !ref._parent) return;
     this.nodes.delete(ref);
     this.send(ref._parent, { type: `xstate.done.actor.${ref.id}`, output: snapshot.output, actorId: ref.id });

@@ -3,7 +3,7 @@ import { openServerCalls } from '../../history/mend.ts';
 import { type Block, isToolUse, type ToolUse } from '../../history/message.ts';
 import { NO_USAGE } from '../../ledger/usage.ts';
 import type { Bounds } from './bounds.ts';
-import type { Move } from './move.ts';
+import { labelOf, type Move } from './move.ts';
 import type { Actor, Scene } from './world.ts';
 import type { Choice, WorldStep } from './world-step.ts';
 
@@ -18,6 +18,7 @@ const ENDINGS = {
   noSummary: { words: 'the API writes no summary', stop: 'compaction', blocks: [] },
   empty: { words: 'the model adds nothing', stop: 'end_turn', blocks: [] },
   pause: { words: 'the model pauses in a server tool', stop: 'pause_turn', blocks: [] },
+  serverCall: { words: 'the reply ends with a server call still open', stop: 'tool_use', blocks: [] },
   cut: { words: 'max_tokens cuts the reply', stop: 'max_tokens', blocks: [TEXT] },
   refusal: { words: 'the model refuses', stop: 'refusal', blocks: [] },
   overflow: { words: 'the reply overflows the context', stop: 'model_context_window_exceeded', blocks: [TEXT] },
@@ -46,7 +47,10 @@ export function apiMoves(stream: Actor, scene: Scene, bounds: Bounds): Choice[] 
   const { purpose } = stream.input as LlmCallInput;
   if (purpose === 'compaction') return [end(stream, scene, 'summary'), end(stream, scene, 'noSummary'), ...failures];
   const calls = blocks.filter(isToolUse).length;
-  const endings: (keyof typeof ENDINGS)[] = [calls > 0 ? 'tools' : 'answer', ...bounds.replies];
+  const endings: (keyof typeof ENDINGS)[] = [
+    calls > 0 ? 'tools' : 'answer',
+    ...bounds.replies.filter((name) => calls > 0 || name !== 'serverCall'),
+  ];
   if (calls > 0 && scene.plan.settings.compactAtTokens > 0) endings.push('toolsFillContext');
   const mayCall = purpose === 'reply' && calls < bounds.calls && scene.context.ledger.turns < bounds.turns;
   const names = mayCall ? (bounds.tools ?? [...scene.plan.tools.keys()]) : [];
@@ -93,16 +97,13 @@ function call(stream: Actor, { plan, context, witness }: Scene, name: string, { 
   };
 }
 
-/** A call by its tool and its place in its turn, as in `read#2`. */
-export function labelOf({ id, name }: Pick<ToolUse, 'id' | 'name'>): string {
-  return `${name}#${id.slice(id.lastIndexOf('_') + 1)}`;
-}
-
 function end(stream: Actor, scene: Scene, name: keyof typeof ENDINGS): Choice {
   const { words, stop } = ENDINGS[name];
   const id = `search_${scene.witness.serial}_${scene.context.ledger.llmCalls.length}`;
   const blocks: Block[] =
-    name === 'pause' ? [{ type: 'server_tool_use', id, name: 'web_search', input: {} }] : ENDINGS[name].blocks;
+    name === 'pause' || name === 'serverCall'
+      ? [{ type: 'server_tool_use', id, name: 'web_search', input: {} }]
+      : ENDINGS[name].blocks;
   return {
     move: { type: `api.${name}`, words, blocks, stop },
     make(step) {

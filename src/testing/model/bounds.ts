@@ -1,5 +1,14 @@
-/** The ways in which a reply can end other than with an answer or with tool calls. */
-export const ODD_REPLIES = ['empty', 'pause', 'cut', 'refusal', 'overflow', 'malformed', 'unknown'] as const;
+/** The ways in which a reply can end other than with an answer or with client tool calls alone. */
+export const ODD_REPLIES = [
+  'empty',
+  'pause',
+  'serverCall',
+  'cut',
+  'refusal',
+  'overflow',
+  'malformed',
+  'unknown',
+] as const;
 
 /** The ways in which a request can fail. */
 export const FAILURES = ['overloaded', 'longWait', 'rejected', 'tooLong', 'threadLost', 'disconnect', 'stall'] as const;

@@ -1,8 +1,7 @@
 import type { AnyEventObject } from 'xstate';
 import type { ApprovalRequest, ErrorInfo } from '../../ledger/result.ts';
-import { labelOf } from './api-moves.ts';
 import type { Bounds } from './bounds.ts';
-import type { MoveType } from './move.ts';
+import { labelOf, type MoveType } from './move.ts';
 import type { Actor, Scene } from './world.ts';
 import type { Choice } from './world-step.ts';
 

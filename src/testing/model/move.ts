@@ -1,5 +1,5 @@
 import type { AnyEventObject } from 'xstate';
-import type { Block } from '../../history/message.ts';
+import type { Block, ToolUse } from '../../history/message.ts';
 import type { Decision } from '../../ledger/result.ts';
 import type { Bounds } from './bounds.ts';
 
@@ -41,4 +41,9 @@ export function kindOf({ type, event }: Move): string {
 /** Whether a move answers something that the charts asked for, as opposed to coming unasked. */
 export function isAnswer({ type }: Move): boolean {
   return type !== 'host' && type !== 'store.fill' && !type.startsWith('process.');
+}
+
+/** A call by its tool and its place in its turn, as in `read#2`. */
+export function labelOf({ id, name }: Pick<ToolUse, 'id' | 'name'>): string {
+  return `${name}#${id.slice(id.lastIndexOf('_') + 1)}`;
 }

@@ -3,8 +3,7 @@ import { apply } from '../../ledger/apply.ts';
 import { pendingApprovals } from '../../ledger/ledger.ts';
 import type { Decision } from '../../ledger/result.ts';
 import { openFromInput } from '../../runtime/open.ts';
-import { labelOf } from './api-moves.ts';
-import type { Move } from './move.ts';
+import { labelOf, type Move } from './move.ts';
 import { afterHostEvent } from './witness.ts';
 import {
   type Actor,

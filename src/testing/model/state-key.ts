@@ -71,7 +71,8 @@ function tailOf(messages: readonly Message[]): string {
   const shapes = messages
     .slice(Math.max(0, lastReply))
     .map(({ role, content }) => `${role}:${[...new Set(blocksOf(content).map(({ type }) => type))]}`);
-  return `${[...new Set(shapes)]} ${openServerCalls(messages).ids.size}`;
+  const isOnlyReply = messages.findIndex(({ role }) => role === 'assistant') === lastReply;
+  return `${[...new Set(shapes)]} ${openServerCalls(messages).ids.size} ${isOnlyReply}`;
 }
 
 /** A host's context is kept whole, but for the histories and the results in it. */

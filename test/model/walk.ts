@@ -1,0 +1,32 @@
+import { advance, begin, choicesIn } from '../../src/testing/model/environment.ts';
+import { Breach, InvariantError } from '../../src/testing/model/invariants.ts';
+import { isAnswer } from '../../src/testing/model/move.ts';
+
+const MAX_MOVES = 60;
+/** These let an Exchange go on. Without more weight on them, nearly every walk would end within a few moves. */
+const ONWARD = /\.(respond|call|tools|succeed|pass|ask|goOn|feedback|load)$/;
+
+/** A seeded random run of a model that is too large to search. It throws as the search would. */
+export function walk(model, seed) {
+  let state = Math.imul(seed, 0x9e3779b9);
+  const pick = (items) => {
+    state = Math.imul(state, 1664525) + 1013904223;
+    return items[Math.floor(((state >>> 0) / 2 ** 32) * items.length)];
+  };
+  const weightOf = (move) =>
+    ONWARD.test(move.type) ? 30 : isAnswer(move) || move.event?.toolCallId ? 3 : move.event ? 1 : 4;
+  const start = begin(model);
+  const steps = [];
+  const trace = [];
+  for (let { world } = start; steps.length < MAX_MOVES; { world } = steps.at(-1)) {
+    const choice = pick(choicesIn(model, world).flatMap((each) => Array(weightOf(each.move)).fill(each)));
+    if (!choice) break;
+    trace.push(choice.move.words);
+    try {
+      steps.push({ ...advance(model, world, choice), move: choice.move });
+    } catch (error) {
+      throw error instanceof Breach ? new InvariantError(error, trace) : error;
+    }
+  }
+  return { name: trace.join(', '), start, steps };
+}
