@@ -34,7 +34,7 @@ export const FAULTS = [
     scenario: 'replies',
     host: [],
     breaks: 'maxTurns',
-    trace: [...calls('write'), 'write#1 succeeds'],
+    trace: [...calls('write'), 'write#1 succeeds', 'a reply begins', 'the model answers'],
   },
   {
     name: 'a lost result',
