@@ -111,11 +111,12 @@ test('publint finds nothing', async () => {
   expect(output).toContain('All good');
 });
 
-test('the tarball holds only the build, the manifest, the licence and the readme', async () => {
+test('the tarball holds only the build, the manifest, licences and the readme', async () => {
   const files = (await succeed(work, 'tar', '-tzf', tarball)).trim().split('\n');
+  const isLicence = (file) => /\/LICENSE[^/]*$/.test(file);
   const needed =
-    /^package\/(package\.json|LICENSE|README\.md|CHANGELOG\.md|dist\/(src|machines|visualize)\/.+\.(js|d\.ts|html|css))$/;
-  expect(files.filter((file) => !needed.test(file) || /\.test\./.test(file))).toEqual([]);
+    /^package\/(package\.json|README\.md|CHANGELOG\.md|dist\/(src|machines|visualize)\/.+\.(js|d\.ts|html|css))$/;
+  expect(files.filter((file) => !(needed.test(file) || isLicence(file)) || /\.test\./.test(file))).toEqual([]);
   expect(files).toEqual(expect.arrayContaining(['package/LICENSE', `package/${manifest.bin.turnchart}`]));
 });
 
