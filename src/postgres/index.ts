@@ -11,6 +11,11 @@ const LOAD = `
   UNION ALL SELECT length, NULL FROM turnchart_conversations WHERE id = $1
   ORDER BY position`;
 
+// A log of another origin has no length that an append could expect.
+const LENGTH = `
+  SELECT CASE WHEN $2 = '' OR origin IN ('', $2) THEN length ELSE -1 END AS length
+  FROM turnchart_conversations WHERE id = $1`;
+
 const LIST = `
   SELECT id, status FROM turnchart_conversations WHERE id LIKE $1 AND ($2::text IS NULL OR status = $2) ORDER BY id`;
 
@@ -27,9 +32,12 @@ const appendAfter = (claim: string): string => `
   SELECT id, $2::integer + ordinality - 1, record
   FROM claimed, unnest(string_to_array($5, chr(10))) WITH ORDINALITY AS added (record, ordinality)`;
 
-const BEGIN_LOG = appendAfter('INSERT INTO turnchart_conversations VALUES ($1, $3, $4) ON CONFLICT (id) DO NOTHING');
+const BEGIN_LOG = appendAfter(
+  'INSERT INTO turnchart_conversations VALUES ($1, $3, $4, $6) ON CONFLICT (id) DO NOTHING',
+);
 const EXTEND_LOG = appendAfter(
-  'UPDATE turnchart_conversations SET status = $3, length = $4 WHERE id = $1 AND length = $2::integer',
+  `UPDATE turnchart_conversations SET status = $3, length = $4
+    WHERE id = $1 AND length = $2::integer AND ($6 = '' OR origin IN ('', $6))`,
 );
 
 /**
@@ -59,9 +67,8 @@ export function postgresStore(pool: PostgresPool): Store {
     }
   }
 
-  async function lengthOf(id: string): Promise<number> {
-    const sql = 'SELECT length FROM turnchart_conversations WHERE id = $1';
-    return Number((await query<{ length: number }>(pool, sql, [id])).rows[0]?.length ?? 0);
+  async function lengthOf(id: string, origin: string): Promise<number> {
+    return Number((await query<{ length: number }>(pool, LENGTH, [id, origin])).rows[0]?.length ?? 0);
   }
 
   return withCheckedArguments({
@@ -70,15 +77,15 @@ export function postgresStore(pool: PostgresPool): Store {
         readLog((await query<LogRow<string>>(pool, LOAD, [id])).rows, String),
       ),
 
-    append(id, expectedLength, records) {
+    append(id, expectedLength, records, origin = '') {
       const count = records.length;
       // JSON holds no raw newline, and lines need none of the escaping that an array parameter would.
       const lines = records.map((record) => JSON.stringify(record)).join('\n');
-      const values = [id, expectedLength, records.at(-1)?.status, expectedLength + count, lines];
+      const values = [id, expectedLength, records.at(-1)?.status, expectedLength + count, lines, origin];
       return attempt(`append to conversation ${JSON.stringify(id)}`, async () => {
         const won =
           count === 0
-            ? (await lengthOf(id)) === expectedLength
+            ? (await lengthOf(id, origin)) === expectedLength
             : (await query(pool, expectedLength === 0 ? BEGIN_LOG : EXTEND_LOG, values)).rowCount === count;
         if (!won) throw new StoreConflictError(id, expectedLength);
       });

@@ -11,7 +11,8 @@ const CREATE_TABLES = `
   CREATE TABLE IF NOT EXISTS turnchart_conversations (
     id text COLLATE "C" PRIMARY KEY,
     status text NOT NULL,
-    length integer NOT NULL
+    length integer NOT NULL,
+    origin text NOT NULL
   );
   CREATE INDEX IF NOT EXISTS turnchart_conversations_by_status ON turnchart_conversations (status, id);
   CREATE TABLE IF NOT EXISTS turnchart_records (

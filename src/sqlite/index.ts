@@ -21,6 +21,13 @@ const LOAD = `
   UNION ALL SELECT length, NULL FROM turnchart_conversations WHERE id = ?1
   ORDER BY position`;
 
+// A log of another origin has no length that an append could expect.
+const LENGTH = `
+  SELECT iif(?2 = '' OR origin IN ('', ?2), length, -1) AS length FROM turnchart_conversations WHERE id = ?1`;
+
+const SET_LENGTH = `
+  INSERT INTO turnchart_conversations VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET status = ?2, length = ?3`;
+
 // LIKE would ignore case and the index. No UTF-8 holds the byte FF, so it bounds every id with the prefix.
 const LIST = `
   SELECT CAST(id AS BLOB) AS id, CAST(status AS BLOB) AS status FROM turnchart_conversations AS c
@@ -38,8 +45,8 @@ export function sqliteStore(path: string): SqliteStore {
   }
   const file = new DatabaseFile(path, setUpSchema);
 
-  const checkLength = (id: string, expectedLength: number): void => {
-    const [row] = file.all<{ length: number }>('SELECT length FROM turnchart_conversations WHERE id = ?', id);
+  const checkLength = (id: string, expectedLength: number, origin: string): void => {
+    const [row] = file.all<{ length: number }>(LENGTH, id, origin);
     if ((row?.length ?? 0) !== expectedLength) throw new StoreConflictError(id, expectedLength);
   };
 
@@ -49,15 +56,15 @@ export function sqliteStore(path: string): SqliteStore {
         readLog(file.all<LogRow<ArrayBuffer>>(LOAD, id), (bytes) => utf8.decode(bytes)),
       ),
 
-    append(id, expectedLength, records) {
+    append(id, expectedLength, records, origin = '') {
       const status = records.at(-1)?.status;
       const lines = records.map((record) => JSON.stringify(record));
       return file.attempt(`append to conversation ${JSON.stringify(id)}`, () => {
-        if (lines.length === 0) return checkLength(id, expectedLength);
+        if (lines.length === 0) return checkLength(id, expectedLength, origin);
         file.transaction(() => {
-          checkLength(id, expectedLength);
+          checkLength(id, expectedLength, origin);
           const length = expectedLength + lines.length;
-          file.run('INSERT OR REPLACE INTO turnchart_conversations VALUES (?, ?, ?)', id, String(status), length);
+          file.run(SET_LENGTH, id, String(status), length, origin);
           for (const [index, line] of lines.entries()) {
             file.run('INSERT INTO turnchart_records VALUES (?, ?, ?)', id, expectedLength + index, line);
           }

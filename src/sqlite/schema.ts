@@ -8,7 +8,8 @@ const CREATE_TABLES = `
   CREATE TABLE turnchart_conversations (
     id TEXT PRIMARY KEY,
     status TEXT NOT NULL,
-    length INTEGER NOT NULL
+    length INTEGER NOT NULL,
+    origin TEXT NOT NULL
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX turnchart_conversations_by_status ON turnchart_conversations (status, id);
   CREATE TABLE turnchart_records (

@@ -29,12 +29,12 @@ export function withCheckedArguments(driver: Store): Store {
       checkId(id);
       return driver.load(id);
     },
-    async append(id, expectedLength, records) {
+    async append(id, expectedLength, records, origin) {
       checkId(id);
       if (!Number.isSafeInteger(expectedLength) || expectedLength < 0) {
         throw new TypeError(`expectedLength must be a count of records, not ${expectedLength}.`);
       }
-      return driver.append(id, expectedLength, records);
+      return driver.append(id, expectedLength, records, origin);
     },
     async list(filter) {
       checkKey('id prefix', filter?.prefix ?? '');

@@ -4,7 +4,7 @@ import type { Decision } from '../ledger/result.ts';
 import type { Prefix } from '../model/request.ts';
 import { ConversationError } from './errors.ts';
 import { type Journal, POLL_MS, StoreJournal } from './journal.ts';
-import { type Entry, type LogRecord, toRecords } from './record.ts';
+import { type Entry, type LogRecord, originOf, toRecords } from './record.ts';
 import { isConflict, loadRecords, type Replay, replay, storeError } from './replay.ts';
 import type { Store } from './store.ts';
 
@@ -95,19 +95,24 @@ export async function claimToStop(log: Log, tries = 20): Promise<Claim> {
   }
 }
 
-async function claim({ store, id, records, state }: Log, entries: Entry[]): Promise<Claim> {
-  await append(store, id, records.length, entries);
+async function claim(log: Log, entries: Entry[]): Promise<Claim> {
+  const { store, id, records, state } = log;
+  const origin = await append(log, entries);
   for (const entry of entries) state.add(entry);
   return {
     ledger: state.ledger,
     prefix: state.prefix,
-    journal: new StoreJournal(store, id, records.length + entries.length, state),
+    journal: new StoreJournal(store, id, origin, records.length + entries.length, state),
   };
 }
 
-async function append(store: Store, id: string, length: number, entries: Entry[]): Promise<void> {
+/** Gives the log's origin, which the first append sets. */
+async function append({ store, id, records }: Log, entries: Entry[]): Promise<string> {
+  const added = toRecords(entries, records.length);
+  const origin = originOf(records.length > 0 ? records : added);
   try {
-    await store.append(id, length, toRecords(entries, length));
+    await store.append(id, records.length, added, origin);
+    return origin;
   } catch (error) {
     throw storeError(id, 'write', error);
   }
@@ -151,7 +156,7 @@ function couldDisturb({ state: { ledger } }: Log, decisions: readonly Decision[]
 /** Asks, through the log, whether the Exchange's process lives. Resolves only if nothing answers. */
 async function probe(log: Log): Promise<Log> {
   const { store, id } = log;
-  await append(store, id, log.records.length, [{ type: 'probe' }]);
+  await append(log, [{ type: 'probe' }]);
   let records = await loadRecords(store, id);
   for (
     let waited = 0;

@@ -7,6 +7,7 @@ import { loadLog, mustExist, recordsThrough } from './claim.ts';
 import { ConversationError } from './errors.ts';
 import { replayEvents } from './events.ts';
 import type { LogRecord } from './record.ts';
+import { originOf } from './record.ts';
 import { isConflict, loadRecords, storeError } from './replay.ts';
 import type { ConversationStatus, Store } from './store.ts';
 
@@ -50,7 +51,7 @@ export async function forkConversation(
 ): Promise<string> {
   const records = recordsThrough(mustExist(await loadLog(store, id)), at);
   try {
-    await store.append(forkId, 0, records as never);
+    await store.append(forkId, 0, records as never, originOf(records));
   } catch (cause) {
     if (!isConflict(cause)) throw storeError(forkId, 'write', cause);
     throw new ConversationError(

@@ -26,6 +26,7 @@ export class StoreJournal implements Journal {
   readonly past: Replay;
   readonly #store: Store;
   readonly #id: string;
+  readonly #origin: string;
   #length: number;
   #queued: Entry[] = [];
   #callbacks: (() => void)[] = [];
@@ -34,9 +35,10 @@ export class StoreJournal implements Journal {
   #isClosed = false;
   #onFailure: (() => void) | undefined;
 
-  constructor(store: Store, id: string, length: number, past: Replay) {
+  constructor(store: Store, id: string, origin: string, length: number, past: Replay) {
     this.#store = store;
     this.#id = id;
+    this.#origin = origin;
     this.#length = length;
     this.past = past;
   }
@@ -80,7 +82,7 @@ export class StoreJournal implements Journal {
 
   async #append(entries: Entry[]): Promise<void> {
     try {
-      await this.#store.append(this.#id, this.#length, toRecords(entries, this.#length));
+      await this.#store.append(this.#id, this.#length, toRecords(entries, this.#length), this.#origin);
       this.#length += entries.length;
     } catch (error) {
       const foreign = isConflict(error)
@@ -107,7 +109,7 @@ export class StoreJournal implements Journal {
     const length = this.#length;
     this.#isPolling = true;
     try {
-      await this.#store.append(this.#id, length, []);
+      await this.#store.append(this.#id, length, [], this.#origin);
     } catch (error) {
       if (isConflict(error) && length === this.#length && !this.#isWriting) this.write([{ type: 'alive' }]);
     }

@@ -10,19 +10,20 @@ function byId({ id: a }: ConversationSummary, { id: b }: ConversationSummary): n
 
 /** A store that lasts as long as the process or the page. It keeps JSON text, so nothing can change a stored record. */
 export function memoryStore(): Store {
-  const logs = new Map<string, { status: ConversationStatus; lines: string[] }>();
+  const logs = new Map<string, { status: ConversationStatus; lines: string[]; origin?: string }>();
   return withCheckedArguments({
     async load(id) {
       return logs.get(id)?.lines.map((line) => JSON.parse(line)) ?? [];
     },
-    async append(id, expectedLength, records) {
+    async append(id, expectedLength, records, origin) {
       const added = records.map((record) => JSON.stringify(record));
-      const lines = logs.get(id)?.lines ?? [];
-      if (lines.length !== expectedLength) throw new StoreConflictError(id, expectedLength);
+      const log = logs.get(id) ?? { lines: [] as string[], origin };
+      const isAnother = origin && log.origin && origin !== log.origin;
+      if (log.lines.length !== expectedLength || isAnother) throw new StoreConflictError(id, expectedLength);
       const last = records.at(-1);
       if (!last) return;
-      for (const line of added) lines.push(line);
-      logs.set(id, { status: last.status, lines });
+      for (const line of added) log.lines.push(line);
+      logs.set(id, { ...log, status: last.status });
     },
     async list({ status, prefix = '' } = {}) {
       return Array.from(logs, ([id, log]) => ({ id, status: log.status }))

@@ -30,6 +30,13 @@ export function toRecords(entries: readonly Entry[], length: number): StoredReco
   }));
 }
 
+/** What tells this log from any other that has had its id: when it began, and with which Exchange. */
+export function originOf(records: readonly (LogRecord | StoredRecord)[]): string {
+  const first = records.find(({ type }) => type === 'exchange_started') as { time?: number; exchangeId?: string };
+  // As JSON, since a host's id may hold what a database cannot.
+  return JSON.stringify([first?.time, first?.exchangeId]);
+}
+
 export function statusAfter({ type }: Entry): ConversationStatus {
   return type === 'exchange_ended' ? 'idle' : type === 'exchange_suspended' ? 'suspended' : 'running';
 }

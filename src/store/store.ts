@@ -30,8 +30,11 @@ export interface Store {
   /**
    * Adds all of `records` durably, or none. Rejects with a `StoreConflictError` unless the log holds exactly
    * `expectedLength` records. With no records it only makes that check, and creates nothing.
+   *
+   * `origin` tells a log from a deleted one that had its id and length. Keep the one that created the log, and treat
+   * an append that names another as a conflict. If either is missing, only the length counts.
    */
-  append(id: string, expectedLength: number, records: readonly StoredRecord[]): Promise<void>;
+  append(id: string, expectedLength: number, records: readonly StoredRecord[], origin?: string): Promise<void>;
   /** The conversations that match, ordered by id. */
   list(filter?: ConversationFilter): Promise<ConversationSummary[]>;
   /** Removes a conversation. An unknown id is no error. */

@@ -38,7 +38,7 @@ test('the stored sample, the reader and the manual know the same record types', 
   const inSample = new Set(sample().map(({ type }) => type));
   const source = read('../../src/ledger/fact.ts') + read('../../src/store/record.ts');
   expect(inSample).toEqual(namesIn(source, /\btype: '(\w+)'/g));
-  expect(inSample).toEqual(namesIn(read('../../docs/storage.md').split('## Record format')[1], /^\| `(\w+)` \|/gm));
+  expect(inSample).toEqual(namesIn(read('../../docs/storage.md').split('## Record format')[1], /^\| `(\w+)` +\|/gm));
 });
 
 const at = (type) => sample().findIndex((record) => record.type === type);

@@ -1,4 +1,4 @@
-import { fakeApi } from 'turnchart/testing';
+import { fakeApi, gate } from 'turnchart/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { collect, deferred, expectContinuable, never, next, resultsIn } from '../support/agent.ts';
 import { editorAgent } from './editor-agent.ts';
@@ -148,6 +148,35 @@ export function twoWriterSuite(makeStore) {
     expect(messages.at(-2).content).toBe('Never mind');
     expect(await outcomeOf(first)).toBe('aborted');
     expect((await a.load('c')).messages).toEqual(messages);
+  });
+
+  test('an Exchange whose conversation was deleted cannot write to a new one of the same id and length', async () => {
+    const store = await makeStore();
+    const begin = async (prompt) => {
+      const held = gate();
+      const exchange = editorAgent(fakeApi([[held, `Answer to ${prompt}`]]).client, store).start(prompt, c);
+      await held.reached;
+      return () => {
+        held.open();
+        return outcomeOf(exchange);
+      };
+    };
+    const finishOld = await begin('old');
+    await store.delete('c');
+    const finishNew = await begin('new');
+    expect([await finishOld(), await finishNew()]).toEqual(['store_conflict', 'end_turn']);
+  });
+
+  test('an append that names another origin conflicts, and one that names none does not', async () => {
+    const store = await makeStore();
+    const records = [{ v: 1, type: 'note', status: 'idle' }];
+    await store.append('a', 0, records, 'first');
+    await store.append('a', 1, records);
+    for (const added of [[], records])
+      await expect(store.append('a', 2, added, 'other')).rejects.toMatchObject({ name: 'StoreConflictError' });
+    await store.append('a', 2, records, 'first');
+    await store.append('copy', 0, records);
+    await store.append('copy', 1, records, 'first');
   });
 
   test('deleting a running conversation stops it, and does not bring it back', async () => {
