@@ -7,6 +7,7 @@ export const kilobytes = (bytes: number): string => `${digits(3).format(bytes / 
 export const times = (ratio: number): string => `${ratio.toFixed(ratio < 10 ? 2 : ratio < 100 ? 1 : 0)}×`;
 
 export function amount(figure: number, meter: Meter): string {
+  if (Number.isNaN(figure)) return 'failed';
   if (!Number.isFinite(figure)) return 'timed out';
   return meter.endsWith('Heap') ? kilobytes(figure) : milliseconds(figure);
 }

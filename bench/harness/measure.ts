@@ -22,7 +22,7 @@ export const environment = {
   LANGCHAIN_CALLBACKS_BACKGROUND: 'false',
 };
 
-/** A cell's figure, or `Infinity` if it ran out of time. */
+/** A cell's figure, `Infinity` if it ran out of time, or `NaN` if it crashed or could not prove its work. */
 export type Figure = number;
 
 function start(file: string, argument: object, options: ForkOptions = {}): ChildProcess {
@@ -41,7 +41,7 @@ export async function withServer<T>(workload: Workload, use: (port: number) => P
   }
 }
 
-/** Measures a cell in a fresh process. Throws if it crashes, or cannot prove its work. */
+/** Measures a cell in a fresh process. A failure is reported and fails the command, but the other cells still run. */
 export async function measure(cell: Cell, timeoutSeconds: number): Promise<Figure> {
   const scratch = mkdtempSync(join(tmpdir(), 'turnchart-bench-'));
   const child = start('main.ts', cell, {
@@ -58,10 +58,12 @@ export async function measure(cell: Cell, timeoutSeconds: number): Promise<Figur
   rmSync(scratch, { recursive: true });
   if (typeof figure === 'number') return figure;
   if (child.killed) return Number.POSITIVE_INFINITY;
-  throw new Error(`${cell.entrant} failed:\n${errors?.slice(0, 3000)}`);
+  console.error(`${cell.entrant} failed:\n${errors?.slice(0, 3000)}`);
+  process.exitCode = 1;
+  return Number.NaN;
 }
 
-/** The median of several rounds. What ran out of time once is not tried again. */
+/** The median of several rounds. What failed or ran out of time is not tried again. */
 export async function overRounds(rounds: number, take: () => Promise<Figure>): Promise<Figure> {
   const figures: Figure[] = [];
   while (figures.length < rounds && figures.every(Number.isFinite)) figures.push(await take());
@@ -72,6 +74,6 @@ export async function overRounds(rounds: number, take: () => Promise<Figure>): P
 export async function profileAs(name: string, run: (file: string) => Promise<Figure>): Promise<string> {
   const file = resolve(`${name}.cpuprofile`);
   const figure = await run(file);
-  if (!Number.isFinite(figure)) throw new Error('The cell timed out before its profile was written. Raise --timeout.');
+  if (!Number.isFinite(figure)) throw new Error(`There is no profile, because the cell ${amount(figure, 'cpu')}.`);
   return `${amount(figure, 'cpu')} for each Exchange under the profiler: ${file}`;
 }

@@ -37,7 +37,9 @@ export async function comparePeers(options: Options): Promise<string> {
     for (const race of races) {
       const running = [...race.figures.keys()].filter((contender) => round === 0 || isInReach(race, contender));
       for (const contender of round % 2 ? running.toReversed() : running) {
-        const figure = await runCell(race, contender, options.timeout);
+        const figure = hasTimedOut(races, race.row, contender)
+          ? Number.POSITIVE_INFINITY
+          : await runCell(race, contender, options.timeout);
         race.figures.get(contender)?.push(figure);
         const shown = amount(figure, race.row.meter);
         console.error(`round ${round + 1}  ${race.row.id}  ${race.transport}  ${contender.id}  ${shown}`);
@@ -77,9 +79,15 @@ const figureOf = (race: Race, contender: Contender): Figure => median(race.figur
 
 function best(race: Race, role: Contender['role']): { title: string; figure: Figure } | undefined {
   return [...race.figures.keys()]
-    .filter((contender) => contender.role === role)
+    .filter((contender) => contender.role === role && !Number.isNaN(figureOf(race, contender)))
     .map((contender) => ({ title: contender.title, figure: figureOf(race, contender) }))
     .sort((a, b) => a.figure - b.figure)[0];
+}
+
+/** HTTP only adds to a row's work, so what timed out in process is not waited for again. */
+function hasTimedOut(races: Race[], row: Row, contender: Contender): boolean {
+  const inProcess = races.find((race) => race.row === row && race.transport === 'process');
+  return inProcess?.figures.get(contender)?.[0] === Number.POSITIVE_INFINITY;
 }
 
 function isInReach(race: Race, contender: Contender): boolean {
