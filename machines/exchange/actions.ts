@@ -4,7 +4,7 @@ import * as assistant from './assistant-turn.ts';
 import { addEarlyCall } from './early-calls.ts';
 import * as input from './input-turns.ts';
 import * as lifecycle from './lifecycle.ts';
-import { action, type EventOf, stepActions } from './step.ts';
+import { action, announcement, type EventOf, stepActions } from './step.ts';
 import * as stopping from './stopping.ts';
 import * as tools from './tool-turn.ts';
 
@@ -18,7 +18,7 @@ export const actions = {
   stop: action(lifecycle.stop),
   keepUndelivered: action(input.keepUndelivered),
   failToClose: action(lifecycle.failToClose),
-  announceEnd: action((step) => step.announce({ type: 'exchange_end', result: lifecycle.resultIn(step.context) })),
+  announceEnd: announcement((context) => [{ type: 'exchange_end', result: lifecycle.resultIn(context) }]),
 
   abort: action(stopping.abort),
   suspend: action(stopping.suspend),
@@ -36,8 +36,8 @@ export const actions = {
   takeUserTurn: action(input.takeUserTurn),
   takeSystemTurn: action(input.takeSystemTurn),
 
-  openAssistantTurn: action((step) => step.announce({ type: 'turn_start', actor: 'assistant' })),
-  closeAssistantTurn: action((step) => step.announce({ type: 'turn_end', actor: 'assistant' })),
+  openAssistantTurn: announcement(() => [{ type: 'turn_start', actor: 'assistant' }]),
+  closeAssistantTurn: announcement(() => [{ type: 'turn_end', actor: 'assistant' }]),
   spawnLlmCall: action(assistant.spawnLlmCall),
   keepReply: action(assistant.keepReply),
   keepSummary: action(assistant.keepSummary),
@@ -46,7 +46,7 @@ export const actions = {
   planFallback: action(assistant.planFallback),
   addEarlyCall: action(addEarlyCall),
 
-  openToolTurn: action(tools.openToolTurn),
+  openToolTurn: announcement(tools.toolTurnStart),
   closeToolTurn: action(tools.closeToolTurn),
   spawnToolExecution: action(tools.spawnToolExecution),
   noteChecked: action(tools.noteChecked),

@@ -3,7 +3,7 @@ import { outcomeOf } from '../../src/ledger/tool-outcome.ts';
 import { type ExchangeContext, isProceeding } from './context.ts';
 import { actorId, policyOf } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
-import { announceCall, unansweredEnd } from './tool-turn.ts';
+import { toolCallEvent, unansweredEnd } from './tool-turn.ts';
 
 export function isLeadingReadOnly(context: ExchangeContext, { index, call }: EventOf<'llmCall.toolCall'>): boolean {
   const isLeading = index === context.draft.calls.length;
@@ -13,7 +13,7 @@ export function isLeadingReadOnly(context: ExchangeContext, { index, call }: Eve
 export function addEarlyCall(step: Step, { call }: EventOf<'llmCall.toolCall'>): void {
   const { draft } = step.context;
   step.context.draft = { ...draft, calls: [...draft.calls, call], states: [...draft.states, 'open'] };
-  announceCall(step, call);
+  step.announce(toolCallEvent(call));
 }
 
 /** Once the reply has ended, its early calls become part of its tool turn, or are dropped with it. */

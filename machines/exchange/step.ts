@@ -95,3 +95,12 @@ export function action<Trigger, Params = undefined>(body: (step: Step, event: Tr
     },
   );
 }
+
+/** An action that changes nothing, and only has events. */
+export function announcement(eventsIn: (context: Context) => EventBody[]) {
+  return emit<Context, Event, undefined, Event, Published>(({ context }) => ({
+    type: 'published',
+    facts: [],
+    events: eventsIn(context),
+  }));
+}

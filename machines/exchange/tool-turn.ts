@@ -13,16 +13,13 @@ export function isRoundOver(context: ExchangeContext): boolean {
   return context.slots.length === 0 && (nextCall(context) === undefined || !isProceeding(context));
 }
 
-export function openToolTurn(step: Step): void {
-  const { calls, states } = step.context.ledger.round;
-  step.announce({ type: 'turn_start', actor: 'tool' });
-  for (let index = step.context.announced; index < calls.length; index++) {
-    if (typeof states[index] === 'string') announceCall(step, calls[index] as ToolUse);
-  }
+export function toolTurnStart({ ledger: { round }, announced }: ExchangeContext): EventBody[] {
+  const open = round.calls.filter((_, index) => index >= announced && typeof round.states[index] === 'string');
+  return [{ type: 'turn_start', actor: 'tool' }, ...open.map(toolCallEvent)];
 }
 
-export function announceCall(step: Step, { id, name, input }: ToolUse): void {
-  step.announce({ type: 'tool_call', toolCallId: id, name, input: copyJson(input) });
+export function toolCallEvent({ id, name, input }: ToolUse): EventBody {
+  return { type: 'tool_call', toolCallId: id, name, input: copyJson(input) };
 }
 
 export function spawnToolExecution(step: Step): void {

@@ -1,9 +1,9 @@
-import { type AnyStateMachine, createActor } from 'xstate';
+import { createActor } from 'xstate';
 import * as z from 'zod';
 import { conversationMachine } from '../../machines/conversation.ts';
 import { anything, type Check, checkFields, flag, list, name, oneOf, text } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
-import { provideEffects } from '../runtime/effects.ts';
+import { launchedMachine, provideEffects } from '../runtime/effects.ts';
 import { INPUT_FIELDS, imported, newId, openingOf, startedBy } from '../runtime/open.ts';
 import type { Plan } from '../runtime/plan.ts';
 import { type Launch, launches, type Opening } from '../runtime/session.ts';
@@ -140,7 +140,7 @@ class ChartAgent {
       throw new Error('A sub-agent runs only as a tool of another agent. Use its own run() here.');
     };
     subAgents.set(run, (input, seat, toolCallId) =>
-      runSubAgent(this.#plan, this.machine as AnyStateMachine, (input as { prompt: string }).prompt, seat, toolCallId),
+      runSubAgent(this.#plan, launchedMachine, (input as { prompt: string }).prompt, seat, toolCallId),
     );
     agentsBehind.set(run, this as unknown as Agent);
     const prompt = z.string().describe('The task, with all that is needed to do it: the agent sees nothing else.');
@@ -190,11 +190,11 @@ class ChartAgent {
     byDefault: Launch['onApproval'],
   ): Exchange {
     const { inspect } = this.#options;
-    const actor = createActor(this.machine, {
+    const actor = createActor(launchedMachine, {
       input: undefined as never,
       inspect: inspect && ((event) => observe(inspect, event)),
     });
-    const launch: Launch = { open, fallback, context, onApproval: onApproval ?? byDefault };
+    const launch: Launch = { plan: this.#plan, open, fallback, context, onApproval: onApproval ?? byDefault };
     launches.set(actor, launch);
     return new ExchangeHandle(actor, launch, signal);
   }

@@ -89,7 +89,7 @@ export function storedLogic(plan: Plan, store: Store, machine: ExchangeMachine<u
         exchangeId: given?.exchangeId ?? (given?.prompt === undefined ? undefined : `ex_${newId()}`),
       };
       const fallback = openingOf([], input.conversationId ?? null);
-      launches.set(scope.self, { open: () => openById(plan, store, input), fallback, onApproval: 'wait' });
+      launches.set(scope.self, { plan, open: () => openById(plan, store, input), fallback, onApproval: 'wait' });
       return machine.getInitialSnapshot(scope as never, input as never);
     },
     getPersistedSnapshot({ context: { input, conversationId, ledger, scope } }) {

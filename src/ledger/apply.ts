@@ -35,7 +35,7 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
         ...ledger,
         inbox,
         inputs: ledger.inputs + 1,
-        messages: messages.concat(message),
+        messages: append(messages, message),
         phase: 'input',
         isContinued: false,
       };
@@ -43,7 +43,7 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
     case 'nudged':
       return {
         ...ledger,
-        messages: messages.concat(nudgeMessage(fact.text)),
+        messages: append(messages, nudgeMessage(fact.text)),
         phase: 'input',
         inputs: ledger.inputs + 1,
         objection: null,
@@ -51,7 +51,7 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
         repeats: { ...repeats, [fact.reason]: repeats[fact.reason] + 1 },
       };
     case 'llm_call_ended': {
-      const next = { ...ledger, llmCalls: ledger.llmCalls.concat(fact.call) };
+      const next = { ...ledger, llmCalls: append(ledger.llmCalls, fact.call) };
       next.usage = addUsage(ledger.usage, fact.call.usage);
       if (fact.reply) addReply(next, fact.reply);
       return next;
@@ -63,7 +63,7 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
     }
     case 'approval_requested': {
       const { type: _, ...approval } = fact;
-      return withRound(ledger, { ...round, approvals: round.approvals.concat(approval) });
+      return withRound(ledger, { ...round, approvals: append(round.approvals, approval) });
     }
     case 'approval_decided': {
       const { decision } = fact;
@@ -83,7 +83,7 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
       const streak = extendStreak(ledger.streak, round.calls, content);
       return {
         ...ledger,
-        messages: messages.concat({ role: 'user', content }),
+        messages: append(messages, { role: 'user', content }),
         phase: 'results',
         round: NO_ROUND,
         streak,
@@ -108,6 +108,11 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
   }
 }
 
+/** With an array for its argument, `concat` is one block copy. */
+function append<T>(items: T[], item: T): T[] {
+  return items.concat([item]);
+}
+
 function withRound(ledger: Ledger, round: Round): Ledger {
   return { ...ledger, round };
 }
@@ -119,7 +124,7 @@ function addReply(
 ): void {
   const { repeats } = ledger;
   const text = textOf(content);
-  if (content.length > 0) ledger.messages = ledger.messages.concat({ role: 'assistant', content });
+  if (content.length > 0) ledger.messages = append(ledger.messages, { role: 'assistant', content });
   if (text || kind === 'answer' || kind === 'empty' || kind === 'refused') {
     ledger.text = ledger.isContinued && kind !== 'refused' ? ledger.text + text : text;
   }

@@ -63,7 +63,11 @@ export async function reparse(tool: Tool, { input, rawInput }: Proposal): Promis
   return { problem: 'The tool has changed since this input was approved, and would not run it as approved.' };
 }
 
-export function failed(session: Session, call: ToolUse, content: string): ToolExecutionEvent {
+export function failed(
+  session: Session,
+  call: ToolUse,
+  content: string,
+): Extract<ToolExecutionEvent, { type: 'settled' }> {
   return {
     type: 'settled',
     settlement: settlementOf(call, { content: content.toWellFormed(), isError: true }, session.plan.maxToolResultChars),

@@ -23,6 +23,7 @@ export interface Opening extends Pick<Opened, 'ledger' | 'resumed' | 'decisions'
 
 /** What `start`, `resume` or a parent agent gives an Exchange that cannot go in its JSON input. */
 export interface Launch {
+  plan: Plan;
   open(): Opening | Promise<Opening>;
   /** What to report if `open` throws. */
   fallback: Opening;
@@ -60,16 +61,14 @@ export class Session {
   #requests: RequestWriter | undefined;
   #context: { value: unknown } | undefined;
 
-  static of(actor: AnyActorRef, plan: Plan): Session {
-    let session = sessions.get(actor);
-    if (!session) {
-      session = new Session(actor, plan);
-      sessions.set(actor, session);
-    }
-    return session;
+  /** The session of the Exchange that a child belongs to. A child that came out of a snapshot has none, and does nothing. */
+  static above(child: AnyActorRef): Session | undefined {
+    const session = sessions.get(child._parent as AnyActorRef);
+    return session?.restored?.has(child) ? undefined : session;
   }
 
-  private constructor(actor: AnyActorRef, plan: Plan) {
+  constructor(actor: AnyActorRef, plan: Plan) {
+    sessions.set(actor, this);
     const snapshot = actor.getSnapshot();
     this.actor = actor;
     this.plan = plan;

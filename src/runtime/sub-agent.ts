@@ -51,6 +51,7 @@ export function runSubAgent(
   };
   const context = plan.contextFor(session.chart.scope) ?? session.hostContext;
   launches.set(actor, {
+    plan,
     open: () => opening,
     fallback: opening,
     context,

@@ -6,8 +6,8 @@ import { ConversationError } from '../store/errors.ts';
 import { ledgerEntries } from '../view/ledger-entries.ts';
 import { Recording, recordings } from '../view/recording.ts';
 import { abandonedEvents } from './abandoned.ts';
+import { parseOutput } from './consult.ts';
 import { newId, openFromInput } from './open.ts';
-import { parseOutput } from './review.ts';
 import type { Opening, Session } from './session.ts';
 
 /** Opens an Exchange or says that it was restored, and listens to its journal. Returns what to do when it ends. */

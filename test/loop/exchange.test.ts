@@ -114,7 +114,7 @@ describe('streaming', () => {
     const deltas = [];
     for await (const event of iterator) if (event.type === 'text_delta') deltas.push(event.text);
     expect(deltas.join('')).toBe('ab'.repeat(5000));
-    expect(deltas.length).toBeLessThan(1100);
+    expect(deltas.length).toBeLessThan(1024);
   });
 
   it('gives a reader who comes after the end the last event', async () => {

@@ -1,8 +1,9 @@
 import type { EventOf } from '../../machines/exchange/step.ts';
-import { checkFields, name } from '../fields.ts';
+import { checkFields, flag, name, text } from '../fields.ts';
 import { copyJson, messageOf } from '../history/json.ts';
 import { blocksOf, isToolUse, type ToolResult, textOf } from '../history/message.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import type { ApprovalRequest } from '../ledger/result.ts';
 import { type Parsed, parseWith } from '../tools/schema.ts';
 import type { Progress } from './hooks.ts';
 import type { Plan } from './plan.ts';
@@ -44,7 +45,24 @@ export async function parseOutput({ output }: Plan, { text, messages }: Ledger):
   return { problem };
 }
 
-export function progressOf({ turns, toolRounds, toolCalls, usage, startedAt, messages }: Ledger): Progress {
+export async function checkProgress({ plan, chart }: Session, task: Task): Promise<EventOf<'progressChecked'>> {
+  return { type: 'progressChecked', stop: Boolean(await plan.stopWhen?.(progressOf(chart.ledger), task.options())) };
+}
+
+export async function askApprover(
+  { launch }: Session,
+  task: Task,
+  request: ApprovalRequest,
+): Promise<EventOf<'approve' | 'deny'>> {
+  const ask = launch?.onApproval;
+  const answer = typeof ask === 'function' ? await ask(copyJson(request), task.options()) : false;
+  // Approval fails closed: only `true` is a yes.
+  const verdict = typeof answer === 'object' && answer !== null ? answer : { approved: answer === true };
+  checkFields('What onApproval returned', verdict, { approved: flag, reason: text, by: text }, ['approved']);
+  return { ...verdict, type: verdict.approved ? 'approve' : 'deny', toolCallId: request.toolCallId };
+}
+
+function progressOf({ turns, toolRounds, toolCalls, usage, startedAt, messages }: Ledger): Progress {
   const results = blocksOf(messages.at(-1)?.content) as ToolResult[];
   const lastCalls = blocksOf(messages.at(-2)?.content)
     .filter(isToolUse)
