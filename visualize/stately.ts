@@ -1,7 +1,7 @@
 import { type AnyActorRef, type InspectionEvent, isMachineSnapshot, type Observer, type Snapshot } from 'xstate';
 import { isPlain } from './trace/changes.ts';
-import { visibleContext } from './trace/context.ts';
 import { redacted } from './trace/redact.ts';
+import { visibleContext } from './trace/visible.ts';
 
 const MAX_ITEMS = 3;
 const MAX_TEXT = 200;

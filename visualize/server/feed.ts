@@ -1,7 +1,9 @@
+import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import type { DebugState, Drawing, Update } from '../protocol.ts';
 import type { Log, Track } from './log.ts';
 
+const FAREWELL_MS = 2000;
 const BATCH_MS = 25;
 const BATCH_SIZE = 2 ** 20;
 
@@ -20,6 +22,8 @@ export class Feed {
   readonly #behind: Set<Track>;
   readonly #sent = new WeakMap<Track, number>();
   #charts = 0;
+  #drawn = 0;
+  #isEnding = false;
   #debugState = '';
   #timer: NodeJS.Timeout | undefined;
 
@@ -32,25 +36,37 @@ export class Feed {
       else this.#behind.add(track);
       this.wake();
     });
-    response.on('close', unsubscribe).on('drain', () => this.flush());
+    response.on('close', unsubscribe).on('drain', () => this.#flush());
     this.#send({ type: 'hello', isLive: source.isLive });
-    this.flush();
+    this.#flush();
   }
 
   wake(): void {
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      this.flush();
+      this.#flush();
     }, BATCH_MS);
   }
 
-  flush(): void {
+  /** Sends the rest, so that a page still shows the end of a script that closes its inspector at once. */
+  async end(): Promise<void> {
+    const closed = once(this.#response, 'close', { signal: AbortSignal.timeout(FAREWELL_MS) });
+    this.#isEnding = true;
+    this.#flush();
+    await closed.catch(() => this.#response.destroy());
+  }
+
+  #flush(): void {
     const { log, draw, debugState } = this.#source;
     if (this.#response.destroyed || this.#response.writableNeedDrain) return;
     for (const graph of log.charts.slice(this.#charts)) {
       const index = this.#charts++;
       this.#send({ type: 'chart', index, graph });
-      draw(index).then((drawing) => this.#send({ type: 'drawing', index, drawing }));
+      draw(index).then((drawing) => {
+        this.#send({ type: 'drawing', index, drawing });
+        this.#drawn++;
+        this.wake();
+      });
     }
     const debug = JSON.stringify({ type: 'debug', ...debugState() } satisfies Update);
     if (debug !== this.#debugState) this.#write(debug);
@@ -61,6 +77,7 @@ export class Feed {
       if (track.status === 'dropped') this.#send({ type: 'dropped', track: track.id });
       else this.#sendBatch(track);
     }
+    if (this.#isEnding && this.#drawn === this.#charts) this.#response.end();
   }
 
   #sendBatch(track: Track): void {
@@ -78,6 +95,6 @@ export class Feed {
   }
 
   #write(json: string): void {
-    if (!this.#response.destroyed) this.#response.write(`data: ${json}\n\n`);
+    if (!this.#response.destroyed && !this.#response.writableEnded) this.#response.write(`data: ${json}\n\n`);
   }
 }

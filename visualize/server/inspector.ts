@@ -111,7 +111,7 @@ export async function startInspector(options: InspectorOptions = {}): Promise<In
     trace: () => log.toTrace(),
     async close() {
       probe.stop();
-      for (const feed of feeds) feed.flush();
+      await Promise.all([...feeds].map((feed) => feed.end()));
       await Promise.all([server.close(), drawings.close()]);
     },
   };

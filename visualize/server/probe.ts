@@ -3,11 +3,10 @@ import type { HostEvent } from '../../machines/exchange/context.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
 import { intercept, type PendingEffect } from '../../src/runtime/intercept.ts';
 import { watch } from '../../src/runtime/watch.ts';
-import { toGraph } from '../chart/graph.ts';
-import { loopChartOf } from '../trace/context.ts';
 import { type Charted, StepRecorder, subjectOf } from '../trace/recorder.ts';
 import { redacted } from '../trace/redact.ts';
 import { TrackWriter } from '../trace/track-writer.ts';
+import { loopChartOf, visibleGraph } from '../trace/visible.ts';
 import type { Breakpoints } from './breakpoints.ts';
 import { isRecorded, type Log, type Track } from './log.ts';
 
@@ -104,11 +103,12 @@ export class Probe {
   }
 
   /** A host that builds its machine for each request still has one chart. */
-  #chartOf({ machine }: AnyMachineSnapshot): Charted {
+  #chartOf(snapshot: AnyMachineSnapshot): Charted {
+    const { machine } = snapshot;
     const known = this.#charts.get(machine.config);
     if (known) return known;
     const { charts } = this.#log;
-    const graph = toGraph(machine);
+    const graph = visibleGraph(snapshot);
     const json = JSON.stringify(graph);
     const found = charts.findIndex((chart) => chart.id === graph.id && JSON.stringify(chart) === json);
     const charted = { graph, index: found < 0 ? charts.push(graph) - 1 : found };

@@ -2,9 +2,9 @@ import type { AnyActorRef, AnyMachineSnapshot, AnyTransitionDefinition } from 'x
 import type { ChartGraph } from '../chart/graph.ts';
 import { transitionKey } from '../chart/transition-key.ts';
 import { changesBetween } from './changes.ts';
-import { loopChartOf, visibleContext } from './context.ts';
 import { redacted } from './redact.ts';
 import type { TrackWriter } from './track-writer.ts';
+import { loopChartOf, visibleContext } from './visible.ts';
 
 /** A machine's place among a trace's charts. */
 export interface Charted {

@@ -1,4 +1,5 @@
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
+import type { RequestBody } from '../../src/model/request.ts';
 import { changesBetween } from './changes.ts';
 import { redacted, unfinishedKeyAt } from './redact.ts';
 import type { Entry, EntryBody } from './trace.ts';
@@ -41,7 +42,10 @@ export class TrackWriter {
     }
   }
 
-  request(exchangeId: string, llmCallId: string, request: object, time: number): void {
+  request(exchangeId: string, llmCallId: string, sent: Partial<RequestBody>, time: number): void {
+    // Many MCP servers take their key in the address.
+    const servers = sent.mcp_servers?.map((server) => ({ ...server, url: `${URL.parse(server.url)?.origin ?? ''}/…` }));
+    const request = { ...sent, mcp_servers: servers };
     const previous = this.#requests.get(exchangeId);
     this.#requests.set(exchangeId, request);
     this.write({ type: 'request', exchangeId, llmCallId, changes: changesBetween(previous, request, redacted) }, time);

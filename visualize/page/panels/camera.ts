@@ -40,7 +40,7 @@ export function following(previous: Camera | undefined, room: Size, chart: Size,
     const at = previous?.scale === scale ? previous[axis] : Number.NaN;
     // A state as long as the view is seen well enough while it crosses the middle.
     const isAcross = at + start < room[extent] / 2 && at + start + length > room[extent] / 2;
-    const isWithin = at + start >= 3 * MARGIN && at + start + length <= room[extent] - 3 * MARGIN;
+    const isWithin = at + start >= room[extent] / 8 && at + start + length <= (7 * room[extent]) / 8;
     const wanted = isAcross || isWithin ? at : (room[extent] - length) / 2 - start;
     return Math.min(MARGIN, Math.max(slack - MARGIN, wanted));
   }

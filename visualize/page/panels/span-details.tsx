@@ -82,7 +82,10 @@ function LlmCallBody({ timeline: { entries }, span, moment: { upTo } }: SpanProp
   const known = span.end?.index ?? entries.length;
   const [request, blocks] = useMemo(() => {
     const past = entries.slice(0, known);
-    return [requestOf(past, exchangeId, subject), repliesIn(past).get(subject)];
+    const sent = requestOf(past, exchangeId, subject);
+    // The tree unfolds along its last field, and the newest message is what a reader wants first.
+    const { messages, ...settings } = Object(sent);
+    return [sent && { ...settings, messages }, repliesIn(past).get(subject)];
   }, [entries, known, exchangeId, subject]);
   return (
     <>

@@ -39,7 +39,10 @@ export function Waterfall({ timeline, moment, selected, onSelect }: WaterfallPro
   function reveal(span: Span | undefined): void {
     const [element, top] = [scroller.current, span ? rows.indexOf(span) * ROW : -1];
     if (element && top >= 0)
-      element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + ROW - element.clientHeight));
+      element.scrollTop = Math.min(
+        top,
+        Math.max(element.scrollTop, top + ROW - Math.floor(element.clientHeight / ROW) * ROW),
+      );
     measure();
   }
 
@@ -95,7 +98,7 @@ export function Waterfall({ timeline, moment, selected, onSelect }: WaterfallPro
         onScroll={measure}
         onKeyDown={onKeyDown}
       >
-        <div style={{ ...playhead, height: rows.length * ROW, paddingTop: first * ROW }}>
+        <div style={{ ...playhead, height: rows.length * ROW + (view.height % ROW), paddingTop: first * ROW }}>
           {visible.map((span) => (
             <WaterfallRow
               key={span.id}

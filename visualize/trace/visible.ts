@@ -1,6 +1,7 @@
 import type { AnyMachineSnapshot } from 'xstate';
 import { isObject } from '../../src/history/json.ts';
 import { type ChartId, charts } from '../chart/charts.ts';
+import { type ChartGraph, toGraph } from '../chart/graph.ts';
 import { outlined } from './redact.ts';
 
 /** Which of the loop's charts a snapshot is of. `provide` keeps a machine's config, and a host may reuse an id. */
@@ -15,6 +16,18 @@ export function visibleContext(snapshot: AnyMachineSnapshot): unknown {
   if (!loopChartOf(snapshot)) return outlined(context);
   const visible = withoutScope(context);
   return isObject(context.input) ? { ...visible, input: withoutScope(context.input) } : visible;
+}
+
+/** A snapshot's chart. The parameters of a host's actions are the host's data too. */
+export function visibleGraph(snapshot: AnyMachineSnapshot): ChartGraph {
+  const graph = toGraph(snapshot.machine);
+  if (loopChartOf(snapshot)) return graph;
+  const bare = (actions: string[]): string[] => actions.map((action) => action.replace(/\(.*/s, ''));
+  return {
+    ...graph,
+    states: graph.states.map((state) => ({ ...state, entry: bare(state.entry), exit: bare(state.exit) })),
+    transitions: graph.transitions.map((transition) => ({ ...transition, actions: bare(transition.actions) })),
+  };
 }
 
 function withoutScope(holder: Record<string, unknown>): Record<string, unknown> {

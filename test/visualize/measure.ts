@@ -1,0 +1,49 @@
+/** Prints how a trace grows, and how fast a long one opens and scrubs. Build first, then: npx tsx test/visualize/measure.ts */
+import { createAgent, defineTool } from 'turnchart';
+import { fakeApi } from 'turnchart/testing';
+import { readTrace, startInspector } from 'turnchart/visualize';
+import { launchBrowser } from '../support/browser.ts';
+
+async function traceFile(calls) {
+  const { inspect, trace, close } = await startInspector();
+  const { client } = fakeApi((_request, index) =>
+    index + 1 < calls ? [`Reading file ${index}.`, { tool: 'read', input: { path: `${index}.ts` } }] : 'All read.',
+  );
+  const read = defineTool({ name: 'read', description: 'Read', input: { type: 'object' }, run: () => 'x'.repeat(200) });
+  await createAgent({ client, model: 'scripted-model', tools: [read], thread: true, inspect }).run('Read them all');
+  await close();
+  const text = JSON.stringify(trace());
+  console.log(`${calls} model calls: ${(text.length / 1e6).toFixed(1)} MB`);
+  return text;
+}
+
+await traceFile(500);
+const text = await traceFile(2000);
+const browser = await launchBrowser();
+for (let round = 0; round < 5; round++) {
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  const start = performance.now();
+  const { url, close } = await startInspector({ trace: readTrace(text) });
+  const served = performance.now();
+  await page.goto(url);
+  await page.waitForFunction(() => document.querySelector('.is-active[data-state="exchange.answered"]'));
+  const shown = performance.now();
+  // Each frame jumps to a far step.
+  const frames = await page.evaluate(`(async () => {
+    const slider = document.querySelector('[type=range]');
+    const times = [];
+    for (let jump = 1; jump <= 100; jump++) {
+      const before = performance.now();
+      slider.valueAsNumber = (jump * 7919) % slider.max;
+      slider.dispatchEvent(new Event('input', { bubbles: true }));
+      await new Promise(requestAnimationFrame);
+      times.push(performance.now() - before);
+    }
+    return times.sort((a, b) => a - b);
+  })()`);
+  const ms = (value) => `${Math.round(value)} ms`;
+  console.log(`read ${ms(served - start)}, page ${ms(shown - served)}, frame ${ms(frames[50])}, p95 ${ms(frames[95])}`);
+  await page.close();
+  await close();
+}
+await browser.close();

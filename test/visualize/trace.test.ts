@@ -1,0 +1,180 @@
+import { readFileSync } from 'node:fs';
+import { createInspector } from '@statelyai/inspect';
+import { memoryStore } from 'turnchart';
+import { fakeApi } from 'turnchart/testing';
+import { readTrace, toStately, traceOf } from 'turnchart/visualize';
+import { describe, expect, test, vi } from 'vitest';
+import { createActor, setup, toPromise } from 'xstate';
+import { requestOf } from '../../visualize/trace/calls.ts';
+import { ValueBuilder } from '../../visualize/trace/changes.ts';
+import { scripted, spyTool } from '../support/agent.ts';
+import { eventsIn, inspecting, longScript } from './inspecting.ts';
+
+const SAMPLE = readFileSync(new URL('../fixtures/trace-v1.json', import.meta.url), 'utf8');
+const KEY = 'sk-ant-api03-Zx9_not-a-real-key';
+
+const leaves = ({ charts, tracks }) =>
+  tracks[0].flatMap(({ type, actor, active }) =>
+    type === 'step' && actor === 0 ? charts[0].states[active.at(-1)].key : [],
+  );
+
+/** A host that keeps a client and a key wherever XState lets it. */
+function carelessHost(agent) {
+  const { client } = fakeApi([]);
+  return setup({ actors: { agent: agent.machine }, actions: { note: () => {} } }).createMachine({
+    id: 'host',
+    context: { client, odd: 'hunter2', attempts: 3, nested: [{ value: 'hunter2' }] },
+    initial: 'working',
+    on: { input: { actions: { type: 'note', params: 'hunter2' } } },
+    states: {
+      working: { invoke: { src: 'agent', input: { prompt: 'Go', scope: { pass: 'hunter2' } }, onDone: 'done' } },
+      done: { type: 'final' },
+    },
+  });
+}
+
+async function runHost(inspect) {
+  const actor = createActor(carelessHost(scripted(['Done.']).agent), { inspect }).start();
+  actor.send({ type: 'input', value: 'hunter2' });
+  await toPromise(actor);
+}
+
+describe('a live trace', () => {
+  test('rebuilds every request and the last context exactly', async () => {
+    const { inspect, trace } = await inspecting();
+    const { agent, api } = scripted(longScript(3), { inspect, system: 'Be brief.', tools: [spyTool('read')] });
+    const exchange = agent.start('Read them');
+    const { exchangeId, llmCalls } = await exchange.result;
+    const [entries] = readTrace(JSON.stringify(trace())).tracks;
+    expect(llmCalls.map(({ llmCallId }) => requestOf(entries, exchangeId, llmCallId))).toEqual(api.requests);
+    const changes = entries.flatMap((entry) => (entry.type === 'step' && entry.actor === 0 ? entry.changes : []));
+    expect(new ValueBuilder().apply(changes)).toEqual(exchange.actor.getSnapshot().context);
+  });
+
+  test('grows in proportion to the Exchange', async () => {
+    async function sizeOf(turns) {
+      const { inspect, trace } = await inspecting();
+      await scripted(longScript(turns), { inspect, tools: [spyTool('read')] }).agent.run('Read them');
+      return JSON.stringify(trace().tracks).length;
+    }
+    expect((await sizeOf(160)) / (await sizeOf(40))).toBeLessThan(4.1);
+  });
+
+  test('holds no key from a prompt, a tool, a stream that splits it, or an MCP server', async () => {
+    const { inspect, trace } = await inspecting();
+    const params = {
+      mcp_servers: [
+        { type: 'url', name: 'm', url: 'https://m.invalid/hunter2?key=hunter2', authorization_token: 'hunter2' },
+      ],
+    };
+    const script = [[{ tool: 'env', input: { password: 'hunter2' } }], [{ text: [...`It is ${KEY}. Yes`] }]];
+    await scripted(script, { inspect, params, tools: [spyTool('env', { run: () => `K=${KEY}` })] }).agent.run(KEY);
+    expect(JSON.stringify(trace())).not.toMatch(/hunter2|Zx9/);
+    const streamed = eventsIn(trace().tracks[0]).flatMap(({ type, text }) => (type === 'text_delta' ? text : []));
+    expect(streamed.join('')).toBe('It is [redacted]. Yes');
+  });
+
+  test("shows the shape of a host's context, and none of its strings or its client", async () => {
+    const { inspect, trace } = await inspecting();
+    await runHost(inspect);
+    expect(JSON.stringify(trace())).not.toMatch(/hunter2|fake-key/);
+    const [first] = trace().tracks[0].find(({ type }) => type === 'step').changes;
+    expect(first.to).toMatchObject({ client: '[SealedClient]', odd: '[text, 7 long]', attempts: 3 });
+    expect(trace().charts.map(({ id }) => id)).toEqual(['host', 'exchange', 'llmCall']);
+  });
+
+  test('drops the oldest finished track when full, and cuts a running one, while the agent goes on', async () => {
+    const { inspect, trace } = await inspecting();
+    const tools = [spyTool('read', { run: () => 'x'.repeat(12 * 2 ** 20) })];
+    await scripted(['Small.'], { inspect }).agent.run('First');
+    const result = await scripted(longScript(8), { inspect, tools }).agent.run('Second');
+    expect(result.text).toBe('All read.');
+    expect(trace().tracks.map((entries) => entries.at(-1).type)).toEqual(['cut']);
+    await scripted(longScript(1), { inspect, tools }).agent.run('Third');
+    expect(eventsIn(trace().tracks.at(-1)).at(-1).result.stopReason).toBe('end_turn');
+  });
+});
+
+describe('readTrace', () => {
+  test('opens a file of the first format, also with a BOM and CRLF', () => {
+    const trace = readTrace(SAMPLE);
+    expect(eventsIn(trace.tracks[0]).at(-1).result).toMatchObject({ stopReason: 'end_turn', turns: 3, toolCalls: 3 });
+    expect(readTrace(`\uFEFF${JSON.stringify(trace, null, 1).replaceAll('\n', '\r\n')}`)).toEqual(trace);
+  });
+
+  const edited = (edit) => {
+    const trace = JSON.parse(SAMPLE);
+    edit(trace);
+    return JSON.stringify(trace);
+  };
+  test.each([
+    ['is empty', '', /damaged: it is not JSON/],
+    ['is cut short', SAMPLE.slice(0, 5000), /damaged: it is not JSON, or is cut short/],
+    ['is other JSON', '{"name":"x"}', /not a turnchart trace/],
+    ['is newer', edited((trace) => trace.version++), /version 2.*Upgrade turnchart/],
+    ['has a wrong field', edited(({ tracks }) => (tracks[0][1].active = 'x')), /at tracks\[0\]\[1\]\.active/],
+    ['lacks an actor', edited(({ tracks }) => tracks[0].shift()), /tracks\[0\]\[0\] names an actor/],
+    ['lacks a state', edited(({ charts }) => charts[0].states.pop()), /charts\[0\] names a state/],
+    ['nests without end', SAMPLE.replace('{', `{"x":${'['.repeat(9999)}${']'.repeat(9999)},`), /nested more than/],
+  ])('says what is wrong with a file that %s', (_, text, message) => {
+    expect(() => readTrace(text)).toThrow(message);
+  });
+
+  test("a file's changes cannot reach a prototype or make a vast array", () => {
+    const value = new ValueBuilder().apply([
+      { path: [], to: { list: [] } },
+      { path: ['__proto__', 'polluted'], to: 1 },
+      { path: ['constructor', 'prototype', 'polluted'], to: 1 },
+      { path: ['list', 1e9], to: 1 },
+      { path: ['list'], keep: 1e9, add: [] },
+    ]);
+    expect([{}.polluted, value.polluted, value.list]).toEqual([undefined, undefined, []]);
+  });
+});
+
+describe('traceOf', () => {
+  test('walks the chart through a stored conversation that was suspended and resumed', async () => {
+    const store = memoryStore();
+    const { agent, api } = scripted([[{ tool: 'edit', id: 'a' }], 'Done.'], {
+      store,
+      tools: [spyTool('edit', { needsApproval: true })],
+    });
+    await agent.run('Edit', { conversationId: 'c' });
+    const { exchangeId, llmCalls } = await agent.resume('c', { decisions: [{ toolCallId: 'a', approved: true }] })
+      .result;
+    const trace = readTrace(JSON.stringify(await traceOf(store, 'c')));
+    expect(leaves(trace)).toEqual(['opening', 'userTurn', 'calling', 'executing', 'awaitingApproval', 'suspended']);
+    expect(eventsIn(trace.tracks[0]).at(-1).result.text).toBe('Done.');
+    expect(requestOf(trace.tracks[0], exchangeId, llmCalls[1].llmCallId).messages).toEqual(api.requests[1].messages);
+  });
+
+  test('names a conversation that the store does not have', async () => {
+    await expect(traceOf(memoryStore(), 'nope')).rejects.toThrow(/no conversation "nope"/);
+  });
+});
+
+describe("Stately's inspector", () => {
+  function local() {
+    const sent = [];
+    return { sent, inspect: toStately(createInspector({ send: (event) => sent.push(event) })) };
+  }
+  const sawState = (sent, value) =>
+    vi.waitFor(() => expect(sent.map(({ snapshot }) => snapshot?.value)).toContain(value));
+
+  test('gets the charts and every state, in snapshots that stay small however long the history', async () => {
+    const { sent, inspect } = local();
+    const tools = [spyTool('read', { run: () => 'x'.repeat(50_000) })];
+    await scripted(longScript(20), { inspect, tools }).agent.run('Read them');
+    await sawState(sent, 'answered');
+    expect(JSON.parse(sent[0].definition).states.running.states.deciding.always[0].guard).toBe('hasUserPrompt');
+    expect(Math.max(...sent.map((event) => JSON.stringify(event).length))).toBeLessThan(20_000);
+  });
+
+  test("gets nothing of a host's client or keys", async () => {
+    const { sent, inspect } = local();
+    await runHost(inspect);
+    await sawState(sent, 'done');
+    expect(JSON.stringify(sent)).not.toMatch(/hunter2|fake-key/);
+    expect(JSON.parse(sent[0].definition).on.input).toEqual({ actions: { type: 'note' } });
+  });
+});
