@@ -83,10 +83,15 @@ async function liveHeap(run: Run, trial: Trial): Promise<number> {
 
 /** Bytes by which the heap has grown once the Exchanges are over. */
 async function keptHeap(run: Run, trial: Trial): Promise<number> {
+  const { repeats = 1 } = trial.workload;
+  const heapAfter = async (exchanges: number): Promise<number> => {
+    for (let done = 0; done < exchanges; done++) await spend(run, 0);
+    return settledHeap();
+  };
   await warmUp(run);
-  const before = await settledHeap();
-  for (let left = trial.workload.repeats ?? 1; left > 0; left--) await spend(run, 0);
-  return (await settledHeap()) - before;
+  // A young process is still shedding what it needed to start, which would hide a leak of that size.
+  const before = await heapAfter(repeats / 10);
+  return (await heapAfter(repeats)) - before;
 }
 
 export const meters = { cpu, wall, liveHeap, keptHeap } satisfies Record<

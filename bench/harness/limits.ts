@@ -32,11 +32,8 @@ const sizeBeyond = (packages: string[]) => async (): Promise<string> =>
 const limits: Limit[] = [
   {
     id: 'soak',
-    title: 'Heap growth over 10,000 → 100,000 Exchanges',
-    take: keptBy(
-      'contenders/turnchart',
-      [10_000, 100_000].map((repeats) => ({ widths: [1], repeats })),
-    ),
+    title: 'Heap growth over 100,000 Exchanges',
+    take: keptBy('contenders/turnchart', [{ widths: [1], repeats: 100_000 }]),
   },
   {
     id: 'unread',
