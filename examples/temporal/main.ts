@@ -9,10 +9,15 @@ import { startPostgres } from './servers/postgres.ts';
 import { startTemporal } from './servers/temporal.ts';
 
 const cleanups: (() => unknown)[] = [];
-async function cleanUp(): Promise<void> {
-  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+let cleaning: Promise<void> | undefined;
+function cleanUp(): Promise<void> {
+  cleaning ??= (async () => {
+    for (const cleanup of cleanups.reverse()) await cleanup();
+  })();
+  return cleaning;
 }
-process.once('SIGINT', () => cleanUp().finally(() => process.exit(130)));
+// One Ctrl-C can arrive twice, from the terminal and from npm, and PostgreSQL would outlive this process.
+process.on('SIGINT', () => cleanUp().finally(() => process.exit(130)));
 
 try {
   const postgres = await startPostgres();
