@@ -2,7 +2,7 @@ import { copyJson } from '../../src/history/json.ts';
 import { type Approval, pendingApproval, pendingApprovals } from '../../src/ledger/ledger.ts';
 import type { ApprovalRequest, Decision } from '../../src/ledger/result.ts';
 import { type ExchangeContext, isProceeding, type Slot } from './context.ts';
-import { actorId, callAt, canAdmitCall, isRunning, startableCall, updateSlot } from './slots.ts';
+import { callAt, canAdmitCall, isRunning, startableCall, updateSlot } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
 
 export function askedBefore({ ledger }: ExchangeContext, index: number): Approval | undefined {
@@ -97,7 +97,7 @@ function passOn(step: Step, { index, nested }: Approval, decision: Decision): vo
   const slot = step.context.slots.find((each) => each.index === index);
   if (!slot || !(nested ? isRunning(slot) : slot.status === 'asking')) return;
   updateSlot(step.context, slot, { status: nested ? 'running' : decision.approved ? 'queued' : 'leaving' });
-  step.send(actorId(index), { type: 'decide', decision });
+  step.send(slot.id, { type: 'decide', decision });
 }
 
 /** Tells listeners that a call which ended unanswered needs no answer any more. */

@@ -59,6 +59,9 @@ export interface Attempt {
 
 /** A live ToolExecution. `gated` has yet to be asked about; `delegating` runs a sub-agent that awaits approval. */
 export interface Slot {
+  /** Its actor's id. */
+  id: string;
+  /** The position of its call in the turn. */
   index: number;
   status: 'checking' | 'gated' | 'asking' | 'queued' | 'running' | 'delegating' | 'leaving';
   proposal?: Proposal;
@@ -126,7 +129,7 @@ export type ExchangeChartEvent =
   | { type: 'llmCall.toolCall'; index: number; call: ToolUse }
   | { type: 'xstate.done.actor.llmCall'; output: LlmCallReport }
   | { type: 'tool.checked'; index: number; toolCallId: string; proposal?: Proposal }
-  | { type: `xstate.done.actor.tool-${number}`; output: ToolExecutionOutput }
+  | { type: `xstate.done.actor.${number}`; output: ToolExecutionOutput }
   | { type: 'subAgent.called'; call: LlmCallRecord }
   | { type: 'subAgent.asked'; index: number; request: ApprovalRequest }
   | { type: 'subAgent.waiting'; index: number; isWaiting: boolean }

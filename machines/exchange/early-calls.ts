@@ -1,7 +1,7 @@
 import { NO_ROUND } from '../../src/ledger/ledger.ts';
 import { outcomeOf } from '../../src/ledger/tool-outcome.ts';
 import { type ExchangeContext, isProceeding } from './context.ts';
-import { actorId, policyOf } from './slots.ts';
+import { policyOf } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
 import { toolCallEvent, unansweredEnd } from './tool-turn.ts';
 
@@ -30,9 +30,9 @@ export function settleDraft(step: Step, isKept: boolean): void {
     }
     return;
   }
-  for (const { index, status } of context.slots) {
-    if (status !== 'leaving') step.send(actorId(index), { type: 'interrupt' });
-    step.stop(actorId(index));
+  for (const { id, status } of context.slots) {
+    if (status !== 'leaving') step.send(id, { type: 'interrupt' });
+    step.stop(id);
   }
   for (const [index, call] of calls.entries()) {
     if (typeof states[index] === 'string') step.announce(unansweredEnd(call, 'discarded'));

@@ -4,7 +4,6 @@ import { resultOf } from '../../src/ledger/summary.ts';
 import { decide, decisionOf, dismissApprover } from './approvals.ts';
 import type { ExchangeContext, HostEvent, Opened } from './context.ts';
 import { acceptSteering, keepUndelivered, mendHistory } from './input-turns.ts';
-import { actorId } from './slots.ts';
 import type { Step } from './step.ts';
 import { abort, suspend } from './stopping.ts';
 
@@ -42,7 +41,7 @@ export function open(step: Step, { type: _, resumed, ...opened }: Opened): void 
  */
 export function dropRestoredChildren(step: Step): void {
   const { context } = step;
-  for (const { index } of context.slots) step.stop(actorId(index));
+  for (const { id } of context.slots) step.stop(id);
   step.stop('llmCall');
   dismissApprover(step);
   Object.assign(context, { slots: [], admitted: 0, announced: 0, draft: NO_ROUND, isCalling: false });

@@ -4,9 +4,16 @@ import { type ExchangeContext, isProceeding, type Slot, type ToolPolicy } from '
 
 const UNKNOWN_TOOL: ToolPolicy = { early: false, exclusive: false, repeatable: false };
 
-/** By position, because a machine remembers every actor id that it has ever seen. */
-export function actorId(index: number): string {
-  return `tool-${index}`;
+/**
+ * The lowest number that no live ToolExecution has. A machine remembers every actor id that it has seen, and copies its
+ * children at each spawn and stop: few ids keep the first small, and bare numbers make the second a block copy.
+ */
+export function freeActorId(slots: readonly Slot[]): string {
+  const isTaken: boolean[] = [];
+  for (const { id } of slots) isTaken[Number(id)] = true;
+  let seat = 0;
+  while (isTaken[seat]) seat++;
+  return String(seat);
 }
 
 /** The calls in hand: those begun early while a reply streams, and the reply's own after that. */

@@ -1,7 +1,7 @@
 import type { ErrorInfo } from '../../src/ledger/result.ts';
 import { dismissApprover } from './approvals.ts';
 import { isHalting, isProceeding, type Slot } from './context.ts';
-import { actorId, isRunning } from './slots.ts';
+import { isRunning } from './slots.ts';
 import type { Step } from './step.ts';
 
 export function abort(step: Step): void {
@@ -28,7 +28,7 @@ function stopChildren(step: Step, isSpared: (slot: Slot) => boolean): void {
   const { context } = step;
   context.slots = context.slots.map((slot) => {
     if (slot.status === 'leaving') return slot;
-    step.send(actorId(slot.index), { type: isSpared(slot) ? 'suspend' : 'interrupt' });
+    step.send(slot.id, { type: isSpared(slot) ? 'suspend' : 'interrupt' });
     return isSpared(slot) ? slot : { ...slot, status: 'leaving' };
   });
   if (context.isCalling && !context.suspending) step.send('llmCall', { type: 'cancel' });

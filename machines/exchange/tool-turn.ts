@@ -5,7 +5,7 @@ import { answeredByLoop, type Settlement } from '../../src/ledger/tool-outcome.t
 import type { ToolExecutionInput, ToolExecutionOutput } from '../tool-execution.ts';
 import { askedBefore, withdrawRequests } from './approvals.ts';
 import { type ExchangeContext, isHalting, isProceeding } from './context.ts';
-import { actorId, callAt, nextCall, roundOf, slotOf, startableCall, updateSlot } from './slots.ts';
+import { callAt, freeActorId, nextCall, roundOf, slotOf, startableCall, updateSlot } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
 import { failWith } from './stopping.ts';
 
@@ -31,10 +31,11 @@ export function spawnToolExecution(step: Step): void {
   const proposal = asked && { input: asked.request.input, rawInput: asked.rawInput };
   const { badInputs } = roundOf(context);
   const badInput = badInputs && Object.hasOwn(badInputs, call.id) ? badInputs[call.id] : undefined;
+  const id = freeActorId(context.slots);
   context.admitted = index + 1;
-  context.slots = [...context.slots, { index, status: proposal ? 'gated' : 'checking', proposal }];
+  context.slots = [...context.slots, { id, index, status: proposal ? 'gated' : 'checking', proposal }];
   const input: ToolExecutionInput = { index, call, badInput, proposal };
-  step.spawn('toolExecution', actorId(index), input);
+  step.spawn('toolExecution', id, input);
 }
 
 export function noteChecked({ context }: Step, { index, toolCallId, proposal }: EventOf<'tool.checked'>): void {
@@ -50,7 +51,7 @@ export function startCall(step: Step): void {
   if (step.context.isCalling) noteEarly(step.context, slot.index, 'started');
   else step.commit({ type: 'tool_started', index: slot.index });
   step.announce({ type: 'tool_start', toolCallId: id, name });
-  step.send(actorId(slot.index), { type: 'start' });
+  step.send(slot.id, { type: 'start' });
 }
 
 export function keepResult(step: Step, { output }: { output: ToolExecutionOutput }): void {
@@ -58,7 +59,7 @@ export function keepResult(step: Step, { output }: { output: ToolExecutionOutput
   const slot = slotOf(context, output.index, output.toolCallId);
   if (!slot) return;
   context.slots = context.slots.filter((each) => each !== slot);
-  step.stop(actorId(slot.index));
+  step.stop(slot.id);
   if (output.settlement) settle(step, slot.index, output.settlement);
   if (output.fault) failWith(step, { error: output.fault });
 }
