@@ -27,7 +27,8 @@ export type Update =
   | { type: 'hello'; isLive: boolean }
   | { type: 'chart'; index: number; graph: ChartGraph }
   | { type: 'drawing'; index: number; drawing: Drawing }
-  | { type: 'entries'; track: number; entries: Entry[] }
+  /** `hasMore`: the next batch of this track is on its way, so this one is not worth rendering. */
+  | { type: 'entries'; track: number; entries: Entry[]; hasMore?: boolean }
   | { type: 'dropped'; track: number }
   | ({ type: 'debug' } & DebugState);
 

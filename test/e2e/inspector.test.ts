@@ -283,6 +283,13 @@ test('an exported test passes, and fails once the agent diverges', async () => {
       ];
       return play(['Draft.', 'Final.'], { hooks: { beforeFinish } }, { messages }).result;
     },
+    compacted() {
+      const big = { content: [{ tool: 'read' }], usage: { input_tokens: 90_000 } };
+      return play([big, 'A summary.', 'Done.'], { compaction: { atTokens: 60_000 }, maxToolResultChars: 10 }).result;
+    },
+    wrappedUp: () =>
+      play([{ content: 'Cut', stop: 'max_tokens' }, [{ tool: 'nope' }], 'So far.'], { maxTurns: 1, wrapUp: true })
+        .result,
     async steeredAndAborted() {
       const exchange = play([[{ tool: 'read' }], [{ tool: 'slow' }]]);
       await next(exchange, 'tool_start');

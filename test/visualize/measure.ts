@@ -1,4 +1,5 @@
 /** Prints how a trace grows, and how fast a long one opens and scrubs. Build first, then: npx tsx test/visualize/measure.ts */
+import { loadavg } from 'node:os';
 import { createAgent, defineTool } from 'turnchart';
 import { fakeApi } from 'turnchart/testing';
 import { readTrace, startInspector } from 'turnchart/visualize';
@@ -20,14 +21,19 @@ async function traceFile(calls) {
 await traceFile(500);
 const text = await traceFile(2000);
 const browser = await launchBrowser();
-for (let round = 0; round < 5; round++) {
+for (let round = 0; round < 3; round++) {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send('Performance.enable');
+  const pageCpu = async () =>
+    1000 * (await devtools.send('Performance.getMetrics')).metrics.find(({ name }) => name === 'ThreadTime').value;
+  const before = await pageCpu();
   const start = performance.now();
   const { url, close } = await startInspector({ trace: readTrace(text) });
-  const served = performance.now();
   await page.goto(url);
   await page.waitForFunction(() => document.querySelector('.is-active[data-state="exchange.answered"]'));
   const shown = performance.now();
+  const opened = await pageCpu();
   // Each frame jumps to a far step.
   const frames = await page.evaluate(`(async () => {
     const slider = document.querySelector('[type=range]');
@@ -42,7 +48,10 @@ for (let round = 0; round < 5; round++) {
     return times.sort((a, b) => a - b);
   })()`);
   const ms = (value) => `${Math.round(value)} ms`;
-  console.log(`read ${ms(served - start)}, page ${ms(shown - served)}, frame ${ms(frames[50])}, p95 ${ms(frames[95])}`);
+  console.log(
+    `opens in ${ms(shown - start)}, median frame ${ms(frames[50])}, load ${loadavg()[0]}.`,
+    `CPU of the page's thread: ${ms(opened - before)} to open, ${ms(((await pageCpu()) - opened) / 100)} a frame.`,
+  );
   await page.close();
   await close();
 }

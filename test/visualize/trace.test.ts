@@ -68,7 +68,11 @@ describe('a live trace', () => {
       ],
     };
     const script = [[{ tool: 'env', input: { password: 'hunter2' } }], [{ text: [...`It is ${KEY}. Yes`] }]];
-    await scripted(script, { inspect, params, tools: [spyTool('env', { run: () => `K=${KEY}` })] }).agent.run(KEY);
+    await scripted(script, {
+      inspect,
+      params,
+      tools: [spyTool('env', { run: () => ({ file: `# Keys\n${KEY}` }) })],
+    }).agent.run(KEY);
     expect(JSON.stringify(trace())).not.toMatch(/hunter2|Zx9/);
     const streamed = eventsIn(trace().tracks[0]).flatMap(({ type, text }) => (type === 'text_delta' ? text : []));
     expect(streamed.join('')).toBe('It is [redacted]. Yes');

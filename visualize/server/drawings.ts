@@ -6,24 +6,20 @@ import { builtFile } from './built.ts';
 
 /** Draws each chart once. Layout takes long enough to stall a stream, so it has a thread of its own. */
 export class Drawings {
-  readonly #charts: readonly ChartGraph[];
-  readonly #drawings = new Map<number, Promise<Drawing>>();
+  readonly #drawings = new Map<ChartGraph, Promise<Drawing>>();
   readonly #waiting = new Map<number, (drawing: Drawing) => void>();
   #worker: Worker | undefined;
 
-  constructor(charts: readonly ChartGraph[]) {
-    this.#charts = charts;
-  }
-
-  get(index: number): Promise<Drawing> {
+  get(graph: ChartGraph): Promise<Drawing> {
+    const index = this.#drawings.size;
     const drawing =
-      this.#drawings.get(index) ??
+      this.#drawings.get(graph) ??
       new Promise((resolve) => {
         this.#waiting.set(index, resolve);
         this.#worker ??= this.#start();
-        this.#worker.postMessage({ index, graph: this.#charts[index] });
+        this.#worker.postMessage({ index, graph });
       });
-    this.#drawings.set(index, drawing);
+    this.#drawings.set(graph, drawing);
     return drawing;
   }
 

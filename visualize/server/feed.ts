@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
+import type { ChartGraph } from '../chart/graph.ts';
 import type { DebugState, Drawing, Update } from '../protocol.ts';
 import type { Log, Track } from './log.ts';
 
@@ -11,7 +12,7 @@ export interface FeedSource {
   log: Log;
   isLive: boolean;
   debugState(): DebugState;
-  draw(chart: number): Promise<Drawing>;
+  draw(chart: ChartGraph): Promise<Drawing>;
 }
 
 /** One page's stream of server-sent events. It keeps a place in the log, and writes only while the page reads. */
@@ -62,7 +63,7 @@ export class Feed {
     for (const graph of log.charts.slice(this.#charts)) {
       const index = this.#charts++;
       this.#send({ type: 'chart', index, graph });
-      draw(index).then((drawing) => {
+      draw(graph).then((drawing) => {
         this.#send({ type: 'drawing', index, drawing });
         this.#drawn++;
         this.wake();
@@ -86,8 +87,11 @@ export class Feed {
     let end = start;
     for (let size = 0; end < lines.length && size < BATCH_SIZE; end++) size += (lines[end] as string).length;
     this.#sent.set(track, end);
-    if (end < lines.length) this.#behind.add(track);
-    this.#write(`{"type":"entries","track":${id},"entries":[${lines.slice(start, end).join(',')}]}`);
+    const hasMore = end < lines.length;
+    if (hasMore) this.#behind.add(track);
+    this.#write(
+      `{"type":"entries","track":${id},"hasMore":${hasMore},"entries":[${lines.slice(start, end).join(',')}]}`,
+    );
   }
 
   #send(update: Update): void {

@@ -51,13 +51,15 @@ const FIELDS: Record<keyof InspectorOptions, Check> = {
 export async function startInspector(options: InspectorOptions = {}): Promise<Inspector> {
   checkFields('startInspector', options, FIELDS);
   const log = new Log();
+  const drawings = new Drawings();
+  // Its first chart is drawn while the rest of a saved trace is taken in.
+  if (options.trace?.charts[0]) drawings.get(options.trace.charts[0]);
   if (options.trace) log.load(options.trace);
   const feeds = new Set<Feed>();
   const breakpoints = new Breakpoints(() => {
     for (const feed of feeds) feed.wake();
   });
   const probe = new Probe(log, breakpoints);
-  const drawings = new Drawings(log.charts);
   const source: FeedSource = {
     log,
     isLive: !options.trace,
@@ -102,9 +104,10 @@ export async function startInspector(options: InspectorOptions = {}): Promise<In
         clearIfUnwatched();
       });
     },
+  }).catch(async (error: unknown) => {
+    await drawings.close();
+    throw error;
   });
-  // A saved trace is about to be looked at, so its first chart is drawn while the browser starts.
-  if (log.charts.length > 0) drawings.get(0);
   return {
     url: server.url,
     inspect: (event) => observe((each) => probe.inspect(each), event),

@@ -1,4 +1,4 @@
-import { type Block, type Message, type Prompt, textOf } from '../../src/history/message.ts';
+import { type Block, blocksOf, type Message, type Prompt, textOf } from '../../src/history/message.ts';
 import type { Decision } from '../../src/ledger/result.ts';
 import { totalInputTokens } from '../../src/ledger/usage.ts';
 import type { RequestBody } from '../../src/model/request.ts';
@@ -52,15 +52,22 @@ export function episodeOf(entries: readonly Entry[], exchangeId: string): Episod
   const result = all('exchange_end').at(-1)?.result;
   const history = (request.messages ?? []).slice(0, -1) as Message[];
   const { rounds, feedback } = playedIn(events, repliesIn(entries), lastWordsIn(entries, exchangeId));
+  const last = rounds.at(-1)?.reply;
+  if (result?.stopReason === 'error' && last && 'status' in last) last.headers = { 'x-should-retry': 'false' };
   return {
     prompt: input.content,
     start: { messages: history.length > 0 ? history : undefined, kind: kind === 'user' ? undefined : kind },
     options: { system: request.system && textOf(request.system), ...optionsFor(events, calls, result) },
     tools: request.tools ?? [],
     rounds,
-    results: Object.fromEntries(
-      all('tool_end').map(({ toolCallId, content, isError }) => [toolCallId, { content, isError }]),
-    ),
+    results: Object.fromEntries([
+      ...all('tool_end').map(({ toolCallId, content, isError }) => [toolCallId, { content, isError }]),
+      // What the model was told wins, since a long result was cut to size for it.
+      ...rounds
+        .flatMap(({ told }) => blocksOf(told ?? []))
+        .filter((block) => block.type === 'tool_result')
+        .map((block) => [block.tool_use_id, { content: block.content, isError: block.is_error === true }]),
+    ]),
     decisions: Object.fromEntries(
       all('approval_resolved').map(({ toolCallId, approved, reason }) => [toolCallId, { approved, reason }]),
     ),
@@ -147,6 +154,7 @@ function optionsFor(events: TracedEvent[], calls: CallEnd[], result: Ending | un
     model,
     fallbackModels: fallbackModels.length > 0 ? fallbackModels : undefined,
     retry: { attempts, baseDelayMs: 0 },
+    maxToolResultChars: Number.MAX_SAFE_INTEGER,
     maxTurns: isLimited ? result.turns : undefined,
     wrapUp: calls.some(({ purpose }) => purpose === 'wrap_up') || undefined,
     compaction: sizes.length > 0 ? { atTokens: Math.max(1, Math.min(...sizes)) } : undefined,

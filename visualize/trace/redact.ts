@@ -1,8 +1,9 @@
 import { isPlain } from './changes.ts';
 
 const REDACTED = '[redacted]';
-const API_KEY = /\bsk-ant-[\w-]+/g;
-const UNFINISHED_KEY = /\bs(k(-(a(n(t(-[\w-]*)?)?)?)?)?)?$/;
+/** With no word boundary, since in JSON or a URL a key can follow `\n` or `%20`. */
+const API_KEY = /sk-ant-[\w-]{12,}/g;
+const UNFINISHED_KEY = /s(k(-(a(n(t(-[\w-]{0,500})?)?)?)?)?)?$/;
 const SECRET_FIELD =
   /^authorization|(api|secret|private)[-_]?key$|(auth|access|refresh|bearer)[-_]?token$|secret$|password$/i;
 

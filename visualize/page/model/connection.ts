@@ -64,6 +64,7 @@ export class Connection {
         const timeline = this.timelines.get(update.track) ?? new Timeline(update.track, this.charts);
         this.timelines.set(update.track, timeline);
         for (const entry of update.entries) timeline.add(entry);
+        if (update.hasMore) return;
         break;
       }
       case 'dropped':

@@ -48,10 +48,6 @@ export class Timeline {
     this.#charts = charts;
   }
 
-  get isRunning(): boolean {
-    return !this.isCut && this.actors[0]?.steps.at(-1)?.status === undefined;
-  }
-
   add(entry: Entry): void {
     const index = this.entries.push(entry) - 1;
     if (entry.type === 'actor') {

@@ -42,11 +42,20 @@ function Request(props: { track: number; call: Span; others: number } & Pick<App
           onChange={(event) => setReason(event.target.value)}
         />
         <button type="submit">Deny</button>
-        <button type="button" className="primary" onClick={() => send({ type: 'approve', ...about })}>
+        <button
+          type="button"
+          className="primary"
+          onClick={({ detail }) => isSingle(detail) && send({ type: 'approve', ...about })}
+        >
           <Icon name="check" />
           Approve
         </button>
       </div>
     </form>
   );
+}
+
+/** The second half of a double click would land on the next request, unread. */
+function isSingle(clicks: number): boolean {
+  return clicks < 2;
 }

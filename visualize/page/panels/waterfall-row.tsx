@@ -98,7 +98,8 @@ function depthOf({ parent }: Span): number {
 function noteOn(span: Span, status: string): string {
   const { kind, events } = span;
   if (kind === 'tool') return argumentOf(inputOf(span, Number.POSITIVE_INFINITY));
-  if (kind === 'turn') return textOf(promptOf(span)?.content ?? '').slice(0, 120);
+  const prompt = promptOf(span);
+  if (kind === 'turn') return prompt ? `“${textOf(prompt.content).slice(0, 120)}”` : '';
   if (kind === 'exchange') return status === 'not_yet' ? '' : status;
   const { purpose = 'reply' } = events.llm_call_start?.event ?? {};
   return events.retry?.event.error.code ?? (status === 'failed' ? status : purpose === 'reply' ? '' : purpose);
