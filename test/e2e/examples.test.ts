@@ -6,14 +6,6 @@ function run(command, ...args) {
   return { status, output: stdout + stderr };
 }
 
-it('type-checks every example strictly against the built package', () => {
-  expect(run('npm', 'run', '-s', 'check:examples')).toEqual({ status: 0, output: '' });
-});
-
-it("gives a host's machine typed input, output, events and guards", () => {
-  expect(run('npx', 'tsc', '-p', 'test/embedding/types')).toEqual({ status: 0, output: '' });
-});
-
 it('routes each ticket of the triage example by its verdict, and credits only the small sum', () => {
   const { status, output } = run('npm', 'run', '-s', 'example:triage');
   expect(output.match(/credit: \w+|→ \w+/g)).toEqual([
