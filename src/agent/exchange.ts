@@ -66,8 +66,12 @@ export class ExchangeHandle implements Exchange {
         if (!isOwnEnd(event)) return;
         this.#end = event;
         release?.();
-        if (event.result.stopReason === 'error') reject(new ExchangeError(event.result, launch.cause));
-        else resolve(event.result);
+        const { result } = event;
+        if (result.stopReason !== 'error') resolve(result);
+        else
+          reject(
+            new ExchangeError(result, launch.thrown?.code === result.error.code ? launch.thrown.cause : undefined),
+          );
       });
     });
     this.result.catch(ignore);

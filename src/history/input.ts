@@ -1,4 +1,4 @@
-import { copyJson, isObject } from './json.ts';
+import { copyJson, isObject, messageOf } from './json.ts';
 import { blocksOf, isBlankText, type Message, type Prompt } from './message.ts';
 
 /** Where an Exchange's input came from. Only `user` is a person speaking. */
@@ -21,6 +21,11 @@ export function promptProblem(prompt: unknown): string | undefined {
     if (/tool_use$|tool_result$|thinking$|^compaction$/.test(block.type)) {
       return `cannot hold a ${block.type} block: pass earlier turns in \`messages\``;
     }
+  }
+  try {
+    cleanPrompt(prompt as Prompt);
+  } catch (error) {
+    return `is not JSON: ${messageOf(error)}`;
   }
   return blocks.every(isBlankText) ? 'is blank: pass some text, an image or a document' : undefined;
 }

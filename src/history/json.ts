@@ -8,6 +8,7 @@ const TOO_DEEP = 'is circular, or nested too deeply';
  */
 export function copyJson<T>(value: T, depth = 0): T {
   if (typeof value === 'string') return value.toWellFormed() as T;
+  if (typeof value === 'bigint') throw new TypeError('it holds a BigInt');
   if (typeof value !== 'object' || value === null) return value;
   if (depth === MAX_DEPTH) throw new RangeError(`it ${TOO_DEEP}`);
   if (Array.isArray(value)) return value.map((item) => copyJson(item, depth + 1)) as T;

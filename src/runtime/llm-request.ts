@@ -212,7 +212,7 @@ export class LlmRequest implements FoldListener, SseSink {
       firstMessage: this.#input.messageCount - (this.#sent?.messages.length ?? 0),
     });
     requests.thread?.refused(failure.error.code);
-    this.#session.cause = error;
+    this.#session.keepCause(failure.error, error);
     return failure;
   }
 }

@@ -35,8 +35,8 @@ export interface Launch {
   /** Set once the Exchange has opened, or has been refused. */
   journal?: Journal;
   isRefused?: boolean;
-  /** The original of the Exchange's latest error. */
-  cause?: unknown;
+  /** What was last thrown, with the code that it was given. */
+  thrown?: { code: string; cause: unknown };
 }
 
 export const launches = new WeakMap<AnyActorRef, Launch>();
@@ -105,18 +105,18 @@ export class Session {
       : ({ wait: 'host', suspend: 'resume', refuse: 'nobody' } as const)[mode];
   }
 
-  set cause(cause: unknown) {
-    if (this.launch) this.launch.cause = cause;
+  /** Keeps the original of an error for `ExchangeError.cause`, since the chart holds only JSON. */
+  keepCause(error: ErrorInfo, cause: unknown): ErrorInfo {
+    if (this.launch) this.launch.thrown = { code: error.code, cause };
+    return error;
   }
 
   send(event: ExchangeChartEvent): void {
     if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
   }
 
-  /** Describes what host code threw, and keeps the original for `ExchangeError.cause`. */
   faultOf(source: string, thrown: unknown): ErrorInfo {
-    this.cause = thrown;
-    return { code: 'hook_error', message: `${source} threw: ${messageOf(thrown)}` };
+    return this.keepCause({ code: 'hook_error', message: `${source} threw: ${messageOf(thrown)}` }, thrown);
   }
 
   publish(facts: readonly Fact[], events: readonly EventBody[]): void {

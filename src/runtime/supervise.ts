@@ -39,8 +39,11 @@ export function supervise(session: Session): () => void {
       decisions: [],
       conversationId: null,
     };
-    if (launch) Object.assign(launch, { cause: error, isRefused: true });
-    begin({ ...rest, ledger: { ...ledger, stopReason: 'error', error: { code, message: messageOf(error) } } });
+    if (launch) launch.isRefused = true;
+    begin({
+      ...rest,
+      ledger: { ...ledger, stopReason: 'error', error: session.keepCause({ code, message: messageOf(error) }, error) },
+    });
   }
 
   async function resume(pending: Opening | Promise<Opening>): Promise<void> {
@@ -81,8 +84,7 @@ export function storeFault(
   session: Session,
   { error, cause }: { error: ErrorInfo; cause: unknown },
 ): { type: 'fault'; error: ErrorInfo } {
-  session.cause = cause;
-  return { type: 'fault', error };
+  return { type: 'fault', error: session.keepCause(error, cause) };
 }
 
 /** Listeners in this process have heard nothing yet, and every end needs its start. */

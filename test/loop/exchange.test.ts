@@ -226,6 +226,11 @@ describe('the promise', () => {
     expect(error.cause.name).toBe('PermissionDeniedError');
   });
 
+  it('does not blame a failure that a retry got past', async () => {
+    const { agent } = scripted([{ status: 529 }, { content: 'Hi', stop: 'odd' }]);
+    await expect(agent.run('Go')).rejects.toMatchObject({ code: 'unknown_stop_reason', cause: undefined });
+  });
+
   it('is no unhandled rejection when nobody awaits it', async () => {
     const onRejection = vi.fn();
     process.once('unhandledRejection', onRejection);

@@ -42,6 +42,7 @@ describe('a wrong option throws at once, and names the mend', () => {
     [' \n', {}, /prompt is blank/],
     [[], {}, /prompt is blank/],
     [undefined, {}, /must be a string/],
+    [[{ type: 'text', text: 'Hi', size: 1n }], {}, /prompt is not JSON.*BigInt/],
     [[{ type: 'tool_result', tool_use_id: 'a' }], {}, /pass earlier turns in `messages`/],
     ['Hi', { kind: 'system' }, /'user', 'notification', 'event' or 'reminder'/],
     ['Hi', { conversationId: 'c' }, /needs a store/],
