@@ -1,14 +1,4 @@
-export interface Point {
-  x: number;
-  y: number;
-}
-
-export interface Size {
-  width: number;
-  height: number;
-}
-
-export type Box = Point & Size;
+import type { Box, Point, Size } from '../../chart/typeset.ts';
 
 /** Where the chart's corner lies in the viewport, and how large it is drawn. */
 export type Camera = Point & { scale: number };

@@ -1,7 +1,8 @@
 import { type KeyboardEvent, type ReactElement, useEffect, useLayoutEffect, useMemo, useRef, useState } from 'react';
 import type { ChartGraph } from '../../chart/graph.ts';
+import type { Box, Size } from '../../chart/typeset.ts';
 import { IconButton } from '../parts/icon.tsx';
-import { type Box, type Camera, fitted, following, type Size, zoomed } from './camera.ts';
+import { type Camera, fitted, following, zoomed } from './camera.ts';
 
 const ZOOM = 1.25;
 const PAN = 60;

@@ -82,7 +82,7 @@ export function WaterfallRow(props: WaterfallRowProps): ReactElement {
   );
 }
 
-/** A call's own time leaves out its wait for a breakpoint, an approval or a slot. */
+/** Once a tool has started, its time leaves out the wait for an approval or a slot. */
 export function elapsed(span: Span, { upTo, time }: Moment): number {
   const { start, end, events } = span;
   const began = seen(span, 'tool_start', upTo) ? (events.tool_start?.time ?? 0) : start.time;
