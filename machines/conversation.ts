@@ -18,6 +18,7 @@ interface QueuedInput {
   kind?: ExchangeKind;
 }
 
+/** The context of the conversation chart. */
 export interface ConversationContext {
   messages: Message[];
   scope?: unknown;

@@ -1,9 +1,9 @@
-export type { ConversationEvent, ConversationInput } from '../machines/conversation.ts';
-export type { ExchangeInput, HostEvent } from '../machines/exchange/context.ts';
+export type { ConversationContext, ConversationEvent, ConversationInput } from '../machines/conversation.ts';
+export type { ExchangeContext, ExchangeInput, HostEvent } from '../machines/exchange/context.ts';
 export type { ApprovalRequestEvent } from '../machines/exchange/step.ts';
 export type { Agent, ResumeOptions, StartOptions } from './agent/agent.ts';
 export { createAgent } from './agent/create-agent.ts';
-export type { Exchange } from './agent/exchange.ts';
+export type { Exchange, FinishedResult } from './agent/exchange.ts';
 export { ExchangeError } from './agent/exchange-error.ts';
 export type {
   ConversationMachine,

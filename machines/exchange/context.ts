@@ -67,6 +67,7 @@ export interface Slot {
   proposal?: Proposal;
 }
 
+/** The context of the Exchange chart, as a guard of your own sees it. `ledger` holds the history and the counts. */
 export interface ExchangeContext {
   /** Held until the Exchange opens. */
   input: ExchangeInput | null;

@@ -4,7 +4,7 @@ import type { Decision } from '../ledger/result.ts';
 import type { OnApproval } from '../runtime/hooks.ts';
 import type { Conversation } from '../store/conversation.ts';
 import type { Tool, ToolPolicy } from '../tools/tool.ts';
-import type { Exchange, Finished } from './exchange.ts';
+import type { Exchange, FinishedResult } from './exchange.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
 import type { AgentOptions } from './options.ts';
 
@@ -45,13 +45,13 @@ type Rest<Context, Options> = undefined extends Context
 /** A model, its tools and its limits. It holds no conversation, so one agent serves any number at once. */
 export interface Agent<Context = unknown, Output = unknown> {
   /** Runs one Exchange to its end. */
-  run(prompt: Prompt, ...options: Rest<Context, StartOptions<Context>>): Promise<Finished<Output>>;
+  run(prompt: Prompt, ...options: Rest<Context, StartOptions<Context>>): Promise<FinishedResult<Output>>;
   /** Starts one Exchange, and returns its handle. */
   start(prompt: Prompt, ...options: Rest<Context, StartOptions<Context>>): Exchange<Output>;
   /** Takes over a conversation's unfinished Exchange. On an idle one it runs nothing, and gives the last result again. */
   resume(conversationId: string, ...options: Rest<Context, ResumeOptions<Context>>): Exchange<Output>;
   /** Aborts a conversation's unfinished Exchange, in whichever process it runs. */
-  stop(conversationId: string): Promise<Finished<Output>>;
+  stop(conversationId: string): Promise<FinishedResult<Output>>;
   /** Reads a conversation, and runs nothing. */
   load(conversationId: string): Promise<Conversation>;
   /** Copies a conversation through the end of Exchange `at`, by default its last finished one. Gives the copy's id. */

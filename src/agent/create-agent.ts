@@ -14,7 +14,7 @@ import { type Conversation, forkConversation, loadConversation } from '../store/
 import type { Store } from '../store/store.ts';
 import { defineTool, type Tool } from '../tools/tool.ts';
 import type { Agent, ResumeOptions, StartOptions } from './agent.ts';
-import { type Exchange, ExchangeHandle, type Finished } from './exchange.ts';
+import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
 import { type AgentOptions, type AnyOptions, planOf } from './options.ts';
 import { openToResume, openToStart, openToStop, storedLogic } from './stored.ts';
@@ -97,7 +97,7 @@ class ChartAgent {
     return new ChartAgent({ ...this.#options, ...options }, context);
   }
 
-  run(prompt: Prompt, options: StartOptions = {}): Promise<Finished<unknown>> {
+  run(prompt: Prompt, options: StartOptions = {}): Promise<FinishedResult<unknown>> {
     return this.#start('run', prompt, options, this.#options.store ? 'suspend' : 'refuse').result;
   }
 
@@ -122,7 +122,7 @@ class ChartAgent {
     );
   }
 
-  stop(conversationId: string): Promise<Finished<unknown>> {
+  stop(conversationId: string): Promise<FinishedResult<unknown>> {
     return this.#launchStored('stop', openingOf([], conversationId), openToStop, {}, 'wait').result;
   }
 

@@ -15,13 +15,13 @@ import type { ExchangeMachine } from './machine-types.ts';
 import { onAbort } from './signals.ts';
 
 /** A result that did not end in `error`: the promise rejects for those. */
-export type Finished<Output> = Exclude<ExchangeResult<Output>, { stopReason: 'error' }>;
+export type FinishedResult<Output> = Exclude<ExchangeResult<Output>, { stopReason: 'error' }>;
 
 /** A running Exchange. It begins in the next microtask, so listeners that are added in this tick miss nothing. */
 export interface Exchange<Output = unknown> extends AsyncIterable<ExchangeEvent<Output>> {
   readonly actor: Actor<ExchangeMachine<Output>>;
   /** Rejects with an `ExchangeError` if the stop reason is `error`. */
-  readonly result: Promise<Finished<Output>>;
+  readonly result: Promise<FinishedResult<Output>>;
   /** Resolves once the input, or the resumption, is accepted and stored. Rejects like `result` if it was refused. */
   readonly accepted: Promise<void>;
   /** Listens to one type of event, or to all with `'*'`. Returns the way to stop. */
@@ -50,7 +50,7 @@ type EndEvent = Extract<ExchangeEvent, { type: 'exchange_end' }>;
 
 export class ExchangeHandle implements Exchange {
   readonly actor: Actor<ExchangeMachine<unknown>>;
-  readonly result: Promise<Finished<unknown>>;
+  readonly result: Promise<FinishedResult<unknown>>;
   readonly #launch: Launch;
   #end: EndEvent | undefined;
   #isOpen = false;

@@ -10,11 +10,15 @@ type Retyped<Machine, Input, Output> =
     ? StateMachine<C, E, Ch, A, Ac, G, D, S, T, Input, Output, Em, M, Sc>
     : never;
 
+// These are interfaces so that a host's declaration files can name them, where an alias would be spelt out.
+
 /** The Exchange chart with an agent's effects. Its output is the result, whatever the stop reason. */
-export type ExchangeMachine<Output = unknown> = Retyped<typeof exchangeMachine, ExchangeInput, ExchangeResult<Output>>;
+export interface ExchangeMachine<Output = unknown>
+  extends Retyped<typeof exchangeMachine, ExchangeInput, ExchangeResult<Output>> {}
 
 /** The conversation chart with an agent's effects. */
-export type ConversationMachine = Retyped<typeof conversationMachine, ConversationInput | undefined, unknown>;
+export interface ConversationMachine
+  extends Retyped<typeof conversationMachine, ConversationInput | undefined, unknown> {}
 
 /** What a host's machine invokes `agent.storedMachine` with. Without a prompt it resumes the conversation. */
 export interface StoredExchangeInput extends Partial<Omit<ExchangeInput, 'messages'>> {
@@ -23,8 +27,5 @@ export interface StoredExchangeInput extends Partial<Omit<ExchangeInput, 'messag
 }
 
 /** A stored Exchange as actor logic. */
-export type StoredMachine<Output = unknown> = ActorLogic<
-  SnapshotFrom<ExchangeMachine<Output>>,
-  HostEvent,
-  StoredExchangeInput
->;
+export interface StoredMachine<Output = unknown>
+  extends ActorLogic<SnapshotFrom<ExchangeMachine<Output>>, HostEvent, StoredExchangeInput> {}

@@ -166,7 +166,14 @@ if (result.stopReason === 'end_turn') result.output.score.toFixed();
 `;
 
   function compile(text, peers = []) {
-    const compilerOptions = { strict: true, noEmit: true, skipLibCheck: false, module: 'nodenext', types: ['node'] };
+    const compilerOptions = {
+      strict: true,
+      noEmit: true,
+      declaration: true,
+      skipLibCheck: false,
+      module: 'nodenext',
+      types: ['node'],
+    };
     writeFileSync(join(consumer, 'use.mts'), text);
     writeFileSync(join(consumer, 'tsconfig.json'), JSON.stringify({ compilerOptions, files: ['use.mts'] }));
     return withPackages(['@types/node', ...peers], () =>
@@ -176,6 +183,20 @@ if (result.stopReason === 'end_turn') result.output.score.toFixed();
 
   test('gets typed tool input and output with no annotation, with every declaration checked', async () => {
     expect(await compile(source)).toMatchObject({ code: 0, output: '' });
+  });
+
+  test('can name in its own declarations all that it is given, and must pass the context that a tool needs', async () => {
+    const more = `import { setup } from 'xstate';
+import type { ToolContext } from 'turnchart';
+const whoami = defineTool({ name: 'whoami', description: 'Says who', input: z.object({}), run: (_, { context }: ToolContext<{ user: string }>) => context.user });
+export const agent = createAgent({ client: new Anthropic(), model: 'm', tools: [read, whoami], output });
+export const finished = await agent.run('Go', { context: { user: 'u' } });
+export const exchange = agent.with({ context: { user: 'u' } }).start('Go');
+export const host = setup({ actors: { a: agent.machine, b: agent.conversationMachine, c: agent.storedMachine } }).createMachine({});
+// @ts-expect-error
+agent.run('Go');
+`;
+    expect(await compile(source + more)).toMatchObject({ code: 0, output: '' });
   });
 
   test('cannot compile a wrong use', async () => {

@@ -1,4 +1,4 @@
-import type { Finished } from '../../agent/exchange.ts';
+import type { FinishedResult } from '../../agent/exchange.ts';
 import { anything, type Check, checkFields, count, func, list, oneOf } from '../../fields.ts';
 import { isObject } from '../../history/json.ts';
 import type { Message, Prompt } from '../../history/message.ts';
@@ -9,7 +9,7 @@ import { DISTURBANCES, type Disturbance } from './moves.ts';
 
 /** An agent that runs without a `context`. Bind one with `agent.with({ context })`. */
 interface Runnable<Output> {
-  run(prompt: Prompt): Promise<Finished<Output>>;
+  run(prompt: Prompt): Promise<FinishedResult<Output>>;
 }
 
 /** How a variant ended. `events` and `requests` include the sub-agents', and those from before a crash. */
