@@ -1,5 +1,5 @@
 import { createAgent, type Tool } from 'turnchart';
-import { CheckError, checkAgent, fakeApi } from 'turnchart/testing';
+import { checkAgent, fakeApi, InvariantError } from 'turnchart/testing';
 import { Payments } from './payments.ts';
 import { faultyRefund, mendedRefund } from './refund-tools.ts';
 
@@ -18,7 +18,7 @@ async function check(refundTool: (payments: Payments) => Tool): Promise<string> 
     });
     return `All ${variants} variants pass.`;
   } catch (error) {
-    if (error instanceof CheckError) return error.message;
+    if (error instanceof InvariantError) return error.message;
     throw error;
   }
 }

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Store } from '../store/store.ts';
+import type { Store } from '../index.ts';
 import { CommandError } from './exit.ts';
 
 export function mustBeFile(path: string, what: string): void {

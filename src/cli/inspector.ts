@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Inspector, InspectorOptions } from '../../visualize/index.ts';
-import type { Agent } from '../agent/agent.ts';
+import type { Agent } from '../index.ts';
 import { wholeNumber } from './arguments.ts';
 import { usageError } from './exit.ts';
 

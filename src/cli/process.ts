@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { messageOf } from '../history/json.ts';
+import { printable } from '../printable.ts';
 import { CommandError, EXIT } from './exit.ts';
-import { printable } from './terminal/printable.ts';
 
 /** An abort waits for the store alone, so only a store that hangs can take this long. */
 const GRACE_MS = 20_000;

@@ -1,6 +1,4 @@
-import type { Exchange } from '../agent/exchange.ts';
-import type { ExchangeError } from '../agent/exchange-error.ts';
-import type { ExchangeResult } from '../ledger/result.ts';
+import type { Exchange, ExchangeError, ExchangeResult } from '../index.ts';
 
 /** An Exchange's result, with `error` as one stop reason among the others. */
 export function settled(exchange: Exchange): Promise<ExchangeResult> {

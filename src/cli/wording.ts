@@ -1,6 +1,5 @@
-import type { ExchangeEvent } from '../ledger/events.ts';
-import type { ExchangeResult, StopReason } from '../ledger/result.ts';
-import { excerpt } from './terminal/printable.ts';
+import type { ExchangeEvent, ExchangeResult, StopReason } from '../index.ts';
+import { excerpt } from '../printable.ts';
 
 const STOPS: Record<Exclude<StopReason, 'end_turn' | 'error'>, string> = {
   aborted: 'aborted.',

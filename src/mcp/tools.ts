@@ -118,7 +118,9 @@ function policies<Context>(
   const general = entries.get('*') ?? {};
   return (name) => {
     const own = entries.get(name);
-    return own === undefined ? general : own && { ...general, ...own };
+    if (own === undefined) return general;
+    // A field that is set to undefined must not lift the gate that `'*'` puts on every tool.
+    return own && { ...general, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)) };
   };
 }
 

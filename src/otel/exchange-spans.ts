@@ -78,8 +78,6 @@ export class ExchangeSpans implements Instrument {
   }
 
   #endExchange({ result }: EventOf<'exchange_end'>): void {
-    // A host that stops the actor gets no end for the work in flight.
-    for (const span of [...this.#llmCalls.values(), ...this.#tools.values()]) span.end();
     const content = this.#settings.content && messageAttributes(this.#inputs, result);
     this.#end(this.#exchange, { ...resultAttributes(result), ...content }, result.error);
   }

@@ -3,6 +3,9 @@ import type { Store } from './store.ts';
 /** In UTF-16 units, so at most 1,536 bytes of UTF-8: well inside what PostgreSQL can index. */
 const MAX_ID_LENGTH = 512;
 
+/** Marks a log that is no conversation, such as input that waits for a Temporal worker. */
+const HIDDEN = '.turnchart/';
+
 /** Refuses text that a database would cut short or alter, which would merge two conversations into one. */
 function checkKey(what: string, key: string): void {
   if (typeof key !== 'string') throw new TypeError(`A conversation ${what} must be a string, not ${typeof key}.`);
@@ -18,7 +21,7 @@ function checkKey(what: string, key: string): void {
   }
 }
 
-/** Holds `driver` to the arguments that every built-in store takes, so that what works in memory works in a database. */
+/** Gives every built-in store the same rules for its arguments, so that what works in memory works in a database. */
 export function withCheckedArguments(driver: Store): Store {
   const checkId = (id: string): void => {
     checkKey('id', id);
@@ -37,8 +40,10 @@ export function withCheckedArguments(driver: Store): Store {
       return driver.append(id, expectedLength, records, origin);
     },
     async list(filter) {
-      checkKey('id prefix', filter?.prefix ?? '');
-      return driver.list(filter);
+      const prefix = filter?.prefix ?? '';
+      checkKey('id prefix', prefix);
+      const listed = await driver.list(filter);
+      return prefix.startsWith(HIDDEN) ? listed : listed.filter(({ id }) => !id.startsWith(HIDDEN));
     },
     async delete(id) {
       checkId(id);

@@ -5,7 +5,7 @@ import type { ConversationActivities } from './protocol.ts';
 import { discardStaged } from './staging.ts';
 
 /** What `createActivities` takes. */
-export interface ActivityOptions<Context = unknown, Output = unknown> {
+export interface ConversationActivitiesOptions<Context = unknown, Output = unknown> {
   /** The agent, or a function that gives each conversation's, such as `agent.with({ context })`. */
   agent:
     | Agent<Context | undefined, Output>
@@ -26,7 +26,7 @@ export function createActivities<Context, Output>({
   agent,
   store,
   onEvent,
-}: ActivityOptions<Context, Output>): ConversationActivities {
+}: ConversationActivitiesOptions<Context, Output>): ConversationActivities {
   if (typeof agent !== 'function' && typeof agent?.resume !== 'function')
     throw new TypeError('createActivities: `agent` must come from createAgent, or be a function that gives one.');
   if (typeof store?.append !== 'function')

@@ -1,3 +1,3 @@
-export { type ActivityOptions, createActivities } from './activities.ts';
+export { type ConversationActivitiesOptions, createActivities } from './activities.ts';
 export { type ConversationClient, type ConversationClientOptions, createConversationClient } from './client.ts';
 export type { ConversationActivities, WorkflowStatus } from './protocol.ts';

@@ -6,7 +6,8 @@ export interface StagedInput {
   kind?: ExchangeKind;
 }
 
-const idOf = (key: string): string => `turnchart-staged/${key}`;
+/** `store.list()` leaves out the ids that begin with `.turnchart/`. */
+const idOf = (key: string): string => `.turnchart/staged/${key}`;
 
 /** Stores `content` as a log of one record, and gives its key. */
 export async function stage(store: Store, content: StagedInput | Decision): Promise<string> {

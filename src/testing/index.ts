@@ -1,7 +1,6 @@
 export { type CheckReport, checkAgent } from './check/check-agent.ts';
-export { CheckError } from './check/check-error.ts';
 export type { Disturbance } from './check/moves.ts';
-export type { CheckOptions, Outcome } from './check/options.ts';
+export type { CheckOptions, CheckOutcome } from './check/options.ts';
 export { type FakeApi, type FakeServer, fakeApi } from './fake/fake-api.ts';
 export { type Gate, gate } from './fake/gate.ts';
 export type {
@@ -16,9 +15,9 @@ export type {
   StepFunction,
 } from './fake/script.ts';
 export type { FakeApiOptions } from './fake/wire.ts';
+export { InvariantError } from './invariant-error.ts';
 export type { Bounds } from './model/bounds.ts';
 export { type Exploration, type ExploredPath, type ExploreOptions, exploreMachine } from './model/explore-machine.ts';
-export { InvariantError } from './model/invariants.ts';
 export type { Move, MoveType } from './model/move.ts';
 export { type Recorder, type RecordOptions, record } from './recording/record.ts';
 export { type Replay, replay } from './recording/replay.ts';

@@ -189,6 +189,37 @@ const RULES: Record<string, (store: Store) => Promise<void>> = {
     await store.append('a', 0, [third]);
     await expectLog(store, 'a', [third]);
   },
+
+  async 'the writer of a deleted log cannot append to a new one of the same id and length'(store) {
+    await store.append('a', 0, [first], 'old');
+    await store.delete('a');
+    await store.append('a', 0, [second], 'new');
+    for (const records of [[], [third]]) {
+      if (await wins(store.append('a', 1, records, 'old'))) {
+        throw new Error(`append of ${records.length} records accepted the origin "old" for a log that "new" created.`);
+      }
+    }
+    await store.append('a', 1, [], 'new');
+    await store.append('a', 1, [third], 'new');
+    await expectLog(store, 'a', [second, third]);
+  },
+
+  async 'a missing origin matches any, and only the append that creates a log sets its origin'(store) {
+    await store.append('a', 0, [first], 'one');
+    await store.append('b', 0, [first]);
+    const won = [
+      await wins(store.append('a', 1, [second])),
+      await wins(store.append('a', 2, [third], 'two')),
+      await wins(store.append('b', 1, [second], 'one')),
+      await wins(store.append('b', 2, [third], 'two')),
+    ];
+    expectSame('winners among appends of none and "two" to a log of "one", then "one" and "two" to one of none', won, [
+      true,
+      false,
+      true,
+      true,
+    ]);
+  },
 };
 
 /**

@@ -1,14 +1,28 @@
-import type { DynamicToolUIPart, InferUIMessageChunk } from 'ai';
-import { DISCARDED } from './discarded.ts';
+import { asSchema, type DynamicToolUIPart, type InferUIMessageChunk, uiMessageChunkSchema } from 'ai';
+import { DISCARDED, DISCARDED_NOTICE } from './discarded.ts';
 import type { ExchangeUIMessage } from './messages.ts';
 import type { Part } from './parts.ts';
 
 export type Chunk = InferUIMessageChunk<ExchangeUIMessage>;
 
+/** Removes every part of the step, which for us is the whole message. It is no chunk of `ai` 6, hence the cast. */
+const RESET = { type: 'reset-step' } as unknown as Chunk;
+
+/** Whether the app's `ai` has that chunk. One that lacks it fails the whole stream on it. */
+export async function knowsReset(): Promise<boolean> {
+  return (await asSchema(uiMessageChunkSchema).validate?.(RESET))?.success === true;
+}
+
 /** The chunks that bring a browser's copy of a message from the parts that it has to the parts that are current. */
-export function chunksBetween(sent: ReadonlyMap<string, Part>, current: ReadonlyMap<string, Part>): Chunk[] {
+export function chunksBetween(
+  sent: ReadonlyMap<string, Part>,
+  current: ReadonlyMap<string, Part>,
+  canReset: boolean,
+): Chunk[] {
+  const discarded = [...sent].filter(([id]) => !current.has(id));
+  if (canReset && discarded.length > 0) return [RESET, ...chunksBetween(new Map(), current, canReset)];
   return [
-    ...[...sent].flatMap(([id, part]) => (current.has(id) ? [] : takeBack(id, part))),
+    ...discarded.flatMap(([id, part]) => markDiscarded(id, part)),
     ...[...current].flatMap(([id, part]) => update(id, sent.get(id), part)),
   ];
 }
@@ -36,9 +50,14 @@ function updateCall(sent: DynamicToolUIPart | undefined, part: DynamicToolUIPart
   return chunks;
 }
 
-function takeBack(id: string, part: Part): Chunk[] {
+function markDiscarded(id: string, part: Part): Chunk[] {
   if (part.type === 'data-steering') return [];
-  if (part.type !== 'dynamic-tool') return [{ type: `${part.type}-end`, id, providerMetadata: DISCARDED }];
+  if (part.type !== 'dynamic-tool') {
+    return [
+      { type: `${part.type}-delta`, id, delta: DISCARDED_NOTICE, providerMetadata: DISCARDED },
+      { type: `${part.type}-end`, id },
+    ];
+  }
   return [
     { ...inputOf(part), providerMetadata: DISCARDED },
     { type: 'tool-output-error', toolCallId: part.toolCallId, errorText: 'The call was dropped with its reply.' },

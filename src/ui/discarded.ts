@@ -1,13 +1,16 @@
 import type { UIMessage } from 'ai';
 
-/** The UI message stream can add to a message and never remove from it, so a part is taken back with a mark. */
+/** `ai` 6 can add to a message and never remove from it, so there a part is taken back with a mark. */
 export const DISCARDED = { turnchart: { discarded: true } };
+
+/** Ends discarded text. A reader that takes the text back never shows this, and one that does not has been told. */
+export const DISCARDED_NOTICE = '\n\n(The text above was discarded.)\n\n';
 
 const kept = new WeakMap<UIMessage, UIMessage>();
 
 /**
- * `useChat`'s messages without what was taken back: a reply that broke off and was tried again, a refusal, or what
- * came before a reconnection told the Exchange anew. Render these. The same message always gives the same object.
+ * For `ai` 6, which cannot remove a part: `useChat`'s messages without a reply that was tried again, or a refusal.
+ * The same message always gives the same object.
  *
  * @example
  * const messages = withoutDiscarded(useChat().messages);
@@ -20,7 +23,7 @@ export function withoutDiscarded<Message extends UIMessage>(messages: readonly M
   });
 }
 
-/** Each stream is one step, and after a lost connection useChat adds it to the step that was cut short. */
+/** Each stream is one step, and a transport without `resumeStreamIsReplay` adds it to the step that was cut short. */
 function keptParts({ parts }: UIMessage): UIMessage['parts'] {
   return parts.slice(parts.findLastIndex(({ type }) => type === 'step-start') + 1).filter((part) => !isDiscarded(part));
 }

@@ -1,14 +1,7 @@
 import type { FinishReason } from 'ai';
 import { createView, type Exchange, type ExchangeResult, type StopReason } from '../index.ts';
-import { type Chunk, chunksBetween } from './chunks.ts';
+import { type Chunk, chunksBetween, knowsReset } from './chunks.ts';
 import { type Disclosure, type Part, partsOf } from './parts.ts';
-
-const HEADERS = {
-  'content-type': 'text/event-stream',
-  'cache-control': 'no-cache, no-transform',
-  'x-accel-buffering': 'no',
-  'x-vercel-ai-ui-message-stream': 'v1',
-};
 
 const FINISH_REASONS: Partial<Record<StopReason, FinishReason>> = {
   end_turn: 'stop',
@@ -31,6 +24,7 @@ export function toUIMessageStream<Output>(
   const view = createView(exchange.actor);
   let sent = new Map<string, Part>();
   let isStarted = false;
+  let canReset = false;
   let stopWaiting: (() => void) | undefined;
 
   /** Reading the view only when the reader asks means that a slow one gets longer deltas, and nothing piles up. */
@@ -39,7 +33,7 @@ export function toUIMessageStream<Output>(
     const current = new Map(
       transcript.flatMap((entry) => (entry.exchangeId === exchangeId ? partsOf(entry, disclosure) : [])),
     );
-    const chunks = chunksBetween(sent, current);
+    const chunks = chunksBetween(sent, current, canReset);
     sent = current;
     if (exchangeId !== null && !isStarted && (chunks.length > 0 || (result && !result.error))) {
       isStarted = true;
@@ -51,6 +45,9 @@ export function toUIMessageStream<Output>(
   }
 
   return new ReadableStream<Chunk>({
+    async start() {
+      canReset = await knowsReset();
+    },
     async pull(controller) {
       let next = catchUp();
       while (next.chunks.length === 0) {
@@ -65,23 +62,6 @@ export function toUIMessageStream<Output>(
     },
     cancel: () => stopWaiting?.(),
   });
-}
-
-/**
- * `toUIMessageStream` as the HTTP response that `useChat` reads.
- *
- * @example
- * return toUIMessageResponse(agent.start(promptOf(await request.json()), { conversationId }));
- */
-export function toUIMessageResponse<Output>(exchange: Exchange<Output>, disclosure?: Disclosure): Response {
-  const events = new TransformStream<Chunk, string>({
-    // Servers hold the headers back until the first byte, and useChat cannot know that its prompt has arrived.
-    start: (controller) => controller.enqueue(':\n\n'),
-    transform: (chunk, controller) => controller.enqueue(`data: ${JSON.stringify(chunk)}\n\n`),
-    flush: (controller) => controller.enqueue('data: [DONE]\n\n'),
-  });
-  const body = toUIMessageStream(exchange, disclosure).pipeThrough(events).pipeThrough(new TextEncoderStream());
-  return new Response(body, { headers: HEADERS });
 }
 
 function lastChunk({ exchangeId, stopReason, error }: ExchangeResult, { errors }: Disclosure): Chunk {

@@ -296,6 +296,15 @@ describe.each([
     expect(most).toBe(expected);
   });
 
+  test("a field that is undefined in a tool's policy leaves the gate of '*' in place", async () => {
+    const { client, calls } = await connect(HINTED);
+    const tools = await mcpTools(client, {
+      policy: { '*': { needsApproval: true }, send: { needsApproval: undefined } },
+    });
+    await scripted([[{ tool: 'send' }], 'Done.'], { tools }).agent.run('Go', { onApproval: () => false });
+    expect(calls).toEqual([]);
+  });
+
   test('a denied call never reaches the server, and a misspelt policy is refused', async () => {
     const { client, calls } = await connect(HINTED);
     const tools = await mcpTools(client, { policy: { send: { needsApproval: ({ to }) => to !== 'me' } } });

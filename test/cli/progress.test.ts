@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { spelledOut } from '../../src/cli/terminal/printable.ts';
 import { Progress } from '../../src/cli/terminal/progress.ts';
 import { Screen } from '../../src/cli/terminal/screen.ts';
+import { spelledOut } from '../../src/printable.ts';
 import { deferred, scripted, spyTool } from '../support/agent.ts';
 
 function screenOn(isTTY) {
@@ -76,8 +76,8 @@ test('a pipe gets the answer byte for byte', async () => {
 
 test('an input that awaits approval shows its invisible characters, and still reads back the same', () => {
   const input = { command: 'ls\u200b\u{e0041}\r\x7f', note: 'é 😀' };
-  expect(spelledOut(input)).toContain('ls\\u200b\\udb40\\udc41\\r\\u007f');
-  expect(JSON.parse(spelledOut(input))).toEqual(input);
+  expect(spelledOut(JSON.stringify(input))).toContain('ls\\u200b\\udb40\\udc41\\r\\u007f');
+  expect(JSON.parse(spelledOut(JSON.stringify(input)))).toEqual(input);
 });
 
 test('nothing is printed over an open question', async () => {

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { memoryStore } from 'turnchart';
 import { gate } from 'turnchart/testing';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { linesOf, TOO_LONG } from '../../src/cli/json-stream/lines.ts';
 import { serve } from '../../src/cli/json-stream/serve.ts';
 import { never, resultsIn, scripted, spyTool } from '../support/agent.ts';
@@ -255,4 +256,25 @@ test('a resumed conversation asks the host for its pending approval', async () =
   await host.end();
   expect(pay.runs).toHaveLength(1);
   expect(stops(host)).toEqual([['resume', 'end_turn']]);
+});
+
+test('discarded text ends with a notice, which a host that takes the text back never shows', async () => {
+  const host = connect(scripted([{ status: 529 }, [{ text: ['Hel', { fault: 'disconnect' }] }], 'Hello']).agent);
+  host.say('m1');
+  await host.end();
+  const told = host.lines.flatMap(({ type, text, discarded }) =>
+    type === 'text_delta' ? [text] : type === 'llm_call_end' ? [discarded] : [],
+  );
+  expect(told).toEqual([true, 'Hel', '\n\n(The text above was discarded.)\n\n', true, 'Hello', false]);
+});
+
+test('stream_end comes for an output that plain JSON cannot hold', async () => {
+  const output = z.object({
+    cents: z.string().transform(BigInt),
+    tags: z.array(z.string()).transform((tags) => new Set(tags)),
+  });
+  const host = connect(scripted(['{"cents":"12","tags":["a"]}'], { output }).agent);
+  host.say('m1');
+  await host.end();
+  expect(host.lines.at(-1)).toMatchObject({ type: 'stream_end', output: { cents: '12', tags: ['a'] } });
 });

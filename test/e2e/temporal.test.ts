@@ -53,12 +53,15 @@ async function setUp(script, tools = [], store = memoryStore()) {
   };
 }
 
+const STAGED = { prefix: '.turnchart/staged/' };
+
 test('input sent with no worker up runs in order, once for each id, and leaves nothing staged', async () => {
   const { id, conversations, startWorker, inputs, store, events, agent } = await setUp(['One.', 'Two.']);
   expect(await conversations.status(id)).toEqual({ state: 'idle', inputs: [], awaiting: [], last: null });
   await conversations.send(id, 'First', { id: 'a' });
   await conversations.send(id, 'First', { id: 'a' });
   await conversations.send(id, 'Second', { id: 'b', kind: 'reminder' });
+  expect([await store.list(), (await store.list(STAGED)).length]).toEqual([[], 3]);
   await startWorker();
   expect(await conversations.whenIdle(id)).toMatchObject({
     state: 'idle',
@@ -69,6 +72,7 @@ test('input sent with no worker up runs in order, once for each id, and leaves n
   expect(await inputs()).toEqual(['First', 'Second']);
   expect((await agent.load(id)).transcript[2].actor).toBe('system');
   expect(await store.list()).toEqual([{ id, status: 'idle' }]);
+  expect(await store.list(STAGED)).toEqual([]);
   expect(events).toContainEqual(
     expect.objectContaining({ type: 'text_delta', text: 'Two.', exchangeId: 'b', conversationId: id }),
   );
@@ -288,7 +292,7 @@ test('what no worker could run is refused at once, and nothing is staged', async
   await expect(conversations.approve(id, undefined)).rejects.toThrow('at toolCallId');
   for (const bad of ['', 'a\0', '\ud800', 'a'.repeat(241), 7])
     await expect(conversations.send(bad, 'Hi')).rejects.toThrow('at conversationId');
-  expect(await store.list()).toEqual([]);
+  expect(await store.list(STAGED)).toEqual([]);
   expect(() => createConversationClient({ client: temporal.client, taskQueue: 'a' })).toThrow('at store');
   expect(() => createActivities({ agent })).toThrow('`store` must be');
 });

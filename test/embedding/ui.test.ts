@@ -3,7 +3,7 @@ import { DefaultChatTransport, lastAssistantMessageIsCompleteWithToolCalls, vali
 import { memoryStore } from 'turnchart';
 import { gate } from 'turnchart/testing';
 import { promptOf, toUIMessageResponse, toUIMessageStream, toUIMessages, withoutDiscarded } from 'turnchart/ui';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { next, scripted, spyTool } from '../support/agent.ts';
 
 /** The class behind useChat, on its default transport, against routes as a host would write them. */
@@ -93,6 +93,37 @@ describe('an Exchange behind useChat', () => {
     expect(withoutDiscarded(chat.messages)[1]).toBe(withoutDiscarded(chat.messages)[1]);
   });
 
+  it('tells a page that cannot take text back which text was discarded', async () => {
+    const held = gate();
+    const { chat } = chatWith([[{ text: ['Hel', held, { fault: 'disconnect' }] }], 'Hello']);
+    const sending = chat.sendMessage({ text: 'Go' });
+    await sees(chat, 'Hel');
+    held.open();
+    await sending;
+    expect(chat.lastMessage.parts.map(({ text }) => text ?? '').join('')).toBe(
+      'Hel\n\n(The text above was discarded.)\n\nHello',
+    );
+  });
+
+  it('keeps the connection alive while an approval waits, and leaves no timer when the browser goes', async () => {
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+    onTestFinished(() => vi.useRealTimers());
+    const exchange = scripted([[{ tool: 'pay' }]], { tools: [spyTool('pay', { needsApproval: true })] }).agent.start(
+      'Go',
+    );
+    const reader = toUIMessageResponse(exchange).body.pipeThrough(new TextDecoderStream()).getReader();
+    while (!(await reader.read()).value.includes('tool-approval-request'));
+    for (let beat = 0; beat < 3; beat++) {
+      const reading = reader.read();
+      await vi.advanceTimersByTimeAsync(15_000);
+      expect((await reading).value).toBe(':\n\n');
+    }
+    await reader.cancel();
+    await new Promise(setImmediate);
+    expect(vi.getTimerCount()).toBe(0);
+    exchange.abort();
+  });
+
   it('takes back a refusal, and says why it stopped', async () => {
     const held = gate();
     const onFinish = vi.fn();
@@ -151,6 +182,7 @@ describe('an Exchange behind useChat', () => {
       ['user', 'Go'],
       ['assistant', 'Looking', 'find output-available', 'Found'],
     ]);
+    expect(chat.lastMessage.parts.flatMap(({ text }) => text ?? [])).toEqual(['Looking', 'Found']);
   });
 
   it('leaves the steps of a message from elsewhere alone', () => {

@@ -216,3 +216,8 @@ describe.skipIf(!existsSync(streams))('recordings (skipped without ../shared/str
     expect(findViolation(messages)).toBeUndefined();
   });
 });
+
+test('an option that is misspelt or wrong is refused by name', () => {
+  expect(() => fakeApi([], { delayMs: 5 })).toThrow('no option `delayMs`');
+  expect(() => fakeApi([], { chunking: 'random' })).toThrow('`chunking` must be');
+});

@@ -10,7 +10,7 @@ import { AnthropicBedrock, AnthropicBedrockMantle } from '@anthropic-ai/bedrock-
 import Anthropic, { betaRefusalFallbackMiddleware } from '@anthropic-ai/sdk';
 import { AnthropicVertex } from '@anthropic-ai/vertex-sdk';
 import { createAgent } from 'turnchart';
-import { fakeApi } from 'turnchart/testing';
+import { fakeApi, record, replay } from 'turnchart/testing';
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { collect, MODEL, settled, spyTool } from '../support/agent.ts';
 
@@ -112,7 +112,7 @@ function onCloud(name, script, { middleware, ...options } = {}) {
   }
   const client = connect({ baseURL, fetch, middleware });
   const defaults = { model: MODEL, system: 'Be brief.', tools: [spyTool('a')], retry: { baseDelayMs: 0 } };
-  return { agent: createAgent({ client, ...defaults, ...options }), sent };
+  return { agent: createAgent({ client, ...defaults, ...options }), client, sent };
 }
 
 const toolThenAnswer = [[{ thinking: 'Hmm.' }, { tool: 'a', input: { q: 'é' } }], [{ text: ['Déjà ', 'vu 🙂'] }]];
@@ -120,6 +120,19 @@ const longResults = () => [spyTool('a', { run: () => 'é "line"\n'.repeat(10_000
 const longScript = [[{ tool: 'a' }], [{ tool: 'a' }], [{ tool: 'a' }], 'Done.'];
 
 describe.each(Object.keys(clouds))('the %s client', (name) => {
+  it('sends the same requests while it is recorded, and the recording replays', async () => {
+    const [plain, recorded] = [0, 1].map(() => onCloud(name, toolThenAnswer, { thread: true }));
+    const recorder = record(recorded.client);
+    const { text } = await plain.agent.run('Go');
+    await recorded.agent.with({ client: recorder.client }).run('Go');
+    expect(recorded.sent.map(({ body }) => body)).toEqual(plain.sent.map(({ body }) => body));
+    const folder = mkdtempSync(join(tmpdir(), 'turnchart-recording-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    await recorder.save(join(folder, 'cloud.jsonl'));
+    const { client } = await replay(join(folder, 'cloud.jsonl'));
+    expect(await plain.agent.with({ client }).run('Go')).toMatchObject({ text });
+  });
+
   it('runs an Exchange with a tool, and streams its text', async () => {
     const tool = spyTool('a');
     const { agent, sent } = onCloud(name, toolThenAnswer, { tools: [tool] });

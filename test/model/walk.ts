@@ -1,5 +1,5 @@
 import { advance, begin, choicesIn } from '../../src/testing/model/environment.ts';
-import { Breach, InvariantError } from '../../src/testing/model/invariants.ts';
+import { Breach } from '../../src/testing/model/invariants.ts';
 import { isAnswer } from '../../src/testing/model/move.ts';
 
 const MAX_MOVES = 60;
@@ -25,7 +25,7 @@ export function walk(model, seed) {
     try {
       steps.push({ ...advance(model, world, choice), move: choice.move });
     } catch (error) {
-      throw error instanceof Breach ? new InvariantError(error, trace) : error;
+      throw error instanceof Breach ? error.after(trace) : error;
     }
   }
   return { name: trace.join(', '), start, steps };

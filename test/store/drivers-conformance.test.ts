@@ -12,6 +12,12 @@ const FAULTS: [fault: string, caughtBy: string, plant: (store: Store) => Partial
   ['sorts keys', 'key order', (s) => ({ load: async (id) => (await s.load(id)).map(sortKeys) })],
   ['loads one page', 'in order', (s) => ({ load: async (id) => (await s.load(id)).slice(0, 1000) })],
   ['ignores the status', 'by status', (s) => ({ list: (filter) => s.list({ prefix: filter?.prefix }) })],
+  ['ignores the origin', 'deleted log', (s) => ({ append: (id, length, records) => s.append(id, length, records) })],
+  [
+    'takes a missing origin for another',
+    'missing origin',
+    (s) => ({ append: (id, length, records, origin = 'none') => s.append(id, length, records, origin) }),
+  ],
   ['never deletes', 'delete removes', () => ({ delete: async () => {} })],
   [
     'throws a plain error on conflict',

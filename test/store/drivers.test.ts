@@ -19,6 +19,14 @@ describe.each([
 ])('%s', (_, makeStore) => {
   for (const { name, run } of storeConformance(makeStore)) test(name, run);
 
+  test('a log under .turnchart/ is listed only by that prefix', async () => {
+    const store = makeStore();
+    for (const id of ['.a', '.turnchart/staged/1']) await store.append(id, 0, [record(1)]);
+    for (const filter of [undefined, { status: 'idle' }, { prefix: '.' }])
+      expect(await store.list(filter)).toEqual([{ id: '.a', status: 'idle' }]);
+    expect(await store.list({ prefix: '.turnchart/' })).toEqual([{ id: '.turnchart/staged/1', status: 'idle' }]);
+  });
+
   test('an id that a database would alter is refused by every method', async () => {
     const store = makeStore();
     for (const [id, message] of [

@@ -1,6 +1,6 @@
 import { betaZodTool } from '@anthropic-ai/sdk/helpers/beta/zod';
 import { createAgent, memoryStore } from 'turnchart';
-import { CheckError, checkAgent, fakeApi } from 'turnchart/testing';
+import { checkAgent, fakeApi, InvariantError } from 'turnchart/testing';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { BUILT_IN } from '../../src/testing/check/built-in.ts';
@@ -26,7 +26,7 @@ const logging = (policies, invariant, options = {}) => ({
 const failure = (options) =>
   checkAgent(options).then(
     () => expect.unreachable('the check passed'),
-    (error) => (error instanceof CheckError ? error : Promise.reject(error)),
+    (error) => (error instanceof InvariantError ? error : Promise.reject(error)),
   );
 const ALL = ['abort', 'modelFailure', 'toolFailure', 'denial', 'steering', 'crash', 'order'];
 const allBut = (...kinds) => ALL.filter((kind) => !kinds.includes(kind));

@@ -1,5 +1,4 @@
-import type { Agent } from '../../agent/agent.ts';
-import { createAgent } from '../../agent/create-agent.ts';
+import { type Agent, createAgent } from '../../index.ts';
 import { type FakeApi, fakeApi } from '../../testing/fake/fake-api.ts';
 import { copySample } from './project.ts';
 import type { Scenario } from './scenarios.ts';

@@ -2,7 +2,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { defineTool, type Tool } from '../../tools/tool.ts';
+import { defineTool, type Tool } from '../../index.ts';
 import { readLines, SAMPLE_PATHS } from './project.ts';
 
 const path = z.enum(SAMPLE_PATHS);

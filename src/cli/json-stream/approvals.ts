@@ -1,5 +1,4 @@
-import type { Exchange } from '../../agent/exchange.ts';
-import type { ApprovalRequest } from '../../ledger/result.ts';
+import type { ApprovalRequest, Exchange } from '../../index.ts';
 import { NOBODY_TO_ASK } from '../wording.ts';
 
 /** The requests that the host has yet to answer, and the tools that it has allowed for good. */

@@ -1,13 +1,10 @@
-import type { Agent } from '../../agent/agent.ts';
-import type { Exchange } from '../../agent/exchange.ts';
 import { messageOf } from '../../history/json.ts';
-import type { Message, Prompt } from '../../history/message.ts';
-import type { ExchangeResult } from '../../ledger/result.ts';
+import type { Agent, Exchange, ExchangeResult, Message, Prompt } from '../../index.ts';
 import { NO_USAGE } from '../../ledger/usage.ts';
 import { settled } from '../settled.ts';
 import { describeStop } from '../wording.ts';
 import { Approvals } from './approvals.ts';
-import { endLine, errorLine, lineFor, type OutgoingLine } from './outgoing.ts';
+import { endLine, errorLine, narrator, type OutgoingLine } from './outgoing.ts';
 
 const NOTHING_DONE = { usage: NO_USAGE, turns: 0, text: '' };
 
@@ -86,11 +83,11 @@ export class Dialogue {
   async #run(msgId: string, launch: () => Exchange): Promise<ExchangeResult> {
     const exchange = launch();
     this.#current = exchange;
+    const tell = narrator(msgId, this.#send);
     exchange.on('*', (event) => {
       if (event.type === 'approval_request' && !this.approvals.add(exchange, event)) return;
       if (event.type === 'approval_resolved' || event.type === 'tool_end') this.approvals.remove(event.toolCallId);
-      const line = lineFor(msgId, event);
-      if (line) this.#send(line);
+      tell(event);
     });
     const result = await settled(exchange);
     this.#remember(result);

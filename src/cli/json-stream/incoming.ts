@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { promptProblem } from '../../history/input.ts';
 import { messageOf } from '../../history/json.ts';
-import type { Prompt } from '../../history/message.ts';
-import { excerpt } from '../terminal/printable.ts';
+import type { Prompt } from '../../index.ts';
+import { excerpt } from '../../printable.ts';
 import { linesOf, TOO_LONG } from './lines.ts';
 
 /** The API refuses a larger request. */

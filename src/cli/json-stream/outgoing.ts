@@ -1,7 +1,8 @@
+import { stringify } from '../../history/json.ts';
 import { textOf } from '../../history/message.ts';
-import type { ExchangeEvent } from '../../ledger/events.ts';
-import type { ExchangeResult } from '../../ledger/result.ts';
+import type { ExchangeEvent, ExchangeResult } from '../../index.ts';
 import { totalInputTokens, type Usage } from '../../ledger/usage.ts';
+import { DISCARDED_NOTICE } from '../../ui/discarded.ts';
 import { describeCall, describeRetry } from '../wording.ts';
 
 /** A line to the host. */
@@ -23,13 +24,26 @@ export function endLine(
     stop_reason: stopReason,
     turns,
     text,
-    output,
+    // A schema can turn the answer into a BigInt, a Map or a Set, and this line must always go out.
+    output: output === undefined ? undefined : JSON.parse(stringify(output) ?? 'null'),
     conversation_id: conversationId,
   };
 }
 
+/** Tells the events of one message as lines. Text that is discarded ends with a notice, for a host that keeps it. */
+export function narrator(msgId: string, send: (line: OutgoingLine) => void): (event: ExchangeEvent) => void {
+  let speaking: string | undefined;
+  return (event) => {
+    if (event.type === 'text_delta' && event.parentToolCallId === undefined) speaking = event.llmCallId;
+    if (event.type === 'llm_call_end' && event.discarded && event.llmCallId === speaking)
+      send({ type: 'text_delta', msg_id: msgId, text: DISCARDED_NOTICE });
+    const line = lineFor(msgId, event);
+    if (line) send(line);
+  };
+}
+
 /** The line for an event, if it has one. Of a sub-agent, only its tool calls are told: its text is not the answer. */
-export function lineFor(msgId: string, event: ExchangeEvent): OutgoingLine | undefined {
+function lineFor(msgId: string, event: ExchangeEvent): OutgoingLine | undefined {
   const { parentToolCallId } = event;
   const line = toolLine(event) ?? (parentToolCallId === undefined ? replyLine(event) : undefined);
   if (!line) return undefined;

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import type { Agent } from '../../agent/agent.ts';
-import { excerpt } from '../terminal/printable.ts';
+import type { Agent } from '../../index.ts';
+import { excerpt } from '../../printable.ts';
 import { Dialogue, type DialogueOptions } from './dialogue.ts';
 import { type IncomingLine, incomingLines, MAX_LINE_BYTES } from './incoming.ts';
 import { errorLine, type OutgoingLine } from './outgoing.ts';

@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { OnApproval } from '../../runtime/hooks.ts';
+import type { OnApproval } from '../../index.ts';
+import { spelledOut } from '../../printable.ts';
 import { NOBODY_TO_ASK } from '../wording.ts';
-import { spelledOut } from './printable.ts';
 import type { Screen } from './screen.ts';
 
 const TYPE_AHEAD_MS = 50;
@@ -15,7 +15,7 @@ export function approverFor(screen: Screen, isInspected: boolean): OnApproval {
     if (hasTerminal && process.stdin.readable) {
       // A question that the page has answered may still be closing.
       const answer = asking.then(() =>
-        ask(screen, `? ${name} needs approval for this input:\n${spelledOut(input)}`, signal),
+        ask(screen, `? ${name} needs approval for this input:\n${spelledOut(JSON.stringify(input, null, 2))}`, signal),
       );
       asking = answer;
       return /^y(es)?$/i.test(await answer) || { approved: false, reason: 'The user declined.' };

@@ -1,7 +1,4 @@
-import type { Agent } from '../../agent/agent.ts';
-import type { Exchange } from '../../agent/exchange.ts';
-import type { ExchangeResult } from '../../ledger/result.ts';
-import type { OnApproval } from '../../runtime/hooks.ts';
+import type { Agent, Exchange, ExchangeResult, OnApproval } from '../../index.ts';
 import { EXIT } from '../exit.ts';
 import { type InspectorOptions, inspected, serveUntil } from '../inspector.ts';
 import { stdout, untilStopped } from '../process.ts';

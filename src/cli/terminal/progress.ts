@@ -1,9 +1,9 @@
 import { textOf } from '../../history/message.ts';
-import type { ExchangeEvent } from '../../ledger/events.ts';
-import type { ExchangeResult } from '../../ledger/result.ts';
+import type { ExchangeEvent, ExchangeResult } from '../../index.ts';
 import { totalInputTokens } from '../../ledger/usage.ts';
+import { excerpt } from '../../printable.ts';
+import { DISCARDED_NOTICE } from '../../ui/discarded.ts';
 import { describeCall, describeRetry } from '../wording.ts';
-import { excerpt } from './printable.ts';
 import type { Screen } from './screen.ts';
 
 type EventOf<Type> = Extract<ExchangeEvent, { type: Type }>;
@@ -37,7 +37,7 @@ export class Progress {
         break;
       case 'tool_progress': {
         const { name, progress } = event;
-        const text = typeof progress === 'string' ? progress : (JSON.stringify(progress) ?? '');
+        const text = typeof progress === 'string' ? progress : JSON.stringify(progress);
         this.#screen.note(`${indent}· ${name}: ${excerpt(text)}`, 'dim');
         break;
       }
@@ -63,7 +63,7 @@ export class Progress {
     } else if (event.type === 'llm_call_end') {
       if (event.stopReason === 'end_turn') screen.endLine();
       const wasSaid = event.discarded && this.#said.delete(event.llmCallId);
-      if (wasSaid && screen.isLive) screen.note('(The text above was discarded.)', 'dim');
+      if (wasSaid && screen.isLive) screen.note(DISCARDED_NOTICE.trim(), 'dim');
     } else if (event.type === 'tool_call' && !screen.isLive) {
       const said = [...this.#said.values()].join('').trim();
       if (said) screen.note(said);

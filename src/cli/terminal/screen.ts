@@ -1,4 +1,4 @@
-import { printable } from './printable.ts';
+import { printable } from '../../printable.ts';
 
 /** Where text goes: stdout or stderr. */
 export interface Output {

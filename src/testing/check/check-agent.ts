@@ -1,5 +1,5 @@
 import type { StopReason } from '../../ledger/result.ts';
-import { CheckError } from './check-error.ts';
+import { failureOf } from './failure.ts';
 import { type CheckOptions, checkOptions, ORDINARY } from './options.ts';
 import { playVariant } from './variant.ts';
 
@@ -13,8 +13,8 @@ export interface CheckReport {
 
 /**
  * Runs an agent's real tools and hooks through a script, and then again with each disturbance at each point. Rejects
- * with a `CheckError` for the variant with the fewest disturbances that breaks an invariant. The clients and stores of
- * the agent and of its sub-agents are never used. Needs Node.
+ * with an `InvariantError` for the variant with the fewest disturbances that breaks one. The clients and stores of the
+ * agent and of its sub-agents are never used. Needs Node.
  *
  * @example
  * await checkAgent({
@@ -36,7 +36,7 @@ export async function checkAgent<World = undefined, Output = unknown>(
   for (const detours of queue) {
     const played = await playVariant(options as CheckOptions<unknown>, detours);
     const { breach, result, further } = played;
-    if (breach) throw new CheckError(detours.join('+') || ORDINARY, played, breach);
+    if (breach) throw failureOf(detours.join('+') || ORDINARY, played, breach);
     report.variants++;
     if (result) report.stopReasons[result.stopReason] = (report.stopReasons[result.stopReason] ?? 0) + 1;
     if (only === undefined && detours.length < depth) for (const next of further) queue.push([...detours, next]);

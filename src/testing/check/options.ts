@@ -13,7 +13,7 @@ interface Runnable<Output> {
 }
 
 /** How a variant ended. `events` and `requests` include the sub-agents', and those from before a crash. */
-export interface Outcome<World = undefined, Output = unknown> {
+export interface CheckOutcome<World = undefined, Output = unknown> {
   world: World;
   result: ExchangeResult<Output>;
   events: ExchangeEvent[];
@@ -36,7 +36,7 @@ export interface CheckOptions<World = undefined, Output = unknown> {
   /** The script of each sub-agent, by its tool's name. Each call of it starts at the first step. */
   subAgents?: Record<string, Script>;
   /** Asked when a variant has ended. One is broken if it throws, or gives anything falsy but `undefined`. */
-  invariants?: Record<string, (outcome: Outcome<World, Output>) => unknown>;
+  invariants?: Record<string, (outcome: CheckOutcome<World, Output>) => unknown>;
   /** The most disturbances in one variant. 1 by default. */
   depth?: number;
   /** The disturbances that cannot happen to this agent. */

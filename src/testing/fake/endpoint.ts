@@ -1,4 +1,4 @@
-import { isObject } from '../../history/json.ts';
+import { isObject, messageOf } from '../../history/json.ts';
 import { errorResponse } from './api-error.ts';
 import { OpenTurns } from './open-turns.ts';
 import { composeReply, type Reply, replayEvents } from './reply.ts';
@@ -87,7 +87,7 @@ export class Endpoint {
     const scriptError = (error: unknown): ScriptedError & { before?: never } => ({
       status: 501,
       headers: { 'x-should-retry': 'false' },
-      message: `The fake API's script failed at step ${index}: ${error instanceof Error ? error.message : error}`,
+      message: `The fake API's script failed at step ${index}: ${messageOf(error)}`,
     });
     const choice = takeStep(this.#script, request, index).catch(scriptError);
     await wait({ pass: () => choice }, signal);

@@ -1,4 +1,5 @@
 import Anthropic, { type ClientOptions } from '@anthropic-ai/sdk';
+import { type Check, checkFields } from '../../fields.ts';
 import { Endpoint } from './endpoint.ts';
 import { serveOnLoopback } from './loopback.ts';
 import type { FakeRequest, Script } from './script.ts';
@@ -27,6 +28,12 @@ export interface FakeServer {
   close(): Promise<void>;
 }
 
+const FIELDS: Record<keyof FakeApiOptions, Check> = {
+  chunking: (value) =>
+    value === 'event' || Number.isInteger(Object(value).seed) ? undefined : "'event', or { seed } with a whole number",
+  deltaMs: (value) => (typeof value === 'number' && value >= 0 ? undefined : 'a number, 0 or more'),
+};
+
 /**
  * A Messages API that answers from a script, streams real server-sent events, and gives a 400 to a request that breaks
  * one of the real API's rules.
@@ -39,6 +46,7 @@ export function fakeApi(script: Script, options: FakeApiOptions = {}): FakeApi {
   if (typeof script !== 'function' && !Array.isArray(script)) {
     throw new TypeError("fakeApi takes an array of steps or a function, such as fakeApi(['Hello'])");
   }
+  checkFields('fakeApi', options, FIELDS);
   const endpoint = new Endpoint(script, options);
   const fakeFetch: typeof fetch = async (input, init) => {
     // A Request follows its caller's signal only until it is garbage collected, so the original is passed beside it.

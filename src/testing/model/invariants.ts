@@ -1,3 +1,5 @@
+import { InvariantError } from '../invariant-error.ts';
+
 /** What holds of an Exchange on every path. */
 export const INVARIANTS = {
   maxTurns: 'an Exchange takes maxTurns turns at most, and is not stopped short of them',
@@ -25,24 +27,16 @@ export class Breach extends Error {
     super(detail, options);
     this.invariant = invariant;
   }
+
+  /** The error to throw, given a shortest path to the breach in plain words. */
+  after(trace: string[]): InvariantError {
+    const { invariant, message, cause } = this;
+    const steps = trace.map((words, index) => `\n  ${index + 1}. ${words}`).join('');
+    const path = steps ? `Shortest path:${steps}` : 'It needs no move at all.';
+    return new InvariantError(`Broken: ${invariant}. ${message}\n${path}`, { invariant, trace, cause });
+  }
 }
 
 export function breach(invariant: keyof typeof INVARIANTS, detail: string): never {
   throw new Breach(INVARIANTS[invariant], detail);
-}
-
-/** An invariant does not hold. `trace` is a shortest path to a state that breaks it, in plain words. */
-export class InvariantError extends Error {
-  override readonly name = 'InvariantError';
-  readonly invariant: string;
-  readonly trace: string[];
-
-  constructor({ invariant, message, cause }: Breach, trace: string[]) {
-    const steps = trace.map((words, index) => `\n  ${index + 1}. ${words}`).join('');
-    super(`Broken: ${invariant}. ${message}\n${steps ? `Shortest path:${steps}` : 'It needs no move at all.'}`, {
-      cause,
-    });
-    this.invariant = invariant;
-    this.trace = trace;
-  }
 }

@@ -1,5 +1,5 @@
 import { type Edge, type Graph, traceTo, type Vertex } from './graph.ts';
-import { Breach, INVARIANTS, InvariantError } from './invariants.ts';
+import { Breach, INVARIANTS } from './invariants.ts';
 import { isAnswer } from './move.ts';
 
 /** A shortest way to rest from every state, with no escape on it. Throws if a state has none. */
@@ -13,7 +13,7 @@ export function waysToRest(vertices: Vertex[]): Graph['onward'] {
   // A state that nothing changes any more shows the cause better than the earlier ones that must lead to it.
   const end = stuck.find(({ edges }) => edges.every(({ isEscape, from, to }) => isEscape || to === from)) ?? stuck[0];
   if (!end) return onward;
-  throw new InvariantError(new Breach(INVARIANTS.noDeadEnd, 'From here, no move lets it finish.'), traceTo(end));
+  throw new Breach(INVARIANTS.noDeadEnd, 'From here, no move lets it finish.').after(traceTo(end));
 }
 
 /** Throws if the charts can go on asking, and being answered, for ever. */
@@ -34,7 +34,7 @@ export function checkTermination(vertices: Vertex[]): void {
   for (const walked = new Set<Vertex>(); !walked.has(at); at = (endless(at)[0] as Edge).to) walked.add(at);
   const loop = shortestLoop(at, endless);
   const detail = `The last ${loop.length} move(s) can repeat for ever.`;
-  throw new InvariantError(new Breach(INVARIANTS.bounded, detail), [...traceTo(at), ...loop]);
+  throw new Breach(INVARIANTS.bounded, detail).after([...traceTo(at), ...loop]);
 }
 
 function shortestLoop(start: Vertex, edgesFrom: (vertex: Vertex) => Edge[]): string[] {

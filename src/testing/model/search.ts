@@ -3,7 +3,7 @@ import { getAdjacencyMap } from 'xstate/graph';
 import { takenIn } from './coverage.ts';
 import { advance, begin, choicesIn, type Outcome } from './environment.ts';
 import { type Edge, edgesTo, type Graph, traceTo, type Vertex } from './graph.ts';
-import { Breach, InvariantError } from './invariants.ts';
+import { Breach } from './invariants.ts';
 import { checkTermination, waysToRest } from './liveness.ts';
 import { isAnswer, kindOf, type Move } from './move.ts';
 import { keyOf } from './state-key.ts';
@@ -99,7 +99,7 @@ function traced(reach: () => Outcome, trace: () => string[]): Outcome {
   try {
     return reach();
   } catch (error) {
-    throw error instanceof Breach ? new InvariantError(error, trace()) : error;
+    throw error instanceof Breach ? error.after(trace()) : error;
   }
 }
 

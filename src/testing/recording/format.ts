@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { copyJson, isObject, messageOf } from '../../history/json.ts';
+import { PLATFORM_FIELDS, type Platform } from './platform.ts';
 
 const FORMAT = 'turnchart-recording';
 const VERSION = 1;
@@ -53,17 +54,23 @@ export function requestOf({ fields, history }: RecordedCall): Record<string, unk
   return { ...fields, messages: messages.reverse() };
 }
 
-export function writeRecording(calls: readonly CallLine[]): string {
-  const header = { format: FORMAT, version: VERSION, calls: calls.length };
+export function writeRecording(platform: Platform, calls: readonly CallLine[]): string {
+  const header = {
+    format: FORMAT,
+    version: VERSION,
+    calls: calls.length,
+    ...(platform !== 'anthropic' && { platform }),
+  };
   return [header, ...calls].map((line) => `${JSON.stringify(line)}\n`).join('');
 }
 
 /** Throws unless `text` is a whole recording that this version can read. */
-export function readRecording(text: string, file: string): RecordedCall[] {
+export function readRecording(text: string, file: string): { platform: Platform; calls: RecordedCall[] } {
   const [first = '', ...lines] = text.trimEnd().split('\n');
-  const expected = readHeader(first, file);
+  const { calls: expected, platform = 'anthropic' } = readHeader(first, file);
   const damaged = (problem: string): Error =>
     new Error(`The recording ${file} is damaged: ${problem}. Restore it, or record it again.`);
+  if (!Object.hasOwn(PLATFORM_FIELDS, platform as string)) throw damaged(`its platform is ${JSON.stringify(platform)}`);
   const calls: RecordedCall[] = [];
   for (const [index, line] of lines.entries()) {
     try {
@@ -73,10 +80,10 @@ export function readRecording(text: string, file: string): RecordedCall[] {
     }
   }
   if (calls.length !== expected) throw damaged(`it should hold ${expected} call(s), and holds ${calls.length}`);
-  return calls;
+  return { platform: platform as Platform, calls };
 }
 
-function readHeader(line: string, file: string): unknown {
+function readHeader(line: string, file: string): Record<string, unknown> {
   let header: unknown;
   try {
     header = JSON.parse(line);
@@ -91,7 +98,7 @@ function readHeader(line: string, file: string): unknown {
       `The recording ${file} has format version ${JSON.stringify(header.version)}, and this turnchart reads version ${VERSION}. Upgrade turnchart, or record it again.`,
     );
   }
-  return header.calls;
+  return header;
 }
 
 function readCall(line: string, earlier: readonly RecordedCall[]): RecordedCall {

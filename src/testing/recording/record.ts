@@ -4,6 +4,7 @@ import { checkFields, name } from '../../fields.ts';
 import type { Client } from '../../model/client.ts';
 import { nodeModule } from '../node-module.ts';
 import { type Answer, type CallLine, writeRecording } from './format.ts';
+import { PLATFORM_FIELDS, platformOf } from './platform.ts';
 import { RequestLog } from './request-log.ts';
 import { Secrets } from './secrets.ts';
 
@@ -42,6 +43,7 @@ export function record(client: Client, options: RecordOptions = {}): Recorder {
     throw new TypeError('record takes an SDK client, as in record(new Anthropic()).');
   }
   checkFields('record', options, FIELDS);
+  const platform = platformOf(client);
   const secrets = new Secrets(options.secrets);
   const requests = new RequestLog();
   const calls: CallLine[] = [];
@@ -66,6 +68,7 @@ export function record(client: Client, options: RecordOptions = {}): Recorder {
 
   return {
     client: {
+      ...PLATFORM_FIELDS[platform],
       beta: { messages: { create } },
       streamIdleTimeout: client.streamIdleTimeout,
       credentials: client.credentials && true,
@@ -75,6 +78,7 @@ export function record(client: Client, options: RecordOptions = {}): Recorder {
       // Every secret is learnt before any is removed: an early call may hold one that only a later call names.
       const learnt = calls.map((call) => ({ ...call, answer: withoutTokens(call.answer, secrets) }));
       const text = writeRecording(
+        platform,
         learnt.map(({ answer, ...request }) =>
           secrets.scrub({
             ...request,

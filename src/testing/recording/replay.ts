@@ -6,6 +6,7 @@ import { eventStream, wait } from '../fake/wire.ts';
 import { nodeModule } from '../node-module.ts';
 import { describeDifference, differences } from './diff.ts';
 import { type Answer, type RecordedCall, readRecording, requestOf } from './format.ts';
+import { PLATFORM_FIELDS } from './platform.ts';
 import { Secrets } from './secrets.ts';
 
 /** A recording, served offline. */
@@ -28,7 +29,7 @@ const MAX_DIFFERENCES = 5;
  */
 export async function replay(file: string | URL): Promise<Replay> {
   const { readFile } = await nodeModule('node:fs/promises');
-  const calls = readRecording(new TextDecoder().decode(await readFile(file)), String(file));
+  const { platform, calls } = readRecording(new TextDecoder().decode(await readFile(file)), String(file));
   const unused = new Set(calls);
   let divergence: Error | undefined;
   let refreshesTokens = false;
@@ -83,6 +84,7 @@ export async function replay(file: string | URL): Promise<Replay> {
 
   return {
     client: {
+      ...PLATFORM_FIELDS[platform],
       beta: { messages: { create } },
       // The loop sends a request again after a 401 only for a client that has credentials to refresh.
       get credentials() {

@@ -7,9 +7,9 @@ export function printable(text: string): string {
   return text.replaceAll('\r', '').replace(CONTROLS, spell);
 }
 
-/** A value as JSON in which every character can be seen, for a person who must judge it. */
-export function spelledOut(value: unknown): string {
-  return printable(JSON.stringify(value, null, 2)).replace(UNSEEN, spell);
+/** JSON text in which every character can be seen, for a person who must judge it. */
+export function spelledOut(json: string): string {
+  return printable(json).replace(UNSEEN, spell);
 }
 
 /** The start of a text, on one line. */
