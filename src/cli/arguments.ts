@@ -5,15 +5,18 @@ import { usageError } from './exit.ts';
 type Options = NonNullable<ParseArgsConfig['options']>;
 type Values<Given extends Options> = ReturnType<typeof parseArgs<{ options: Given }>>['values'];
 
-/** Every command takes options and at most one operand. */
+/** Every command takes options and at most one operand. `required` says what to do if an option is missing. */
 export function readArguments<const Given extends Options>(
   args: string[],
   options: Given,
+  required: { [Name in keyof Given]?: string } = {},
 ): { values: Values<Given>; operand: string | undefined } {
   try {
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
     const blank = Object.entries(values).find(([, value]) => typeof value === 'string' && !value.trim());
     if (blank) throw new Error(`--${blank[0]} is blank. Give it a value.`);
+    const missing = Object.entries(required).find(([name]) => !(name in values));
+    if (missing) throw new Error(missing[1]);
     if (positionals.length > 1)
       throw new Error(`Unexpected argument ${JSON.stringify(positionals[1])}. Put text with spaces in quotes.`);
     return { values: values as Values<Given>, operand: positionals[0] };

@@ -8,6 +8,7 @@ const FLAGS = {
   'max-turns': { type: 'string' },
   store: { type: 'string' },
   conversation: { type: 'string' },
+  adopt: { type: 'boolean' },
   resume: { type: 'boolean' },
   'json-stream': { type: 'boolean' },
 } as const;
@@ -18,6 +19,8 @@ export interface RunOptions {
   maxTurns: number | undefined;
   store: string | undefined;
   conversationId: string | undefined;
+  /** Whether that conversation moves to this agent's system and tools. */
+  adopt: boolean;
   /** The conversation whose unfinished Exchange is to be finished. */
   resume: string | undefined;
   isJsonStream: boolean;
@@ -25,23 +28,28 @@ export interface RunOptions {
 }
 
 export function readRunOptions(args: string[]): RunOptions {
-  const { values, operand: prompt } = readArguments(args, FLAGS);
-  const { agent: module, store, conversation, resume, 'json-stream': isJsonStream = false } = values;
+  const { values, operand: prompt } = readArguments(args, FLAGS, {
+    agent: 'Name the module that exports your agent, as in --agent ./agent.ts.',
+  });
+  const { store, conversation, adopt = false, resume, 'json-stream': isJsonStream = false } = values;
   const maxTurns = wholeNumber('--max-turns', values['max-turns']);
-  if (module === undefined) throw usageError('Name the module that exports your agent, as in --agent ./agent.ts.');
+  if (adopt && conversation === undefined) throw usageError('--adopt needs --conversation <id>.');
   if (resume && conversation === undefined) throw usageError('--resume needs --conversation <id>.');
   if (prompt !== undefined && isJsonStream) throw usageError('--json-stream takes no prompt. Send a "message" line.');
   if (prompt !== undefined && resume) throw usageError('--resume takes no prompt. To add one, leave out --resume.');
   if (!isJsonStream && !resume && !prompt?.trim()) throw usageError('Give a prompt, or "-" to read it from stdin.');
   if (!isJsonStream && resume && maxTurns !== undefined)
     throw usageError('A resumed Exchange keeps the limit that it began with. Leave out --max-turns.');
+  if (!isJsonStream && resume && adopt)
+    throw usageError('A resumed Exchange keeps the system and tools that it began with. Leave out --adopt.');
   const inspector = inspectorOptions(values);
   return {
-    module,
+    module: values.agent as string,
     prompt,
     maxTurns,
     store,
     conversationId: conversation,
+    adopt,
     resume: resume ? conversation : undefined,
     isJsonStream,
     inspector,

@@ -16,7 +16,7 @@ export async function run(args: string[]): Promise<number> {
   if (theirs) return import(pathToFileURL(theirs).href);
   if (options.isJsonStream) return relay(args);
 
-  const { inspector, resume, conversationId, maxTurns } = options;
+  const { inspector, resume, conversationId, maxTurns, adopt } = options;
   const prompt = options.prompt === '-' ? await readPrompt() : (options.prompt ?? '');
   reserveStdout();
   return attend({
@@ -24,7 +24,7 @@ export async function run(args: string[]): Promise<number> {
     inspector,
     launch(agent, common) {
       if (resume !== undefined) return agent.resume(resume, common);
-      const exchange = agent.start(prompt, { ...common, conversationId, maxTurns });
+      const exchange = agent.start(prompt, { ...common, conversationId, maxTurns, adopt });
       // A made-up id is shown first, since a crash is when it is needed.
       exchange.on('exchange_start', ({ conversationId: id, parentToolCallId }) => {
         if (id && id !== conversationId && !parentToolCallId) process.stderr.write(`[conversation: ${id}]\n`);

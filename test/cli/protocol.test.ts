@@ -278,3 +278,12 @@ test('stream_end comes for an output that plain JSON cannot hold', async () => {
   await host.end();
   expect(host.lines.at(-1)).toMatchObject({ type: 'stream_end', output: { cents: '12', tags: ['a'] } });
 });
+
+test("with adopt, a message moves the conversation to this agent's system prompt", async () => {
+  const { agent, api } = scripted(['One', 'Two'], { store: memoryStore(), system: 'Old' });
+  await agent.run('Go', { conversationId: 'c' });
+  const host = connect(agent.with({ system: 'New' }), { conversationId: 'c', adopt: true });
+  host.say('m1');
+  await host.end();
+  expect(api.requests[1].system).toMatchObject([{ text: 'New' }]);
+});

@@ -17,6 +17,7 @@ setInterval(() => {}, 1000);
 
 export default createAgent({
   ...common,
+  system: process.env.TEST_SYSTEM,
   tools: [
     tool('echo', ({ text }) => text),
     tool('pay', () => record('paid'), { needsApproval: true }),

@@ -37,6 +37,8 @@ describe('arguments', () => {
     ['demo --inspect --port 70000', '0 to 65535'],
     ['run Hi', '--agent'],
     ['run --agent a.ts', 'Give a prompt'],
+    ['run a.ts Hi', '--agent ./agent.ts'],
+    ['run --agent a.ts --adopt Hi', '--adopt needs --conversation'],
     ['run --agent a.ts two words', 'quotes'],
     ['run --agent a.ts --max-turn 2 Hi', '--max-turn'],
     ['run --agent a.ts --max-turns 1.5 Hi', 'whole number'],
@@ -129,6 +131,15 @@ describe('run', () => {
     const [, id] = /\[conversation: (\S+)\]/.exec((await run('--store', 'chat.db', 'Go').ended).stderr);
     await run('--store', 'chat.db', '--conversation', id, 'More').ended;
     expect(api.requests[1].messages).toHaveLength(3);
+  });
+
+  test('a conversation keeps its system prompt, until --adopt moves it to the edited one', async () => {
+    const { run, api, options } = await project(['One', 'Two', 'Three'], { TEST_SYSTEM: 'Old' });
+    await run(...STORED, 'Go').ended;
+    options.env.TEST_SYSTEM = 'New';
+    await run(...STORED, 'Go').ended;
+    await run(...STORED, '--adopt', 'Go').ended;
+    expect(api.requests.map(({ system }) => system[0].text)).toEqual(['Old', 'Old', 'New']);
   });
 
   test('a store that is missing or not named is said to be, and none is created', async () => {

@@ -234,6 +234,10 @@ test.each([
   [{ only: '1.deny' }, 'the variant 1.deny never came to 1.deny'],
   [{ script: [calls('a')] }, 'the script failed at step 1: it has run out'],
   [{ script: [calls('typo'), 'Done.'] }, `the script's call of "typo" never reached a tool`],
+  [
+    { agent: agentWith({ tools: [spyTool('a', { run: (_, { context }) => context.bank })] }) },
+    /"a" threw "TypeError: .* with nothing disturbed.*agent.with\({ context }\)/,
+  ],
   [{ depth: 3, maxVariants: 50 }, 'depth 3 needs more than 50 variants'],
   [
     {

@@ -11,6 +11,7 @@ const NOTHING_DONE = { usage: NO_USAGE, turns: 0, text: '' };
 export interface DialogueOptions {
   conversationId?: string;
   maxTurns?: number;
+  adopt?: boolean;
 }
 
 /** One conversation with a host: an Exchange for each message, one at a time, each told as lines. */
@@ -18,17 +19,17 @@ export class Dialogue {
   readonly approvals = new Approvals();
   readonly #agent: Agent;
   readonly #send: (line: OutgoingLine) => void;
-  readonly #maxTurns: number | undefined;
+  readonly #options: Omit<DialogueOptions, 'conversationId'>;
   readonly #queue: { msgId: string; launch(): Exchange }[] = [];
   #history: { conversationId?: string } | { messages: Message[] };
   #current: Exchange | undefined;
   #working: Promise<void> = Promise.resolve();
   #isClosed = false;
 
-  constructor(agent: Agent, send: (line: OutgoingLine) => void, { conversationId, maxTurns }: DialogueOptions) {
+  constructor(agent: Agent, send: (line: OutgoingLine) => void, { conversationId, maxTurns, adopt }: DialogueOptions) {
     this.#agent = agent;
     this.#send = send;
-    this.#maxTurns = maxTurns;
+    this.#options = { maxTurns, adopt };
     this.#history = { conversationId };
   }
 
@@ -38,7 +39,7 @@ export class Dialogue {
   }
 
   say(msgId: string, content: Prompt): void {
-    this.#enqueue(msgId, () => this.#agent.start(content, { ...this.#history, maxTurns: this.#maxTurns }));
+    this.#enqueue(msgId, () => this.#agent.start(content, { ...this.#history, ...this.#options }));
   }
 
   resume(msgId: string, conversationId: string): void {

@@ -92,6 +92,7 @@ export class Process {
         if (fate === 'fail') throw new Error(TOOL_ERROR);
         this.#trace.note({ type: 'ran', toolCallId, tool });
         const running = track(`the tool ${tool.name}`, () => tool.run(input, options));
+        running.catch((error: unknown) => this.#trace.note({ type: 'threw', name: tool.name, error }));
         if (fate === 'interrupt') this.abort();
         return running;
       },

@@ -20,7 +20,10 @@ export interface Wiring extends Pick<AnyOptions, 'client' | 'store'> {
 export function rewire(agent: object, wiring: Wiring, owner?: string): Agent {
   const options = optionsOf(agent);
   if (!options) {
-    throw new TypeError('checkAgent: `agent` must be what createAgent returns, or a function that gives that.');
+    throw new TypeError(
+      'checkAgent: `agent` must be what createAgent returns, or a function that gives that. If it is, two copies of ' +
+        'turnchart are loaded: set "type": "module" in package.json.',
+    );
   }
   const { tools = [], hooks = {}, stopWhen, retry } = options;
   const afterToolCall = tracked(wiring, 'afterToolCall', hooks.afterToolCall);

@@ -4,6 +4,7 @@ import type { Tool } from '../../tools/tool.ts';
 /** What the checker itself saw or did. It does not rest on what the loop reports. */
 export type Observation =
   | { type: 'ran'; toolCallId: string; tool: Pick<Tool, 'name' | 'readOnly' | 'idempotent' | 'needsApproval'> }
+  | { type: 'threw'; name: string; error: unknown }
   | { type: 'requested' }
   | { type: 'approved'; toolCallId: string }
   | { type: 'aborted' }

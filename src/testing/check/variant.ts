@@ -133,10 +133,16 @@ class Variant {
     return `After ${timeoutMs} ms it still waited for ${[...process.busy.values()].join(' and ') || 'something'}.`;
   }
 
-  /** A misspelt call in a script would let every variant pass without running its tool. */
+  /** A misspelt call in a script, or a tool that cannot run, would let every variant pass with nothing done. */
   #checkScript(): void {
     const started = new Set<string>();
-    for (const event of this.#surroundings.trace.events) {
+    for (const event of this.#surroundings.trace.entries) {
+      if (event.type === 'threw' && (event.error instanceof TypeError || event.error instanceof ReferenceError)) {
+        throw new Error(
+          `checkAgent: ${quote(event.name)} threw ${quote(String(event.error))} with nothing disturbed, so it would check nothing. If it needs a context, pass agent.with({ context }). If it is meant to fail, throw a plain Error.`,
+          { cause: event.error },
+        );
+      }
       if (event.type === 'tool_start') started.add(event.toolCallId);
       if (event.type === 'tool_end' && event.outcome === 'failed' && !started.has(event.toolCallId)) {
         throw new Error(
