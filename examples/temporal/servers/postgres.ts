@@ -10,7 +10,7 @@ import { findFreePort } from './free-port.ts';
 
 const exec = promisify(execFile);
 
-async function findBinaries() {
+async function findBinaries(): Promise<string> {
   const debian = '/usr/lib/postgresql';
   const versions = existsSync(debian) ? readdirSync(debian).sort((a, b) => Number(b) - Number(a)) : [];
   const configured = await exec('pg_config', ['--bindir']).then(
@@ -24,14 +24,24 @@ async function findBinaries() {
 }
 
 /** PostgreSQL refuses to run as root. */
-async function findOwner() {
+async function findOwner(): Promise<{ uid: number; gid: number } | undefined> {
   if (process.getuid?.() !== 0) return undefined;
   const id = async (flag: string) => Number((await exec('id', [flag, 'postgres'])).stdout);
   return { uid: await id('-u'), gid: await id('-g') };
 }
 
+export interface TestPostgres {
+  /** The superuser's connection string. */
+  url: string;
+  /** Gives the connection string of a new, empty database. `clauses` follow its name in CREATE DATABASE. */
+  createDatabase(clauses?: string): Promise<string>;
+  /** Comes back on the same port, after `whileDown`. With `crash` it skips the clean shutdown and must recover. */
+  restart(options?: { crash?: boolean; whileDown?: () => Promise<void> }): Promise<void>;
+  stop(): Promise<void>;
+}
+
 /** Starts a throwaway cluster on loopback. `stop` removes it. */
-export async function startPostgres() {
+export async function startPostgres(): Promise<TestPostgres> {
   const [binaries, owner, port] = await Promise.all([findBinaries(), findOwner(), findFreePort()]);
   const folder = await mkdtemp(join(tmpdir(), 'turnchart-postgres-'));
   if (owner) await chown(folder, owner.uid, owner.gid);
@@ -54,9 +64,7 @@ export async function startPostgres() {
   let databases = 0;
 
   return {
-    /** The superuser's connection string. */
     url: urlOf('postgres'),
-    /** Gives the connection string of a new, empty database. `clauses` follow its name in CREATE DATABASE. */
     async createDatabase(clauses = '') {
       const name = `test_${++databases}`;
       const client = new pg.Client(urlOf('postgres'));
@@ -64,7 +72,6 @@ export async function startPostgres() {
       await client.query(`CREATE DATABASE ${name} ${clauses}`).finally(() => client.end());
       return urlOf(name);
     },
-    /** Comes back on the same port, after `whileDown`. With `crash` it skips the clean shutdown and must recover. */
     async restart({ crash = false, whileDown = async () => {} } = {}) {
       await halt(crash ? 'immediate' : 'fast');
       await whileDown().finally(start);
@@ -75,5 +82,3 @@ export async function startPostgres() {
     },
   };
 }
-
-export type TestPostgres = Awaited<ReturnType<typeof startPostgres>>;

@@ -4,8 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { findFreePort } from './free-port.ts';
 
+export interface TestTemporal {
+  address: string;
+  client: Client;
+  stop(): Promise<void>;
+}
+
 /** Starts Temporal's development server on loopback, with its data in memory. `settings` is its dynamic config. */
-export async function startTemporal(settings: Record<string, number> = {}) {
+export async function startTemporal(settings: Record<string, number> = {}): Promise<TestTemporal> {
   const port = await findFreePort();
   const address = `127.0.0.1:${port}`;
   const config = Object.entries(settings).flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${value}`]);
