@@ -36,7 +36,10 @@ export function checkFields(
   checks: Record<string, Check>,
   required: readonly string[] = [],
 ): void {
-  if (!isObject(options)) throw new TypeError(`${owner}: the options must be an object, not ${describe(options)}.`);
+  if (!isObject(options))
+    throw new TypeError(
+      `${owner}: expected an object such as { ${Object.keys(checks).slice(0, 2).join(', ')} }, not ${describe(options)}.`,
+    );
   for (const key of new Set([...Object.keys(options), ...required])) {
     const value = options[key];
     if (value === undefined && !required.includes(key)) continue;

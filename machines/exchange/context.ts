@@ -118,6 +118,8 @@ export interface Opened {
   ledger: Ledger;
   resumed: boolean;
   decisions: Decision[];
+  /** Steering that a superseded Exchange never delivered. */
+  late?: Prompt[];
   /** The parsed answer of an Exchange that had been reviewed before it was resumed. */
   output?: unknown;
 }

@@ -22,7 +22,7 @@ export const guards = {
   hasUserPrompt: ({ context }) => hasPrompt(context) && context.ledger.kind === 'user',
   hasOtherPrompt: ({ context }) => hasPrompt(context),
   hasSteering: ({ context: { ledger } }) =>
-    ledger.inbox.length > 0 && ledger.phase !== 'overflow' && allowsInput(ledger),
+    ledger.inbox.length > 0 && ledger.phase !== 'overflow' && !ledger.isContinued && allowsInput(ledger),
   needsNudge: ({ context }) => dueNudge(context.ledger) !== null,
 
   isSuspending: ({ context }) => context.suspending && !isHalting(context) && context.slots.length === 0,

@@ -72,7 +72,8 @@ function deliverInput(step: Step, actor: 'user' | 'system'): void {
 }
 
 export function takeUserTurn(step: Step): void {
-  if (!hasPrompt(step.context)) mendHistory(step);
+  const { phase } = step.context.ledger;
+  if (phase !== 'opened' && phase !== 'input') mendHistory(step);
   deliverInput(step, 'user');
 }
 

@@ -59,7 +59,13 @@ export function stop(step: Step, _event: unknown, reason: StopReason | 'limit'):
 }
 
 function errorOf({ fault, attempt, ledger }: ExchangeContext): ErrorInfo {
-  return fault ?? attempt.failure?.error ?? { code: 'invalid_output', message: ledger.objection?.text ?? '' };
+  return (
+    fault ??
+    attempt.failure?.error ?? {
+      code: 'invalid_output',
+      message: `The model failed twice to give the output. ${ledger.objection?.text}`,
+    }
+  );
 }
 
 /** The store did not take the last write, so whatever was decided, the Exchange has failed. */

@@ -75,7 +75,7 @@ export function startableCall(context: ExchangeContext): Slot | undefined {
   const { slots, isCalling } = context;
   const slot = slots.find((each) => (isCalling ? !isRunning(each) : each.status === 'queued'));
   if (slot?.status !== 'queued' || !isProceeding(context)) return undefined;
-  return count(slots, isRunning) < context.settings.maxConcurrentTools ? slot : undefined;
+  return count(slots, ({ status }) => status === 'running') < context.settings.maxConcurrentTools ? slot : undefined;
 }
 
 export function isRunning({ status }: Slot): boolean {
@@ -83,7 +83,7 @@ export function isRunning({ status }: Slot): boolean {
 }
 
 function holdsPlace({ status }: Slot): boolean {
-  return status !== 'asking';
+  return status !== 'asking' && status !== 'delegating';
 }
 
 function count(slots: readonly Slot[], test: (slot: Slot) => boolean): number {

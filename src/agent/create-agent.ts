@@ -1,8 +1,10 @@
 import { createActor } from 'xstate';
 import * as z from 'zod';
 import { conversationMachine } from '../../machines/conversation.ts';
-import { anything, type Check, checkFields, flag, list, name, oneOf, text } from '../fields.ts';
+import { anything, type Check, checkFields, flag, list, name, oneOf } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
+import type { Client } from '../model/client.ts';
+import { readDecision } from '../runtime/consult.ts';
 import { launchedMachine, provideEffects } from '../runtime/effects.ts';
 import { INPUT_FIELDS, imported, newId, openingOf, startedBy } from '../runtime/open.ts';
 import type { Plan } from '../runtime/plan.ts';
@@ -13,6 +15,7 @@ import { type Log, loadLog } from '../store/claim.ts';
 import { type Conversation, forkConversation, loadConversation } from '../store/conversation.ts';
 import type { Store } from '../store/store.ts';
 import { defineTool, type Tool } from '../tools/tool.ts';
+import type { AnyTool } from '../tools/toolbox.ts';
 import type { Agent, ResumeOptions, StartOptions } from './agent.ts';
 import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
@@ -34,7 +37,6 @@ const START_FIELDS = {
   adopt: flag,
 };
 const RESUME_FIELDS = { ...LAUNCH_FIELDS, decisions: list };
-const DECISION_FIELDS = { toolCallId: text, approved: flag, reason: text, by: text };
 
 /**
  * Makes an agent. It is cheap enough to call for each request, and throws at once on a wrong option.
@@ -94,10 +96,22 @@ class ChartAgent {
   }
 
   with({ context = this.#context, ...options }: Partial<AnyOptions> & { context?: unknown }): ChartAgent {
-    return new ChartAgent({ ...this.#options, ...options }, context);
+    const { client } = options;
+    const tools = client && this.#options.tools?.map((tool) => this.#onClient(tool, client));
+    return new ChartAgent({ ...this.#options, ...(tools && { tools }), ...options }, context);
+  }
+
+  /** A sub-agent that shares our client moves with it, so that a test on a fake API cannot reach the real one. */
+  #onClient(tool: AnyTool, client: Client): AnyTool {
+    const agent = 'run' in tool ? (agentsBehind.get(tool.run) as ChartAgent | undefined) : undefined;
+    if (!agent || agent.#options.client !== this.#options.client) return tool;
+    return { ...(tool as Tool), run: agent.with({ client }).asTool({ name: 'moved', description: '' }).run };
   }
 
   run(prompt: Prompt, options: StartOptions = {}): Promise<FinishedResult<unknown>> {
+    if (options?.onApproval === 'wait') {
+      throw new TypeError("run: nobody could answer `onApproval: 'wait'`. Use start(), or pass a function.");
+    }
     return this.#start('run', prompt, options, this.#options.store ? 'suspend' : 'refuse').result;
   }
 
@@ -109,10 +123,7 @@ class ChartAgent {
     checkFields('resume', { ...options, conversationId }, { ...RESUME_FIELDS, conversationId: name }, [
       'conversationId',
     ]);
-    const decisions = (options.decisions ?? []).map((decision) => {
-      checkFields('resume: a decision', decision, DECISION_FIELDS, ['toolCallId', 'approved']);
-      return { ...decision };
-    });
+    const decisions = (options.decisions ?? []).map((decision) => readDecision('resume: a decision', decision));
     return this.#launchStored(
       'resume',
       openingOf([], conversationId),

@@ -24,7 +24,10 @@ export interface Exchange<Output = unknown> extends AsyncIterable<ExchangeEvent<
   readonly result: Promise<FinishedResult<Output>>;
   /** Resolves once the input, or the resumption, is accepted and stored. Rejects like `result` if it was refused. */
   readonly accepted: Promise<void>;
-  /** Listens to one type of event, or to all with `'*'`. Returns the way to stop. */
+  /**
+   * Listens to one type of event, or to all with `'*'`. Returns the way to stop. A sub-agent's text, thinking, start and
+   * end come only to `'*'`.
+   */
   on<Type extends ExchangeEvent['type'] | '*'>(
     type: Type,
     listener: (
@@ -45,6 +48,27 @@ export interface Exchange<Output = unknown> extends AsyncIterable<ExchangeEvent<
   /** For a shutdown: running tools finish, nothing new starts, and `resume` goes on from there. */
   suspend(): void;
 }
+
+/** By type of event: whether a listener to that type alone means this Exchange's, and not a sub-agent's too. */
+const IS_OWN_ONLY: Record<ExchangeEvent['type'], boolean> = {
+  exchange_start: true,
+  exchange_end: true,
+  text_delta: true,
+  thinking_delta: true,
+  turn_start: false,
+  turn_end: false,
+  llm_call_start: false,
+  llm_call_end: false,
+  tool_input_delta: false,
+  retry: false,
+  tool_call: false,
+  approval_request: false,
+  approval_resolved: false,
+  tool_start: false,
+  tool_progress: false,
+  tool_end: false,
+  compaction: false,
+};
 
 type EndEvent = Extract<ExchangeEvent, { type: 'exchange_end' }>;
 
@@ -87,7 +111,17 @@ export class ExchangeHandle implements Exchange {
 
   on(type: string, listener: (event: never) => unknown): () => void {
     const hear = listener as Listener;
-    return watch(this.actor, type === '*' ? hear : (event) => event.type === type && hear(event));
+    if (type === '*') return watch(this.actor, hear);
+    if (!Object.hasOwn(IS_OWN_ONLY, type)) {
+      throw new TypeError(
+        `on: there is no event ${JSON.stringify(type)}. Use '*' or one of ${Object.keys(IS_OWN_ONLY).join(', ')}.`,
+      );
+    }
+    const isOwnOnly = IS_OWN_ONLY[type as ExchangeEvent['type']];
+    return watch(
+      this.actor,
+      (event) => event.type === type && !(isOwnOnly && event.parentToolCallId !== undefined) && hear(event),
+    );
   }
 
   [Symbol.asyncIterator](): AsyncIterator<ExchangeEvent> {

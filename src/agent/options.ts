@@ -110,6 +110,15 @@ const OWNED_PARAMS = {
   stream: 'run() for the whole result or start() for events',
 };
 
+const MISPLACED = {
+  thinking: 'A Messages field goes in `params`.',
+  betas: 'A Messages field goes in `params`.',
+  tool_choice: 'A Messages field goes in `params`.',
+  temperature: 'The API no longer takes it.',
+  context: 'Pass it to run() or start(), or bind it with agent.with({ context }).',
+  onApproval: 'Pass it to run() or start().',
+};
+
 /** JSON has no Infinity, and the chart's context is JSON. */
 const finite = (value: number): number => Math.min(value, Number.MAX_SAFE_INTEGER);
 
@@ -156,6 +165,9 @@ export function planOf(options: AnyOptions): Plan {
 }
 
 function checkOptions(options: AnyOptions): void {
+  for (const [key, mend] of Object.entries(MISPLACED)) {
+    if (Object(options)[key] !== undefined) throw new TypeError(`createAgent: there is no option \`${key}\`. ${mend}`);
+  }
   checkFields('createAgent', options, FIELDS, ['client', 'model']);
   const { retry, hooks, compaction, output, params = {} } = options;
   if (retry)
@@ -189,12 +201,24 @@ function policyOf({ readOnly, idempotent, exclusive = false, needsApproval, run 
   };
 }
 
+function hasRecord(schema: unknown): boolean {
+  if (typeof schema !== 'object' || schema === null) return false;
+  const { type, additionalProperties, properties } = schema as Record<string, unknown>;
+  const isRecord = type === 'object' && isObject(additionalProperties) && Object.keys(Object(properties)).length === 0;
+  return isRecord || Object.values(schema).some(hasRecord);
+}
+
 function formatOf(output: z.core.$ZodType): RequestOptions['format'] {
   try {
-    return { type: 'json_schema', schema: transformJSONSchema(jsonSchemaOf(output)) };
+    const schema = jsonSchemaOf(output);
+    // The API closes every object, so the model could only ever answer a record with `{}`.
+    if (hasRecord(schema)) {
+      throw new TypeError('it has a record, which must become an array of { key, value }');
+    }
+    return { type: 'json_schema', schema: transformJSONSchema(schema) };
   } catch (cause) {
     throw new TypeError(
-      `createAgent: the API cannot take the \`output\` schema (${messageOf(cause)}). Give each field a JSON type.`,
+      `createAgent: the API cannot take the \`output\` schema (${messageOf(cause)}). Give each field a name and a JSON type.`,
       { cause },
     );
   }

@@ -1,5 +1,6 @@
 import type { Snapshot } from 'xstate';
 import { anything, checkFields, name } from '../fields.ts';
+import type { Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import type { Decision } from '../ledger/result.ts';
 import { INPUT_FIELDS, newId, openingOf, type Started, startedBy } from '../runtime/open.ts';
@@ -31,7 +32,7 @@ export interface StartRequest {
   started: Started;
   adopt: boolean;
   /** Aborts the conversation's unfinished Exchange. */
-  supersede: (() => Promise<unknown>) | undefined;
+  supersede: (() => Promise<{ undelivered: Prompt[] }>) | undefined;
 }
 
 export async function openToStart(
@@ -45,8 +46,9 @@ export async function openToStart(
     throw new ConversationError('duplicate_exchange', message);
   }
   if (supersede && isUnfinished(log)) {
-    await supersede();
-    return openToStart(plan, await loadLog(store, id), { facts, started, adopt, supersede: undefined });
+    const { undelivered: late } = await supersede();
+    const request = { facts, started, adopt, supersede: undefined };
+    return { ...(await openToStart(plan, await loadLog(store, id), request)), late };
   }
   return opening(log, await claimToStart(log, facts, plan.prefix, adopt), false);
 }

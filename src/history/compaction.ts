@@ -1,6 +1,6 @@
 import { nudgeMessage } from './input.ts';
-import { openServerCalls, sendable } from './mend.ts';
-import { type Block, blocksOf, isThinking, type Message } from './message.ts';
+import { openServerCalls, withoutThinking } from './mend.ts';
+import { type Block, blocksOf, type Message } from './message.ts';
 
 /**
  * How many messages a compaction request summarises. A history that the API found too long cannot be sent again, so
@@ -32,15 +32,6 @@ export function compacted(messages: readonly Message[], summary: Block[], length
   const rest = withoutThinking(messages.slice(from));
   if (rest.length === 0) rest.push(nudgeMessage('The conversation so far was summarised. Carry on from the summary.'));
   return [{ role: 'assistant', content: summary }, ...rest];
-}
-
-/** A signature binds thinking to all that precedes it, so a change to that prefix costs the thinking. */
-export function withoutThinking(messages: readonly Message[]): Message[] {
-  return messages.flatMap((message): Message[] => {
-    if (!blocksOf(message.content).some(isThinking)) return [message];
-    const content = sendable(blocksOf(message.content).filter((block) => !isThinking(block)));
-    return content.length > 0 ? [{ role: 'assistant', content }] : [];
-  });
 }
 
 /** A rough size for a history that no reply has measured yet. Encoded media is left out: its length says little. */

@@ -1,5 +1,6 @@
 /** Far above real data, and far below the depth at which `JSON.stringify` overflows the stack. */
 const MAX_DEPTH = 256;
+const OPAQUE = /^(Promise|Response|(Async)?Generator|ReadableStream|Blob|File|ArrayBuffer|Uint8Array)$/;
 const TOO_DEEP = 'is circular, or nested too deeply';
 
 /**
@@ -35,15 +36,25 @@ export function findUnsendable(value: unknown, depth = 0): string | undefined {
   return undefined;
 }
 
-/** JSON text for any value that has a fair one. Throws on a cycle. */
+/** JSON text for any value that has a fair one. Throws on a cycle, and on what would pass for `{}`. */
 export function stringify(value: unknown): string | undefined {
-  return JSON.stringify(value, (_key, item: unknown) => {
+  return JSON.stringify(value, function (this: Record<string, unknown>, key, item: unknown) {
+    const original = this[key];
+    const kind = typeof original === 'object' && Object.prototype.toString.call(original).slice(8, -1);
+    if (kind && OPAQUE.test(kind)) throw new TypeError(`it holds an unread ${kind}, where text or JSON is needed`);
     if (typeof item === 'bigint') return item.toString();
     if (item instanceof Map) return Object.fromEntries(item);
     if (item instanceof Set) return [...item];
     if (item instanceof Error) return { ...item, name: item.name, message: item.message };
     return item;
   });
+}
+
+/** Text that is equal for equal JSON, whatever the order of its keys. */
+export function canonical(value: unknown): string {
+  return JSON.stringify(value, (_key, item: unknown) =>
+    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {

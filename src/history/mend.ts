@@ -21,7 +21,8 @@ export interface TailEdit {
 export interface Refused {
   reason: string;
   at?: [message: number, block: number];
-  tooLarge?: boolean;
+  blamesMedia: boolean;
+  tooLarge: boolean;
 }
 
 const LARGE_BLOCK_CHARS = 10_000;
@@ -81,28 +82,43 @@ export function mendTail(
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
   const keep = Math.max(0, Math.min(open.from, lastReply));
   const before = messages.slice(keep);
-  const tail = before.flatMap((message, offset): Message[] => {
+  const tail: Message[] = [];
+  let isEdited = false;
+  for (const [offset, message] of before.entries()) {
     const index = keep + offset;
-    if (message.role === 'assistant') return withoutUnfinished(message, open.ids);
-    return [refused && index > lastReply ? withoutRefused(message, index, refused) : message];
-  });
-  const answers = openCalls(tail).map(answer);
-  const replyEnd = tail.findLastIndex(({ role }) => role === 'assistant') + 1;
-  if (answers.length > 0)
-    tail.splice(replyEnd + leadingResults(tail.slice(replyEnd)), 0, { role: 'user', content: answers });
+    if (message.role !== 'assistant') {
+      tail.push(refused && index > lastReply ? withoutRefused(message, index, refused) : message);
+      continue;
+    }
+    const kept = withoutUnfinished(message, open.ids);
+    tail.push(...(isEdited ? withoutThinking(kept) : kept));
+    isEdited ||= kept[0] !== message;
+  }
+  answerOpenCalls(tail, answer);
   return isSame(tail, before) ? undefined : { keep, tail };
 }
 
-function openCalls(messages: readonly Message[]): ToolUse[] {
-  const blocks = messages.flatMap(({ content }) => blocksOf(content));
-  const answered = new Set(blocks.map((block) => block.type === 'tool_result' && block.tool_use_id));
-  return blocks.filter(isToolUse).filter(({ id }) => !answered.has(id));
+/** Gives the last reply one message of results in call order, with any that it already has. */
+function answerOpenCalls(tail: Message[], answer: (call: ToolUse, index: number) => ToolResult): void {
+  const replyEnd = tail.findLastIndex(({ role }) => role === 'assistant') + 1;
+  const calls = blocksOf(tail[replyEnd - 1]?.content).filter(isToolUse);
+  const later = tail.slice(replyEnd).flatMap(({ content }) => blocksOf(content));
+  const results = new Map(later.flatMap((block) => (block.type === 'tool_result' ? [[block.tool_use_id, block]] : [])));
+  if (calls.every(({ id }) => results.has(id)) || tail.slice(replyEnd).some(({ role }) => role !== 'user')) return;
+  const answers: Block[] = calls.map((call, index) => results.get(call.id) ?? answer(call, index));
+  tail.splice(replyEnd, tail.length, {
+    role: 'user',
+    content: answers.concat(later.filter((block) => !answers.includes(block))),
+  });
 }
 
-/** How many of these messages hold nothing but results, which must come before any other input. */
-function leadingResults(messages: readonly Message[]): number {
-  const other = messages.findIndex(({ content }) => blocksOf(content).some(({ type }) => type !== 'tool_result'));
-  return other < 0 ? messages.length : other;
+/** A signature binds thinking to all that precedes it, so a change to that prefix costs the thinking. */
+export function withoutThinking(messages: readonly Message[]): Message[] {
+  return messages.flatMap((message): Message[] => {
+    if (!blocksOf(message.content).some(isThinking)) return [message];
+    const content = sendable(blocksOf(message.content).filter((block) => !isThinking(block)));
+    return content.length > 0 ? [{ role: 'assistant', content }] : [];
+  });
 }
 
 function withoutUnfinished(message: Message, open: Set<string>): Message[] {
@@ -121,20 +137,21 @@ function withoutUnfinished(message: Message, open: Set<string>): Message[] {
 }
 
 /** The API names one block at most, so every unanswered block that could be at fault goes. */
-function withoutRefused(message: Message, index: number, { reason, at, tooLarge }: Refused): Message {
-  if (typeof message.content === 'string' || message.role !== 'user') return message;
-  const content = message.content.map((block, position): Block => {
+function withoutRefused(message: Message, index: number, { reason, at, blamesMedia, tooLarge }: Refused): Message {
+  if (message.role !== 'user') return message;
+  const blocks = blocksOf(message.content);
+  const content = blocks.map((block, position): Block => {
     const parts = block.type === 'tool_result' ? block.content : [block];
     const isSuspect =
-      (at?.[0] === index && at[1] === position) ||
-      (Array.isArray(parts) && parts.some(({ type }) => type !== 'text')) ||
-      (tooLarge && block.type === 'tool_result' && JSON.stringify(block).length > LARGE_BLOCK_CHARS);
+      (at?.[0] === index && at[1] === position && (block.type !== 'text' || !blamesMedia)) ||
+      (blamesMedia && Array.isArray(parts) && parts.some(({ type }) => type !== 'text')) ||
+      (tooLarge && JSON.stringify(block).length > LARGE_BLOCK_CHARS);
     if (!isSuspect) return block;
     if (block.type !== 'tool_result') return { type: 'text', text: `[The API refused this ${block.type}: ${reason}]` };
     const call = { id: block.tool_use_id, toolset_name: block.toolset_name };
     return errorResult(call, `The tool ran, but the API refused its result: ${reason}`);
   });
-  return isSame(content, message.content) ? message : { role: 'user', content };
+  return isSame(content, blocks) ? message : { role: 'user', content };
 }
 
 function isSame<T>(a: readonly T[], b: readonly T[]): boolean {

@@ -1,6 +1,6 @@
-import { compacted, withoutThinking } from '../history/compaction.ts';
+import { compacted } from '../history/compaction.ts';
 import { inputMessage, nudgeMessage } from '../history/input.ts';
-import { applyEdit } from '../history/mend.ts';
+import { applyEdit, withoutThinking } from '../history/mend.ts';
 import { isToolUse, type ToolResult, textOf } from '../history/message.ts';
 import type { Fact, KeptReply } from './fact.ts';
 import { EMPTY_LEDGER, type Ledger, NO_ROUND, pendingApproval, type Round } from './ledger.ts';
@@ -125,7 +125,7 @@ function addReply(
   const { repeats } = ledger;
   const text = textOf(content);
   if (content.length > 0) ledger.messages = append(ledger.messages, { role: 'assistant', content });
-  if (text || kind === 'answer' || kind === 'empty' || kind === 'refused') {
+  if (text || kind === 'answer' || kind === 'refused') {
     ledger.text = ledger.isContinued && kind !== 'refused' ? ledger.text + text : text;
   }
   if (kind === 'partial') return;

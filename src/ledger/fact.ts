@@ -23,7 +23,11 @@ export interface KeptReply {
 
 /** Whether a UI should take back the text of the call that gave this reply. */
 export function isDiscarded(reply: KeptReply | undefined): boolean {
-  return !reply || reply.kind === 'refused' || (reply.kind === 'overflow' && reply.content.length === 0);
+  return (
+    !reply ||
+    reply.kind === 'refused' ||
+    ((reply.kind === 'overflow' || reply.kind === 'final') && reply.content.length === 0)
+  );
 }
 
 /** Something that happened in an Exchange and must outlive a restart. A store's log is these, in order. */

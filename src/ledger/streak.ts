@@ -1,4 +1,4 @@
-import { isObject } from '../history/json.ts';
+import { canonical } from '../history/json.ts';
 import type { ToolResult, ToolUse } from '../history/message.ts';
 
 const SAME_FAILURE_LIMIT = 3;
@@ -19,7 +19,7 @@ export const NO_STREAK: Streak = { failures: [], allFailed: 0, level: 'fine' };
 
 export function extendStreak(streak: Streak, calls: readonly ToolUse[], results: readonly ToolResult[]): Streak {
   const failed = results.flatMap(({ is_error, content }, index) =>
-    is_error ? [JSON.stringify([calls[index]?.name, calls[index]?.input, content], sortKeys)] : [],
+    is_error ? [canonical([calls[index]?.name, calls[index]?.input, content])] : [],
   );
   if (failed.length === 0) return NO_STREAK;
   const latest = digest([...new Set(failed)].sort().join());
@@ -28,10 +28,6 @@ export function extendStreak(streak: Streak, calls: readonly ToolUse[], results:
   const repeats = failures.filter((failure) => failure === latest).length;
   const left = Math.min(SAME_FAILURE_LIMIT - repeats, ALL_FAILED_LIMIT - allFailed);
   return { failures, allFailed, level: left <= 0 ? 'stuck' : left === 1 ? 'warn' : 'fine' };
-}
-
-function sortKeys(_key: string, value: unknown): unknown {
-  return isObject(value) ? Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)) : value;
 }
 
 /** FNV-1a, which keeps a large input or error out of the chart's context. */

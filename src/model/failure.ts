@@ -18,7 +18,7 @@ export class StreamError extends Error {
 const TRANSIENT_IN_STREAM = /^(broken_stream|(overloaded|api|rate_limit|timeout)_error)$/;
 const TRANSIENT_ON_BEDROCK = /^(throttling|internalServer|modelStreamError|serviceUnavailable|modelTimeout)Exception$/;
 const OVERFLOW = /prompt is too long|input is too long|exceeds? (the )?context (limit|window)/i;
-const ABOUT_CONTENT = /messages\.\d|image|document|pdf|media|file|base64|download|tool_result|invalid request data/i;
+const ABOUT_MEDIA = /(?<![a-z])(images?|documents?|pdf|media|base64|file_id|download)(?![a-z])|invalid request data/i;
 
 export interface FailureRules {
   maxDelayMs: number;
@@ -37,7 +37,12 @@ export function failureOf(thrown: unknown, rules: FailureRules): Failure {
     const isTransient = TRANSIENT_IN_STREAM.test(code) || TRANSIENT_ON_BEDROCK.test(code);
     const kind =
       code === 'stalled' ? 'stall' : isTransient ? 'transient' : OVERFLOW.test(message) ? 'overflow' : 'fatal';
-    return { kind, error: { code, message } };
+    const isInvalid = kind === 'fatal' && /^(invalid_request_error|request_too_large|validationException)$/.test(code);
+    return {
+      kind,
+      error: { code, message },
+      refused: isInvalid ? refusedBy(message, code, rules.firstMessage) : undefined,
+    };
   }
   // By shape, since a Bedrock or Vertex client may bring its own copy of the SDK's classes.
   const error = Object(thrown) as Partial<APIError>;
@@ -68,19 +73,23 @@ function httpFailure(thrown: APIError<number>, message: string, rules: FailureRu
     return { kind: 'transient', error, retryAfterMs };
   }
   if (status === 400 && OVERFLOW.test(message)) return { kind: 'overflow', error };
-  return { kind: 'fatal', error, refused: refusedBy(thrown, rules.firstMessage) };
+  if (status !== 400 && status !== 413 && status !== 422) return { kind: 'fatal', error };
+  const refused = refusedBy(
+    thrown.apiMessage ?? message,
+    status === 413 ? 'request_too_large' : code,
+    rules.firstMessage,
+  );
+  return { kind: 'fatal', error, refused };
 }
 
-function refusedBy(
-  { status, apiMessage, errorCode, message }: APIError<number>,
-  firstMessage: number,
-): Refused | undefined {
-  const reason = (apiMessage ?? message).slice(0, 500).toWellFormed();
-  if (status === 413) return { reason, tooLarge: true };
-  if ((status !== 400 && status !== 422) || !ABOUT_CONTENT.test(`${reason} ${errorCode}`.replaceAll(/profile/gi, '')))
-    return undefined;
+/** Which content an invalid request's error blames, if any. */
+function refusedBy(message: string, code: string, firstMessage: number): Refused | undefined {
+  const reason = message.slice(0, 500).toWellFormed();
   const path = /messages\.(\d+)\.content\.(\d+)/.exec(reason);
-  return path ? { reason, at: [firstMessage + Number(path[1]), Number(path[2])] } : { reason };
+  const tooLarge = code === 'request_too_large';
+  const blamesMedia = tooLarge || ABOUT_MEDIA.test(`${reason} ${code}`);
+  if (!path && !blamesMedia) return undefined;
+  return { reason, blamesMedia, tooLarge, at: path ? [firstMessage + Number(path[1]), Number(path[2])] : undefined };
 }
 
 function retryAfter(headers: Headers | undefined): number | undefined {

@@ -55,7 +55,7 @@ export class ReplyFold {
         break;
       case 'message_start':
         if (this.message) throw new StreamError('broken_stream', 'The stream began a second message.');
-        this.message = event.message;
+        this.message = { ...event.message, usage: event.message.usage ?? {} };
         for (const [index, block] of event.message.content.entries()) this.#finish(this.#open(index, block as Block));
         break;
       case 'message_delta':

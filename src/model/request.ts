@@ -78,19 +78,20 @@ export class RequestWriter {
     return body;
   }
 
-  /** Gives a call an id and a name that the API will take back. Returns whether it had to change either. */
-  legalise(block: Block, taken: Set<string>): boolean {
+  /**
+   * Gives a call an id and a name that the API will take back, and says whether it had to change either. A sub-agent's
+   * id must also differ from its siblings', or a decision on one call could land on another.
+   */
+  legalise(block: Block, inReply: Set<string>, inSiblings: Set<string> | undefined): boolean {
     if (!isToolUse(block)) return false;
     const { id, name } = block;
     const base = String(id ?? '').replaceAll(/[^\w-]/g, '_') || 'toolu';
+    const isTaken = (): boolean =>
+      inReply.has(block.id) || this.#toolCallIds.has(block.id) || inSiblings?.has(block.id) === true;
     block.id = base;
-    for (
-      let suffix = taken.size + 2;
-      taken.has(block.id) || this.#toolCallIds.has(block.id);
-      suffix += 1 + this.#toolCallIds.size
-    )
-      block.id = `${base}_${suffix}`;
-    taken.add(block.id);
+    for (let suffix = inReply.size + this.#toolCallIds.size + 1; isTaken(); suffix++) block.id = `${base}_${suffix}`;
+    inReply.add(block.id);
+    inSiblings?.add(block.id);
     if (typeof name !== 'string' || name === '' || name.length > 200) block.name = 'unnamed_tool';
     return block.id !== id || block.name !== name;
   }

@@ -9,7 +9,16 @@ import type { Tool } from '../tools/tool.ts';
 import type { Session } from './session.ts';
 import type { Task } from './task.ts';
 
-const VERDICT_FIELDS = { action: oneOf(['allow', 'deny', 'ask']), reason: text, input: anything };
+/** A hook may return what it was given, spread, with its changes. */
+export const ECHOED = { toolCallId: anything, name: anything };
+
+const VERDICT_FIELDS = {
+  action: oneOf(['allow', 'deny', 'ask']),
+  reason: text,
+  input: anything,
+  ...ECHOED,
+  parsed: anything,
+};
 
 /** A call that may go on, with the value that its tool will get. */
 export interface Checked {
@@ -26,6 +35,8 @@ export async function checkCall(
   const { name, id: toolCallId } = call;
   const tool = session.plan.tools.get(name);
   if (!tool) return { event: failed(session, call, unknownTool(session, name)) };
+  // Made now, so that a `context` function which throws does so before the tool runs.
+  const options = task.options();
   let input = call.input;
   let parsed =
     badInput === undefined ? await parse(tool, input) : { problem: `It is not valid JSON input: ${badInput}` };
@@ -33,7 +44,7 @@ export async function checkCall(
   const { beforeToolCall } = session.plan.hooks;
   if (beforeToolCall && parsed.problem === undefined && !task.isOver) {
     const seen = { toolCallId, name, input: copyJson(input) as Record<string, unknown>, parsed: parsed.value };
-    const verdict = (await beforeToolCall(seen, task.options())) ?? {};
+    const verdict = (await beforeToolCall(seen, options)) ?? {};
     checkFields('What beforeToolCall returned', verdict, VERDICT_FIELDS);
     if (verdict.action === 'deny')
       return { event: { type: 'settled', settlement: answeredByLoop(call, 'denied', verdict.reason) } };
@@ -48,7 +59,7 @@ export async function checkCall(
     // Only a plain `false` waives approval: a predicate that forgot to return has not said no.
     isAsked =
       typeof needsApproval === 'function'
-        ? (await needsApproval(value as never, task.options())) !== false
+        ? (await needsApproval(value as never, options)) !== false
         : needsApproval === true;
   }
   return { event: { type: 'checked', proposal: isAsked ? proposalOf(value, input) : undefined }, value };

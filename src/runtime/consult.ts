@@ -1,9 +1,9 @@
 import type { EventOf } from '../../machines/exchange/step.ts';
-import { checkFields, flag, name, text } from '../fields.ts';
+import { anything, checkFields, flag, name, text } from '../fields.ts';
 import { copyJson, messageOf } from '../history/json.ts';
 import { blocksOf, isToolUse, type ToolResult, textOf } from '../history/message.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { ApprovalRequest } from '../ledger/result.ts';
+import type { ApprovalRequest, Decision } from '../ledger/result.ts';
 import { type Parsed, parseWith } from '../tools/schema.ts';
 import type { Progress } from './hooks.ts';
 import type { Plan } from './plan.ts';
@@ -14,7 +14,7 @@ import type { Task } from './task.ts';
 export async function reviewAnswer({ plan, chart: { ledger } }: Session, task: Task): Promise<EventOf<'reviewed'>> {
   const parsed = await parseOutput(plan, ledger);
   if (parsed.problem !== undefined) {
-    const text = `The answer does not match the required output schema. Answer again, with JSON alone.\n${parsed.problem}`;
+    const text = `The answer must be JSON alone, and match the output schema.\n${parsed.problem}`;
     return { type: 'reviewed', objection: { reason: 'invalid_output', text: text.toWellFormed() } };
   }
   const output = parsed.value;
@@ -49,17 +49,30 @@ export async function checkProgress({ plan, chart }: Session, task: Task): Promi
   return { type: 'progressChecked', stop: Boolean(await plan.stopWhen?.(progressOf(chart.ledger), task.options())) };
 }
 
+/** A decision may be written as its request spread, with `approved` added. */
+export function readDecision(owner: string, given: Decision): Decision {
+  const fields = { toolCallId: text, approved: flag, reason: text, by: text, name: anything, input: anything };
+  checkFields(owner, given, fields, ['toolCallId', 'approved']);
+  const { toolCallId, approved, reason, by } = given;
+  return { toolCallId, approved, ...(reason !== undefined && { reason }), ...(by !== undefined && { by }) };
+}
+
 export async function askApprover(
   { launch }: Session,
   task: Task,
   request: ApprovalRequest,
-): Promise<EventOf<'approve' | 'deny'>> {
+): Promise<EventOf<'approve' | 'deny'> | undefined> {
   const ask = launch?.onApproval;
-  const answer = typeof ask === 'function' ? await ask(copyJson(request), task.options()) : false;
+  // A restored snapshot has lost its function, so the request waits for the host's event.
+  if (typeof ask !== 'function') return undefined;
+  const answer = await ask(copyJson(request), task.options());
   // Approval fails closed: only `true` is a yes.
   const verdict = typeof answer === 'object' && answer !== null ? answer : { approved: answer === true };
-  checkFields('What onApproval returned', verdict, { approved: flag, reason: text, by: text }, ['approved']);
-  return { ...verdict, type: verdict.approved ? 'approve' : 'deny', toolCallId: request.toolCallId };
+  const { approved, ...decision } = readDecision('What onApproval returned', {
+    ...verdict,
+    toolCallId: request.toolCallId,
+  });
+  return { ...decision, type: approved ? 'approve' : 'deny' };
 }
 
 function progressOf({ turns, toolRounds, toolCalls, usage, startedAt, messages }: Ledger): Progress {

@@ -51,7 +51,7 @@ const toolExecution = toolExecutionMachine.provide({
         hookFailed(
           session,
           input,
-          'beforeToolCall or needsApproval',
+          'a check before the call',
           error,
           'The call was not run, because a check on it failed.',
         ),
@@ -128,7 +128,7 @@ function sessionActor(planOf: (exchange: AnyActorRef) => Plan): CallbackActorLog
 /** An actor that asks host code one thing, and stops the Exchange if that throws. */
 function consult<Input>(
   source: string,
-  ask: (session: Session, task: Task, input: Input) => Promise<AnyEventObject>,
+  ask: (session: Session, task: Task, input: Input) => Promise<AnyEventObject | undefined>,
 ): CallbackActorLogic<EventObject, Input> {
   return fromCallback<EventObject, Input>(({ self, input, sendBack }) => {
     const session = Session.above(self);

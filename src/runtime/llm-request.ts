@@ -149,7 +149,11 @@ export class LlmRequest implements FoldListener, SseSink {
     this.#firstTokenAt ??= Date.now();
     // A refusal may have cut short the call before a `fallback` block, and the server keeps no thread after one.
     if (block.type === 'fallback') this.#offered = -1;
-    if (this.#session.requests.legalise(block, this.#callIds) || block.type === 'fallback') fold.isEdited = true;
+    if (
+      this.#session.requests.legalise(block, this.#callIds, this.#session.launch?.siblingIds) ||
+      block.type === 'fallback'
+    )
+      fold.isEdited = true;
     const call = this.#offered < 0 ? undefined : fold.callAt(fold.length - 1);
     if (!call) return;
     const index = this.#offered;
@@ -160,7 +164,6 @@ export class LlmRequest implements FoldListener, SseSink {
 
   #end(outcome: LlmCallRecord['outcome'], error?: unknown): void {
     if (this.isDone) return;
-    this.dispose();
     const session = this.#session;
     const fold = this.#fold;
     const { message, badInputs } = fold;
@@ -183,6 +186,7 @@ export class LlmRequest implements FoldListener, SseSink {
         isWhole ? { messageId: message.id, reply: report.blocks } : undefined,
       );
     }
+    this.dispose();
     this.#send({ type: outcome === 'completed' ? 'stream.completed' : 'stream.failed', report });
   }
 

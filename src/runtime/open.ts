@@ -18,6 +18,7 @@ export const INPUT_FIELDS: Record<string, Check> = {
   maxTurns: count(0, ' (0 means no limit)'),
 };
 
+/** Throws the `TypeError` that `start` and `steer` would, for a host that accepts a prompt now and runs it later. */
 export function checkPrompt(prompt: unknown): void {
   const problem = promptProblem(prompt);
   if (problem) throw new TypeError(`The prompt ${problem}.`);

@@ -4,14 +4,14 @@ import { messageOf, stringify } from '../history/json.ts';
 import { outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
 import type { Parsed } from '../tools/schema.ts';
 import type { Tool, ToolContext } from '../tools/tool.ts';
-import { failed, invalidInput, reparse, unknownTool } from './check-call.ts';
+import { ECHOED, failed, invalidInput, reparse, unknownTool } from './check-call.ts';
 import type { EffectBody } from './intercept.ts';
 import type { Session } from './session.ts';
 import { PARKED, type Seat, subAgents } from './sub-agent.ts';
 import type { Task } from './task.ts';
 import { atDeadline } from './timer.ts';
 
-const CHANGE_FIELDS = { content: anything, isError: flag };
+const CHANGE_FIELDS = { content: anything, isError: flag, input: anything, ...ECHOED };
 
 /** Runs a call and `afterToolCall`. Throws only if the hook does, so that a result it was to change goes nowhere. */
 export async function runTool(
@@ -28,6 +28,13 @@ export async function runTool(
   const input = parsed.value;
   const effect: EffectBody = { type: 'tool', toolCallId, name, input: proposal?.input ?? call.input };
   await session.clearance(effect);
+  if (tool.exclusive && session.stragglers > 0) {
+    return failed(
+      session,
+      call,
+      'The call was not run: an earlier exclusive call timed out, and may still be running.',
+    );
+  }
   if (task.isOver) return undefined;
 
   const options = contextFor(session, task, toolCallId, name);
@@ -43,7 +50,8 @@ export async function runTool(
   } catch (error) {
     output = { content: messageOf(error), isError: true };
   } finally {
-    seat.stopTimer?.();
+    if (!task.isOver) seat.stopTimer?.();
+    seat.onLateEnd?.();
   }
 
   const { afterToolCall } = session.plan.hooks;
@@ -51,7 +59,7 @@ export async function runTool(
     const seen = { toolCallId, name, input, ...output };
     const change = (await afterToolCall(seen, task.options())) ?? {};
     checkFields('What afterToolCall returned', change, CHANGE_FIELDS);
-    output = outputOf(change.content ?? seen.content, change.isError ?? seen.isError);
+    output = outputOf(change.content === undefined ? seen.content : change.content, change.isError ?? seen.isError);
   }
   return { type: 'settled', settlement: settlementOf(call, output, session.plan.maxToolResultChars) };
 }
@@ -79,20 +87,35 @@ export function obey(seat: Seat, event: RunCommand | { type: 'xstate.done.actor.
 }
 
 function startTimer(
-  { session, task, send }: Seat,
-  { name, timeoutMs }: Tool,
+  seat: Seat,
+  { name, timeoutMs, exclusive }: Tool,
   call: ToolExecutionInput['call'],
 ): (() => void) | undefined {
   if (timeoutMs === undefined) return undefined;
+  const { session, task } = seat;
   const deadline = Date.now() + timeoutMs;
   return atDeadline(
     () => deadline,
     () => {
       const message = `Tool ${JSON.stringify(name)} timed out after ${timeoutMs} ms, and may have taken effect.`;
+      const answer = (): void => seat.send(failed(session, call, message));
       task.stop(new DOMException(message, 'TimeoutError'));
-      send(failed(session, call, message));
+      if (!exclusive) return answer();
+      session.stragglers++;
+      seat.onLateEnd = () => session.stragglers--;
+      // A tool that heeds its signal gets this tick to end, before the next exclusive call asks whether it has.
+      seat.stopTimer = atDeadline(() => 0, answer);
     },
   );
+}
+
+/** Never throws, since `progress` is often called from a timer or a stream, where a throw ends the process. */
+function asJson(data: unknown): unknown {
+  try {
+    return typeof data === 'string' ? data : JSON.parse(stringify(data) ?? 'null');
+  } catch (error) {
+    return `This progress is not JSON: ${messageOf(error)}`;
+  }
 }
 
 function contextFor(session: Session, task: Task, toolCallId: string, name: string): ToolContext {
@@ -100,8 +123,7 @@ function contextFor(session: Session, task: Task, toolCallId: string, name: stri
     toolCallId,
     progress(data: unknown): void {
       if (task.isOver) return;
-      const progress: unknown = typeof data === 'string' ? data : JSON.parse(stringify(data) ?? 'null');
-      session.emit({ type: 'tool_progress', exchangeId: session.exchangeId, toolCallId, name, progress });
+      session.emit({ type: 'tool_progress', exchangeId: session.exchangeId, toolCallId, name, progress: asJson(data) });
     },
   });
 }

@@ -14,7 +14,7 @@ import type { Plan } from './plan.ts';
 import { deliver, observe } from './watch.ts';
 
 /** The state that an Exchange begins in. */
-export interface Opening extends Pick<Opened, 'ledger' | 'resumed' | 'decisions' | 'conversationId'> {
+export interface Opening extends Pick<Opened, 'ledger' | 'resumed' | 'decisions' | 'conversationId' | 'late'> {
   prefix?: Prefix;
   /** The stored transcript so far. */
   past?: () => TranscriptEntry[];
@@ -31,6 +31,8 @@ export interface Launch {
   onApproval: OnApproval | 'refuse';
   /** Set for a sub-agent. */
   parentToolCallId?: string;
+  /** The ids of the calls that may await approval beside a sub-agent's. */
+  siblingIds?: Set<string>;
   onFacts?: (facts: readonly Fact[]) => void;
   /** Set once the Exchange has opened, or has been refused. */
   journal?: Journal;
@@ -53,6 +55,8 @@ export class Session {
   /** Children that came out of a snapshot. Their effects must not run again. */
   readonly restored: Set<AnyActorRef> | undefined;
   exchangeId: string;
+  /** How many exclusive calls have timed out and not yet really ended. */
+  stragglers = 0;
   /** The live LlmCall's record, as it would stand if it were aborted now. */
   liveCall: (() => LlmCallRecord) | undefined;
   prefix: Prefix;

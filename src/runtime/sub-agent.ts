@@ -21,6 +21,7 @@ export interface Seat {
   isInterrupted?: boolean;
   isSuspending?: boolean;
   stopTimer?: () => void;
+  onLateEnd?: () => void;
 }
 
 /** What a sub-agent's call gives when it was suspended, and has no result yet. */
@@ -57,6 +58,7 @@ export function runSubAgent(
     context,
     onApproval: 'wait',
     parentToolCallId: toolCallId,
+    siblingIds: siblingIdsOf(session),
     onFacts,
   });
   seat.subAgent = actor;
@@ -76,6 +78,18 @@ export function runSubAgent(
     });
     actor.start();
   }).then(answerOf);
+}
+
+/** By the calls of a tool turn. */
+const siblingIds = new WeakMap<object, Set<string>>();
+
+function siblingIdsOf({ launch, chart, plan }: Session): Set<string> {
+  const { calls } = chart.ledger.round;
+  const canAsk = (name: string): boolean => Boolean(plan.hooks.beforeToolCall || plan.tools.get(name)?.needsApproval);
+  const ids =
+    launch?.siblingIds ?? siblingIds.get(calls) ?? new Set(calls.flatMap(({ id, name }) => (canAsk(name) ? id : [])));
+  siblingIds.set(calls, ids);
+  return ids;
 }
 
 function openSubAgent(plan: Plan, prompt: Prompt, { session, index }: Seat, toolCallId: string): Opening {

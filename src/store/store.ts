@@ -35,7 +35,7 @@ export interface Store {
    * an append that names another as a conflict. If either is missing, only the length counts.
    */
   append(id: string, expectedLength: number, records: readonly StoredRecord[], origin?: string): Promise<void>;
-  /** The conversations that match, ordered by id. */
+  /** The conversations that match, ordered by id. Ids under `.turnchart/` are bookkeeping: list them only by prefix. */
   list(filter?: ConversationFilter): Promise<ConversationSummary[]>;
   /** Removes a conversation. An unknown id is no error. */
   delete(id: string): Promise<void>;

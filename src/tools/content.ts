@@ -1,6 +1,6 @@
 import { copyJson, isObject, messageOf, stringify } from '../history/json.ts';
 import { resultBlock } from '../history/mend.ts';
-import { callerOf, type ToolResult, type ToolUse } from '../history/message.ts';
+import { callerOf, type ToolResult, type ToolUse, textOf } from '../history/message.ts';
 import type { Settlement } from '../ledger/tool-outcome.ts';
 
 /** The content of a tool result: text, or blocks of text, images and documents. */
@@ -16,13 +16,30 @@ export interface ToolOutput {
 const NO_OUTPUT = '(no output)';
 const IMAGE_TYPES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'];
 
-/** The fields that each kind of block may have. Data that only looks like a block has others, and is sent as JSON. */
-const BLOCK_FIELDS = new Map([
-  ['text', ['text', 'citations']],
-  ['image', ['source', 'transformations']],
-  ['document', ['source', 'title', 'context', 'citations']],
-  ['search_result', ['source', 'title', 'content', 'citations']],
-  ['tool_reference', ['tool_name']],
+const isText = (value: unknown): boolean => typeof value === 'string';
+const isSource = (value: unknown, types: RegExp): boolean => isObject(value) && types.test(String(value.type));
+
+/** The fields that each kind of block may have, and what it must have. Data that only looks like one is sent as JSON. */
+const BLOCKS = new Map<unknown, [fields: string[], isShaped: (block: Record<string, unknown>) => boolean]>([
+  ['text', [['text', 'citations'], ({ text }) => isText(text)]],
+  ['image', [['source', 'transformations'], ({ source }) => isSource(source, /^(base64|url|file)$/)]],
+  [
+    'document',
+    [['source', 'title', 'context', 'citations'], ({ source }) => isSource(source, /^(base64|url|file|text|content)$/)],
+  ],
+  [
+    'search_result',
+    [
+      ['source', 'title', 'content', 'citations'],
+      ({ source, title, content }) =>
+        isText(source) &&
+        isText(title) &&
+        Array.isArray(content) &&
+        content.length > 0 &&
+        content.every((part) => isPart(part) && part.type === 'text' && part.text !== ''),
+    ],
+  ],
+  ['tool_reference', [['tool_name'], ({ tool_name }) => isText(tool_name)]],
 ]);
 
 /** Turns whatever a tool returned into content that the API takes. */
@@ -39,13 +56,11 @@ export function outputOf(value: unknown, isError: boolean): ToolOutput {
 }
 
 function isPart(value: unknown): value is Part {
-  const fields = isObject(value) ? BLOCK_FIELDS.get(value.type as string) : undefined;
-  if (!fields || !isObject(value)) return false;
-  const payload = value[fields[0] as string];
-  const isShaped =
-    value.type === 'image' || value.type === 'document' ? isObject(payload) : typeof payload === 'string';
+  if (!isObject(value)) return false;
+  const [fields, isShaped] = BLOCKS.get(value.type) ?? [[] as string[]];
   return (
-    isShaped && Object.keys(value).every((key) => key === 'type' || key === 'cache_control' || fields.includes(key))
+    isShaped?.(value) === true &&
+    Object.keys(value).every((key) => key === 'type' || key === 'cache_control' || fields.includes(key))
   );
 }
 
@@ -71,7 +86,7 @@ export function settlementOf(call: ToolUse, { content, isError }: ToolOutput, li
   const isTextOnly = isError || callerOf(call) !== undefined;
   const whole =
     isTextOnly && typeof content !== 'string'
-      ? content.map((part) => (part.type === 'text' ? part.text : `[${part.type} left out]`)).join('\n')
+      ? content.map((part) => textIn(part) ?? `[${part.type} left out]`).join('\n')
       : content;
   const cut = typeof whole === 'string' ? truncate(whole, limit) : truncateParts(whole, limit);
   const result = resultBlock(call, cut);
@@ -85,18 +100,28 @@ function truncate(text: string, limit: number): string {
   return slice(text, 0, head) + marker + slice(text, tail, text.length);
 }
 
-/** The text blocks are cut as if they were one text. */
+/** The text in a block, if that is all that it holds. */
+function textIn(part: Part): string | undefined {
+  if (part.type === 'text') return part.text;
+  if (part.type === 'search_result') return `${part.title} (${part.source})\n${textOf(part.content)}`;
+  if (part.type !== 'document') return undefined;
+  const { source } = part;
+  return source.type === 'text' ? source.data : source.type === 'content' ? textOf(source.content) : undefined;
+}
+
+/** Blocks of text, and documents of text, are cut as if they were one text. */
 function truncateParts(parts: Part[], limit: number): Part[] {
-  const length = parts.reduce((total, part) => total + (part.type === 'text' ? part.text.length : 0), 0);
+  const length = parts.reduce((total, part) => total + (textIn(part)?.length ?? 0), 0);
   if (length <= limit) return parts;
   const { head, tail, marker } = cutFor(length, limit);
   let end = 0;
   return parts.flatMap((part): Part[] => {
-    if (part.type !== 'text') return [part];
+    const whole = textIn(part);
+    if (whole === undefined) return [part];
     const start = end;
-    end += part.text.length;
+    end += whole.length;
     const middle = start <= head && head < end ? marker : '';
-    const text = slice(part.text, 0, head - start) + middle + slice(part.text, tail - start, part.text.length);
+    const text = slice(whole, 0, head - start) + middle + slice(whole, tail - start, whole.length);
     return /\S/.test(text) ? [{ type: 'text', text }] : [];
   });
 }

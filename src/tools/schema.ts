@@ -1,6 +1,7 @@
 import type { BetaTool } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import * as z from 'zod';
-import { copyJson, isObject, messageOf } from '../history/json.ts';
+import { copyJson, messageOf } from '../history/json.ts';
+import { compileJsonSchema, resolve } from './json-schema.ts';
 
 /** A JSON Schema whose top is an object. */
 export type JsonSchema = { type: 'object'; [keyword: string]: unknown };
@@ -9,33 +10,24 @@ export type InputSchema = z.core.$ZodType | JsonSchema;
 
 export type Parsed = { value: unknown; problem?: undefined } | { problem: string };
 
-const SUBSCHEMAS = /^(items|prefixItems|additionalProperties|(any|one|all)Of)$/;
-const NAMED_SUBSCHEMAS = /^(properties|patternProperties|\$defs|definitions)$/;
-const IMPLIED_TYPES = [
-  ['object', /^(properties|required)$/],
-  ['array', /^(items|m(in|ax)Items)$/],
-  ['string', /^(pattern|m(in|ax)Length)$/],
-  ['number', /^m(in|ax)imum$/],
-] as const;
+type Parse = (input: unknown) => Parsed | Promise<Parsed>;
 
 /** The JSON Schema that the API is sent, and the check that input goes through. Throws, naming the tool. */
-export function readSchema(
-  tool: string,
-  schema: InputSchema,
-): { jsonSchema: BetaTool.InputSchema; parse: (input: unknown) => Parsed | Promise<Parsed> } {
+export function readSchema(tool: string, schema: InputSchema): { jsonSchema: BetaTool.InputSchema; parse: Parse } {
   const refusal = (why: string, cause?: unknown): TypeError =>
     new TypeError(`Tool ${JSON.stringify(tool)}: ${why}`, { cause });
   const isZod = isZodSchema(schema);
   if (
     !isZod &&
     Object.values(schema).some((value) => typeof value === 'function' || typeof Object(value).validate === 'function')
-  )
+  ) {
     throw refusal('`input` must be a zod 4 schema or JSON Schema.');
+  }
   let jsonSchema: Record<string, unknown>;
-  let validator: z.core.$ZodType;
+  let parse: Parse;
   try {
     jsonSchema = copyJson(isZod ? jsonSchemaOf(schema) : schema);
-    validator = isZod ? schema : z.fromJSONSchema(withTypes(jsonSchema) as typeof jsonSchema);
+    parse = isZod ? (input) => parseWith(schema, input) : parserOf(jsonSchema);
   } catch (error) {
     throw refusal(
       `its input schema cannot be used (${messageOf(error)}). Describe the input with plain JSON types.`,
@@ -47,40 +39,32 @@ export function readSchema(
       'the API needs an object at the top of an input schema, and no union. Wrap it, as in z.object({ value: schema }).',
     );
   }
-  return { jsonSchema: jsonSchema as BetaTool.InputSchema, parse: (input) => parseWith(validator, input) };
+  return { jsonSchema: jsonSchema as BetaTool.InputSchema, parse };
 }
 
-/** zod passes over a subschema that has no `type`, so the type that its keywords imply is written in. */
-function withTypes(schema: unknown): unknown {
-  if (Array.isArray(schema)) return schema.map(withTypes);
-  if (!isObject(schema)) return schema;
-  const typed = { ...schema };
-  for (const [keyword, value] of Object.entries(schema)) {
-    if (SUBSCHEMAS.test(keyword)) typed[keyword] = withTypes(value);
-    if (NAMED_SUBSCHEMAS.test(keyword)) {
-      typed[keyword] = Object.fromEntries(Object.entries(Object(value)).map(([name, each]) => [name, withTypes(each)]));
-    }
-    typed.type ??= IMPLIED_TYPES.find(([, keywords]) => keywords.test(keyword))?.[0];
-  }
-  return typed;
+function parserOf(jsonSchema: Record<string, unknown>): Parse {
+  const problemOf = compileJsonSchema(jsonSchema);
+  return (value) => {
+    const problem = problemOf(value);
+    return problem === undefined ? { value } : { problem };
+  };
 }
 
 export function isZodSchema(schema: unknown): schema is z.core.$ZodType {
   return '_zod' in Object(schema);
 }
 
-/** The model writes a schema's input, in which a field with a default is optional. */
+/** The model writes a schema's input, in which a field with a default is optional. A named schema is put at the top. */
 export function jsonSchemaOf(schema: z.core.$ZodType): Record<string, unknown> {
-  const { $schema: _, ...jsonSchema } = z.toJSONSchema(schema, { io: 'input' });
-  return jsonSchema;
+  const { $schema: _, $ref, ...jsonSchema } = z.toJSONSchema(schema, { io: 'input' });
+  return $ref ? { ...(resolve(jsonSchema, $ref) as object), ...jsonSchema } : jsonSchema;
 }
 
-/** Stays synchronous unless the schema has an async refinement. */
-export function parseWith(schema: z.core.$ZodType, input: unknown): Parsed | Promise<Parsed> {
-  const outcome = schema['~standard'].validate(input);
-  const read = (result: Awaited<typeof outcome>): Parsed =>
-    result.issues ? { problem: z.prettifyError({ issues: result.issues.slice(0, 20) }) } : { value: result.value };
-  return outcome instanceof Promise
-    ? outcome.then(read, (error: unknown) => ({ problem: messageOf(error) }))
-    : read(outcome);
+/** Always async: trying a schema synchronously first would run an async refinement twice, and drop its rejection. */
+export function parseWith(schema: z.core.$ZodType, input: unknown): Promise<Parsed> {
+  return z.safeParseAsync(schema, input).then(
+    ({ data, error }): Parsed =>
+      error ? { problem: z.prettifyError({ issues: error.issues.slice(0, 20) }) } : { value: data },
+    (error: unknown) => ({ problem: messageOf(error) }),
+  );
 }

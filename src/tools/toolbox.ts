@@ -35,7 +35,7 @@ function runnable(entry: unknown, index: number): Tool | undefined {
     return undefined;
   }
   throw new TypeError(
-    `createAgent: tools[${index}] is not a tool that can run. Make it with defineTool({ name, description, input, run }).`,
+    `createAgent: tools[${index}] is not a tool that can run. Make it with defineTool({ name, description, input, run }). For an agent use asTool(), and await and spread a list of tools.`,
   );
 }
 

@@ -91,6 +91,12 @@ describe('a failed attempt is not retried', () => {
   });
 });
 
+it('takes a reply that reports no usage', async () => {
+  const message = { content: [{ type: 'text', text: 'Hi' }], stop_reason: 'end_turn' };
+  const { agent } = scripted([{ events: [{ type: 'message_start', message }, { type: 'message_stop' }] }]);
+  expect(await agent.run('Hi')).toMatchObject({ text: 'Hi', usage: { inputTokens: 0 } });
+});
+
 describe('backoff', () => {
   async function firstDelay(headers) {
     const exchange = scripted([{ status: 429, headers }], { retry: {} }).agent.start('Hi');
@@ -141,6 +147,7 @@ describe('content that the API refuses', () => {
     { status: 400, message: 'Could not process image' },
     { status: 400, message: 'messages.2.content.0.tool_result.content.0: too big' },
     { status: 413 },
+    { content: [{ fault: 'error', type: 'invalid_request_error', message: 'Could not process image' }] },
   ])('is replaced with an error, and not sent again: %j', async (refusal) => {
     const { agent, api } = scripted([[{ tool: 'a' }, { tool: 'b' }], refusal], { tools: tools() });
     const { messages, stopReason } = await settled(agent.run('Go'));
@@ -161,8 +168,17 @@ describe('content that the API refuses', () => {
     ]);
   });
 
-  it('is not confused with a 400 about something else', async () => {
-    const { agent } = scripted([[{ tool: 'a' }], { status: 400, message: 'Your credit balance is too low' }], {
+  it('is taken out of a prompt that was too large', async () => {
+    const { messages } = await settled(scripted([{ status: 413 }]).agent.run('x'.repeat(20_000)));
+    expect(messages[0].content).toEqual([{ type: 'text', text: expect.stringContaining('refused this text') }]);
+  });
+
+  it.each([
+    'Your credit balance is too low',
+    'messages.1.content.0: Invalid signature',
+    'Rename read_file immediately',
+  ])('is not confused with a 400 about something else: %s', async (message) => {
+    const { agent } = scripted([[{ tool: 'a' }], { status: 400, message }], {
       tools: tools(),
     });
     expect(resultsIn((await settled(agent.run('Go'))).messages)[0].content).toEqual([image]);

@@ -90,6 +90,24 @@ describe('afterToolCall', () => {
   });
 });
 
+it('lets hooks, approvers and decisions spread what they were given', async () => {
+  const hooks = {
+    beforeToolCall: (call) => ({ ...call, input: { n: 2 } }),
+    afterToolCall: (result) => ({ ...result, content: null }),
+  };
+  const a = spyTool('a', { needsApproval: true });
+  const { agent } = scripted(({ messages }) => (messages.length > 1 ? 'Done.' : [{ tool: 'a' }]), {
+    tools: [a],
+    hooks,
+    store: memoryStore(),
+  });
+  const approve = (request) => ({ ...request, approved: true });
+  expect(resultsIn((await agent.run('Go', { onApproval: approve })).messages)[0].content).toBe('null');
+  const { conversationId, pendingApprovals } = await agent.run('Go');
+  await agent.resume(conversationId, { decisions: pendingApprovals.map(approve) }).result;
+  expect(a.runs.map(({ input }) => input)).toEqual([{ n: 2 }, { n: 2 }]);
+});
+
 describe('beforeFinish', () => {
   it('sends the model back with feedback', async () => {
     const beforeFinish = ({ text }) => (text === 'Draft' ? { feedback: 'Run the tests.' } : undefined);

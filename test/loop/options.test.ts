@@ -20,6 +20,8 @@ describe('a wrong option throws at once, and names the mend', () => {
     [{ params: { max_tokens: 5 } }, /Use the `maxTokens` option/],
     [{ params: { context_management: {} }, compaction: { atTokens: 5 } }, /cannot combine/],
     [{ output: z.date() }, /`output` schema/],
+    [{ output: z.object({ counts: z.record(z.string(), z.number()) }) }, /array of \{ key, value \}/],
+    [{ thinking: {} }, /goes in `params`/],
   ])('createAgent %#', (options, message) => {
     expect(() => createAgent({ client, model: MODEL, ...options })).toThrow(message);
   });
@@ -53,6 +55,12 @@ describe('a wrong option throws at once, and names the mend', () => {
   });
 });
 
+it('refuses a listener to an event that does not exist, and a run() that could only hang', () => {
+  const { agent } = scripted(['Hi']);
+  expect(() => agent.start('Hi').on('text', () => {})).toThrow(/no event "text".*text_delta/);
+  expect(() => agent.run('Hi', { onApproval: 'wait' })).toThrow(/Use start\(\)/);
+});
+
 describe('params', () => {
   it('pass through to the request', async () => {
     const { agent, api } = scripted(['Hi'], {
@@ -84,7 +92,7 @@ describe("a host's history", () => {
     };
     const history = [user('Go'), two, user([{ type: 'tool_result', tool_use_id: 'x', content: 'kept' }])];
     const { messages } = await scripted(['Hi']).agent.run('Well?', { messages: history });
-    expect(resultsIn(messages)).toMatchObject([{ content: 'kept' }, { tool_use_id: 'y', is_error: true }]);
+    expect(messages[2].content).toMatchObject([{ content: 'kept' }, { tool_use_id: 'y', is_error: true }]);
   });
 
   it.each([

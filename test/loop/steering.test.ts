@@ -1,3 +1,4 @@
+import { memoryStore } from 'turnchart';
 import { describe, expect, it } from 'vitest';
 import { collect, next, scripted, spyTool } from '../support/agent.ts';
 
@@ -45,6 +46,25 @@ describe('steering', () => {
       fates.add(`${await accepted[0]} ${delivered} ${undelivered.length}`);
     }
     expect([...fates]).toEqual(['true 1 0', 'false 0 1', 'false 0 0']);
+  });
+
+  it('waits for the rest of a reply that was cut', async () => {
+    const { agent, api } = scripted([{ content: 'One, ', stop: 'max_tokens' }, 'two.', 'Noted.']);
+    const exchange = agent.start('Go');
+    exchange.on('text_delta', ({ text }) => text === 'One, ' && exchange.steer('Also'));
+    await exchange.result;
+    expect(api.requests.map(({ messages }) => messages.at(-1).content === 'Also')).toEqual([false, false, true]);
+  });
+
+  it('is handed back by the Exchange that supersedes a suspended one', async () => {
+    const tools = [spyTool('a', { needsApproval: true })];
+    const { agent } = scripted([[{ tool: 'a' }], 'Done.'], { tools, store: memoryStore() });
+    const first = agent.start('Go', { conversationId: 'c' });
+    await next(first, 'approval_request');
+    await first.steer('Also');
+    first.suspend();
+    await first.result;
+    expect((await agent.run('Instead', { conversationId: 'c', supersede: true })).undelivered).toEqual(['Also']);
   });
 
   it('throws on a blank prompt', () => {

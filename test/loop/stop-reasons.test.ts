@@ -110,6 +110,11 @@ describe('empty output', () => {
     },
   );
 
+  it('leaves the text that came before it in the result', async () => {
+    const { agent } = scripted([['It is 4.', { tool: 'a' }], [], []], { tools: [spyTool('a')] });
+    expect((await agent.run('Go')).text).toBe('It is 4.');
+  });
+
   it('is dropped beside a call, while white space and unknown blocks stay', async () => {
     const { agent, api } = scripted([['', '\n\n', { type: 'future', x: 1 }, { tool: 'a' }], 'Done.'], {
       tools: [spyTool('a')],
@@ -160,6 +165,15 @@ describe('server and programmatic tools', () => {
     const { messages, text } = await agent.run('Go');
     expect([resultsIn(messages).length, text]).toEqual([2, 'So far.']);
     await expectContinuable(messages, api);
+  });
+
+  it('cost the later thinking when a limit closes one that an earlier reply left open', async () => {
+    const script = [
+      [{ thinking: 'One.' }, search('s'), { tool: 'a' }],
+      [{ thinking: 'Two.' }, { tool: 'a' }],
+    ];
+    const { agent, api } = scripted(script, { tools: [spyTool('a')], maxTurns: 2 });
+    await expectContinuable((await agent.run('Go')).messages, api);
   });
 
   it('keep a fallback block in place, without the thinking and calls before it', async () => {

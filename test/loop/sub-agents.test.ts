@@ -39,6 +39,23 @@ describe('a sub-agent', () => {
     });
   });
 
+  it("is not heard by a listener to its parent's text or end", async () => {
+    const exchange = nest(['Found it.'], {}).agent.start('Go');
+    const heard = [];
+    exchange.on('text_delta', ({ text }) => heard.push(text));
+    exchange.on('exchange_end', ({ result }) => heard.push(result.text));
+    await exchange.result;
+    expect(heard).toEqual(['Done.', 'Done.']);
+  });
+
+  it('moves to a new client with the parent whose client it shares', async () => {
+    const real = scripted([]);
+    const tools = [real.agent.asTool({ name: 'helper', description: 'Helps' })];
+    const { api } = scripted([[{ tool: 'helper', input: { prompt: 'Go' } }], 'Found it.', 'Done.']);
+    await real.agent.with({ tools }).with({ client: api.client }).run('Go');
+    expect([real.api.requests.length, api.requests.length]).toEqual([0, 3]);
+  });
+
   it('is aborted with its parent, and sends nothing more', async () => {
     const look = spyTool('look', { run: never });
     const { agent, inner } = nest([[{ tool: 'look' }]], { tools: [look] });
@@ -83,6 +100,21 @@ describe('a sub-agent', () => {
       const top = scripted([[{ tool: 'middle', input: { prompt: 'Go' } }], 'Done.'], { tools }).agent;
       await top.run('Go', { onApproval: (each) => asked.push(each) > 0 });
       expect([asked, pay.runs.length]).toEqual([[request], 1]);
+    });
+
+    it('holds no slot while it waits, and never shares an id with a sibling', async () => {
+      const pay = spyTool('pay', { needsApproval: true });
+      const script = ({ messages }) =>
+        messages.length > 1 ? 'Paid.' : [{ tool: 'pay', id: 'p', input: { to: messages[0].content } }];
+      const tools = [scripted(script, { tools: [pay] }).agent.asTool({ name: 'helper', description: 'Helps' })];
+      const calls = ['first', 'second'].map((prompt) => ({ tool: 'helper', input: { prompt } }));
+      const exchange = scripted([calls, 'Done.'], { tools, maxConcurrentTools: 1 }).agent.start('Go');
+      const first = await next(exchange, 'approval_request');
+      const second = await next(exchange, 'approval_request');
+      exchange.deny(second.toolCallId);
+      exchange.approve(first.toolCallId);
+      await exchange.result;
+      expect(pay.runs.map(({ input }) => input.to)).toEqual(['first']);
     });
 
     it('does not hang run()', async () => {

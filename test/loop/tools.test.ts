@@ -50,6 +50,27 @@ describe("a turn's tools", () => {
     expect(log.join(' ')).toBe('+r0 +r1 -r0 -r1 +w2 -w2 +w3 -w3 +r4 -r4');
   });
 
+  it.each([
+    ['heeds its signal', (signal) => new Promise((resolve) => signal.addEventListener('abort', resolve)), 'w done'],
+    ['ignores it', never, 'not run'],
+  ])('do not overlap an exclusive call that times out and %s', async (_, wait, content) => {
+    const tools = [
+      spyTool('slow', { exclusive: true, timeoutMs: 5, run: (_, { signal }) => wait(signal) }),
+      spyTool('w', { exclusive: true }),
+    ];
+    const answers = await answersTo([{ tool: 'slow' }, { tool: 'w' }], { tools });
+    expect(answers.map((answer) => answer.content)).toEqual([
+      expect.stringContaining('timed out'),
+      expect.stringContaining(content),
+    ]);
+  });
+
+  it('may report any progress without a throw', async () => {
+    const cycle = {};
+    cycle.self = cycle;
+    expect((await resultOf((_, { progress }) => progress(cycle) ?? 'ran')).content).toBe('ran');
+  });
+
   it('stay within maxConcurrentTools', async () => {
     const log = [];
     await answersTo(Array(9).fill({ tool: 'a' }), { tools: [timeline(log, 'a')], maxConcurrentTools: 3 });
@@ -96,6 +117,13 @@ describe('input', () => {
     expect(answers).toMatchObject([{ is_error: true, content: expect.stringMatching(message) }, { content: 'b done' }]);
   });
 
+  it('is checked once by an async refinement, whose failure is an error result', async () => {
+    let checks = 0;
+    const input = z.object({}).refine(async () => Promise.reject(new Error(`Down ${++checks}`)));
+    const tools = [defineTool({ name: 'a', description: 'Runs', input, run: () => 'ran' })];
+    expect(await answersTo([{ tool: 'a' }], { tools })).toMatchObject([{ content: expect.stringContaining('Down 1') }]);
+  });
+
   it('is {} for a call with no arguments', async () => {
     const a = spyTool('a');
     await answersTo([{ tool: 'a', rawInput: [] }], { tools: [a] });
@@ -119,7 +147,6 @@ describe('input', () => {
         name: 'async',
         input: z.object({ path: z.unknown().refine(async (path) => path === 'a') }),
       }),
-      defineTool({ ...common, name: 'untyped', input: { ...schema, properties: { path: { minLength: 1 } } } }),
       betaTool({ ...common, name: 'sdk', inputSchema: schema }),
       betaZodTool({ ...common, name: 'sdkZod', inputSchema: input }),
     ];
@@ -166,6 +193,8 @@ describe('whatever a tool gives becomes a valid result', () => {
     [[{ type: 'text', text: '' }], '(no output)'],
     [null, 'null'],
     [[], '[]'],
+    [{ type: 'image', source: { url: 'a' } }, '{"type":"image","source":{"url":"a"}}'],
+    [{ type: 'search_result', source: 'a', content: 'b' }, '{"type":"search_result","source":"a","content":"b"}'],
     [{ big: 10n, map: new Map([['a', 1]]) }, '{"big":"10","map":{"a":1}}'],
     ['half \ud83d', 'half \ufffd'],
     [[{ type: 'text', text: 'a row', id: 1 }], '[{"type":"text","text":"a row","id":1}]'],
@@ -180,6 +209,10 @@ describe('whatever a tool gives becomes a valid result', () => {
 
   it.each([
     [() => cycle, /ran, but.*circular/],
+    [() => new Response('body'), /unread Response/],
+    [() => ({ forgotten: Promise.resolve() }), /unread Promise/],
+    [() => Buffer.from('bytes'), /unread Uint8Array/],
+    [async function* () {}, /unread AsyncGenerator/],
     [() => [image('image/bmp')], /not image\/bmp/],
     [() => Promise.reject(new Error('No such file')), /^No such file$/],
     [() => Promise.reject(new Error('')), /Error/],
@@ -200,6 +233,12 @@ describe('whatever a tool gives becomes a valid result', () => {
     const [{ content }] = resultsIn((await exchange.result).messages);
     expect(content).toMatch(/^head(😀)+\n\[… \d+ characters truncated …\]\n(😀)+tail$/u);
     expect(content.length).toBeLessThanOrEqual(limit);
+  });
+
+  it('when it is a text document that is too long', async () => {
+    const document = { type: 'document', source: { type: 'text', media_type: 'text/plain', data: 'x'.repeat(500) } };
+    const { content } = await resultOf(() => document, { maxToolResultChars: 100 });
+    expect(content.map(({ text }) => text.length)).toEqual([100]);
   });
 
   it('when its blocks are too long together', async () => {
