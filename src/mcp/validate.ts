@@ -7,7 +7,7 @@ const MAX_PROBLEMS = 20;
 
 /**
  * The check of a tool's input against its whole schema, of any draft. Throws if no input could be checked.
- * Zod's converter is not enough here: it refuses conditionals and most `$ref`s, and skips a schema that has no `type`.
+ * A foreign schema may use `$id`, anchors and `unevaluated*`, which the main entry's small validator leaves out.
  */
 export function validatorOf(inputSchema: Record<string, unknown>): Tool['parse'] {
   const schema: Schema = structuredClone(inputSchema);

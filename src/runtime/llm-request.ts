@@ -68,21 +68,7 @@ export class LlmRequest implements FoldListener, SseSink {
     const body = session.requests.thread?.shorten(request, this.#history) ?? request;
     this.#sent = body;
     this.#startedAt = this.#lastEventAt = Date.now();
-    this.#lastBytesAt = Number.POSITIVE_INFINITY;
-    const idleMs = client.streamIdleTimeout || Number.POSITIVE_INFINITY;
-    // The SDK times the wait for headers. From then on its idle timeout is ours to keep, so the watch starts afresh.
-    const watch = (): void => {
-      this.#stopWatching?.();
-      this.#stopWatching = atDeadline(
-        () => Math.min(this.#lastEventAt + stallTimeoutMs, this.#lastBytesAt + idleMs),
-        () =>
-          this.#end(
-            'failed',
-            new StreamError('stalled', `The stream stalled: no event came for ${Date.now() - this.#lastEventAt} ms.`),
-          ),
-      );
-    };
-    watch();
+    this.#watch(stallTimeoutMs, client.streamIdleTimeout || Number.POSITIVE_INFINITY);
     const options = {
       signal: this.#controller.signal,
       maxRetries: 0,
@@ -94,9 +80,20 @@ export class LlmRequest implements FoldListener, SseSink {
     if (!this.#reader) throw new StreamError('broken_stream', 'The response was empty.');
     if (this.isDone) return cancel(this.#reader);
     this.onBytes();
-    if (idleMs < stallTimeoutMs) watch();
     this.#send({ type: 'stream.opened' });
     await readEvents(this.#reader, this);
+  }
+
+  /** The SDK times the wait for headers. Once they have come, its idle timeout is ours to keep. */
+  #watch(stallMs: number, idleMs: number): void {
+    this.#stopWatching = atDeadline(
+      () => Math.min(this.#lastEventAt + stallMs, (this.#reader ? this.#lastBytesAt : Date.now()) + idleMs),
+      () =>
+        this.#end(
+          'failed',
+          new StreamError('stalled', `The stream stalled: no event came for ${Date.now() - this.#lastEventAt} ms.`),
+        ),
+    );
   }
 
   onBytes(): void {

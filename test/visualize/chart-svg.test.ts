@@ -1,8 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import fc from 'fast-check';
-import { charts, toGraph, toSvg, transitionKey } from 'turnchart/visualize';
+import { charts, toGraph, toSvg } from 'turnchart/visualize';
 import { expect, test } from 'vitest';
 import { createActor, createMachine } from 'xstate';
+import { transitionKey } from '../../visualize/chart/transition-key.ts';
 import { hostile, player } from './chart-machines.ts';
 import { flawsIn, readPicture } from './chart-picture.ts';
 

@@ -30,7 +30,7 @@ export interface ChartState {
 
 /** One transition. Without `targets` it runs its actions and stays where it is. */
 export interface ChartTransition {
-  /** See `transitionKey`. */
+  /** Unique in the chart. The SVG's `data-transition` attributes hold these. */
   key: string;
   source: string;
   targets: string[];

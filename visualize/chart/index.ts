@@ -2,4 +2,3 @@ export { type ChartId, charts } from './charts.ts';
 export { type ChartGraph, type ChartSource, type ChartState, type ChartTransition, toGraph } from './graph.ts';
 export { toMermaid } from './mermaid.ts';
 export { toSvg } from './svg.ts';
-export { transitionKey } from './transition-key.ts';
