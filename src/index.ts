@@ -3,6 +3,7 @@ export type { ExchangeContext, ExchangeInput, HostEvent } from '../machines/exch
 export type { ApprovalRequestEvent } from '../machines/exchange/step.ts';
 export type { Agent, ResumeOptions, StartOptions } from './agent/agent.ts';
 export { createAgent } from './agent/create-agent.ts';
+export { createView, type View, type ViewSnapshot } from './agent/create-view.ts';
 export type { Exchange, FinishedResult } from './agent/exchange.ts';
 export { ExchangeError } from './agent/exchange-error.ts';
 export type {
@@ -41,5 +42,4 @@ export {
   type StoredRecord,
 } from './store/store.ts';
 export { defineTool, type Tool, type ToolContext, type ToolOptions, type ToolPolicy } from './tools/tool.ts';
-export { createView, type View, type ViewSnapshot } from './view/create-view.ts';
 export type { TranscriptEntry } from './view/transcript.ts';

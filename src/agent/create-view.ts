@@ -5,9 +5,9 @@ import { exchangeMachine } from '../../machines/exchange.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import type { ApprovalRequest, ExchangeResult } from '../ledger/result.ts';
 import { observe, watch } from '../runtime/watch.ts';
-import { historyEntries, ledgerEntries } from './ledger-entries.ts';
-import { recordings } from './recording.ts';
-import { Transcript, type TranscriptEntry } from './transcript.ts';
+import { historyEntries, ledgerEntries } from '../view/ledger-entries.ts';
+import { recordings } from '../view/recording.ts';
+import { Transcript, type TranscriptEntry } from '../view/transcript.ts';
 
 /** A timer, since animation frames stop in a hidden tab and do not exist on a server. */
 const FRAME_MS = 17;
