@@ -23,7 +23,7 @@ export interface ToolExecutionInput {
 export interface ToolExecutionOutput {
   index: number;
   toolCallId: string;
-  /** Absent when the call was stopped. The Exchange knows whether it had started, and answers it. */
+  /** Absent when the call was stopped in mid-run, or before `start`. The Exchange knows whether it had started, and answers it. */
   settlement?: Settlement;
   /** A hook or predicate threw. */
   fault?: ErrorInfo;
@@ -36,7 +36,7 @@ export type ToolExecutionEvent =
   | Decide
   | { type: 'checked'; proposal?: Proposal }
   | { type: 'settled'; settlement: Settlement; fault?: ErrorInfo }
-  | { type: 'stopped' };
+  | { type: 'stopped'; settlement?: Settlement; fault?: undefined };
 
 /** What a running call is told. Decisions and suspension matter only to a sub-agent. */
 export type RunCommand = Decide | { type: 'interrupt' | 'suspend' };
@@ -71,7 +71,7 @@ export const toolExecutionMachine = setup({
       proposal,
     })),
     keepSettlement: assign(({ event }) =>
-      event.type === 'settled' ? { settlement: event.settlement, fault: event.fault } : {},
+      'settlement' in event ? { settlement: event.settlement, fault: event.fault } : {},
     ),
     keepDenial: assign(({ context, event }) =>
       event.type === 'decide' ? { settlement: answeredByLoop(context.call, 'denied', event.decision.reason) } : {},
@@ -121,7 +121,7 @@ export const toolExecutionMachine = setup({
         suspend: { actions: 'tellRun' },
         // `stopped` follows at once, whatever the tool does. The hop lets a sub-agent end before its parent.
         interrupt: { actions: 'tellRun' },
-        stopped: 'interrupted',
+        stopped: { target: 'interrupted', actions: 'keepSettlement' },
       },
     },
     succeeded: { type: 'final' },

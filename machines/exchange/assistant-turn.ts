@@ -1,4 +1,5 @@
 import { summaryLength } from '../../src/history/compaction.ts';
+import { copyJson } from '../../src/history/json.ts';
 import { openServerCalls } from '../../src/history/mend.ts';
 import { classifyReply, summaryOf, withoutCalls } from '../../src/history/reply.ts';
 import { isDiscarded, type KeptReply } from '../../src/ledger/fact.ts';
@@ -168,7 +169,7 @@ function endLlmCall(step: Step, report: LlmCallReport, reply: KeptReply | undefi
     : { ...FIRST_ATTEMPT, model: context.attempt.model };
   step.stop('llmCall');
   step.commit({ type: 'llm_call_ended', call, reply });
-  step.announce({ type: 'llm_call_end', ...record, discarded });
+  step.announce({ type: 'llm_call_end', ...copyJson(record), discarded });
 }
 
 function stopFailure(kind: Failure['kind'], code: string, { stopReason }: LlmCallRecord): Failure {

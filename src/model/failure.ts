@@ -18,7 +18,8 @@ export class StreamError extends Error {
 const TRANSIENT_IN_STREAM = /^(broken_stream|(overloaded|api|rate_limit|timeout)_error)$/;
 const TRANSIENT_ON_BEDROCK = /^(throttling|internalServer|modelStreamError|serviceUnavailable|modelTimeout)Exception$/;
 const OVERFLOW = /prompt is too long|input is too long|exceeds? (the )?context (limit|window)/i;
-const ABOUT_MEDIA = /(?<![a-z])(images?|documents?|pdf|media|base64|file_id|download)(?![a-z])|invalid request data/i;
+const ABOUT_MEDIA =
+  /(?<![a-z])(images?|documents?|pdf|media|base64|download)(?![a-z])|\bfile(_id)?\b|invalid (request data|tool_result)/i;
 
 export interface FailureRules {
   maxDelayMs: number;

@@ -69,7 +69,7 @@ export async function checkCall(
 export async function reparse(tool: Tool, { input, rawInput }: Proposal): Promise<Parsed> {
   for (const candidate of [rawInput ?? input, input]) {
     const parsed = await parse(tool, candidate);
-    if (parsed.problem === undefined && stringify(parsed.value) === JSON.stringify(input)) return parsed;
+    if (parsed.problem === undefined && shownAs(parsed.value, candidate) === JSON.stringify(input)) return parsed;
   }
   return { problem: 'The tool has changed since this input was approved, and would not run it as approved.' };
 }
@@ -103,8 +103,17 @@ function parse(tool: Tool, input: unknown): Parsed | Promise<Parsed> {
   }
 }
 
+/** A schema may make a value that JSON cannot show, such as a Buffer. The approver then sees what it was made from. */
+function shownAs(value: unknown, rawInput: unknown): string {
+  try {
+    return stringify(value) ?? 'null';
+  } catch {
+    return JSON.stringify(rawInput);
+  }
+}
+
 function proposalOf(value: unknown, rawInput: unknown): Proposal {
-  const shown = stringify(value) ?? 'null';
+  const shown = shownAs(value, rawInput);
   const raw = stringify(rawInput) ?? 'null';
   return { input: JSON.parse(shown), rawInput: raw === shown ? undefined : JSON.parse(raw) };
 }

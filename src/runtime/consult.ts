@@ -23,7 +23,12 @@ export async function reviewAnswer({ plan, chart: { ledger } }: Session, task: T
     ? undefined
     : await beforeFinish?.({ text: ledger.text, output, messages: copyJson(ledger.messages) }, task.options());
   if (verdict == null) return { type: 'reviewed', output };
-  checkFields('What beforeFinish returned', verdict, { feedback: name }, ['feedback']);
+  checkFields(
+    'What beforeFinish returned',
+    verdict,
+    { feedback: name, text: anything, output: anything, messages: anything },
+    ['feedback'],
+  );
   return { type: 'reviewed', objection: { reason: 'feedback', text: verdict.feedback.toWellFormed() } };
 }
 

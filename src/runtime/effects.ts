@@ -63,7 +63,7 @@ const toolExecution = toolExecutionMachine.provide({
       if (!session) return undefined;
       const task = new Task(session);
       const seat: Seat = { session, task, actor: self, index: input.index, send: sendBack };
-      receive((event) => obey(seat, event));
+      receive((event) => obey(seat, input.call, event));
       task.report(runTool(seat, input, parsedInputs.get(parentOf(self))), sendBack, (error) =>
         hookFailed(
           session,

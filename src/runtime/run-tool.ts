@@ -1,6 +1,8 @@
 import type { RunCommand, ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { anything, checkFields, flag } from '../fields.ts';
 import { messageOf, stringify } from '../history/json.ts';
+import type { ToolUse } from '../history/message.ts';
+import { answeredByLoop } from '../ledger/tool-outcome.ts';
 import { outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
 import type { Parsed } from '../tools/schema.ts';
 import type { Tool, ToolContext } from '../tools/tool.ts';
@@ -37,6 +39,7 @@ export async function runTool(
   }
   if (task.isOver) return undefined;
 
+  seat.hasBegun = true;
   const options = contextFor(session, task, toolCallId, name);
   seat.stopTimer = startTimer(seat, tool, call);
   let output: ToolOutput;
@@ -65,7 +68,7 @@ export async function runTool(
 }
 
 /** Acts on what the chart tells a running call. A sub-agent's own events come here too, as this actor is its parent. */
-export function obey(seat: Seat, event: RunCommand | { type: 'xstate.done.actor.subAgent' }): void {
+export function obey(seat: Seat, call: ToolUse, event: RunCommand | { type: 'xstate.done.actor.subAgent' }): void {
   const { subAgent, task } = seat;
   const isLive = subAgent?.getSnapshot().status === 'active';
   switch (event.type) {
@@ -79,18 +82,25 @@ export function obey(seat: Seat, event: RunCommand | { type: 'xstate.done.actor.
     case 'interrupt':
       seat.isInterrupted = true;
       task.stop();
-      if (!isLive) seat.send({ type: 'stopped' });
+      if (!subAgent)
+        seat.send({
+          type: 'stopped',
+          settlement: mayHaveRun(seat, call) ? undefined : answeredByLoop(call, 'not_run'),
+        });
       break;
     case 'xstate.done.actor.subAgent':
+      seat.subAgent = undefined;
       if (seat.isInterrupted) seat.send({ type: 'stopped' });
   }
 }
 
-function startTimer(
-  seat: Seat,
-  { name, timeoutMs, exclusive }: Tool,
-  call: ToolExecutionInput['call'],
-): (() => void) | undefined {
+/** A call that was told to start may still be waiting for its record to be written. It may also have run before a crash. */
+function mayHaveRun({ hasBegun, index, session }: Seat, call: ToolUse): boolean {
+  const before = session.journal?.past.ledger.round;
+  return hasBegun === true || (before?.calls[index]?.id === call.id && before.states[index] === 'started');
+}
+
+function startTimer(seat: Seat, { name, timeoutMs, exclusive }: Tool, call: ToolUse): (() => void) | undefined {
   if (timeoutMs === undefined) return undefined;
   const { session, task } = seat;
   const deadline = Date.now() + timeoutMs;

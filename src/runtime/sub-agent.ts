@@ -18,6 +18,7 @@ export interface Seat {
   index: number;
   send(event: ToolExecutionEvent): void;
   subAgent?: AnyActorRef;
+  hasBegun?: boolean;
   isInterrupted?: boolean;
   isSuspending?: boolean;
   stopTimer?: () => void;

@@ -17,7 +17,18 @@ const NO_OUTPUT = '(no output)';
 const IMAGE_TYPES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'];
 
 const isText = (value: unknown): boolean => typeof value === 'string';
-const isSource = (value: unknown, types: RegExp): boolean => isObject(value) && types.test(String(value.type));
+const SOURCE_FIELD = new Map<unknown, string>([
+  ['url', 'url'],
+  ['file', 'file_id'],
+  ['text', 'data'],
+]);
+
+function isSource(source: unknown, types: RegExp): boolean {
+  if (!isObject(source) || !types.test(String(source.type))) return false;
+  if (source.type !== 'content')
+    return source.type === 'base64' || isText(source[SOURCE_FIELD.get(source.type) as string]);
+  return isText(source.content) || (Array.isArray(source.content) && source.content.every(isPart));
+}
 
 /** The fields that each kind of block may have, and what it must have. Data that only looks like one is sent as JSON. */
 const BLOCKS = new Map<unknown, [fields: string[], isShaped: (block: Record<string, unknown>) => boolean]>([

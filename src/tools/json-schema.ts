@@ -12,7 +12,7 @@ type Keyword = (argument: any, compile: Compile, schema: Record<string, unknown>
  */
 export function compileJsonSchema(root: Record<string, unknown>): (input: unknown) => string | undefined {
   const compiled = new Map<unknown, Check>();
-  const keywords: Record<string, Keyword> = { ...KEYWORDS, $ref: (ref: string) => compile(resolve(root, ref)) };
+  const keywords: Record<string, Keyword> = { ...KEYWORDS, $ref: (ref: string) => once(compile(resolve(root, ref))) };
   function compile(schema: unknown): Check {
     if (!isObject(schema)) return rule(() => schema !== false, 'is not allowed');
     const known = compiled.get(schema);
@@ -184,6 +184,16 @@ function only<T>(
   return (value, at) => (isType(value) ? check(value, at) : undefined);
 }
 
+/** Alternatives that refer back to their own schema would each check the same subtree again, at every level. */
+function once(check: Check): Check {
+  const seen = new WeakMap<object, string | undefined>();
+  return (value, at) => {
+    if (typeof value !== 'object' || value === null) return check(value, at);
+    if (!seen.has(value)) seen.set(value, check(value, at));
+    return seen.get(value);
+  };
+}
+
 function firstOf<T>(list: Iterable<T>, problemOf: (item: T) => string | undefined): string | undefined {
   for (const item of list) {
     const problem = problemOf(item);
@@ -226,7 +236,7 @@ function dependents(demands: Record<string, unknown>, compile: Compile): Check {
 function alternatives(checks: Check[], most: number): Check {
   return (value, at) => {
     const problems = checks.flatMap((check) => check(value, at) ?? []);
-    if (problems.length === checks.length) return problems.join(', or ');
+    if (problems.length === checks.length) return problems.join(', or ').slice(0, 1000);
     return checks.length - problems.length > most ? `${at} must match only one of its alternatives` : undefined;
   };
 }

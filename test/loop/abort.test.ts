@@ -75,6 +75,16 @@ describe('abort', () => {
     expect([tools[2].runs.length, api.requests.length]).toEqual([0, 1]);
   });
 
+  it('answers "not run" for a call that was cleared to start and had not begun', async () => {
+    const a = spyTool('a');
+    const exchange = scripted([[{ tool: 'a' }]], { tools: [a] }).agent.start('Go');
+    exchange.on('tool_start', () => exchange.abort());
+    expect([resultsIn((await exchange.result).messages)[0].content, a.runs]).toEqual([
+      expect.stringContaining('not run'),
+      [],
+    ]);
+  });
+
   it('ends once, hands steering back, and ignores a tool that finishes late', async () => {
     const late = deferred();
     const { agent, api } = scripted([[{ tool: 'a' }]], { tools: [spyTool('a', { run: () => late.promise })] });

@@ -72,6 +72,16 @@ describe('approval', () => {
     expect(JSON.parse(resultsIn(messages)[1].content)).toEqual(asked[0]);
   });
 
+  it('shows what the model wrote when the parsed input is no JSON', async () => {
+    const input = z.object({ data: z.string().transform((text) => Buffer.from(text)) });
+    const tools = [
+      defineTool({ name: 'save', description: 'Saves', input, needsApproval: true, run: ({ data }) => data.length }),
+    ];
+    const { agent } = scripted([[{ tool: 'save', input: { data: 'abc' } }], 'Done.'], { tools });
+    const { messages } = await agent.run('Go', { onApproval: ({ input }) => input.data === 'abc' });
+    expect(resultsIn(messages)[0].content).toBe('3');
+  });
+
   it('asks onApproval about one call at a time', async () => {
     const log = [];
     const onApproval = async ({ toolCallId }) => {

@@ -146,6 +146,8 @@ describe('content that the API refuses', () => {
   it.each([
     { status: 400, message: 'Could not process image' },
     { status: 400, message: 'messages.2.content.0.tool_result.content.0: too big' },
+    { status: 400, message: 'The file format is invalid or unsupported' },
+    { status: 400, message: 'messages.2: invalid tool_result content' },
     { status: 413 },
     { content: [{ fault: 'error', type: 'invalid_request_error', message: 'Could not process image' }] },
   ])('is replaced with an error, and not sent again: %j', async (refusal) => {

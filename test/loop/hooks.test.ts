@@ -110,7 +110,7 @@ it('lets hooks, approvers and decisions spread what they were given', async () =
 
 describe('beforeFinish', () => {
   it('sends the model back with feedback', async () => {
-    const beforeFinish = ({ text }) => (text === 'Draft' ? { feedback: 'Run the tests.' } : undefined);
+    const beforeFinish = (answer) => (answer.text === 'Draft' ? { ...answer, feedback: 'Run the tests.' } : undefined);
     const { agent, api } = scripted(['Draft', 'Final'], { hooks: { beforeFinish } });
     expect(await agent.run('Go')).toMatchObject({ stopReason: 'end_turn', text: 'Final', turns: 2 });
     expect(api.requests[1].messages.at(-1).content).toContain('Run the tests.');

@@ -56,6 +56,16 @@ describe('JSON Schema', () => {
     },
   );
 
+  it('checks each subtree of a recursive union once', () => {
+    const branch = (name) => ({ properties: { x: { $ref: '#/properties/x' } }, required: [name] });
+    const nest = (depth, leaf) => (depth === 0 ? leaf : { c: 1, x: nest(depth - 1, leaf) });
+    const { parse } = withField({ anyOf: ['a', 'b', 'c'].map(branch) });
+    expect([parse(nest(60, { a: 1 })).problem, parse(nest(60, {})).problem]).toEqual([
+      undefined,
+      expect.stringContaining('is required'),
+    ]);
+  });
+
   it('may come from a zod schema that has a name', () => {
     expect(toolOf(z.object({ x: z.string() }).meta({ id: 'Named' })).definition.input_schema).toMatchObject({
       type: 'object',

@@ -193,6 +193,7 @@ describe('whatever a tool gives becomes a valid result', () => {
     [[{ type: 'text', text: '' }], '(no output)'],
     [null, 'null'],
     [[], '[]'],
+    [{ type: 'document', source: { type: 'content' } }, '{"type":"document","source":{"type":"content"}}'],
     [{ type: 'image', source: { url: 'a' } }, '{"type":"image","source":{"url":"a"}}'],
     [{ type: 'search_result', source: 'a', content: 'b' }, '{"type":"search_result","source":"a","content":"b"}'],
     [{ big: 10n, map: new Map([['a', 1]]) }, '{"big":"10","map":{"a":1}}'],
