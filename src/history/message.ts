@@ -25,6 +25,11 @@ export function textOf(content: string | readonly { type: string; text?: string 
   return text;
 }
 
+/** By identity: a message that is changed is always a new object. */
+export function startsWith(messages: readonly Message[], prefix: readonly Message[]): boolean {
+  return prefix.every((message, index) => message === messages[index]);
+}
+
 export function isToolUse(block: Block): block is ToolUse {
   return block.type === 'tool_use';
 }

@@ -1,6 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { MessageCreateParamsStreaming as RequestBody } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import type { Message } from '../history/message.ts';
+import { type Message, startsWith } from '../history/message.ts';
 import { type Client, isFirstParty } from './client.ts';
 
 /** Below this, the SDK's middleware chain costs more than it saves. */
@@ -17,7 +17,7 @@ export class BodyCache {
       return undefined;
     // These three travel as headers.
     const { messages, betas: _, user_profile_id: __, workspace_id: ___, ...fields } = request;
-    const known = this.#messages.every((message, index) => message === messages[index]) ? this.#messages.length : 0;
+    const known = startsWith(messages, this.#messages) ? this.#messages.length : 0;
     if (known === 0) this.#json = '';
     if (known < messages.length)
       this.#json += (known > 0 ? ',' : '') + JSON.stringify(messages.slice(known)).slice(1, -1);

@@ -1,5 +1,5 @@
 import type { MessageCreateParamsStreaming as RequestBody } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { type Block, blocksOf, type Message } from '../history/message.ts';
+import { type Block, blocksOf, type Message, startsWith } from '../history/message.ts';
 
 const THREADS_BETA = 'message-threads-2026-08-12';
 
@@ -15,8 +15,7 @@ export const THREAD_ERRORS = [
 interface Held {
   messageId: string;
   model: string;
-  sent: number;
-  lastSent: Message | undefined;
+  sent: Message[];
   reply: Block[];
 }
 
@@ -42,14 +41,14 @@ export class Thread {
       thread,
       system: undefined,
       tools: undefined,
-      messages: body.messages.slice(held.sent + 1),
+      messages: body.messages.slice(held.sent.length + 1),
     };
   }
 
   /** Notes that the server began a reply to `sent`. It holds that reply only if we have it whole and unchanged. */
   answered(sent: RequestBody, history: Message[], whole: { messageId: string; reply: Block[] } | undefined): void {
     if (sent.thread?.type === 'continue') this.#isReplacement = false;
-    this.#held = whole && { ...whole, model: sent.model, sent: history.length, lastSent: history.at(-1) };
+    this.#held = whole && { ...whole, model: sent.model, sent: history };
   }
 
   /** A server that loses two threads in a row cannot keep this conversation, and each try would cost a request. */
@@ -62,8 +61,8 @@ export class Thread {
   }
 }
 
-/** The server holds the reply as it wrote it, so one that we trimmed, mended or summarised starts a new thread. */
-function isIntact({ sent, lastSent, reply }: Held, history: Message[]): boolean {
-  const kept = history[sent - 1] === lastSent ? blocksOf(history[sent]?.content) : [];
+/** The server holds the history as it was, so anything that we have trimmed, mended or summarised starts a new thread. */
+function isIntact({ sent, reply }: Held, history: Message[]): boolean {
+  const kept = startsWith(history, sent) ? blocksOf(history[sent.length]?.content) : [];
   return kept.length > 0 && kept.length === reply.length && kept.every((block, index) => block === reply[index]);
 }

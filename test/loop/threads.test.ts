@@ -192,3 +192,12 @@ describe('threads', () => {
     expect(api.requests[3].thread).not.toEqual(api.requests[4].thread);
   });
 });
+
+it('starts a new thread when a mend reaches back past the last reply', async () => {
+  const code = { type: 'server_tool_use', id: 'code', name: 'code_execution', input: {} };
+  const beforeFinish = ({ text }) => (text === 'Draft' ? { feedback: 'Again.' } : undefined);
+  const script = [[code, { tool: 'a', caller: 'code' }], 'Draft', 'Done.'];
+  const { agent, api } = scripted(script, { thread: true, tools: [spyTool('a')], hooks: { beforeFinish } });
+  await agent.run('Go');
+  expect(api.requests.map(({ thread }) => thread.type)).toEqual(['create', 'continue', 'create']);
+});
