@@ -4,7 +4,7 @@ import type { Trial } from './trial.ts';
 
 type Run = () => Promise<unknown>;
 
-const WARM_UP_MS = 1500;
+const WARM_UP_MS = 2000;
 const SAMPLE_MS = 120;
 const MEASURE_MS = 600;
 

@@ -25,3 +25,12 @@ export function isFirstParty(client: Client): boolean {
 export function isLegacyBedrock(client: Client): boolean {
   return 'awsSecretKey' in client;
 }
+
+/** Whether a request's body goes straight to the platform's `fetch`, past no middleware or `fetch` of the host's. */
+export function isUnobserved(client: Client): boolean {
+  return (
+    client.middleware?.length === 0 &&
+    isFirstParty(client) &&
+    (client as { fetch?: unknown }).fetch === globalThis.fetch
+  );
+}

@@ -1,0 +1,49 @@
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { scripted, spyTool } from '../support/agent.ts';
+
+const tools = [spyTool('a', { run: () => 'naïve 😀 "text"\n'.repeat(300) })];
+const options = {
+  tools,
+  system: 'Be brief.',
+  maxTurns: 14,
+  wrapUp: true,
+  fallbackModels: ['other'],
+  retry: { attempts: 1 },
+  params: { betas: ['some-beta'] },
+};
+const script = ({ tool_choice }, n) =>
+  tool_choice ? 'Done.' : n === 12 ? { status: 529 } : [{ thinking: 'Hmm.' }, { tool: 'a' }];
+
+describe('a long history', () => {
+  it("reaches the platform's fetch as bytes that say what the SDK's own string would", async () => {
+    const plain = scripted(script, options);
+    await plain.agent.run('Go');
+    const { agent, api } = scripted(script, options);
+    const spy = vi.spyOn(globalThis, 'fetch');
+    onTestFinished(() => spy.mockRestore());
+    const server = await api.listen();
+    onTestFinished(() => server.close());
+    await agent.with({ client: server.client }).run('Go');
+    expect(api.requests).toEqual(plain.api.requests);
+    expect(api.requests.at(-1).headers).toMatchObject({
+      'anthropic-beta': 'some-beta',
+      'content-type': 'application/json',
+    });
+    expect([typeof spy.mock.calls[0][1].body, spy.mock.calls.at(-1)[1].body.constructor]).toEqual([
+      'string',
+      Uint8Array,
+    ]);
+  });
+
+  it('reaches a fetch or a middleware of the host as a string', async () => {
+    const types = new Set();
+    const { agent, api } = scripted((request, n) => script(request, n % 16), options);
+    const server = await api.listen();
+    onTestFinished(() => server.close());
+    const fetch = (url, init) => types.add(typeof init.body) && api.fetch(url, init);
+    const middleware = [(request, next) => types.add(typeof request.body) && next(request)];
+    for (const own of [{ fetch }, { middleware }])
+      await agent.with({ client: server.client.withOptions(own) }).run('Go');
+    expect([[...types], api.requests.length]).toEqual([['string'], 32]);
+  });
+});
