@@ -82,7 +82,7 @@ export function storeError(id: string, verb: 'read' | 'write', cause: unknown): 
   const advice = verb === 'write' ? ' Nothing more was started. Call resume() once the store works.' : '';
   return new ConversationError(
     'store_failed',
-    `The store could not ${verb} ${conversation}: ${messageOf(cause)}${advice}`,
+    `The store could not ${verb} ${conversation}: ${messageOf(cause).replace(/\.?$/, '.')}${advice}`,
     { cause },
   );
 }
