@@ -1,9 +1,9 @@
+import { toolCallEvent, unansweredEnd } from '../../src/ledger/announce.ts';
 import { NO_ROUND } from '../../src/ledger/ledger.ts';
 import { outcomeOf } from '../../src/ledger/tool-outcome.ts';
 import { type ExchangeContext, isProceeding } from './context.ts';
 import { policyOf } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
-import { toolCallEvent, unansweredEnd } from './tool-turn.ts';
 
 export function isLeadingReadOnly(context: ExchangeContext, { index, call }: EventOf<'llmCall.toolCall'>): boolean {
   const isLeading = index === context.draft.calls.length;

@@ -1,9 +1,9 @@
 import { cleanPrompt, promptProblem } from '../../src/history/input.ts';
-import { copyJson } from '../../src/history/json.ts';
 import { openServerCalls } from '../../src/history/mend.ts';
 import type { Prompt } from '../../src/history/message.ts';
+import { inputTurnEvents } from '../../src/ledger/announce.ts';
 import type { NudgeReason } from '../../src/ledger/fact.ts';
-import { type Ledger, nextInputId } from '../../src/ledger/ledger.ts';
+import type { Ledger } from '../../src/ledger/ledger.ts';
 import { mendOf } from '../../src/ledger/summary.ts';
 import type { ExchangeContext } from './context.ts';
 import type { Step } from './step.ts';
@@ -60,15 +60,8 @@ export function keepUndelivered({ context }: Step, { prompt }: { prompt: Prompt 
 function deliverInput(step: Step, actor: 'user' | 'system'): void {
   const [input] = step.context.ledger.inbox;
   if (!input) return;
-  step.announce({
-    type: 'turn_start',
-    actor,
-    inputId: nextInputId(step.context.ledger),
-    source: input.source,
-    content: copyJson(input.content),
-  });
+  step.announce(...inputTurnEvents(step.context.ledger, actor, input.source, input.content));
   step.commit({ type: 'input_delivered' });
-  step.announce({ type: 'turn_end', actor });
 }
 
 export function takeUserTurn(step: Step): void {
@@ -84,13 +77,6 @@ export function takeSystemTurn(step: Step): void {
     return;
   }
   mendHistory(step);
-  step.announce({
-    type: 'turn_start',
-    actor: 'system',
-    inputId: nextInputId(step.context.ledger),
-    source: 'nudge',
-    content: due.text,
-  });
+  step.announce(...inputTurnEvents(step.context.ledger, 'system', 'nudge', due.text));
   step.commit({ type: 'nudged', ...due });
-  step.announce({ type: 'turn_end', actor: 'system' });
 }

@@ -37,8 +37,8 @@ export class Step {
     this.facts.push(fact);
   }
 
-  announce(event: EventBody): void {
-    this.events.push(event);
+  announce(...events: EventBody[]): void {
+    this.events.push(...events);
   }
 
   spawn(src: string, id: string, input: unknown): void {

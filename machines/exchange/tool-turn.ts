@@ -1,7 +1,7 @@
-import { copyJson } from '../../src/history/json.ts';
-import type { ToolResult, ToolUse } from '../../src/history/message.ts';
+import type { ToolResult } from '../../src/history/message.ts';
+import { toolCallEvent, toolEndEvent, unansweredEnd } from '../../src/ledger/announce.ts';
 import type { EventBody } from '../../src/ledger/events.ts';
-import { answeredByLoop, type Settlement } from '../../src/ledger/tool-outcome.ts';
+import { answeredByLoop, answeredOnStop, type Settlement } from '../../src/ledger/tool-outcome.ts';
 import type { ToolExecutionInput, ToolExecutionOutput } from '../tool-execution.ts';
 import { askedBefore, withdrawRequests } from './approvals.ts';
 import { type ExchangeContext, isHalting, isProceeding } from './context.ts';
@@ -16,10 +16,6 @@ export function isRoundOver(context: ExchangeContext): boolean {
 export function toolTurnStart({ ledger: { round }, announced }: ExchangeContext): EventBody[] {
   const open = round.calls.filter((_, index) => index >= announced && typeof round.states[index] === 'string');
   return [{ type: 'turn_start', actor: 'tool' }, ...open.map(toolCallEvent)];
-}
-
-export function toolCallEvent({ id, name, input }: ToolUse): EventBody {
-  return { type: 'tool_call', toolCallId: id, name, input: copyJson(input) };
 }
 
 export function spawnToolExecution(step: Step): void {
@@ -75,9 +71,10 @@ export function closeToolTurn(step: Step): void {
   const { calls, states } = context.ledger.round;
   const isParked = context.suspending && !isHalting(context) && states.some((state) => typeof state === 'string');
   for (const [index, call] of calls.entries()) {
-    if (typeof states[index] !== 'string') continue;
+    const state = states[index];
+    if (typeof state !== 'string') continue;
     if (isParked) step.announce(unansweredEnd(call, 'suspended'));
-    else settle(step, index, answeredByLoop(call, states[index] === 'started' ? 'interrupted' : 'not_run'));
+    else settle(step, index, answeredOnStop(call, state));
   }
   if (!isParked) step.commit({ type: 'tool_turn_ended' });
   context.admitted = 0;
@@ -86,18 +83,13 @@ export function closeToolTurn(step: Step): void {
   step.announce({ type: 'turn_end', actor: 'tool' });
 }
 
-export function unansweredEnd({ id, name }: ToolUse, outcome: 'discarded' | 'suspended'): EventBody {
-  return { type: 'tool_end', toolCallId: id, name, outcome, isError: false, content: '' };
-}
-
-function settle(step: Step, index: number, { outcome, result, uncut }: Settlement): void {
-  const { id, name } = callAt(step.context, index);
+function settle(step: Step, index: number, settlement: Settlement): void {
+  const { outcome, result } = settlement;
+  const call = callAt(step.context, index);
   withdrawRequests(step, index);
   if (step.context.isCalling) noteEarly(step.context, index, result);
   else step.commit({ type: 'tool_ended', index, outcome, result });
-  const sent = copyJson(result.content ?? '');
-  const content = uncut ? { content: uncut, truncated: sent } : { content: sent };
-  step.announce({ type: 'tool_end', toolCallId: id, name, outcome, isError: result.is_error === true, ...content });
+  step.announce(toolEndEvent(call, settlement));
 }
 
 /** An early call leaves no fact until its reply is kept. */

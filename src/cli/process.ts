@@ -70,7 +70,7 @@ export function explain(error: unknown): string {
   return missing ? `this needs the package ${missing}. Run: npm install ${missing}` : message;
 }
 
-export function complain(message: string): void {
+function complain(message: string): void {
   process.stderr.write(`turnchart: ${printable(message)}\n`);
 }
 

@@ -2,7 +2,7 @@ import { applyEdit, mendTail, type Refused, type TailEdit } from '../history/men
 import type { Message, ToolResult } from '../history/message.ts';
 import { type Ledger, pendingApprovals } from './ledger.ts';
 import type { ExchangeResult } from './result.ts';
-import { answeredByLoop } from './tool-outcome.ts';
+import { answeredOnStop } from './tool-outcome.ts';
 
 /** The edit that lets the ledger's history be continued. Finished calls keep their results. */
 export function mendOf({ messages, round }: Ledger, refused?: Refused): TailEdit | undefined {
@@ -11,7 +11,7 @@ export function mendOf({ messages, round }: Ledger, refused?: Refused): TailEdit
     (call, index): ToolResult => {
       const state = round.states[index] ?? 'open';
       if (typeof state !== 'string') return state;
-      return answeredByLoop(call, state === 'started' ? 'interrupted' : 'not_run').result;
+      return answeredOnStop(call, state).result;
     },
     refused,
   );

@@ -36,3 +36,8 @@ export function answeredByLoop(
   const text = reason ? `${ANSWERS[outcome]} Reason: ${reason.toWellFormed()}` : ANSWERS[outcome];
   return { outcome, result: errorResult(call, text) };
 }
+
+/** The settlement of a call that had no result when its Exchange stopped. */
+export function answeredOnStop(call: ToolUse, state: 'open' | 'started'): Settlement {
+  return answeredByLoop(call, state === 'started' ? 'interrupted' : 'not_run');
+}

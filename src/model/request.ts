@@ -5,6 +5,7 @@ import type {
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type { LlmCallInput } from '../../machines/llm-call.ts';
 import { type Block, blocksOf, isToolUse, type Message } from '../history/message.ts';
+import { COMPACTION_BETA, withBeta } from './betas.ts';
 import { BodyCache } from './body.ts';
 import { type CacheMode, countBreakpoints, placeBreakpoints } from './cache.ts';
 import { Thread } from './thread.ts';
@@ -31,8 +32,6 @@ export interface RequestOptions {
   thread: boolean;
   format: BetaJSONOutputFormat | undefined;
 }
-
-const COMPACTION_BETA = 'compact-2026-09-04';
 
 /** Writes the requests of one Exchange, reading each message of its history only once. */
 export class RequestWriter {
@@ -73,7 +72,7 @@ export class RequestWriter {
     if (purpose === 'compaction') askForSummary(body);
     const [first] = messages;
     if (body.compaction || (first?.role === 'assistant' && blocksOf(first.content)[0]?.type === 'compaction'))
-      addBeta(body, COMPACTION_BETA);
+      body.betas = withBeta(body.betas, COMPACTION_BETA);
     placeBreakpoints(body, cache, this.#breakpoints);
     return body;
   }
@@ -111,15 +110,10 @@ export class RequestWriter {
   }
 }
 
-function addBeta(body: RequestBody, beta: string): void {
-  if (!body.betas?.includes(beta)) body.betas = [...(body.betas ?? []), beta];
-}
-
 /** A compaction request gets no reply, so the API refuses the fields that only shape one. */
 function askForSummary(body: RequestBody): void {
   const { format: _, ...outputConfig } = body.output_config ?? {};
   body.compaction = { type: 'summarize' };
   body.output_config = Object.keys(outputConfig).length > 0 ? outputConfig : undefined;
   body.stop_sequences = undefined;
-  body.output_format = undefined;
 }

@@ -1,7 +1,6 @@
 import type { MessageCreateParamsStreaming as RequestBody } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { type Block, blocksOf, type Message, startsWith } from '../history/message.ts';
-
-const THREADS_BETA = 'message-threads-2026-08-12';
+import { THREADS_BETA, withBeta } from './betas.ts';
 
 /** The server no longer has the thread as we left it, or cannot thread this request. Either way, send everything. */
 export const THREAD_ERRORS = [
@@ -29,7 +28,7 @@ export class Thread {
   /** The request to send for `body`. */
   shorten(body: RequestBody, history: Message[]): RequestBody {
     if (this.#isUnsupported) return body;
-    const betas = body.betas?.includes(THREADS_BETA) ? body.betas : [...(body.betas ?? []), THREADS_BETA];
+    const betas = withBeta(body.betas, THREADS_BETA);
     const held = this.#held;
     if (!held || body.compaction || body.model !== held.model || !isIntact(held, history)) {
       return { ...body, betas, thread: { type: 'create' } };

@@ -1,10 +1,10 @@
 import type { ExchangeContext } from '../../machines/exchange/context.ts';
 import { resultIn } from '../../machines/exchange/lifecycle.ts';
 import { roundOf } from '../../machines/exchange/slots.ts';
-import { unansweredEnd } from '../../machines/exchange/tool-turn.ts';
+import { toolEndEvent, unansweredEnd } from '../ledger/announce.ts';
 import type { EventBody } from '../ledger/events.ts';
 import type { LlmCallRecord } from '../ledger/result.ts';
-import { answeredByLoop } from '../ledger/tool-outcome.ts';
+import { answeredOnStop } from '../ledger/tool-outcome.ts';
 
 /** The ends of all that was open when a host stopped the actor, which runs no exit actions. */
 export function abandonedEvents(
@@ -18,16 +18,7 @@ export function abandonedEvents(
     const state = states[index];
     if (typeof state !== 'string') continue;
     if (turn === 'assistant') events.push(unansweredEnd(each, 'discarded'));
-    if (turn !== 'tool') continue;
-    const { outcome, result } = answeredByLoop(each, state === 'started' ? 'interrupted' : 'not_run');
-    events.push({
-      type: 'tool_end',
-      toolCallId: each.id,
-      name: each.name,
-      outcome,
-      isError: true,
-      content: result.content ?? '',
-    });
+    if (turn === 'tool') events.push(toolEndEvent(each, answeredOnStop(each, state)));
   }
   if (turn) events.push({ type: 'turn_end', actor: turn });
   return [...events, { type: 'exchange_end', result: resultIn(context) }];

@@ -1,8 +1,9 @@
-import type { ToolUse } from '../history/message.ts';
+import { isToolUse, type ToolUse } from '../history/message.ts';
+import { inputTurnEvents, toolCallEvent, toolEndEvent } from '../ledger/announce.ts';
 import { apply } from '../ledger/apply.ts';
 import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
 import { isDiscarded } from '../ledger/fact.ts';
-import { type Ledger, nextInputId } from '../ledger/ledger.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import { resultOf } from '../ledger/summary.ts';
 import type { Entry, LogRecord } from './record.ts';
 import { type Replay, replay } from './replay.ts';
@@ -31,10 +32,7 @@ export function replayEvents(id: string, records: readonly LogRecord[], hear: (p
 }
 
 function eventsOf(entry: Entry, ledger: Ledger, conversationId: string): EventBody[] {
-  const callAt = (index: number): { toolCallId: string; name: string } => {
-    const { id, name } = ledger.round.calls[index] as ToolUse;
-    return { toolCallId: id, name };
-  };
+  const callAt = (index: number): ToolUse => ledger.round.calls[index] as ToolUse;
   switch (entry.type) {
     case 'exchange_started':
       return [{ type: 'exchange_start', kind: entry.kind, resumed: false, conversationId }];
@@ -43,16 +41,10 @@ function eventsOf(entry: Entry, ledger: Ledger, conversationId: string): EventBo
     case 'input_delivered':
       return ledger.inbox.slice(0, 1).flatMap(({ source, content }): EventBody[] => {
         const actor = source === 'prompt' && ledger.kind !== 'user' ? 'system' : 'user';
-        return [
-          { type: 'turn_start', actor, inputId: nextInputId(ledger), source, content },
-          { type: 'turn_end', actor },
-        ];
+        return inputTurnEvents(ledger, actor, source, content);
       });
     case 'nudged':
-      return [
-        { type: 'turn_start', actor: 'system', inputId: nextInputId(ledger), source: 'nudge', content: entry.text },
-        { type: 'turn_end', actor: 'system' },
-      ];
+      return inputTurnEvents(ledger, 'system', 'nudge', entry.text);
     case 'llm_call_ended':
       return entry.call.exchangeId === ledger.exchangeId ? llmCallEvents(entry) : [];
     case 'compaction_ended':
@@ -67,20 +59,12 @@ function eventsOf(entry: Entry, ledger: Ledger, conversationId: string): EventBo
       );
       return isOwn ? [{ type: 'approval_resolved', ...entry.decision }] : [];
     }
-    case 'tool_started':
-      return [{ type: 'tool_start', ...callAt(entry.index) }];
-    case 'tool_ended': {
-      const { outcome, result } = entry;
-      return [
-        {
-          type: 'tool_end',
-          ...callAt(entry.index),
-          outcome,
-          isError: result.is_error === true,
-          content: result.content ?? '',
-        },
-      ];
+    case 'tool_started': {
+      const { id, name } = callAt(entry.index);
+      return [{ type: 'tool_start', toolCallId: id, name }];
     }
+    case 'tool_ended':
+      return [toolEndEvent(callAt(entry.index), entry)];
     case 'exchange_suspended':
     case 'exchange_ended':
       return [{ type: 'exchange_end', result: resultOf(apply(ledger, entry), undefined, conversationId) }];
@@ -102,10 +86,6 @@ function llmCallEvents({ call, reply }: Extract<Entry, { type: 'llm_call_ended' 
         : [];
     }),
     { type: 'llm_call_end', ...call, discarded },
-    ...content.flatMap((block): EventBody[] =>
-      block.type === 'tool_use'
-        ? [{ type: 'tool_call', toolCallId: block.id, name: block.name, input: block.input }]
-        : [],
-    ),
+    ...content.filter(isToolUse).map(toolCallEvent),
   ];
 }

@@ -51,7 +51,7 @@ export interface Tool<Context = unknown> extends ToolPolicy<never, Context> {
   readonly run: (input: never, options: ToolContext<Context>) => unknown;
 }
 
-export const POLICY_FIELDS = {
+const POLICY_FIELDS = {
   readOnly: flag,
   idempotent: flag,
   exclusive: flag,
