@@ -1,5 +1,6 @@
 import type { Message } from '../history/message.ts';
 import { type Ledger, pendingApproval } from '../ledger/ledger.ts';
+import { outcomeOf } from '../ledger/tool-outcome.ts';
 import { Transcript, type TranscriptEntry } from './transcript.ts';
 
 export function historyEntries(messages: readonly Message[]): TranscriptEntry[] {
@@ -15,8 +16,7 @@ export function ledgerEntries(ledger: Ledger): TranscriptEntry[] {
   return historyEntries(ledger.messages).map((entry): TranscriptEntry => {
     if (entry.type !== 'tool' || entry.status !== 'pending') return entry;
     const state = states.get(entry.toolCallId);
-    if (typeof state === 'object')
-      return { ...entry, status: state.is_error ? 'failed' : 'succeeded', content: state.content ?? '' };
+    if (typeof state === 'object') return { ...entry, status: outcomeOf(state), content: state.content ?? '' };
     const request = pendingApproval(ledger, entry.toolCallId)?.request;
     if (request) return { ...entry, exchangeId, status: 'awaiting_approval', input: request.input };
     return { ...entry, exchangeId, status: state === 'started' ? 'running' : 'pending' };

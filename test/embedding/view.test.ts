@@ -228,3 +228,15 @@ describe('createView', () => {
     expect(() => createView(scripted(['Hi']).agent.start('Go'))).toThrow(/exchange\.actor/);
   });
 });
+
+it('shows a call that was denied before a restore as denied, while its sibling still waits', async () => {
+  const calls = ['a', 'b'].map((id) => ({ tool: 'pay', id }));
+  const { agent } = scripted([calls], { tools: [spyTool('pay', { needsApproval: true })] });
+  const actor = createActor(agent.machine, { input: { prompt: 'Go' } }).start();
+  await waitFor(actor, (snapshot) => snapshot.matches({ running: { toolTurn: 'awaitingApproval' } }));
+  actor.send({ type: 'deny', toolCallId: 'a' });
+  const snapshot = JSON.parse(JSON.stringify(actor.getPersistedSnapshot()));
+  actor.stop();
+  const view = createView(createActor(agent.machine, { snapshot }));
+  expect(lines(view)).toEqual(['user: Go', 'pay denied', 'pay awaiting_approval']);
+});
