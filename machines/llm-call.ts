@@ -1,36 +1,9 @@
 import { assign, sendParent, sendTo, setup } from 'xstate';
-import type { Refused } from '../src/history/mend.ts';
-import type { Block, ToolUse } from '../src/history/message.ts';
-import type { KeptReply } from '../src/ledger/fact.ts';
-import type { ErrorInfo, LlmCallPurpose, LlmCallRecord } from '../src/ledger/result.ts';
+import type { ToolUse } from '../src/history/message.ts';
+import type { LlmCallInput, LlmCallReport } from '../src/model/report.ts';
 import { effect } from './effect.ts';
 
-export interface LlmCallInput {
-  llmCallId: string;
-  model: string;
-  purpose: LlmCallPurpose;
-  /** How many messages of the history to send. */
-  messageCount: number;
-}
-
-export interface Failure {
-  /** `resend` needs no wait: the next request will differ, as after a lost thread or an expired token. */
-  kind: 'transient' | 'stall' | 'resend' | 'overflow' | 'fatal';
-  error: ErrorInfo;
-  retryAfterMs?: number;
-  refused?: Refused;
-}
-
-/** All that one attempt produced, whichever way it ended. */
-export interface LlmCallReport extends Omit<KeptReply, 'kind' | 'content'> {
-  call: LlmCallRecord;
-  /** The finished blocks, and any unfinished text. */
-  blocks: Block[];
-  failure?: Failure;
-  /** The clock and a random fraction, read by the effect so that the charts stay pure. */
-  endedAt: number;
-  jitter: number;
-}
+export type { Failure, LlmCallInput, LlmCallReport } from '../src/model/report.ts';
 
 export type LlmCallEvent =
   | { type: 'cancel' }

@@ -3,11 +3,11 @@ import type {
   BetaToolUnion,
   MessageCreateParamsStreaming,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import type { LlmCallInput } from '../../machines/llm-call.ts';
-import { type Block, blocksOf, isToolUse, type Message } from '../history/message.ts';
+import { blocksOf, type Message } from '../history/message.ts';
 import { COMPACTION_BETA, withBeta } from './betas.ts';
 import { BodyCache } from './body.ts';
 import { type CacheMode, countBreakpoints, placeBreakpoints } from './cache.ts';
+import type { LlmCallInput } from './report.ts';
 import { Thread } from './thread.ts';
 
 /** The parameters of one call to `client.beta.messages.create`. */
@@ -39,7 +39,6 @@ export class RequestWriter {
   readonly bodies = new BodyCache();
   readonly #options: RequestOptions;
   readonly #prefix: Prefix;
-  #toolCallIds = new Set<string>();
   #breakpoints = 0;
   #read = 0;
   #lastRead: Message | undefined;
@@ -77,34 +76,12 @@ export class RequestWriter {
     return body;
   }
 
-  /**
-   * Gives a call an id and a name that the API will take back, and says whether it had to change either. A sub-agent's
-   * id must also differ from its siblings', or a decision on one call could land on another.
-   */
-  legalise(block: Block, inReply: Set<string>, inSiblings: Set<string> | undefined): boolean {
-    if (!isToolUse(block)) return false;
-    const { id, name } = block;
-    const base = String(id ?? '').replaceAll(/[^\w-]/g, '_') || 'toolu';
-    const isTaken = (): boolean =>
-      inReply.has(block.id) || this.#toolCallIds.has(block.id) || inSiblings?.has(block.id) === true;
-    block.id = base;
-    for (let suffix = inReply.size + this.#toolCallIds.size + 1; isTaken(); suffix++) block.id = `${base}_${suffix}`;
-    inReply.add(block.id);
-    inSiblings?.add(block.id);
-    if (typeof name !== 'string' || name === '' || name.length > 200) block.name = 'unnamed_tool';
-    return block.id !== id || block.name !== name;
-  }
-
   #catchUp(messages: Message[]): void {
     if (messages[this.#read - 1] !== this.#lastRead) {
-      this.#toolCallIds = new Set();
       this.#breakpoints = 0;
       this.#read = 0;
     }
-    const fresh = messages.slice(this.#read);
-    this.#breakpoints += countBreakpoints(fresh);
-    for (const { content } of fresh)
-      for (const block of blocksOf(content)) if (isToolUse(block)) this.#toolCallIds.add(block.id);
+    this.#breakpoints += countBreakpoints(messages.slice(this.#read));
     this.#read = messages.length;
     this.#lastRead = messages.at(-1);
   }

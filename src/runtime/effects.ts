@@ -8,6 +8,7 @@ import {
   toolExecutionMachine,
 } from '../../machines/tool-execution.ts';
 import type { ApprovalRequest } from '../ledger/result.ts';
+import { after } from '../timer.ts';
 import type { Parsed } from '../tools/schema.ts';
 import { checkCall, failed } from './check-call.ts';
 import { askApprover, checkProgress, reviewAnswer } from './consult.ts';
@@ -18,7 +19,6 @@ import { type Launch, launches, Session } from './session.ts';
 import type { Seat } from './sub-agent.ts';
 import { storeFault, supervise } from './supervise.ts';
 import { Task } from './task.ts';
-import { atDeadline } from './timer.ts';
 
 /** Parsed input, by ToolExecution. It need not be JSON, so it stays out of the chart. */
 const parsedInputs = new WeakMap<AnyActorRef, Parsed>();
@@ -31,7 +31,7 @@ const llmCall = llmCallMachine.provide({
       const session = Session.above(parentOf(self));
       if (!session) return undefined;
       const request = new LlmRequest(session, input, sendBack);
-      receive(() => request.cancel());
+      receive(() => request.call.cancel());
       return () => request.dispose();
     }),
   },
@@ -88,10 +88,7 @@ export const launchedMachine: typeof exchangeMachine = exchangeMachine.provide({
     toolExecution,
     session: sessionActor((actor) => (launches.get(actor) as Launch).plan),
     waitUntil: fromCallback<EventObject, number>(({ input, sendBack }) =>
-      atDeadline(
-        () => input,
-        () => sendBack({ type: 'waited' }),
-      ),
+      after(input - Date.now(), () => sendBack({ type: 'waited' })),
     ),
     askApprover: consult<ApprovalRequest>('onApproval', askApprover),
     reviewAnswer: consult('beforeFinish', reviewAnswer),

@@ -3,6 +3,7 @@ import { anything, checkFields, flag } from '../fields.ts';
 import { messageOf, stringify } from '../history/json.ts';
 import type { ToolUse } from '../history/message.ts';
 import { answeredByLoop } from '../ledger/tool-outcome.ts';
+import { after } from '../timer.ts';
 import { outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
 import type { Parsed } from '../tools/schema.ts';
 import type { Tool, ToolContext } from '../tools/tool.ts';
@@ -11,7 +12,6 @@ import type { EffectBody } from './intercept.ts';
 import type { Session } from './session.ts';
 import { PARKED, type Seat, subAgents } from './sub-agent.ts';
 import type { Task } from './task.ts';
-import { atDeadline } from './timer.ts';
 
 const CHANGE_FIELDS = { content: anything, isError: flag, input: anything, ...ECHOED };
 
@@ -103,20 +103,16 @@ function mayHaveRun({ hasBegun, index, session }: Seat, call: ToolUse): boolean 
 function startTimer(seat: Seat, { name, timeoutMs, exclusive }: Tool, call: ToolUse): (() => void) | undefined {
   if (timeoutMs === undefined) return undefined;
   const { session, task } = seat;
-  const deadline = Date.now() + timeoutMs;
-  return atDeadline(
-    () => deadline,
-    () => {
-      const message = `Tool ${JSON.stringify(name)} timed out after ${timeoutMs} ms, and may have taken effect.`;
-      const answer = (): void => seat.send(failed(session, call, message));
-      task.stop(new DOMException(message, 'TimeoutError'));
-      if (!exclusive) return answer();
-      session.stragglers++;
-      seat.onLateEnd = () => session.stragglers--;
-      // A tool that heeds its signal gets this tick to end, before the next exclusive call asks whether it has.
-      seat.stopTimer = atDeadline(() => 0, answer);
-    },
-  );
+  return after(timeoutMs, () => {
+    const message = `Tool ${JSON.stringify(name)} timed out after ${timeoutMs} ms, and may have taken effect.`;
+    const answer = (): void => seat.send(failed(session, call, message));
+    task.stop(new DOMException(message, 'TimeoutError'));
+    if (!exclusive) return answer();
+    session.stragglers++;
+    seat.onLateEnd = () => session.stragglers--;
+    // A tool that heeds its signal gets this tick to end, before the next exclusive call asks whether it has.
+    seat.stopTimer = after(0, answer);
+  });
 }
 
 /** Never throws, since `progress` is often called from a timer or a stream, where a throw ends the process. */

@@ -3,10 +3,12 @@ import type { Approver, ExchangeChartEvent, ExchangeContext, Opened } from '../.
 import { messageOf } from '../history/json.ts';
 import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
 import type { Fact } from '../ledger/fact.ts';
-import type { ErrorInfo, LlmCallRecord } from '../ledger/result.ts';
+import type { ErrorInfo } from '../ledger/result.ts';
+import type { ModelCall } from '../model/call.ts';
 import { type Prefix, RequestWriter } from '../model/request.ts';
 import type { Journal } from '../store/journal.ts';
 import type { TranscriptEntry } from '../view/transcript.ts';
+import { CallIds } from './call-ids.ts';
 import type { OnApproval } from './hooks.ts';
 import type { Instrument } from './instrument.ts';
 import { type EffectBody, interception } from './intercept.ts';
@@ -57,8 +59,8 @@ export class Session {
   exchangeId: string;
   /** How many exclusive calls have timed out and not yet really ended. */
   stragglers = 0;
-  /** The live LlmCall's record, as it would stand if it were aborted now. */
-  liveCall: (() => LlmCallRecord) | undefined;
+  liveCall: ModelCall | undefined;
+  readonly callIds = new CallIds();
   prefix: Prefix;
   readonly #subscription: Subscription;
   #instrument: Instrument | undefined;

@@ -76,7 +76,7 @@ export function supervise(session: Session): () => void {
     session.end();
     const { status, value, context } = actor.getSnapshot();
     if (status === 'done' || value === 'opening') return;
-    session.publish([], abandonedEvents(context, turnIn(actor), session.liveCall?.()));
+    session.publish([], abandonedEvents(context, turnIn(actor), session.liveCall?.record('aborted')));
   };
 }
 

@@ -1,11 +1,13 @@
 const DAY_MS = 86_400_000;
 
-/** Takes over `setTimeout` and `Date.now`, so that a timer fires when its move is made and at no other time. */
+/** Takes over `setTimeout` and the clocks, so that a timer fires when its move is made and at no other time. */
 export function manualClock() {
   const real = { setTimeout, clearTimeout, now: Date.now };
+  const origin = Date.now();
   const timers = new Set();
   let now = Date.now();
   Date.now = () => now;
+  performance.now = () => now - origin;
   globalThis.setTimeout = (callback) => {
     const timer = { callback, unref() {} };
     timers.add(timer);
@@ -22,6 +24,7 @@ export function manualClock() {
     release() {
       Object.assign(globalThis, { setTimeout: real.setTimeout, clearTimeout: real.clearTimeout });
       Date.now = real.now;
+      delete performance.now;
     },
   };
 }
