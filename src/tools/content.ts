@@ -1,12 +1,11 @@
 import { copyJson, isObject, messageOf, stringify } from '../history/json.ts';
 import { resultBlock } from '../history/mend.ts';
-import { callerOf, type ToolResult, type ToolUse, textOf } from '../history/message.ts';
+import { callerOf, type ToolResult, type ToolUse } from '../history/message.ts';
+import { type Part, textIn, truncate } from '../history/truncate.ts';
 import type { Settlement } from '../ledger/tool-outcome.ts';
 
 /** The content of a tool result: text, or blocks of text, images and documents. */
 export type ToolContent = NonNullable<ToolResult['content']>;
-
-type Part = Exclude<ToolContent, string>[number];
 
 export interface ToolOutput {
   content: ToolContent;
@@ -99,52 +98,8 @@ export function settlementOf(call: ToolUse, { content, isError }: ToolOutput, li
     isTextOnly && typeof content !== 'string'
       ? content.map((part) => textIn(part) ?? `[${part.type} left out]`).join('\n')
       : content;
-  const cut = typeof whole === 'string' ? truncate(whole, limit) : truncateParts(whole, limit);
+  const cut = truncate(whole, limit);
   const result = resultBlock(call, cut);
   if (isError) result.is_error = true;
   return { outcome: isError ? 'failed' : 'succeeded', result, uncut: cut === whole ? undefined : whole };
-}
-
-function truncate(text: string, limit: number): string {
-  if (text.length <= limit) return text;
-  const { head, tail, marker } = cutFor(text.length, limit);
-  return slice(text, 0, head) + marker + slice(text, tail, text.length);
-}
-
-/** The text in a block, if that is all that it holds. */
-function textIn(part: Part): string | undefined {
-  if (part.type === 'text') return part.text;
-  if (part.type === 'search_result') return `${part.title} (${part.source})\n${textOf(part.content)}`;
-  if (part.type !== 'document') return undefined;
-  const { source } = part;
-  return source.type === 'text' ? source.data : source.type === 'content' ? textOf(source.content) : undefined;
-}
-
-/** Blocks of text, and documents of text, are cut as if they were one text. */
-function truncateParts(parts: Part[], limit: number): Part[] {
-  const length = parts.reduce((total, part) => total + (textIn(part)?.length ?? 0), 0);
-  if (length <= limit) return parts;
-  const { head, tail, marker } = cutFor(length, limit);
-  let end = 0;
-  return parts.flatMap((part): Part[] => {
-    const whole = textIn(part);
-    if (whole === undefined) return [part];
-    const start = end;
-    end += whole.length;
-    const middle = start <= head && head < end ? marker : '';
-    const text = slice(whole, 0, head - start) + middle + slice(whole, tail - start, whole.length);
-    return /\S/.test(text) ? [{ type: 'text', text }] : [];
-  });
-}
-
-function cutFor(length: number, limit: number): { head: number; tail: number; marker: string } {
-  const markerFor = (omitted: number): string => `\n[… ${omitted} characters truncated …]\n`;
-  const room = Math.max(0, limit - markerFor(length).length);
-  const head = Math.ceil(room / 2);
-  return { head, tail: length - (room - head), marker: markerFor(length - room) };
-}
-
-/** Leaves out a character that either end would split. */
-function slice(text: string, from: number, to: number): string {
-  return text.slice(Math.max(0, from), Math.max(0, to)).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, '');
 }
