@@ -123,6 +123,7 @@ export const exchangeMachine = setup({
               always: [
                 { guard: 'canRetry', target: 'backoff', actions: 'planRetry' },
                 { guard: 'canFallBack', target: 'backoff', actions: 'planFallback' },
+                { guard: 'canMend', actions: 'mend' },
                 { guard: 'hasCompactionFailed', actions: 'skipCompaction' },
                 { guard: 'needsCompaction', target: 'compacting' },
                 { guard: 'needsReply', target: 'calling' },

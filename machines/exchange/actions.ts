@@ -4,6 +4,7 @@ import * as assistant from './assistant-turn.ts';
 import { addEarlyCall } from './early-calls.ts';
 import * as input from './input-turns.ts';
 import * as lifecycle from './lifecycle.ts';
+import { mend } from './mending.ts';
 import { action, announcement, type EventOf, stepActions } from './step.ts';
 import * as stopping from './stopping.ts';
 import * as tools from './tool-turn.ts';
@@ -42,6 +43,7 @@ export const actions = {
   keepReply: action(assistant.keepReply),
   keepSummary: action(assistant.keepSummary),
   skipCompaction: action(assistant.skipCompaction),
+  mend: action(mend),
   planRetry: action(assistant.planRetry),
   planFallback: action(assistant.planFallback),
   addEarlyCall: action(addEarlyCall),

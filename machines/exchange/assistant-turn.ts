@@ -4,6 +4,7 @@ import { openServerCalls } from '../../src/history/mend.ts';
 import { classifyReply, summaryOf, withoutCalls } from '../../src/history/reply.ts';
 import { isDiscarded, type KeptReply } from '../../src/ledger/fact.ts';
 import type { LlmCallPurpose, LlmCallRecord } from '../../src/ledger/result.ts';
+import { wouldCompactionHelp } from '../../src/mend/shrink.ts';
 import type { Failure, LlmCallInput, LlmCallReport } from '../llm-call.ts';
 import { type ExchangeContext, FIRST_ATTEMPT, isHalting, isProceeding } from './context.ts';
 import { settleDraft } from './early-calls.ts';
@@ -23,12 +24,13 @@ export function needsReply(context: ExchangeContext): boolean {
 }
 
 /** The API cannot compact in the middle of a turn, and a second summary in a row would free nothing. */
-function canCompact({ settings, ledger }: ExchangeContext): boolean {
+function canCompact({ settings, ledger, lastFailure }: ExchangeContext): boolean {
   return (
     settings.compactAtTokens > 0 &&
     ledger.repeats.compaction === 0 &&
     ledger.phase !== 'paused' &&
-    openServerCalls(ledger.messages).ids.size === 0
+    openServerCalls(ledger.messages).ids.size === 0 &&
+    wouldCompactionHelp(ledger, lastFailure)
   );
 }
 
@@ -118,6 +120,7 @@ export function keepReply(step: Step, { output: report }: { output: LlmCallRepor
   const reply = kept && { ...kept, contextTokens, container, stopDetails, badInputs };
   if (kept?.kind === 'overflow') context.isTooLong = report.failure !== undefined;
   endLlmCall(step, { ...report, failure }, reply, isDiscarded(reply));
+  context.lastFailure ??= report.failure ?? null;
   settleDraft(step, kept?.kind === 'tools');
 }
 
@@ -154,6 +157,7 @@ export function keepSummary(step: Step, { output: report }: { output: LlmCallRep
 
 export function skipCompaction(step: Step): void {
   step.context.attempt = { ...FIRST_ATTEMPT, model: step.context.attempt.model };
+  step.context.lastFailure = null;
   step.commit({ type: 'compaction_ended', summary: [], replaced: 0 });
 }
 
@@ -163,7 +167,7 @@ function endLlmCall(step: Step, report: LlmCallReport, reply: KeptReply | undefi
   const call: LlmCallRecord = failure ? { ...report.call, outcome: 'failed', error: failure.error } : report.call;
   const { exchangeId: _, ...record } = call;
   context.isCalling = false;
-  context.refused = failure?.refused ?? null;
+  context.lastFailure = failure ?? null;
   context.attempt = failure
     ? { ...context.attempt, failure: { ...failure, endedAt, jitter } }
     : { ...FIRST_ATTEMPT, model: context.attempt.model };

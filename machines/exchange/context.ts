@@ -1,5 +1,4 @@
 import type { ExchangeKind } from '../../src/history/input.ts';
-import type { Refused } from '../../src/history/mend.ts';
 import type { Message, Prompt, ToolUse } from '../../src/history/message.ts';
 import type { Fact } from '../../src/ledger/fact.ts';
 import { EMPTY_LEDGER, type Ledger, NO_ROUND, type Round } from '../../src/ledger/ledger.ts';
@@ -97,7 +96,8 @@ export interface ExchangeContext {
   suspending: boolean;
   /** The API found the request itself too long, as opposed to running out of room in the reply. */
   isTooLong: boolean;
-  refused: Refused | null;
+  /** How the latest LlmCall failed, an overflow included, until a mend answers it. */
+  lastFailure: Failure | null;
   fault: ErrorInfo | null;
   output?: unknown;
 }
@@ -172,7 +172,7 @@ export function initialContext(input: ExchangeInput | undefined): ExchangeContex
     asking: null,
     suspending: false,
     isTooLong: false,
-    refused: null,
+    lastFailure: null,
     fault: null,
     output: undefined,
   };

@@ -10,6 +10,7 @@ import {
 import { type ExchangeChartEvent, type ExchangeContext, isHalting, isProceeding } from './context.ts';
 import { isLeadingReadOnly } from './early-calls.ts';
 import { allowsInput, dueNudge, hasPrompt } from './input-turns.ts';
+import { nextMend } from './mending.ts';
 import { canAdmitCall, isCutOff, startableCall } from './slots.ts';
 import { isRoundOver } from './tool-turn.ts';
 
@@ -54,6 +55,7 @@ export const guards = {
 
   canRetry: ({ context }) => canRetry(context),
   canFallBack: ({ context }) => canFallBack(context),
+  canMend: ({ context }) => nextMend(context) !== undefined,
   hasCompactionFailed: ({ context }) => hasCompactionFailed(context),
   needsCompaction: ({ context }) => needsCompaction(context),
   needsReply: ({ context }) => needsReply(context),

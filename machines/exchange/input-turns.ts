@@ -1,4 +1,4 @@
-import { cleanPrompt, promptProblem } from '../../src/history/input.ts';
+import { cleanPrompt, imitatesLoop, promptProblem } from '../../src/history/input.ts';
 import { openServerCalls } from '../../src/history/mend.ts';
 import type { Prompt } from '../../src/history/message.ts';
 import { inputTurnEvents } from '../../src/ledger/announce.ts';
@@ -40,7 +40,7 @@ export function allowsInput({ phase, messages }: Ledger): boolean {
 }
 
 export function mendHistory(step: Step): void {
-  const edit = mendOf(step.context.ledger, step.context.refused ?? undefined);
+  const edit = mendOf(step.context.ledger);
   if (edit) step.commit({ type: 'history_mended', ...edit });
 }
 
@@ -61,7 +61,11 @@ function deliverInput(step: Step, actor: 'user' | 'system'): void {
   const [input] = step.context.ledger.inbox;
   if (!input) return;
   step.announce(...inputTurnEvents(step.context.ledger, actor, input.source, input.content));
-  step.commit({ type: 'input_delivered' });
+  step.commit(
+    actor === 'user' && imitatesLoop(input.content)
+      ? { type: 'input_delivered', quoted: true }
+      : { type: 'input_delivered' },
+  );
 }
 
 export function takeUserTurn(step: Step): void {

@@ -3,7 +3,8 @@ import type { ErrorInfo, ExchangeResult, StopReason } from '../../src/ledger/res
 import { resultOf } from '../../src/ledger/summary.ts';
 import { decide, decisionOf, dismissApprover } from './approvals.ts';
 import type { ExchangeContext, HostEvent, Opened } from './context.ts';
-import { acceptSteering, keepUndelivered, mendHistory } from './input-turns.ts';
+import { acceptSteering, keepUndelivered } from './input-turns.ts';
+import { closeHistory } from './mending.ts';
 import type { Step } from './step.ts';
 import { abort, suspend } from './stopping.ts';
 
@@ -54,7 +55,7 @@ export function stop(step: Step, _event: unknown, reason: StopReason | 'limit'):
     return;
   }
   const error = stopReason === 'error' ? errorOf(step.context) : undefined;
-  mendHistory(step);
+  closeHistory(step);
   step.commit({ type: 'exchange_ended', stopReason, error });
 }
 
@@ -70,7 +71,7 @@ function errorOf({ fault, attempt, ledger }: ExchangeContext): ErrorInfo {
 
 /** The store did not take the last write, so whatever was decided, the Exchange has failed. */
 export function failToClose(step: Step, { error }: { error: ErrorInfo }): void {
-  mendHistory(step);
+  closeHistory(step);
   step.commit({ type: 'exchange_ended', stopReason: 'error', error });
 }
 

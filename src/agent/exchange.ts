@@ -68,6 +68,7 @@ const IS_OWN_ONLY: Record<ExchangeEvent['type'], boolean> = {
   tool_progress: false,
   tool_end: false,
   compaction: false,
+  history_mended: false,
 };
 
 type EndEvent = Extract<ExchangeEvent, { type: 'exchange_end' }>;

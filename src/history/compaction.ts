@@ -1,6 +1,10 @@
 import { nudgeMessage } from './input.ts';
 import { openServerCalls, withoutThinking } from './mend.ts';
 import { type Block, blocksOf, type Message } from './message.ts';
+import { contextSize } from './size.ts';
+
+/** A summary of less than this would free nothing. */
+const SMALL_TOKENS = 10_000;
 
 /**
  * How many messages a compaction request summarises. A history that the API found too long cannot be sent again, so
@@ -12,7 +16,8 @@ export function summaryLength(messages: readonly Message[], isTooLong: boolean):
     messages,
     messages.findLastIndex(({ role }) => role === 'assistant'),
   );
-  return head.some(({ role }) => role === 'assistant') ? head.length : messages.length;
+  const isWorthIt = head.some(({ role }) => role === 'assistant') || estimateTokens(head) > SMALL_TOKENS;
+  return isWorthIt ? head.length : messages.length;
 }
 
 /** What the API was sent to get the reply at `index`, or an earlier one if that reply answers a server call. */
@@ -34,8 +39,7 @@ export function compacted(messages: readonly Message[], summary: Block[], length
   return [{ role: 'assistant', content: summary }, ...rest];
 }
 
-/** A rough size for a history that no reply has measured yet. Encoded media is left out: its length says little. */
+/** A rough count of tokens, for a history that no reply has measured yet. */
 export function estimateTokens(messages: readonly Message[]): number {
-  const json = JSON.stringify(messages, (key, value: unknown) => (key === 'data' || key === 'signature' ? 0 : value));
-  return Math.ceil(json.length / 4);
+  return Math.ceil(contextSize(messages) / 4);
 }

@@ -17,16 +17,6 @@ export interface TailEdit {
   tail: Message[];
 }
 
-/** Which unanswered content the API refused, with its words. `at` is the message and block that it named. */
-export interface Refused {
-  reason: string;
-  at?: [message: number, block: number];
-  blamesMedia: boolean;
-  tooLarge: boolean;
-}
-
-const LARGE_BLOCK_CHARS = 10_000;
-
 export function applyEdit(messages: Message[], { keep, tail }: TailEdit): Message[] {
   return messages.slice(0, keep).concat(tail);
 }
@@ -71,12 +61,11 @@ export function openServerCalls(messages: readonly Message[]): { ids: Set<string
 
 /**
  * The edit after which a user message can follow `messages`, or nothing if one already can. It drops what is
- * unfinished, answers open calls with `answer`, and takes out what the API refused.
+ * unfinished, and answers open calls with `answer`.
  */
 export function mendTail(
   messages: readonly Message[],
   answer: (call: ToolUse, index: number) => ToolResult,
-  refused?: Refused,
 ): TailEdit | undefined {
   const open = openServerCalls(messages);
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
@@ -84,10 +73,9 @@ export function mendTail(
   const before = messages.slice(keep);
   const tail: Message[] = [];
   let isEdited = false;
-  for (const [offset, message] of before.entries()) {
-    const index = keep + offset;
+  for (const message of before) {
     if (message.role !== 'assistant') {
-      tail.push(refused && index > lastReply ? withoutRefused(message, index, refused) : message);
+      tail.push(message);
       continue;
     }
     const kept = withoutUnfinished(message, open.ids);
@@ -134,24 +122,6 @@ function withoutUnfinished(message: Message, open: Set<string>): Message[] {
   );
   if (isSame(kept, blocks)) return [message];
   return kept.length > 0 ? [{ role: 'assistant', content: kept }] : [];
-}
-
-/** The API names one block at most, so every unanswered block that could be at fault goes. */
-function withoutRefused(message: Message, index: number, { reason, at, blamesMedia, tooLarge }: Refused): Message {
-  if (message.role !== 'user') return message;
-  const blocks = blocksOf(message.content);
-  const content = blocks.map((block, position): Block => {
-    const parts = block.type === 'tool_result' ? block.content : [block];
-    const isSuspect =
-      (at?.[0] === index && at[1] === position && (block.type !== 'text' || !blamesMedia)) ||
-      (blamesMedia && Array.isArray(parts) && parts.some(({ type }) => type !== 'text')) ||
-      (tooLarge && JSON.stringify(block).length > LARGE_BLOCK_CHARS);
-    if (!isSuspect) return block;
-    if (block.type !== 'tool_result') return { type: 'text', text: `[The API refused this ${block.type}: ${reason}]` };
-    const call = { id: block.tool_use_id, toolset_name: block.toolset_name };
-    return errorResult(call, `The tool ran, but the API refused its result: ${reason}`);
-  });
-  return isSame(content, blocks) ? message : { role: 'user', content };
 }
 
 function isSame<T>(a: readonly T[], b: readonly T[]): boolean {

@@ -1,6 +1,7 @@
 import { copyJson } from '../history/json.ts';
 import type { Prompt, ToolUse } from '../history/message.ts';
 import type { EventBody, InputSource } from './events.ts';
+import type { Mend } from './fact.ts';
 import { type Ledger, nextInputId } from './ledger.ts';
 import type { Settlement } from './tool-outcome.ts';
 
@@ -17,6 +18,10 @@ export function inputTurnEvents(
     { type: 'turn_start', actor, inputId: nextInputId(ledger), source, content: copyJson(content) },
     { type: 'turn_end', actor },
   ];
+}
+
+export function mendEvent({ reason, change }: Mend): EventBody {
+  return { type: 'history_mended', reason, change };
 }
 
 export function toolCallEvent({ id, name, input }: ToolUse): EventBody {

@@ -1,9 +1,10 @@
 import { compacted } from '../history/compaction.ts';
-import { inputMessage, nudgeMessage } from '../history/input.ts';
+import { inputMessage, nudgeMessage, quotedMessage } from '../history/input.ts';
 import { applyEdit, withoutThinking } from '../history/mend.ts';
 import { isToolUse, type ToolResult, textOf } from '../history/message.ts';
 import type { Fact, KeptReply } from './fact.ts';
 import { EMPTY_LEDGER, type Ledger, NO_ROUND, pendingApproval, type Round } from './ledger.ts';
+import { applyMend, trialWith } from './mends.ts';
 import { extendStreak } from './streak.ts';
 import { addUsage } from './usage.ts';
 
@@ -16,10 +17,10 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
     case 'thinking_dropped':
       return { ...ledger, messages: withoutThinking(messages) };
     case 'exchange_started': {
-      const { exchangeId, kind, content, maxTurns, at } = fact;
+      const { exchangeId, kind, content, maxTurns, at, container = null } = fact;
       const { contextTokens } = ledger;
       const inbox = [{ source: 'prompt' as const, content }];
-      return { ...EMPTY_LEDGER, exchangeId, kind, startedAt: at, maxTurns, messages, inbox, contextTokens };
+      return { ...EMPTY_LEDGER, exchangeId, kind, startedAt: at, maxTurns, messages, inbox, contextTokens, container };
     }
     case 'steering_accepted':
       return {
@@ -30,12 +31,15 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
     case 'input_delivered': {
       const [input, ...inbox] = ledger.inbox;
       if (!input) throw new Error('there is no input to deliver');
-      const message = inputMessage(input.content, input.source === 'prompt' ? ledger.kind : 'user');
+      const message = fact.quoted
+        ? quotedMessage(input.content)
+        : inputMessage(input.content, input.source === 'prompt' ? ledger.kind : 'user');
       return {
         ...ledger,
         inbox,
         inputs: ledger.inputs + 1,
         messages: append(messages, message),
+        trial: trialWith(ledger.trial, message),
         phase: 'input',
         isContinued: false,
       };
@@ -44,6 +48,7 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
       return {
         ...ledger,
         messages: append(messages, nudgeMessage(fact.text)),
+        trial: trialWith(ledger.trial, nudgeMessage(fact.text)),
         phase: 'input',
         inputs: ledger.inputs + 1,
         objection: null,
@@ -59,7 +64,13 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
     case 'compaction_ended': {
       const next = { ...ledger, repeats: { ...repeats, compaction: 1 } };
       if (fact.summary.length === 0) return next;
-      return { ...next, messages: compacted(messages, fact.summary, fact.replaced), phase: 'input', contextTokens: 0 };
+      return {
+        ...next,
+        messages: compacted(messages, fact.summary, fact.replaced),
+        phase: 'input',
+        contextTokens: 0,
+        trial: null,
+      };
     }
     case 'approval_requested': {
       const { type: _, ...approval } = fact;
@@ -97,6 +108,8 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
       return { ...ledger, limit: fact.limit };
     case 'history_mended':
       return { ...ledger, messages: applyEdit(messages, fact) };
+    case 'history_edited':
+      return applyMend(ledger, fact);
     case 'abort_requested':
       return { ...ledger, aborted: true };
     case 'exchange_suspended':
@@ -104,7 +117,7 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
     case 'exchange_resumed':
       return { ...ledger, stopReason: null };
     case 'exchange_ended':
-      return { ...ledger, round: NO_ROUND, stopReason: fact.stopReason, error: fact.error ?? null };
+      return { ...ledger, round: NO_ROUND, trial: null, stopReason: fact.stopReason, error: fact.error ?? null };
   }
 }
 
@@ -125,6 +138,8 @@ function addReply(
   const { repeats } = ledger;
   const text = textOf(content);
   if (content.length > 0) ledger.messages = append(ledger.messages, { role: 'assistant', content });
+  // A reply shows that the API took the history, so the mends before it stay.
+  if (content.length > 0 || (kind !== 'partial' && kind !== 'overflow')) ledger.trial = null;
   if (text || kind === 'answer' || kind === 'refused') {
     ledger.text = ledger.isContinued && kind !== 'refused' ? ledger.text + text : text;
   }

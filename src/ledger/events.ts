@@ -1,5 +1,6 @@
 import type { ExchangeKind } from '../history/input.ts';
 import type { Prompt, ToolResult } from '../history/message.ts';
+import type { MendReason } from './fact.ts';
 import type { ApprovalRequest, Decision, ErrorInfo, ExchangeResult, LlmCallPurpose, LlmCallRecord } from './result.ts';
 import type { ToolOutcome } from './tool-outcome.ts';
 
@@ -47,6 +48,7 @@ export type EventBody<Output = unknown> =
       truncated?: NonNullable<ToolResult['content']>;
     }
   | { type: 'compaction'; llmCallId: string /** How many messages the summary replaced. */; replaced: number }
+  | { type: 'history_mended'; reason: MendReason /** What changed, as a sentence. */; change: string }
   | { type: 'turn_end'; actor: TurnActor }
   | { type: 'exchange_end'; result: ExchangeResult<Output> };
 

@@ -1,3 +1,4 @@
+import type { Edit } from '../history/edit.ts';
 import type { ExchangeKind } from '../history/input.ts';
 import type { TailEdit } from '../history/mend.ts';
 import type { Block, Message, Prompt, ToolResult } from '../history/message.ts';
@@ -30,13 +31,36 @@ export function isDiscarded(reply: KeptReply | undefined): boolean {
   );
 }
 
+/** What the API objected to in a history. `undone` takes back the mends that did not help. */
+export type MendReason =
+  'refusal' | 'thinking' | 'too_long' | 'too_large' | 'media' | 'content' | 'container' | 'undone';
+
+/** A change to the history, because the API would not take it as it was. */
+export interface Mend {
+  type: 'history_edited';
+  reason: MendReason;
+  /** What changed, as a sentence for people. */
+  change: string;
+  edits: Edit[];
+  /** The call is made again, and the mend is taken back if the API still refuses. */
+  isTrial: boolean;
+}
+
 /** Something that happened in an Exchange and must outlive a restart. A store's log is these, in order. */
 export type Fact =
   | { type: 'history_imported'; messages: Message[]; contextTokens: number }
   | { type: 'thinking_dropped' }
-  | { type: 'exchange_started'; exchangeId: string; kind: ExchangeKind; content: Prompt; maxTurns: number; at: number }
+  | {
+      type: 'exchange_started';
+      exchangeId: string;
+      kind: ExchangeKind;
+      content: Prompt;
+      maxTurns: number;
+      at: number;
+      container?: string;
+    }
   | { type: 'steering_accepted'; content: Prompt; id?: string }
-  | { type: 'input_delivered' }
+  | { type: 'input_delivered'; quoted?: true }
   | { type: 'nudged'; reason: NudgeReason; text: string }
   | { type: 'llm_call_ended'; call: LlmCallRecord; reply?: KeptReply }
   | { type: 'compaction_ended'; summary: Block[]; replaced: number }
@@ -49,6 +73,7 @@ export type Fact =
   | { type: 'progress_checked'; stop: boolean }
   | { type: 'limit_reached'; limit: Limit }
   | ({ type: 'history_mended' } & TailEdit)
+  | Mend
   | { type: 'abort_requested' }
   | { type: 'exchange_suspended' }
   | { type: 'exchange_resumed' }

@@ -38,6 +38,14 @@ export interface Round {
 /** How often each bounded repeat has been used. */
 export type Repeats = Record<NudgeReason | 'pause' | 'compaction', number>;
 
+/** The mends that no reply has proved yet, and what it takes to undo them. */
+export interface Trial {
+  mends: number;
+  /** The history and the container before the first of them. */
+  messages: Message[];
+  container: string | null;
+}
+
 /** Everything durable about an Exchange: the fold of its facts. */
 export interface Ledger {
   exchangeId: string;
@@ -67,6 +75,7 @@ export interface Ledger {
   streak: Streak;
   aborted: boolean;
   container: string | null;
+  trial: Trial | null;
   stopDetails: Record<string, unknown> | null;
   objection: { reason: NudgeReason; text: string } | null;
   limit: Limit | null;
@@ -99,6 +108,7 @@ export const EMPTY_LEDGER: Ledger = {
   streak: NO_STREAK,
   aborted: false,
   container: null,
+  trial: null,
   stopDetails: null,
   objection: null,
   limit: null,

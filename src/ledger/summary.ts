@@ -1,20 +1,16 @@
-import { applyEdit, mendTail, type Refused, type TailEdit } from '../history/mend.ts';
+import { applyEdit, mendTail, type TailEdit } from '../history/mend.ts';
 import type { Message, ToolResult } from '../history/message.ts';
 import { type Ledger, pendingApprovals } from './ledger.ts';
 import type { ExchangeResult } from './result.ts';
 import { answeredOnStop } from './tool-outcome.ts';
 
 /** The edit that lets the ledger's history be continued. Finished calls keep their results. */
-export function mendOf({ messages, round }: Ledger, refused?: Refused): TailEdit | undefined {
-  return mendTail(
-    messages,
-    (call, index): ToolResult => {
-      const state = round.states[index] ?? 'open';
-      if (typeof state !== 'string') return state;
-      return answeredOnStop(call, state).result;
-    },
-    refused,
-  );
+export function mendOf({ messages, round }: Ledger): TailEdit | undefined {
+  return mendTail(messages, (call, index): ToolResult => {
+    const state = round.states[index] ?? 'open';
+    if (typeof state !== 'string') return state;
+    return answeredOnStop(call, state).result;
+  });
 }
 
 /** The history as it would stand if the Exchange ended now. */

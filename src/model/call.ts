@@ -1,3 +1,4 @@
+import type { Middleware } from '@anthropic-ai/sdk';
 import { copyJson } from '../history/json.ts';
 import type { Block, Message, ToolUse } from '../history/message.ts';
 import type { LlmCallRecord } from '../ledger/result.ts';
@@ -5,6 +6,7 @@ import { after, now } from '../timer.ts';
 import type { Client } from './client.ts';
 import { failureOf, StreamError } from './failure.ts';
 import { type FoldListener, ReplyFold } from './fold.ts';
+import { secretsOf } from './redact.ts';
 import type { LlmCallInput, LlmCallReport } from './report.ts';
 import type { RequestBody, RequestWriter } from './request.ts';
 import { cancel, drain, readEvents, type SseSink } from './sse.ts';
@@ -49,6 +51,7 @@ export class ModelCall implements FoldListener, SseSink {
   readonly #fold = new ReplyFold(this);
   readonly #controller = new AbortController();
   #sent: RequestBody | undefined;
+  #sentHeaders: Headers | undefined;
   #reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
   #requestId: string | null = null;
   #startedAt = now();
@@ -117,6 +120,9 @@ export class ModelCall implements FoldListener, SseSink {
     this.#startedAt = this.#lastEventAt = now();
     this.#watch(this.#startedAt);
     const options = { signal: this.#controller.signal, maxRetries: 0, ...writer.bodies.optionsFor(client, body) };
+    // A token that comes from a function or a provider is known only by the header that carries it.
+    if (client.apiKey === null && client.authToken === null)
+      options.middleware = [...(options.middleware ?? []), this.#noteHeaders.bind(this)];
     const response = await this.#listener.around(
       () => client.beta.messages.create(body, options).asResponse(),
       request,
@@ -128,6 +134,11 @@ export class ModelCall implements FoldListener, SseSink {
     this.onBytes();
     this.#listener.opened();
     await readEvents(this.#reader, this);
+  }
+
+  #noteHeaders(...[request, next]: Parameters<Middleware>): ReturnType<Middleware> {
+    this.#sentHeaders = request.headers;
+    return next(request);
   }
 
   /** The SDK times the wait for headers. Once they have come, its idle timeout is ours to keep. */
@@ -149,7 +160,10 @@ export class ModelCall implements FoldListener, SseSink {
   onData(data: string): void {
     const event = JSON.parse(data);
     if (event.type === 'ping') return;
-    if (event.type === 'error') throw new StreamError(event.error?.type ?? 'api_error', event.error?.message ?? data);
+    if (event.type === 'error')
+      throw new StreamError(event.error?.type ?? 'api_error', event.error?.message ?? data, {
+        details: event.error?.details,
+      });
     this.#lastEventAt = this.#lastBytesAt;
     this.#fold.accept(event);
     if (this.#fold.isComplete) this.#end('completed');
@@ -219,9 +233,11 @@ export class ModelCall implements FoldListener, SseSink {
     const failure = failureOf(error, {
       maxDelayMs: this.#ask.maxDelayMs,
       refreshesTokens: Boolean(this.#client.credentials),
-      isThreaded: this.#sent?.thread != null,
-      firstMessage: this.#ask.messageCount - (this.#sent?.messages.length ?? 0),
+      secrets: secretsOf(this.#client, this.#sentHeaders),
+      request: { ...this.#writer.prefix, messages: this.#ask.history.slice(0, this.#ask.messageCount) },
+      thread: this.#sent?.thread?.type,
     });
+    if (failure.kind === 'resend' && failure.error.status !== 401) this.#writer.thread?.forget();
     this.#writer.thread?.refused(failure.error.code);
     return failure;
   }

@@ -12,6 +12,8 @@ export interface Client {
     };
   };
   streamIdleTimeout?: number | null;
+  apiKey?: unknown;
+  authToken?: unknown;
   credentials?: unknown;
   middleware?: readonly unknown[];
 }

@@ -1,96 +1,145 @@
 import type { APIError } from '@anthropic-ai/sdk';
-import type { Failure } from '../../machines/llm-call.ts';
 import { messageOf } from '../history/json.ts';
-import type { Refused } from '../history/mend.ts';
+import type { ErrorInfo } from '../ledger/result.ts';
+import { complaintOf, type Request, type Topic } from './complaint.ts';
+import { redact, redactInPlace } from './redact.ts';
+import type { Failure } from './report.ts';
 import { THREAD_ERRORS } from './thread.ts';
 
 /** A response that began well and went wrong. `code` is ours, or the type of an SSE `error` event. */
 export class StreamError extends Error {
   override readonly name = 'StreamError';
   readonly code: string;
+  /** The `details` of an SSE `error` event. */
+  readonly details: unknown;
 
-  constructor(code: string, message: string, options?: ErrorOptions) {
+  constructor(code: string, message: string, options?: ErrorOptions & { details?: unknown }) {
     super(message, options);
     this.code = code;
+    this.details = options?.details;
   }
 }
 
-const TRANSIENT_IN_STREAM = /^(broken_stream|(overloaded|api|rate_limit|timeout)_error)$/;
-const TRANSIENT_ON_BEDROCK = /^(throttling|internalServer|modelStreamError|serviceUnavailable|modelTimeout)Exception$/;
-const OVERFLOW = /prompt is too long|input is too long|exceeds? (the )?context (limit|window)/i;
-const ABOUT_MEDIA =
-  /(?<![a-z])(images?|documents?|pdf|media|base64|download)(?![a-z])|\bfile(_id)?\b|invalid (request data|tool_result)/i;
+/** An error is retried as it is, is final, or has a topic, and is then mended. */
+type Verdict = 'retry' | 'final' | Topic;
+
+/** By the API's `error_code`. A code that is not here goes by its status, and then by its words. */
+const BY_CODE: [RegExp, Verdict][] = [
+  [/^(cmek_context_unavailable|cmek_key_unreachable|storage_not_ready|request_body_timeout)$/, 'retry'],
+  [/^(ramp_limit_exceeded|schema_compilation_rate_limit_exceeded)$/, 'retry'],
+  [/^(compaction_unavailable|resumption_token_check_unavailable)$/, 'retry'],
+
+  [/^(image_dimensions_too_large|media_download_failed|media_processing_failed|file_expired)$/, 'media'],
+  [/^organization_(media_urls|url_fetch)_disabled$/, 'media'],
+  [/^document_text_limit_exceeded$/, 'excess_media'],
+  [/^(request_too_large|request_body_too_large_after_decoding|request_json_values_limit_exceeded)$/, 'too_large'],
+  [/^compaction_(block_ambiguous|block_misplaced|signature_invalid|(content|tool_changes)_mismatch)$/, 'summary'],
+  [/^tool_reference_unresolved$/, 'tool_reference'],
+
+  // The account, the workspace, or the form of the request: neither waiting nor another history would help.
+  [/spend_limit_reached$|billing|^(cmek|organization|claude_code|inference_geo|sandbox|workspace)_/, 'final'],
+  [/^(compaction|resumption|thread|request_body_encoding)_/, 'final'],
+];
+
+/** By the words of an invalid request's error, since most have no code. The first that matches wins. */
+const BY_WORDS: [RegExp, Verdict][] = [
+  [/(prompt|input) is too long|exceeds? (the )?context (limit|window)|maximum context length/i, 'too_long'],
+  [
+    /^container\b|\bcontainer\b.*(expired|not found|not exist|only be)|(expired|invalid|unknown) container/i,
+    'container',
+  ],
+  [/tool.reference.*not (found|defined)/i, 'tool_reference'],
+  // It begins with the path of another field of the request, so it is about an option.
+  [/^(?!messages)[a-z_]+(\.[\w.$-]+)?: /, 'final'],
+  [/thinking.*(signature|modified|block.*bound)|signature.*thinking|invalid.*redacted_thinking/i, 'thinking'],
+  [/too (many|much) (image|document|media)|maximum of \d+ (image|PDF|document)/i, 'excess_media'],
+  [
+    /(?<![a-z])(images?|documents?|pdf|media|base64|download)(?![a-z])|\bfile(_id)?\b|invalid (request data|tool_result)/i,
+    'media',
+  ],
+  [/messages[.[]\d/, 'content'],
+];
+
+/** A stream has no status, so these go by their type. The exceptions are Bedrock's. */
+const RETRIED_IN_STREAM =
+  /^(broken_stream|(overloaded|api|rate_limit|timeout)_error|(throttling|internalServer|modelStreamError|serviceUnavailable|modelTimeout)Exception)$/;
+const INVALID_IN_STREAM = /^(invalid_request_error|validationException)$/;
+const MAX_MESSAGE_LENGTH = 2_000;
 
 export interface FailureRules {
   maxDelayMs: number;
   /** The client gets its tokens from a provider, and drops the cached one on a 401. */
   refreshesTokens: boolean;
-  isThreaded: boolean;
-  /** The position in the history of the request's first message. */
-  firstMessage: number;
+  /** What no error may repeat. */
+  secrets: readonly string[];
+  /** The request with the history as it is kept, and the kind of thread that it was sent on. */
+  request: Request;
+  thread: 'create' | 'continue' | undefined;
 }
 
-/** Says what kind of failure an error is. Whether to try again is the chart's decision. */
+/**
+ * Says what kind of failure an error is, as bounded JSON that holds no credential, whatever a server sent. Whether to
+ * try again is the chart's decision.
+ */
 export function failureOf(thrown: unknown, rules: FailureRules): Failure {
-  const message = messageOf(thrown);
-  if (thrown instanceof StreamError) {
-    const { code } = thrown;
-    const isTransient = TRANSIENT_IN_STREAM.test(code) || TRANSIENT_ON_BEDROCK.test(code);
-    const kind =
-      code === 'stalled' ? 'stall' : isTransient ? 'transient' : OVERFLOW.test(message) ? 'overflow' : 'fatal';
-    const isInvalid = kind === 'fatal' && /^(invalid_request_error|request_too_large|validationException)$/.test(code);
+  const clean = (text: string): string => redact(text, rules.secrets).slice(0, MAX_MESSAGE_LENGTH).toWellFormed();
+  const message = clean(messageOf(thrown));
+  redactInPlace(thrown, rules.secrets);
+  // By shape, since a Bedrock or Vertex client may bring its own copy of the SDK's classes.
+  const { name, status, type, headers, apiMessage, details } = Object(thrown) as Partial<APIError>;
+  const isStream = thrown instanceof StreamError;
+  if (!isStream && typeof status !== 'number') {
+    if (/^(APIConnection(Timeout)?|Retryable)Error$/.test(String(name)))
+      return { kind: 'transient', error: { code: 'connection_error', message } };
     return {
-      kind,
-      error: { code, message },
-      refused: isInvalid ? refusedBy(message, code, rules.firstMessage) : undefined,
+      kind: 'fatal',
+      error: { code: name === 'CredentialsError' ? 'no_credentials' : 'request_failed', message },
     };
   }
-  // By shape, since a Bedrock or Vertex client may bring its own copy of the SDK's classes.
-  const error = Object(thrown) as Partial<APIError>;
-  if (typeof error.status === 'number') return httpFailure(error as APIError<number>, message, rules);
-  if (/^(APIConnection(Timeout)?|Retryable)Error$/.test(error.name ?? '')) {
-    return { kind: 'transient', error: { code: 'connection_error', message } };
-  }
-  return {
-    kind: 'fatal',
-    error: { code: error.name === 'CredentialsError' ? 'no_credentials' : 'request_failed', message },
-  };
-}
-
-function httpFailure(thrown: APIError<number>, message: string, rules: FailureRules): Failure {
-  const { status, headers } = thrown;
-  const code = thrown.errorCode ?? thrown.type ?? `http_${status}`;
-  const error = { code, message, status };
-  if ((rules.isThreaded && THREAD_ERRORS.includes(code)) || (status === 401 && rules.refreshesTokens))
+  const { error_code, paths } = Object(details);
+  const streamType = isStream ? (isCode(thrown.code) ? thrown.code : 'api_error') : '';
+  const code = [error_code, type, streamType].find(isCode) ?? `http_${status}`;
+  const error: ErrorInfo = isStream ? { code, message } : { code, message, status };
+  if (streamType === 'stalled') return { kind: 'stall', error };
+  if ((rules.thread && THREAD_ERRORS.includes(code)) || (status === 401 && rules.refreshesTokens))
     return { kind: 'resend', error };
-  const advice = headers?.get('x-should-retry');
-  const isTransient =
-    advice === 'true' || (advice !== 'false' && (status === 408 || status === 409 || status === 429 || status >= 500));
-  if (isTransient && !message.includes('enforced_spend_limit_reached')) {
+
+  const words = typeof apiMessage === 'string' ? clean(apiMessage) : message;
+  const verdict = verdictOf(code, words, status, streamType, headers?.get('x-should-retry'));
+  if (verdict === 'final') return { kind: 'fatal', error };
+  if (verdict === 'retry') {
     const retryAfterMs = retryAfter(headers);
     if (retryAfterMs !== undefined && retryAfterMs > rules.maxDelayMs) {
       error.message += ` The API asked for a wait of ${duration(retryAfterMs)}, which is more than retry.maxDelayMs.`;
     }
     return { kind: 'transient', error, retryAfterMs };
   }
-  if (status === 400 && OVERFLOW.test(message)) return { kind: 'overflow', error };
-  if (status !== 400 && status !== 413 && status !== 422) return { kind: 'fatal', error };
-  const refused = refusedBy(
-    thrown.apiMessage ?? message,
-    status === 413 ? 'request_too_large' : code,
-    rules.firstMessage,
-  );
-  return { kind: 'fatal', error, refused };
+  // A path may count from the start of the thread or of the request. On a whole history, both are the same.
+  if (rules.thread === 'continue' && /media|content/.test(verdict)) return { kind: 'resend', error };
+  const complaint = complaintOf(verdict, words, paths, rules.request);
+  return { kind: verdict === 'too_long' ? 'overflow' : 'fatal', error, complaint };
 }
 
-/** Which content an invalid request's error blames, if any. */
-function refusedBy(message: string, code: string, firstMessage: number): Refused | undefined {
-  const reason = message.slice(0, 500).toWellFormed();
-  const path = /messages\.(\d+)\.content\.(\d+)/.exec(reason);
-  const tooLarge = code === 'request_too_large';
-  const blamesMedia = tooLarge || ABOUT_MEDIA.test(`${reason} ${code}`);
-  if (!path && !blamesMedia) return undefined;
-  return { reason, blamesMedia, tooLarge, at: path ? [firstMessage + Number(path[1]), Number(path[2])] : undefined };
+function isCode(value: unknown): value is string {
+  return typeof value === 'string' && /^[\w.:-]{1,100}$/.test(value);
+}
+
+function verdictOf(code: string, words: string, status = 0, streamType: string, advice?: string | null): Verdict {
+  const byCode = lookUp(BY_CODE, code);
+  // A gateway may pass on a spend limit's words without its code.
+  if (/spend_limit_reached/.test(code + words)) return 'final';
+  const isTransient = [408, 409, 429].includes(status) || status >= 500 || RETRIED_IN_STREAM.test(streamType);
+  if (advice === 'true' || (byCode ? byCode === 'retry' : isTransient)) return advice === 'false' ? 'final' : 'retry';
+  const byWords = lookUp(BY_WORDS, words);
+  if (status === 413) return byWords === 'too_long' ? byWords : 'too_large';
+  const isInvalid = status === 400 || status === 422 || INVALID_IN_STREAM.test(streamType);
+  // A 404 is about the history only if what is missing is a file or a container.
+  const isMissing = status === 404 && /^(container|file)\b/i.test(words);
+  return byCode ?? (isInvalid || isMissing || (streamType && byWords === 'too_long') ? byWords : undefined) ?? 'final';
+}
+
+function lookUp(table: [RegExp, Verdict][], text: string): Verdict | undefined {
+  return table.find(([pattern]) => pattern.test(text))?.[1];
 }
 
 function retryAfter(headers: Headers | undefined): number | undefined {

@@ -1,7 +1,7 @@
-import type { Refused } from '../history/mend.ts';
 import type { Block } from '../history/message.ts';
 import type { KeptReply } from '../ledger/fact.ts';
 import type { ErrorInfo, LlmCallPurpose, LlmCallRecord } from '../ledger/result.ts';
+import type { Complaint } from '../mend/complaint.ts';
 
 export interface LlmCallInput {
   llmCallId: string;
@@ -16,7 +16,8 @@ export interface Failure {
   kind: 'transient' | 'stall' | 'resend' | 'overflow' | 'fatal';
   error: ErrorInfo;
   retryAfterMs?: number;
-  refused?: Refused;
+  /** What the error says is wrong with the history, if anything. */
+  complaint?: Complaint;
 }
 
 /** All that one attempt produced, whichever way it ended. */

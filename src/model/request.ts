@@ -38,21 +38,21 @@ export class RequestWriter {
   readonly thread: Thread | undefined;
   readonly bodies = new BodyCache();
   readonly #options: RequestOptions;
-  readonly #prefix: Prefix;
+  readonly prefix: Prefix;
   #breakpoints = 0;
   #read = 0;
   #lastRead: Message | undefined;
 
   constructor(options: RequestOptions, prefix: Prefix) {
     this.#options = options;
-    this.#prefix = prefix;
+    this.prefix = prefix;
     this.thread = options.thread ? new Thread() : undefined;
   }
 
   /** The request with its whole history. `thread` cuts it down to what the server lacks. */
   write({ model, purpose, messageCount }: LlmCallInput, history: Message[], container: string | null): RequestBody {
     const { maxTokens, params, cache, format } = this.#options;
-    const { system, tools } = this.#prefix;
+    const { system, tools } = this.prefix;
     const messages = messageCount === history.length ? history : history.slice(0, messageCount);
     const body: RequestBody = {
       ...params,

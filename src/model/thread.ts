@@ -50,6 +50,11 @@ export class Thread {
     this.#held = whole && { ...whole, model: sent.model, sent: history };
   }
 
+  /** Makes the next request carry the whole history. */
+  forget(): void {
+    this.#held = undefined;
+  }
+
   /** A server that loses two threads in a row cannot keep this conversation, and each try would cost a request. */
   refused(code: string): void {
     if (!THREAD_ERRORS.includes(code)) return;

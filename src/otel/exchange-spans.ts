@@ -42,6 +42,9 @@ export class ExchangeSpans implements Instrument {
       case 'retry':
         this.#exchange?.addEvent('turnchart.retry', { attempt: event.attempt, delay_ms: event.delayMs });
         break;
+      case 'history_mended':
+        this.#exchange?.addEvent('turnchart.history_mended', { reason: event.reason });
+        break;
       case 'approval_request':
         this.#exchange?.addEvent('turnchart.approval_request', toolIdentity(event));
         break;

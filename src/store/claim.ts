@@ -74,7 +74,10 @@ export function claimToStart(log: Log, facts: Fact[], prefix: Prefix, adopt: boo
   const isChanged = adopt && state.prefix !== undefined && JSON.stringify(state.prefix) !== JSON.stringify(prefix);
   const entries: Entry[] = !state.prefix || isChanged ? [{ type: 'prefix_set', ...prefix }] : [];
   if (isChanged) entries.push({ type: 'thinking_dropped' });
-  return claim(log, [...entries, ...facts]);
+  // The container holds the files that the conversation's code has written.
+  const { container } = state.ledger;
+  for (const fact of facts) entries.push(container && fact.type === 'exchange_started' ? { ...fact, container } : fact);
+  return claim(log, entries);
 }
 
 /** Takes over an unfinished Exchange. A finished one is returned as it ended. */

@@ -1,5 +1,5 @@
 import { isToolUse, type ToolUse } from '../history/message.ts';
-import { inputTurnEvents, toolCallEvent, toolEndEvent } from '../ledger/announce.ts';
+import { inputTurnEvents, mendEvent, toolCallEvent, toolEndEvent } from '../ledger/announce.ts';
 import { apply } from '../ledger/apply.ts';
 import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
 import { isDiscarded } from '../ledger/fact.ts';
@@ -51,6 +51,8 @@ function eventsOf(entry: Entry, ledger: Ledger, conversationId: string): EventBo
       return entry.summary.length > 0
         ? [{ type: 'compaction', llmCallId: ledger.llmCalls.at(-1)?.llmCallId ?? '', replaced: entry.replaced }]
         : [];
+    case 'history_edited':
+      return [mendEvent(entry)];
     case 'approval_requested':
       return entry.nested ? [] : [{ type: 'approval_request', ...entry.request }];
     case 'approval_decided': {

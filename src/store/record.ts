@@ -80,6 +80,10 @@ function entrySchema(): z.ZodType {
   const error = z.object({ code: text, message: text }).optional();
   const limits = ['max_turns', 'no_progress', 'stop_condition'] as const;
   const usage = z.object({ inputTokens: size, outputTokens: size, cacheReadTokens: size, cacheWriteTokens: size });
+  const at = z.array(size).min(1);
+  const edit = z.union(
+    [{ note: text, to: size.optional() }, { keep: size }, { omit: text }].map((how) => z.object({ at, ...how })),
+  );
   const fields: Record<Entry['type'], z.ZodRawShape> = {
     prefix_set: { system: content.optional(), tools: z.array(z.object({})) },
     sub_agent: { toolCallId: text, entry: z.lazy(() => entry) },
@@ -87,9 +91,16 @@ function entrySchema(): z.ZodType {
     alive: {},
     history_imported: { messages, contextTokens: size },
     thinking_dropped: {},
-    exchange_started: { exchangeId: text, kind: z.enum(EXCHANGE_KINDS), content, maxTurns: size, at: size },
+    exchange_started: {
+      exchangeId: text,
+      kind: z.enum(EXCHANGE_KINDS),
+      content,
+      maxTurns: size,
+      at: size,
+      container: text.optional(),
+    },
     steering_accepted: { content, id: text.optional() },
-    input_delivered: {},
+    input_delivered: { quoted: z.literal(true).optional() },
     nudged: { reason: z.enum(['cut', 'empty', 'invalid_output', 'feedback', 'warning', 'wrap_up']), text },
     llm_call_ended: {
       call: z.object({
@@ -122,6 +133,7 @@ function entrySchema(): z.ZodType {
     progress_checked: { stop: z.boolean() },
     limit_reached: { limit: z.enum(limits) },
     history_mended: { keep: size, tail: messages },
+    history_edited: { reason: text, change: text, edits: z.array(edit), isTrial: z.boolean() },
     abort_requested: {},
     exchange_suspended: {},
     exchange_resumed: {},

@@ -140,7 +140,7 @@ describe('fallbackModels', () => {
 });
 
 describe('content that the API refuses', () => {
-  const image = { type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'AAAA' } };
+  const image = { type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'AAAA'.repeat(1000) } };
   const tools = () => [spyTool('a', { run: () => [image] }), spyTool('b')];
 
   it.each([
@@ -150,13 +150,13 @@ describe('content that the API refuses', () => {
     { status: 400, message: 'messages.2: invalid tool_result content' },
     { status: 413 },
     { content: [{ fault: 'error', type: 'invalid_request_error', message: 'Could not process image' }] },
-  ])('is replaced with an error, and not sent again: %j', async (refusal) => {
-    const { agent, api } = scripted([[{ tool: 'a' }, { tool: 'b' }], refusal], { tools: tools() });
-    const { messages, stopReason } = await settled(agent.run('Go'));
-    expect([stopReason, api.requests.length]).toEqual(['error', 2]);
-    expect(resultsIn(messages)).toMatchObject([
-      { is_error: true, content: expect.stringContaining('refused') },
-      { content: 'b done' },
+  ])('is replaced with a note, and the Exchange goes on: %j', async (refusal) => {
+    const { agent, api } = scripted([[{ tool: 'a' }, { tool: 'b' }], refusal, 'Done.'], { tools: tools() });
+    const { messages, text } = await agent.run('Go');
+    expect([text, api.requests.length]).toEqual(['Done.', 3]);
+    expect(resultsIn(messages).map(({ content }) => JSON.stringify(content))).toEqual([
+      expect.stringContaining('refused this image'),
+      '"b done"',
     ]);
     await expectContinuable(messages, api);
   });

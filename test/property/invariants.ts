@@ -56,7 +56,8 @@ export function checkResult(result, events, { maxTurns }) {
     blocks.filter(({ type }) => type === 'tool_result').map((block) => block.tool_use_id),
     calls,
   );
-  if (!events.some(({ type }) => type === 'compaction')) assert.equal(calls.length, result.toolCalls);
+  if (!events.some(({ type }) => type === 'compaction' || type === 'history_mended'))
+    assert.equal(calls.length, result.toolCalls);
 }
 
 /** Steering is delivered once or handed back. A stored, suspended Exchange keeps it for `resume`. */

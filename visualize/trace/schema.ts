@@ -47,6 +47,7 @@ export function traceSchema(): z.ZodType {
     tool_start: call,
     tool_progress: call,
     tool_end: { ...call, outcome: text, isError: z.boolean(), content },
+    history_mended: { reason: z.string(), change: z.string() },
     compaction: { llmCallId: text },
     turn_end: turn,
     exchange_end: {

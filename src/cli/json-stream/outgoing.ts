@@ -68,6 +68,8 @@ function replyLine(event: ExchangeEvent): OutgoingLine | undefined {
     }
     case 'retry':
       return { type: 'info', message: `Retrying after ${describeRetry(event)}` };
+    case 'history_mended':
+      return { type: 'info', message: event.change };
     case 'compaction':
       return { type: 'info', message: `Compacted ${event.replaced} messages` };
     default:

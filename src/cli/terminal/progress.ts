@@ -47,6 +47,9 @@ export class Progress {
       case 'retry':
         this.#screen.note(`${indent}↻ ${describeRetry(event)}`, 'yellow');
         break;
+      case 'history_mended':
+        this.#screen.note(`${indent}· ${event.change}`, 'yellow');
+        break;
       case 'compaction':
         this.#screen.note(`${indent}· Compacted ${event.replaced} messages`, 'dim');
         break;

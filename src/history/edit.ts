@@ -1,0 +1,84 @@
+import { noteOf } from './input.ts';
+import { openServerCalls, withoutThinking } from './mend.ts';
+import { type Block, blocksOf, type Message } from './message.ts';
+import { type Part, truncate } from './truncate.ts';
+
+/** A position in a history: a message, a block of it, or a block inside a tool result. */
+export type Place = [message: number, block?: number, part?: number];
+
+/** One change to a history. The positions in a list of edits all refer to the history before any of them. */
+export type Edit =
+  /** A text replaces the block, or the content of a tool result. */
+  | { at: Place; note: string }
+  /** The block's text is cut to this many characters. */
+  | { at: Place; keep: number }
+  /** The block loses a field. */
+  | { at: Place; omit: string }
+  /** A user message replaces the messages from `at` up to, and not including, `to`. */
+  | { at: Place; to: number; note: string };
+
+/** A block, and where it stands. */
+export interface Located {
+  at: Place;
+  block: Block;
+}
+
+/** Every block of a history in order, those inside tool results too. */
+export function locateBlocks(messages: readonly Message[]): Located[] {
+  return messages.flatMap(({ content }, m) =>
+    blocksOf(content).flatMap((block, b): Located[] => [
+      { at: [m, b], block },
+      ...(partsOf(block) ?? []).map((part, p): Located => ({ at: [m, b, p], block: part })),
+    ]),
+  );
+}
+
+function partsOf(block: Block): Block[] | undefined {
+  return block.type === 'tool_result' && Array.isArray(block.content) ? (block.content as Block[]) : undefined;
+}
+
+/** The history after `edits`. Thinking is signed over all that precedes it, so none outlives the first edit. */
+export function applyEdits(messages: Message[], edits: readonly Edit[]): Message[] {
+  const byPlace = new Map(edits.map((edit) => [edit.at.join(), edit]));
+  const touched = new Set(edits.map(({ at }) => at[0]));
+  const first = edits.reduce((least, { at }) => Math.min(least, at[0]), messages.length);
+  const rest: Message[] = [];
+  for (let index = first; index < messages.length; index++) {
+    const message = messages[index] as Message;
+    const span = byPlace.get(`${index}`);
+    if (span && 'to' in span) {
+      rest.push({ role: 'user', content: span.note });
+      index = span.to - 1;
+    } else if (touched.has(index)) {
+      rest.push({ ...message, content: editBlocks(blocksOf(message.content), `${index}`, byPlace) } as Message);
+    } else rest.push(message);
+  }
+  const edited = messages.slice(0, first).concat(withoutThinking(rest));
+  // A paused reply that was changed can no longer be continued, so the model needs a turn to answer.
+  if (touched.has(messages.length - 1) && edited.at(-1)?.role === 'assistant' && openServerCalls(edited).ids.size === 0)
+    edited.push({ role: 'user', content: noteOf('Carry on from here.') });
+  return edited;
+}
+
+function editBlocks(blocks: Block[], parent: string, byPlace: Map<string, Edit>): Block[] {
+  const edited = blocks.flatMap((original, index) => {
+    const place = `${parent},${index}`;
+    const parts = partsOf(original);
+    const block = (parts ? { ...original, content: editBlocks(parts, place, byPlace) } : original) as Block;
+    const edit = byPlace.get(place);
+    return edit ? editBlock(block, edit) : [block];
+  });
+  // Inside a result, the API lets these blocks stand beside no others, and so beside no note.
+  const unmixable = edited.filter(({ type }) => parent.includes(',') && /^(search_result|tool_reference)$/.test(type));
+  return unmixable.length > 0 ? unmixable : edited;
+}
+
+function editBlock(block: Block, edit: Edit): Block[] {
+  if ('omit' in edit) {
+    const { [edit.omit]: _, ...rest } = block as unknown as Record<string, unknown>;
+    return [rest as unknown as Block];
+  }
+  if (block.type === 'tool_result')
+    return [{ ...block, content: 'note' in edit ? edit.note : truncate(block.content ?? '', edit.keep) }];
+  return 'note' in edit ? [{ type: 'text', text: edit.note }] : (truncate([block as Part], edit.keep) as Block[]);
+}

@@ -1,0 +1,95 @@
+import type { Edit, Place } from '../history/edit.ts';
+import { noteOf } from '../history/input.ts';
+import { blocksOf, type Message } from '../history/message.ts';
+import { apply } from '../ledger/apply.ts';
+import type { Fact, Mend } from '../ledger/fact.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { mendOf } from '../ledger/summary.ts';
+import { outcomeOf } from '../ledger/tool-outcome.ts';
+import type { Failure } from '../model/report.ts';
+import type { Complaint } from './complaint.ts';
+import { mendFor } from './mender.ts';
+import { counted, freshFrom, isInput, isPrompt, removeSpans, spansOf, unansweredFrom } from './turns.ts';
+
+const UNDONE: Mend = {
+  type: 'history_edited',
+  reason: 'undone',
+  change: 'Took back the mends, since the API still refused the request.',
+  edits: [],
+  isTrial: false,
+};
+
+const DECLINED = 'the model declined to go on';
+const DECLINED_RESULT = noteOf(`The tool ran, and its effects stand. Its result was removed, because ${DECLINED}.`);
+
+/**
+ * The facts that leave a history ready for the next prompt. They must be stored in one write with the Exchange's end.
+ * `failure` is that of the latest LlmCall, unless a mend has answered it.
+ */
+export function closingFacts(before: Ledger, failure: Failure | null): Fact[] {
+  const facts: Fact[] = [];
+  let ledger = before;
+  function add(fact: Fact | undefined): void {
+    if (!fact) return;
+    facts.push(fact);
+    ledger = apply(ledger, fact);
+  }
+  if (before.trial && isRejection(failure)) add(UNDONE);
+  if (failure?.complaint) add(refusedInput(before, ledger, failure.complaint));
+  else if (!failure && before.phase === 'overflow' && before.messages.at(-1)?.role !== 'assistant')
+    add(roomToReply(ledger));
+  if (isRefusal(before)) add(declinedTurn(ledger.messages));
+  const tail = mendOf(ledger);
+  if (tail) facts.push({ type: 'history_mended', ...tail });
+  return facts;
+}
+
+/** An outage or an abort says nothing against a mend, and the history before it is known to be refused. */
+function isRejection(failure: Failure | null): boolean {
+  return failure?.kind === 'overflow' || failure?.kind === 'fatal';
+}
+
+/** Takes out the new input that the API refused. It ends both histories, the one on trial and the one put back. */
+function refusedInput(tried: Ledger, restored: Ledger, complaint: Complaint): Mend | undefined {
+  const mend = mendFor(tried, complaint);
+  if (!mend || mend.isTrial) return undefined;
+  const from = tried.trial ? freshFrom(tried) : 0;
+  const shift = restored.messages.length - tried.messages.length;
+  const edits = mend.edits.filter(({ at }) => at[0] >= from);
+  return { ...mend, edits: edits.map((edit) => ({ ...edit, at: edit.at.with(0, edit.at[0] + shift) as Place })) };
+}
+
+/** A history that fits, but leaves no room for a reply, would draw no error to mend it by. */
+function roomToReply(ledger: Ledger): Mend | undefined {
+  const mend = mendFor(ledger, { about: 'too_long' });
+  return mend && { ...mend, isTrial: false };
+}
+
+function isRefusal({ phase, llmCalls }: Ledger): boolean {
+  return phase === 'refused' || (phase === 'final' && llmCalls.at(-1)?.stopReason === 'refusal');
+}
+
+/**
+ * Removes what the model was answering when it refused. If that holds nothing new, or a refusal has already been blamed
+ * on these results, the cause lies earlier, and all goes back to the prompt that led here.
+ */
+function declinedTurn(messages: Message[]): Mend | undefined {
+  const unanswered = unansweredFrom(messages);
+  const results = isInput(messages[unanswered]) ? [] : blocksOf(messages[unanswered]?.content ?? []);
+  const blanked = results.flatMap((block, index): Edit[] => {
+    const isLoops = block.type === 'tool_result' && !/succeeded|failed/.test(outcomeOf(block));
+    return isLoops ? [] : [{ at: [unanswered, index], note: DECLINED_RESULT }];
+  });
+  const isRepeat = results.some((block) => block.type === 'tool_result' && block.content === DECLINED_RESULT);
+  const goesBack = isRepeat || (blanked.length === 0 && !messages.slice(unanswered).some(isPrompt));
+  const from = goesBack ? messages.slice(0, unanswered).findLastIndex(isPrompt) : unanswered;
+  // The loop's own notes stay, since they may be all that tells of a call.
+  const spans = spansOf(messages).filter(([start]) => {
+    const first = messages[start] as Message;
+    return start >= from && (isPrompt(first) || !isInput(first)) && blocksOf(first.content)[0]?.type !== 'compaction';
+  });
+  const edits = [...(goesBack ? [] : blanked), ...removeSpans(messages, spans, DECLINED)];
+  const count = spans.reduce((sum, [start, end]) => sum + end - start, Number(!goesBack && blanked.length > 0));
+  const change = `Removed the turn that the model refused: ${counted(count, 'message')}.`;
+  return edits.length > 0 ? { type: 'history_edited', reason: 'refusal', change, edits, isTrial: false } : undefined;
+}

@@ -1,0 +1,128 @@
+import { type Located, locateBlocks } from '../history/edit.ts';
+import { isNote } from '../history/input.ts';
+import { openServerCalls } from '../history/mend.ts';
+import { blocksOf, isServerCall, isThinking, type Message } from '../history/message.ts';
+import type { Mend } from '../ledger/fact.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Failure } from '../model/report.ts';
+import type { Complaint } from './complaint.ts';
+import { removeBlocks } from './remove.ts';
+import { shrink } from './shrink.ts';
+import { counted, freshFrom, isInput, removeSpans, spansOf, unansweredFrom } from './turns.ts';
+
+/** How many mends are tried for one reply. */
+const MAX_MENDS = 10;
+/** The API often names one block at a time. After this many mends, every block like the named one goes with it. */
+const PATIENCE = 6;
+
+type Proposal = Omit<Mend, 'type'> | undefined;
+type Named = Extract<Complaint, { places: unknown }>;
+
+/** The mend after which the call is worth making again, if there is one. */
+export function trialMend(ledger: Ledger, { complaint }: Failure): Mend | undefined {
+  // A summary that is too long to ask for is skipped, and the reply's own request shows whether anything must go.
+  if (!complaint || (complaint.about === 'too_long' && ledger.llmCalls.at(-1)?.purpose === 'compaction'))
+    return undefined;
+  const mend = (ledger.trial?.mends ?? 0) < MAX_MENDS ? mendFor(ledger, complaint) : undefined;
+  return mend?.isTrial ? mend : undefined;
+}
+
+/** The least change that answers a complaint. One that is no trial changes the new input, and ends the Exchange. */
+export function mendFor(ledger: Ledger, complaint: Complaint): Mend | undefined {
+  const proposal = propose(ledger, complaint);
+  const isChange = proposal && (proposal.edits.length > 0 || /thinking|container/.test(proposal.reason));
+  return isChange ? { type: 'history_edited', ...proposal } : undefined;
+}
+
+function propose(ledger: Ledger, complaint: Complaint): Proposal {
+  switch (complaint.about) {
+    case 'thinking':
+      return dropThinking(ledger);
+    case 'container':
+      return dropContainer(ledger);
+    case 'too_long':
+    case 'too_large':
+      return shrink(ledger, complaint.about, complaint.room);
+    default:
+      return removeNamed(ledger, complaint);
+  }
+}
+
+function dropThinking({ messages }: Ledger): Proposal {
+  const count = locateBlocks(messages).filter(({ block }) => isThinking(block)).length;
+  const change = `Removed ${counted(count, 'thinking block')} that the API no longer takes.`;
+  return count > 0 ? { reason: 'thinking', change, edits: [], isTrial: true } : undefined;
+}
+
+/** Code that was waiting for a tool's result is lost with its container. */
+function dropContainer({ messages, container }: Ledger): Proposal {
+  if (container === null) return undefined;
+  const { ids } = openServerCalls(messages);
+  const open = locateBlocks(messages).filter(({ block }) => isServerCall(block) && ids.has(block.id));
+  const change = 'Dropped the container that the API refused, and its files with it.';
+  return { reason: 'container', change, edits: removeBlocks(messages, open), isTrial: true };
+}
+
+function removeNamed(ledger: Ledger, complaint: Named): Proposal {
+  const { messages } = ledger;
+  const { about: reason, field } = complaint;
+  const fresh = freshFrom(ledger);
+  const blocks = locateBlocks(messages);
+  const withField = blocks.filter(({ block }) => field !== undefined && Object.hasOwn(block, field));
+  if (field && withField.length > 0) {
+    const change = `Removed the field ${field}, which the API refused, from ${counted(withField.length, 'block')}.`;
+    return { reason, change, edits: withField.map(({ at }) => ({ at, omit: field })), isTrial: true };
+  }
+  let targets = targetsOf(ledger, complaint, blocks);
+  if (targets.some(({ block }) => isThinking(block))) return dropThinking(ledger);
+  const isTrial = targets.every(({ at }) => at[0] < fresh);
+  const [first] = targets;
+  if (first && isTrial && (ledger.trial?.mends ?? 0) >= PATIENCE) {
+    const isAlike = ({ at, block }: Located): boolean =>
+      block.type === first.block.type && messages[at[0]]?.role === messages[first.at[0]]?.role;
+    targets = blocks.slice(blocks.indexOf(first)).filter((each) => each.at[0] < fresh && isAlike(each));
+  }
+  // A call cannot leave without its results, and a note that is refused shows that the block was not the trouble.
+  if (first && !targets.some(({ block }) => block.type === 'tool_use' || isMended(block))) {
+    const types = [...new Set(targets.map(({ block }) => block.type))].join(' or ');
+    const change = `Removed ${counted(targets.length, `${types} block`)} that the API refused.`;
+    return { reason, change, edits: removeBlocks(messages, targets), isTrial };
+  }
+  const named = new Set([...complaint.places, ...targets.map(({ at }) => at)].map(([index]) => index));
+  const spans = spansOf(messages.slice(0, fresh)).filter(([from, to]) =>
+    messages.slice(from, to).some((message, offset) => named.has(from + offset) && !isLoopNote(message)),
+  );
+  const change = `Removed ${counted(spans.length, 'turn')} that the API refused.`;
+  return { reason, change, edits: removeSpans(messages, spans, 'the API refused it'), isTrial: true };
+}
+
+/** The blocks to remove. Where the error leaves a choice, the likeliest go first, and the new input last. */
+function targetsOf(ledger: Ledger, { places, isGuess, isExcess }: Named, blocks: Located[]): Located[] {
+  const { messages } = ledger;
+  const named = new Set(places.map((place) => place.join()));
+  // To name a user message is to name its blocks.
+  const targets = blocks.filter(
+    ({ at }) => named.has(at.join()) || (at.length === 2 && named.has(`${at[0]}`) && messages[at[0]]?.role === 'user'),
+  );
+  if (!isGuess) return targets;
+  const [unanswered, fresh] = [unansweredFrom(messages), freshFrom(ledger)];
+  const old = targets.filter(({ at }) => at[0] < fresh);
+  const choices = isExcess
+    ? [old.slice(0, Math.ceil(old.length / (ledger.trial ? 2 : 4)))]
+    : [
+        old.filter(({ at }) => at[0] >= unanswered),
+        // Media that the API took before can go bad if it is fetched anew each time.
+        old.filter(({ block }) => /^(url|file)$/.test(Object(Object(block).source).type)),
+        old,
+      ];
+  return choices.find((choice) => choice.length > 0) ?? targets;
+}
+
+function isMended(block: Located['block']): boolean {
+  const blocks = block.type === 'tool_result' ? blocksOf((block.content ?? []) as Message['content']) : [block];
+  return blocks.length > 0 && blocks.every(isNote);
+}
+
+function isLoopNote(message: Message): boolean {
+  return isInput(message) && typeof message.content === 'string' && blocksOf(message.content).every(isNote);
+}
