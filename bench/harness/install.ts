@@ -30,8 +30,8 @@ export function install({ build }: { build: boolean }): void {
   const copy = installed('turnchart');
   rmSync(copy, { recursive: true, force: true });
   for (const part of ['package.json', 'dist']) cpSync(join(rootFolder, part), join(copy, part), { recursive: true });
-  // A peer may bring another major version of one of our dependencies.
-  for (const name of Object.keys(manifestIn(rootFolder).dependencies)) {
+  // A peer may bring another major version of one of our dependencies. The command needs tsx for our agent module.
+  for (const name of [...Object.keys(manifestIn(rootFolder).dependencies), 'tsx']) {
     const link = join(copy, 'node_modules', name);
     mkdirSync(dirname(link), { recursive: true });
     symlinkSync(join(rootFolder, 'node_modules', name), link, 'junction');

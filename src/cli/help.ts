@@ -42,7 +42,7 @@ Usage: turnchart run --agent <module> [options] <prompt>
 A prompt of "-" is read from stdin.
 
 Options:
-  --agent <module>     A TypeScript or JavaScript file
+  --agent <module>     A JavaScript file, or a TypeScript one (needs tsx)
   --max-turns <n>      Allow n assistant turns per Exchange (0: no limit)
   --store <file>       Keep the conversation in this SQLite file (needs libsql)
   --conversation <id>  The stored conversation to continue or begin

@@ -5,7 +5,9 @@ import type { Agent } from '../index.ts';
 import { CommandError, usageError } from './exit.ts';
 import { mustBeFile, openStore } from './files.ts';
 import type { RunOptions } from './run-options.ts';
-import { enableTypeScript } from './typescript.ts';
+import { enableTypeScript, isTypeScript } from './typescript.ts';
+
+const INSTALL_TSX = 'TypeScript needs tsx, which is not installed. Run: npm install --save-dev tsx';
 
 /** The module's agent, with the store that the flags name. */
 export async function loadAgent({ module, store, conversationId, resume }: RunOptions): Promise<Agent> {
@@ -19,11 +21,14 @@ export async function loadAgent({ module, store, conversationId, resume }: RunOp
 
 async function importModule(path: string): Promise<unknown> {
   mustBeFile(path, 'agent module');
-  enableTypeScript();
+  // A JavaScript module gets tsx too, where it is installed, since it may import TypeScript.
+  const hasTsx = await enableTypeScript();
+  if (!hasTsx && isTypeScript(path)) throw new CommandError(`could not load ${path}. ${INSTALL_TSX}`);
   try {
     return await import(pathToFileURL(resolve(path)).href);
   } catch (error) {
-    throw new CommandError(`could not load ${path}: ${describeFailure(error)}`);
+    const mend = !hasTsx && Object(error).code === 'ERR_UNKNOWN_FILE_EXTENSION' ? `\n${INSTALL_TSX}` : '';
+    throw new CommandError(`could not load ${path}: ${describeFailure(error)}${mend}`);
   }
 }
 

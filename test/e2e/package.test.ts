@@ -99,6 +99,12 @@ test('installed from a git URL, it builds itself and the demo runs', { timeout: 
   await expectDemo(folder);
 });
 
+test('installing it brings no compiler', () => {
+  const { packages } = JSON.parse(readFileSync(join(consumer, 'package-lock.json'), 'utf8'));
+  expect(Object.keys(packages)).toContain('node_modules/turnchart');
+  expect(Object.keys(packages).filter((path) => /\/(tsx|typescript|@?esbuild)(\/|$)/.test(path))).toEqual([]);
+});
+
 test("installed, it serves the inspector's page", async () => {
   const demo = startProgram(process.execPath, ['node_modules/.bin/turnchart', 'demo', '--inspect'], { cwd: consumer });
   await demo.printed('Press Ctrl-C');
@@ -132,20 +138,50 @@ describe('a CommonJS project with its own copy', () => {
   const agent = `import { createAgent } from 'turnchart';
 import { fakeApi } from 'turnchart/testing';
 export default createAgent({ client: fakeApi(['Hello']).client, model: 'm' });`;
-  const run = (command, ...args) => {
-    writeFileSync(join(consumer, 'agent.ts'), agent);
-    return startProgram(process.execPath, [command, 'run', '--agent', 'agent.ts', ...args, 'Go'], { cwd: consumer })
-      .ended;
+  const files = {
+    'agent.ts': agent,
+    'agent.mts': agent,
+    'agent.mjs': agent,
+    'agent.cjs': `const { createAgent } = require('turnchart');
+module.exports = createAgent({ client: require('turnchart/testing').fakeApi(['Hello']).client, model: 'm' });`,
+    'wrapper.mjs': "export { default } from './agent.mts';",
   };
+  const run = (file, { command = 'node_modules/.bin/turnchart', flags = [] } = {}) =>
+    startProgram(process.execPath, [command, 'run', '--agent', file, ...flags, 'Go'], { cwd: consumer }).ended;
+  const answered = { code: 0, stdout: 'Hello\n' };
+  const toldToInstall = (what) => ({ code: 1, stderr: expect.stringContaining(`npm install ${what}`) });
 
-  test('runs a TypeScript agent', async () => {
-    expect(await run('node_modules/.bin/turnchart')).toMatchObject({ code: 0, stdout: 'Hello\n' });
+  beforeAll(() => {
+    for (const [file, source] of Object.entries(files)) writeFileSync(join(consumer, file), source);
+  });
+
+  test.each(['agent.mjs', 'agent.cjs'])('runs %s without tsx', async (file) => {
+    expect(await run(file)).toMatchObject(answered);
+  });
+
+  test.each(['agent.ts', 'agent.mts'])('is told to install tsx for %s', async (file) => {
+    expect(await run(file)).toMatchObject(toldToInstall('--save-dev tsx'));
+  });
+
+  // A newer Node reads this much TypeScript by itself.
+  test.skipIf(process.features.typescript)(
+    'is told to install tsx for JavaScript that imports TypeScript',
+    async () => {
+      expect(await run('wrapper.mjs')).toMatchObject(toldToInstall('--save-dev tsx'));
+    },
+  );
+
+  test.each(Object.keys(files))('runs %s with tsx', async (file) => {
+    expect(await withPackages(['tsx'], () => run(file))).toMatchObject(answered);
   });
 
   test('is served by that copy even from a command installed elsewhere, and is told to install libsql', async () => {
     // The other command could find libsql, so only the project's own copy would miss it.
-    const ended = await run(join(clone, manifest.bin.turnchart), '--store', 'chat.db');
-    expect(ended).toMatchObject({ code: 1, stderr: expect.stringContaining('npm install libsql') });
+    const ended = await run('agent.mjs', {
+      command: join(clone, manifest.bin.turnchart),
+      flags: ['--store', 'chat.db'],
+    });
+    expect(ended).toMatchObject(toldToInstall('libsql'));
   });
 });
 
