@@ -1,32 +1,31 @@
 import { setImmediate as nextTask, setTimeout as sleep } from 'node:timers/promises';
-import { median } from './median.ts';
+import { GCProfiler, type GCProfilerResult } from 'node:v8';
 import type { Trial } from './trial.ts';
 
 type Run = () => Promise<unknown>;
 
-const WARM_UP_MS = 2000;
-const SAMPLE_MS = 120;
-const MEASURE_MS = 600;
+export const WARM_UP_MS = 5000;
+const PROMOTED_MS = 800;
 
 function cpuMs(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
 }
 
-/** The mean CPU time of `run`, which is called at least once, and until the budget is spent. */
-export async function spend(run: Run, budgetMs: number): Promise<number> {
-  const start = cpuMs();
+/** Calls `run` at least once, and until the budget is spent. Times are the CPU of all of the process's threads. */
+export async function spend(run: Run, budgetMs: number): Promise<{ runs: number; fromMs: number; untilMs: number }> {
+  const fromMs = cpuMs();
   let runs = 0;
   do {
     await run();
     // An endpoint in process never yields to the event loop, as a network does.
     await nextTask();
     runs++;
-  } while (cpuMs() - start < budgetMs);
-  return (cpuMs() - start) / runs;
+  } while (cpuMs() - fromMs < budgetMs);
+  return { runs, fromMs, untilMs: cpuMs() };
 }
 
-export const warmUp = (run: Run): Promise<number> => spend(run, WARM_UP_MS);
+export const warmUp = (run: Run): Promise<unknown> => spend(run, WARM_UP_MS);
 
 async function settledHeap(): Promise<number> {
   if (!globalThis.gc) throw new Error('Measuring the heap needs node --expose-gc.');
@@ -38,19 +37,27 @@ async function settledHeap(): Promise<number> {
   return heapUsed + arrayBuffers;
 }
 
-/** Milliseconds of CPU for one Exchange, over all of the process's threads. */
-async function cpu(run: Run): Promise<number> {
-  const cold = await warmUp(run);
-  // Beside an Exchange this long, compilation is too small to be worth a second one.
-  if (cold > 2 * WARM_UP_MS) return cold;
-  const samples: number[] = [];
-  const start = cpuMs();
-  while (cpuMs() - start < MEASURE_MS) samples.push(await spend(run, SAMPLE_MS));
-  return median(samples);
+function oldBytes({ heapSpaceStatistics }: GCProfilerResult['statistics'][number]['afterGC']): number {
+  return heapSpaceStatistics
+    .filter(({ spaceName }) => spaceName === 'old_space' || spaceName === 'large_object_space')
+    .reduce((sum, { spaceUsedSize }) => sum + spaceUsedSize, 0);
+}
+
+/** Bytes that collections of the young generation move to the old one, for each Exchange. */
+export async function promoted(run: Run): Promise<number> {
+  const profiler = new GCProfiler();
+  profiler.start();
+  const { runs } = await spend(run, PROMOTED_MS);
+  const moved = profiler
+    .stop()
+    .statistics.filter(({ gcType }) => gcType === 'Scavenge')
+    // A sweep of the old generation can end during a scavenge, and shrink it.
+    .map(({ beforeGC, afterGC }) => Math.max(0, oldBytes(afterGC) - oldBytes(beforeGC)));
+  return moved.reduce((sum, bytes) => sum + bytes, 0) / runs;
 }
 
 /** Milliseconds from start to end of the second Exchange. */
-async function wall(run: Run): Promise<number> {
+export async function wall(run: Run): Promise<number> {
   await run();
   const start = performance.now();
   await run();
@@ -58,7 +65,7 @@ async function wall(run: Run): Promise<number> {
 }
 
 /** Bytes for each of many Exchanges that all wait in a tool. */
-async function liveHeap(run: Run, trial: Trial): Promise<number> {
+export async function liveHeap(run: Run, trial: Trial): Promise<number> {
   const { live = 1 } = trial.workload;
   const whileHeld = async (): Promise<number> => {
     const release = Promise.withResolvers<void>();
@@ -82,7 +89,7 @@ async function liveHeap(run: Run, trial: Trial): Promise<number> {
 }
 
 /** Bytes by which the heap has grown once the Exchanges are over. */
-async function keptHeap(run: Run, trial: Trial): Promise<number> {
+export async function keptHeap(run: Run, trial: Trial): Promise<number> {
   const { repeats = 1 } = trial.workload;
   const heapAfter = async (exchanges: number): Promise<number> => {
     for (let done = 0; done < exchanges; done++) await spend(run, 0);
@@ -93,10 +100,3 @@ async function keptHeap(run: Run, trial: Trial): Promise<number> {
   const before = await heapAfter(repeats / 10);
   return (await heapAfter(repeats)) - before;
 }
-
-export const meters = { cpu, wall, liveHeap, keptHeap } satisfies Record<
-  string,
-  (run: Run, trial: Trial) => Promise<number>
->;
-
-export type Meter = keyof typeof meters;

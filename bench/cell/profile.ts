@@ -14,7 +14,7 @@ export async function profile(run: () => Promise<unknown>, file: string): Promis
   await session.post('Profiler.enable');
   await session.post('Profiler.setSamplingInterval', { interval: 250 });
   await session.post('Profiler.start');
-  const each = await spend(run, PROFILE_MS);
+  const { runs, fromMs, untilMs } = await spend(run, PROFILE_MS);
   const { profile } = await session.post('Profiler.stop');
   writeFileSync(file, JSON.stringify(profile));
   printShares(
@@ -25,7 +25,7 @@ export async function profile(run: () => Promise<unknown>, file: string): Promis
   printShares('function', profile, ({ url, functionName, lineNumber }) => {
     return `${functionName || '(anonymous)'}  ${url.split('node_modules/').at(-1)}:${lineNumber + 1}`;
   });
-  return each;
+  return (untilMs - fromMs) / runs;
 }
 
 const packageOf = (url: string): string | undefined => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(url)?.[1];

@@ -32,20 +32,23 @@ function message(id: string, blocks: Reply, stop_reason: string): Reply {
   ];
 }
 
-export function textReply(id: string, pieces: string[]): Reply {
+function textBlock(pieces: string[]): Reply {
   const deltas = pieces.map((text) => ({ type: 'text_delta', text }));
-  return message(id, block(0, { type: 'text', text: '' }, deltas), 'end_turn');
+  return block(0, { type: 'text', text: '' }, deltas);
 }
 
-/** `pauseMs` is how long the model takes to write each call. */
-export function toolReply(id: string, inputs: ToolInput[], pauseMs: number): Reply {
-  const blocks = inputs.flatMap((input, index) => {
+export const textReply = (id: string, pieces: string[]): Reply => message(id, textBlock(pieces), 'end_turn');
+
+/** Some text, if there are `pieces`, and then the calls. `pauseMs` is how long the model takes to write each call. */
+export function toolReply(id: string, pieces: string[], inputs: ToolInput[], pauseMs: number): Reply {
+  const texts = pieces.length > 0 ? [textBlock(pieces)] : [];
+  const calls = inputs.map((input, index) => {
     const json = JSON.stringify(input);
     const deltas = Array.from({ length: Math.ceil(json.length / INPUT_PIECE) }, (_, piece) => ({
       type: 'input_json_delta',
       partial_json: json.slice(piece * INPUT_PIECE, (piece + 1) * INPUT_PIECE),
     }));
-    return block(index, { type: 'tool_use', id: `toolu_${input.id}`, name, input: {} }, deltas, pauseMs);
+    return block(texts.length + index, { type: 'tool_use', id: `toolu_${input.id}`, name, input: {} }, deltas, pauseMs);
   });
-  return message(id, blocks, 'tool_use');
+  return message(id, [...texts, ...calls].flat(), 'tool_use');
 }

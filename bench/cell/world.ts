@@ -11,6 +11,8 @@ export interface World {
   thread: boolean;
   /** Whether the tool may be declared free of side effects. */
   readOnly: boolean;
+  /** Present if each call needs approval. It resolves when that is given. */
+  askApproval?: () => Promise<void>;
 }
 
 /** Runs one whole Exchange in a fresh conversation, and reports its text as it streams. */

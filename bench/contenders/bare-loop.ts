@@ -13,6 +13,7 @@ export const prepare: Prepare = (world) => {
     const messages: Anthropic.MessageParam[] = [{ role: 'user', content: prompt }];
     while (true) {
       const calls: Anthropic.ToolUseBlockParam[] = [];
+      let text = '';
       let json = '';
       for await (const event of await client.messages.create({
         model,
@@ -22,13 +23,16 @@ export const prepare: Prepare = (world) => {
         stream: true,
       })) {
         if (event.type === 'content_block_delta') {
-          if (event.delta.type === 'text_delta') onText(event.delta.text);
+          if (event.delta.type === 'text_delta') {
+            text += event.delta.text;
+            onText(event.delta.text);
+          }
           if (event.delta.type === 'input_json_delta') json += event.delta.partial_json;
         } else if (event.type === 'content_block_start' && event.content_block.type === 'tool_use') {
           calls.push(event.content_block);
           json = '';
         } else if (event.type === 'content_block_stop') {
-          const call = calls[event.index];
+          const call = calls.at(-1);
           if (call) call.input = JSON.parse(json);
         }
       }
@@ -38,7 +42,8 @@ export const prepare: Prepare = (world) => {
         tool_use_id: id,
         content: await world.runTool(inputSchema.parse(input)),
       }));
-      messages.push({ role: 'assistant', content: calls }, { role: 'user', content: await Promise.all(results) });
+      const content = text ? [{ type: 'text' as const, text }, ...calls] : calls;
+      messages.push({ role: 'assistant', content }, { role: 'user', content: await Promise.all(results) });
     }
   };
 };

@@ -9,5 +9,10 @@ const script = scriptOf(workload);
 const { fetch } = new Endpoint(script, undefined);
 
 export default createAgent(
-  optionsFor({ fetch, runTool: async () => script.result, thread: workload.thread ?? false, readOnly: false }),
+  optionsFor({
+    fetch,
+    runTool: async ({ id }) => script.results[id] as string,
+    thread: workload.thread ?? false,
+    readOnly: false,
+  }),
 );

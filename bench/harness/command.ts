@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { scriptOf, type Workload } from '../cell/workload.ts';
 import { prompt } from '../cell/world.ts';
+import { environment, type Figure } from './cell-process.ts';
 import { benchFolder, installed } from './install.ts';
-import { environment, type Figure } from './measure.ts';
 
 export const command = join(installed('turnchart'), 'dist/src/cli/main.js');
 
@@ -50,7 +50,8 @@ export async function timeJsonStream(
   }
   await closed;
   if (child.killed) return { ...elapsed, exchange: Number.POSITIVE_INFINITY };
-  const { text, toolCalls, result } = scriptOf(workload);
-  assert.deepEqual(told, { text, results: Array(toolCalls).fill(result), stopReason: 'end_turn' });
+  const { texts, results } = scriptOf(workload);
+  told.results.sort();
+  assert.deepEqual(told, { text: texts.join(''), results: results.sort(), stopReason: 'end_turn' });
   return elapsed;
 }

@@ -1,7 +1,9 @@
 import type { Workload } from '../cell/workload.ts';
+import type { Figure } from './cell-process.ts';
 import { timeJsonStream } from './command.ts';
 import { amount, table, times } from './format.ts';
-import { type Figure, measure, overRounds, profileAs } from './measure.ts';
+import { measureCpu, profileAs } from './measure.ts';
+import { median } from './median.ts';
 import { choose, type Options, UsageError } from './options.ts';
 import { chain, reference } from './rows.ts';
 
@@ -39,16 +41,15 @@ export async function timeDoors(options: Options): Promise<string> {
     const [[door], [load]] = [chosenDoors, chosenLoads];
     const workload = load?.sizes.at(-1);
     if (!door?.entrant || !workload) throw new UsageError('--profile cannot follow the command into its own process.');
-    return profileAs(`${load?.id}-${door.id}`, (file) => timeDoor(door, workload, options.timeout, file));
+    return profileAs(`${load?.id}-${door.id}`, { entrant: door.entrant, workload });
   }
   const body: string[][] = [];
   for (const door of chosenDoors) {
     const cells: string[] = [];
     for (const { id, sizes } of chosenLoads) {
-      const figures: Figure[] = [];
-      for (const workload of sizes)
-        figures.push(await overRounds(options.rounds, () => timeDoor(door, workload, options.timeout)));
-      cells.push(growth(figures));
+      const rounds: Figure[][] = [];
+      while (rounds.length < options.rounds) rounds.push(await timeDoor(door, sizes, options.timeout));
+      cells.push(growth(sizes.map((_, size) => median(rounds.map((figures) => figures[size] ?? Number.NaN)))));
       console.error(`${door.id}  ${id}  ${cells.at(-1)}`);
     }
     body.push([door.title, ...cells]);
@@ -56,9 +57,15 @@ export async function timeDoors(options: Options): Promise<string> {
   return table(['CPU time for one Exchange', ...chosenLoads.map(({ title }) => title)], body);
 }
 
-async function timeDoor({ entrant }: Door, workload: Workload, timeout: number, profileTo?: string): Promise<Figure> {
-  if (entrant) return measure({ entrant, workload, meter: 'cpu', profileTo }, timeout);
-  return (await timeJsonStream(workload, timeout)).exchange;
+/** The sizes are interleaved, so that their ratio holds on a noisy machine. */
+async function timeDoor({ entrant }: Door, sizes: Workload[], timeout: number): Promise<Figure[]> {
+  if (entrant) {
+    const cells = sizes.map((workload) => ({ entrant, workload }));
+    return (await measureCpu(cells, timeout)).map(({ figure }) => figure);
+  }
+  const figures: Figure[] = [];
+  for (const workload of sizes) figures.push((await timeJsonStream(workload, timeout)).exchange);
+  return figures;
 }
 
 function growth(figures: Figure[]): string {

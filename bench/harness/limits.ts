@@ -1,12 +1,15 @@
 import type { Workload } from '../cell/workload.ts';
 import { bundleMainEntry } from './bundle.ts';
+import type { Figure } from './cell-process.ts';
 import { command, timeJsonStream, timeNode } from './command.ts';
 import { amount, kilobytes, milliseconds, table } from './format.ts';
-import { type Figure, measure, overRounds } from './measure.ts';
+import { measure } from './measure.ts';
+import { median } from './median.ts';
 import { choose, type Options, UsageError } from './options.ts';
 import { reference } from './rows.ts';
 
 const SOAK_TIMEOUT_SECONDS = 900;
+const STARTS_PER_ROUND = 5;
 
 interface Limit {
   id: string;
@@ -16,15 +19,17 @@ interface Limit {
 
 const keptBy = (entrant: string, sizes: Workload[]) => async (): Promise<string> => {
   const kept: Figure[] = [];
-  for (const workload of sizes)
-    kept.push(await measure({ entrant, workload, meter: 'keptHeap' }, SOAK_TIMEOUT_SECONDS));
+  for (const workload of sizes) kept.push(await measure({ entrant, workload }, 'keptHeap', SOAK_TIMEOUT_SECONDS));
   return kept.map((bytes) => amount(bytes, 'keptHeap')).join(' → ');
 };
 
 const startUp =
   (time: (options: Options) => Figure | Promise<Figure>) =>
-  async (options: Options): Promise<string> =>
-    milliseconds(await overRounds(options.rounds, async () => time(options)));
+  async (options: Options): Promise<string> => {
+    const figures: Figure[] = [];
+    while (figures.length < STARTS_PER_ROUND * options.rounds) figures.push(await time(options));
+    return milliseconds(median(figures));
+  };
 
 const sizeBeyond = (packages: string[]) => async (): Promise<string> =>
   kilobytes((await bundleMainEntry(packages)).gzippedBytes);

@@ -28,8 +28,8 @@ Flags
   -w, --rows a,b        only these rows
   -c, --contenders a,b  only these contenders, or these doors
   -t, --transport name  only "process" or "http" (peers)
-  -r, --rounds n        fresh processes for each cell (2)
-      --timeout s       how long a cell of peers or doors may take (20)
+  -r, --rounds n        fresh processes for each cell (1)
+      --timeout s       how long a cell of peers or doors may take to answer (20)
       --profile         write a CPU profile of one row and one contender or door, and print its summary
       --no-build        measure dist/ as it stands
       --write           put the results into docs/performance.md`;
@@ -55,7 +55,7 @@ export function readOptions(): Options {
       rows: { type: 'string', short: 'w' },
       contenders: { type: 'string', short: 'c' },
       transport: { type: 'string', short: 't' },
-      rounds: { type: 'string', short: 'r', default: '2' },
+      rounds: { type: 'string', short: 'r', default: '1' },
       timeout: { type: 'string', default: '20' },
       profile: { type: 'boolean', default: false },
       build: { type: 'boolean', default: true },
