@@ -1,6 +1,7 @@
 /** Far above real data, and far below the depth at which `JSON.stringify` overflows the stack. */
 const MAX_DEPTH = 256;
 const OPAQUE = /^(Promise|Response|(Async)?Generator|ReadableStream|Blob|File|ArrayBuffer|Uint8Array)$/;
+const FAILURE_FIELDS = ['error', 'type', 'code', 'status', 'statusCode', 'statusText', 'reason', 'message'];
 const TOO_DEEP = 'is circular, or nested too deeply';
 
 /**
@@ -40,12 +41,14 @@ export function findUnsendable(value: unknown, depth = 0): string | undefined {
 export function stringify(value: unknown): string | undefined {
   return JSON.stringify(value, function (this: Record<string, unknown>, key, item: unknown) {
     const original = this[key];
-    const kind = typeof original === 'object' && Object.prototype.toString.call(original).slice(8, -1);
+    const kind = typeof original === 'object' && kindOf(original);
+    // An HTTP client's error holds the request's headers, in its fields or in what its `toJSON` gives.
+    if (kind === 'Error' || original instanceof Error) return messageOf(original);
+    if (item instanceof Error) return messageOf(item);
     if (kind && OPAQUE.test(kind)) throw new TypeError(`it holds an unread ${kind}, where text or JSON is needed`);
     if (typeof item === 'bigint') return item.toString();
     if (item instanceof Map) return Object.fromEntries(item);
     if (item instanceof Set) return [...item];
-    if (item instanceof Error) return { ...item, name: item.name, message: item.message };
     return item;
   });
 }
@@ -61,13 +64,22 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** What a thrown value says, whatever it is. */
+/** An error from another realm, such as a `vm` context, is no instance of our `Error`. */
+export function isError(value: unknown): boolean {
+  return value instanceof Error || kindOf(value) === 'Error';
+}
+
+function kindOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice(8, -1);
+}
+
+/** What a thrown value says, whatever it is. Of an object with no message, only the fields that name a failure are told. */
 export function messageOf(thrown: unknown): string {
   try {
     const { message } = Object(thrown) as { message?: unknown };
     if (typeof message === 'string' && message.trim()) return message.toWellFormed();
-    const text = isObject(thrown) && !(thrown instanceof Error) ? stringify(thrown) : String(thrown);
-    if (text?.trim()) return text.toWellFormed();
+    const text = isObject(thrown) && !isError(thrown) ? JSON.stringify(thrown, FAILURE_FIELDS) : String(thrown);
+    if (text.trim() && text !== '{}') return text.toWellFormed();
   } catch {
     // A getter that throws, or a cycle: there is nothing to quote.
   }

@@ -10,6 +10,7 @@ import {
   type ToolResult,
   type ToolUse,
 } from './message.ts';
+import { resultsContent } from './results.ts';
 
 /** A change to the end of a history: its first `keep` messages stay, and `tail` follows them. */
 export interface TailEdit {
@@ -93,10 +94,12 @@ function answerOpenCalls(tail: Message[], answer: (call: ToolUse, index: number)
   const later = tail.slice(replyEnd).flatMap(({ content }) => blocksOf(content));
   const results = new Map(later.flatMap((block) => (block.type === 'tool_result' ? [[block.tool_use_id, block]] : [])));
   if (calls.every(({ id }) => results.has(id)) || tail.slice(replyEnd).some(({ role }) => role !== 'user')) return;
-  const answers: Block[] = calls.map((call, index) => results.get(call.id) ?? answer(call, index));
+  const answers = calls.map((call, index) => results.get(call.id) ?? answer(call, index));
   tail.splice(replyEnd, tail.length, {
     role: 'user',
-    content: answers.concat(later.filter((block) => !answers.includes(block))),
+    content: resultsContent(answers, () => true).concat(
+      later.filter((block) => !answers.includes(block as ToolResult)),
+    ),
   });
 }
 

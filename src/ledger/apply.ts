@@ -1,7 +1,8 @@
 import { compacted } from '../history/compaction.ts';
 import { inputMessage, nudgeMessage, quotedMessage } from '../history/input.ts';
-import { applyEdit, withoutThinking } from '../history/mend.ts';
+import { applyEdit, openServerCalls, withoutThinking } from '../history/mend.ts';
 import { isToolUse, type ToolResult, textOf } from '../history/message.ts';
+import { resultsContent } from '../history/results.ts';
 import type { Fact, KeptReply } from './fact.ts';
 import { EMPTY_LEDGER, type Ledger, NO_ROUND, pendingApproval, type Round } from './ledger.ts';
 import { applyMend, trialWith } from './mends.ts';
@@ -94,7 +95,10 @@ export function apply(ledger: Ledger, fact: Fact): Ledger {
       const streak = extendStreak(ledger.streak, round.calls, content);
       return {
         ...ledger,
-        messages: append(messages, { role: 'user', content }),
+        messages: append(messages, {
+          role: 'user',
+          content: resultsContent(content, () => openServerCalls(messages).ids.size === 0),
+        }),
         phase: 'results',
         round: NO_ROUND,
         streak,

@@ -1,4 +1,4 @@
-import { copyJson, isObject, messageOf, stringify } from '../history/json.ts';
+import { copyJson, isError as isAnError, isObject, messageOf, stringify } from '../history/json.ts';
 import { resultBlock } from '../history/mend.ts';
 import { callerOf, type ToolResult, type ToolUse } from '../history/message.ts';
 import { type Part, textIn, truncate } from '../history/truncate.ts';
@@ -55,6 +55,7 @@ const BLOCKS = new Map<unknown, [fields: string[], isShaped: (block: Record<stri
 /** Turns whatever a tool returned into content that the API takes. */
 export function outputOf(value: unknown, isError: boolean): ToolOutput {
   try {
+    if (typeof value === 'object' && isAnError(value)) return { content: messageOf(value), isError: true };
     const parts: unknown[] = Array.isArray(value) ? value : [value];
     if (typeof value !== 'string' && parts.length > 0 && parts.every(isPart))
       return { content: cleanParts(parts), isError };
@@ -93,12 +94,14 @@ function cleanParts(parts: Part[]): ToolContent {
 /** A call's result, cut to `limit` characters of text. */
 export function settlementOf(call: ToolUse, { content, isError }: ToolOutput, limit: number): Settlement {
   // Errors, and the answers to calls made from code, can hold nothing but text.
-  const isTextOnly = isError || callerOf(call) !== undefined;
+  const isFromCode = callerOf(call) !== undefined;
+  const isTextOnly = isError || isFromCode;
   const whole =
     isTextOnly && typeof content !== 'string'
       ? content.map((part) => textIn(part) ?? `[${part.type} left out]`).join('\n')
       : content;
-  const cut = truncate(whole, limit);
+  // Code parses its answer, which never enters the model's context.
+  const cut = isFromCode ? whole : truncate(whole, limit);
   const result = resultBlock(call, cut);
   if (isError) result.is_error = true;
   return { outcome: isError ? 'failed' : 'succeeded', result, uncut: cut === whole ? undefined : whole };

@@ -1,5 +1,6 @@
 import { readInput } from '../history/input.ts';
 import { blocksOf, type Message, type Prompt, textOf } from '../history/message.ts';
+import { besideResults } from '../history/results.ts';
 import type { ExchangeEvent, InputSource } from '../ledger/events.ts';
 import type { Decision } from '../ledger/result.ts';
 import { outcomeOf, type ToolOutcome } from '../ledger/tool-outcome.ts';
@@ -72,7 +73,7 @@ export class Transcript {
     for (const [index, { role, content }] of messages.entries()) {
       const place = { id: `history.${index}`, exchangeId: '' };
       const blocks = blocksOf(content);
-      const said = typeof content === 'string' ? content : blocks.filter(({ type }) => type !== 'tool_result');
+      const said = typeof content === 'string' ? content : besideResults(blocks);
       for (const block of blocks) {
         const call = block.type === 'tool_result' && calls.get(block.tool_use_id);
         if (call) this.#set({ ...call, status: outcomeOf(block), content: block.content ?? '' });
