@@ -1,18 +1,19 @@
-import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
 import type { InspectionEvent } from 'xstate';
 import type * as z from 'zod';
 import { DEFAULT_SETTINGS, type ToolPolicy } from '../../machines/exchange/context.ts';
 import { type Check, checkFields, count, flag, func, list, name, object } from '../fields.ts';
-import { copyJson, isObject, messageOf } from '../history/json.ts';
+import { copyJson, isObject } from '../history/json.ts';
 import { isBlankText } from '../history/message.ts';
 import { type Client, isFirstParty, isLegacyBedrock } from '../model/client.ts';
-import type { Prefix, RequestOptions, RequestParams } from '../model/request.ts';
+import type { Prefix, RequestParams } from '../model/request.ts';
 import type { Hooks, StopWhen } from '../runtime/hooks.ts';
 import type { Instrument } from '../runtime/instrument.ts';
 import type { Plan } from '../runtime/plan.ts';
 import { subAgents } from '../runtime/sub-agent.ts';
 import type { Store } from '../store/store.ts';
-import { isZodSchema, jsonSchemaOf } from '../tools/schema.ts';
+import { formatOf } from '../tools/output-format.ts';
+import { isZodSchema } from '../tools/schema.ts';
+import { checkStrictLimits } from '../tools/strict.ts';
 import type { Tool } from '../tools/tool.ts';
 import { type AnyTool, readTools } from '../tools/toolbox.ts';
 
@@ -126,6 +127,8 @@ export function planOf(options: AnyOptions): Plan {
   checkOptions(options);
   const { client, model, system, retry, hooks = {}, stopWhen, output, params = {} } = options;
   const { definitions, tools } = readTools(options.tools ?? []);
+  const format = output && formatOf(output);
+  checkStrictLimits(definitions, (format ?? params.output_config?.format)?.schema);
   const blocks = typeof system === 'string' ? undefined : system?.filter((block) => !isBlankText(block));
   const isBlank = blocks ? blocks.length === 0 : !(system as string | undefined)?.trim();
   return {
@@ -141,7 +144,7 @@ export function planOf(options: AnyOptions): Plan {
       params: copyJson(params),
       cache: options.cache === false ? 'off' : isLegacyBedrock(client) ? 'last_block' : 'top_level',
       thread: options.thread === true && isFirstParty(client),
-      format: output && formatOf(output),
+      format,
     },
     maxTurns: options.maxTurns ?? 0,
     stallTimeoutMs: options.stallTimeoutMs ?? 600_000,
@@ -199,27 +202,4 @@ function policyOf({ readOnly, idempotent, exclusive = false, needsApproval, run 
     exclusive,
     repeatable: Boolean(readOnly || idempotent || isSubAgent),
   };
-}
-
-function hasRecord(schema: unknown): boolean {
-  if (typeof schema !== 'object' || schema === null) return false;
-  const { type, additionalProperties, properties } = schema as Record<string, unknown>;
-  const isRecord = type === 'object' && isObject(additionalProperties) && Object.keys(Object(properties)).length === 0;
-  return isRecord || Object.values(schema).some(hasRecord);
-}
-
-function formatOf(output: z.core.$ZodType): RequestOptions['format'] {
-  try {
-    const schema = jsonSchemaOf(output);
-    // The API closes every object, so the model could only ever answer a record with `{}`.
-    if (hasRecord(schema)) {
-      throw new TypeError('it has a record, which must become an array of { key, value }');
-    }
-    return { type: 'json_schema', schema: transformJSONSchema(schema) };
-  } catch (cause) {
-    throw new TypeError(
-      `createAgent: the API cannot take the \`output\` schema (${messageOf(cause)}). Give each field a name and a JSON type.`,
-      { cause },
-    );
-  }
 }

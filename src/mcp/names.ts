@@ -1,4 +1,4 @@
-const MAX_LENGTH = 64;
+const MAX_LENGTH = 128;
 
 /** Gives each of a server's names one that the API takes, whatever order they are listed in. */
 export function namer(names: readonly string[], prefix: string | undefined): (name: string) => string {

@@ -1,12 +1,16 @@
 import * as z from 'zod';
+import { checkFields, object } from '../fields.ts';
+import { messageOf } from '../history/json.ts';
 import { defineTool, type Tool, type ToolPolicy } from '../index.ts';
+import { PARAM_FIELDS, POLICY_FIELDS, type ToolParams } from '../tools/policy.ts';
 import { callTool, ListedTool, listTools, type McpClient } from './client.ts';
-import { definitionOf } from './definition.ts';
 import { namer } from './names.ts';
 import { type CallResult, contentOf } from './result.ts';
-import { validatorOf } from './validate.ts';
 
-type Policy<Context> = ToolPolicy<Record<string, unknown>, Context>;
+interface Policy<Context> extends ToolPolicy<Record<string, unknown>, Context> {
+  /** More fields for the API's tool definition, such as `defer_loading`. */
+  params?: ToolParams;
+}
 
 /** What `mcpTools` takes after the client. */
 export interface McpToolsOptions<Context = unknown> {
@@ -23,7 +27,7 @@ export interface McpToolsOptions<Context = unknown> {
 }
 
 const Options = z.strictObject({
-  prefix: z.string().optional(),
+  prefix: z.string().min(1).optional(),
   trustAnnotations: z.boolean().optional(),
   policy: z.record(z.string(), z.union([z.literal(false), z.looseObject({})], 'Expected a policy or false')).optional(),
   onSkip: z.function().optional(),
@@ -49,6 +53,7 @@ export async function mcpTools<Context = unknown>(
   const { error } = Options.safeParse(options);
   if (error) throw new TypeError(`mcpTools: the options are wrong.\n${z.prettifyError(error)}`);
   const { prefix, trustAnnotations = false, onSkip = warn, signal } = options;
+  for (const [name, policy] of Object.entries(options.policy ?? {})) if (policy) checkPolicy(name, policy);
   const entries = await listTools(client, signal);
   const names = entries.map((entry) => String(Object(entry).name));
   const policyFor = policies(options.policy ?? {}, names);
@@ -57,50 +62,56 @@ export async function mcpTools<Context = unknown>(
   for (const [index, name] of names.entries()) {
     const policy = policyFor(name);
     if (!policy) continue;
-    const offer = tools.has(legalName(name)) ? 'another tool has its name' : read(entries[index], legalName(name));
-    if (typeof offer === 'string') onSkip({ name, reason: offer });
-    else tools.set(legalName(name), toolOf(client, offer, { ...(trustAnnotations && hinted(offer)), ...policy }));
+    const tool = tools.has(legalName(name))
+      ? 'another tool has its name'
+      : read(entries[index], (listed) =>
+          toolOf(client, listed, legalName(name), { ...(trustAnnotations && hinted(listed)), ...policy }),
+        );
+    if (typeof tool === 'string') onSkip({ name, reason: tool });
+    else tools.set(tool.name, tool);
   }
   return [...tools.values()];
 }
 
-interface Offer extends Pick<Tool, 'definition' | 'parse'> {
-  listed: ListedTool;
-}
-
-/** A listed tool, or why it cannot be used. */
-function read(entry: unknown, name: string): Offer | string {
+/** The tool that `make` gives for an entry of the list, or why the entry cannot be used. */
+function read<Context>(entry: unknown, make: (listed: ListedTool) => Tool<Context>): Tool<Context> | string {
   const { data: listed, error } = ListedTool.safeParse(entry);
   if (!listed) return `its definition has a wrong ${error.issues[0]?.path.join('.') || 'shape'}`;
   if (listed.execution?.taskSupport === 'required') return 'it runs only as an MCP task';
+  if (![listed.inputSchema.type ?? 'object'].flat().includes('object')) return 'its input is not an object';
   try {
-    return { listed, parse: validatorOf(listed.inputSchema), definition: definitionOf(name, listed) };
-  } catch (problem) {
-    return (problem as Error).message;
+    return make(listed);
+  } catch (refusal) {
+    // The policy was checked before, so the schema is at fault. The advice in the message is for a schema's author.
+    return `its input schema cannot be used: ${messageOf((refusal as Error).cause ?? refusal)}`;
   }
 }
 
-function toolOf<Context>(
-  client: McpClient,
-  { listed, definition, parse }: Offer,
-  policy: Policy<Context>,
-): Tool<Context> {
+function toolOf<Context>(client: McpClient, listed: ListedTool, name: string, policy: Policy<Context>): Tool<Context> {
   // A timeout of the host's replaces the client's own, which is a minute without progress.
   const timing = { timeout: policy.timeoutMs && NEVER_MS, resetTimeoutOnProgress: true };
   const tool = defineTool<{ type: 'object' }, Context>({
     ...policy,
     exclusive: policy.exclusive ?? !policy.readOnly,
-    name: definition.name,
-    description: '',
-    input: { type: 'object' },
+    name,
+    description: listed.description ?? listed.title ?? '',
+    input: { ...listed.inputSchema, type: 'object' },
     run: async (input, { signal, progress }) =>
       contentOf((await callTool(client, listed, input, { ...timing, signal, onprogress: progress })) as CallResult),
   });
-  return { ...tool, definition, parse };
+  // Most servers name their draft in every tool. That matters to the check of input, and is wasted tokens to the model.
+  const { $schema: _, ...input_schema } = tool.definition.input_schema;
+  return { ...tool, definition: { ...tool.definition, input_schema } };
 }
 
-function hinted({ listed: { annotations } }: Offer): Pick<ToolPolicy, 'readOnly' | 'idempotent'> {
+function hinted({ annotations }: ListedTool): Pick<ToolPolicy, 'readOnly' | 'idempotent'> {
   return { readOnly: annotations?.readOnlyHint === true, idempotent: annotations?.idempotentHint === true };
+}
+
+function checkPolicy<Context>(name: string, policy: Policy<Context>): void {
+  const owner = `mcpTools: the policy of ${JSON.stringify(name)}`;
+  checkFields(owner, policy, { ...POLICY_FIELDS, params: object });
+  if (policy.params) checkFields(`${owner}: params`, policy.params, PARAM_FIELDS);
 }
 
 /** Throws on a name that the server lacks: a misspelt one must not leave the real tool ungated. */
@@ -117,11 +128,17 @@ function policies<Context>(
   }
   const general = entries.get('*') ?? {};
   return (name) => {
-    const own = entries.get(name);
-    if (own === undefined) return general;
-    // A field that is set to undefined must not lift the gate that `'*'` puts on every tool.
-    return own && { ...general, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)) };
+    const own = entries.get(name) ?? (general && {});
+    if (!own) return false;
+    const base = general || {};
+    return { ...laidOver(base, own), params: laidOver(base.params, own.params) };
   };
+}
+
+/** A field that is set to undefined must not lift the gate that `'*'` puts on every tool. */
+function laidOver<Fields extends object>(base: Fields | undefined, own: Fields | undefined): Fields {
+  const fields = [...Object.entries(base ?? {}), ...Object.entries(own ?? {})];
+  return Object.fromEntries(fields.filter(([, value]) => value !== undefined)) as Fields;
 }
 
 function warn({ name, reason }: { name: string; reason: string }): void {

@@ -1,11 +1,24 @@
-import type { BetaRunnableTool } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
-import type { BetaTool, BetaToolUnion } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { copyJson, isObject, messageOf } from '../history/json.ts';
-import { type JsonSchema, readSchema } from './schema.ts';
-import { checkToolName, type Tool } from './tool.ts';
+import type { BetaClientToolUnion, BetaToolUnion } from '@anthropic-ai/sdk/resources/beta/messages/messages';
+import { type Check, checkFields, func, object, text } from '../fields.ts';
+import { copyJson, isObject } from '../history/json.ts';
+import { type AnyInput, POLICY_FIELDS, policyIn } from './policy.ts';
+import { fromSdk, type SdkTool } from './sdk-tool.ts';
+import type { Tool, ToolPolicy } from './tool.ts';
 
-/** One of ours, one of the SDK's runnable tools, or the definition of a tool that the API runs. */
-export type AnyTool<Context = unknown> = Tool<Context> | BetaRunnableTool | Exclude<BetaToolUnion, BetaTool>;
+/** The definition of a tool that the API runs. The loop has no say in its calls, so it takes no policy. */
+type ServerTool = Exclude<BetaToolUnion, BetaClientToolUnion | { name: 'wait' }> & {
+  [Field in keyof ToolPolicy]?: never;
+};
+
+/** One of ours or one of the SDK's runnable tools, with any policy spread over it, or the definition of a server tool. */
+export type AnyTool<Context = unknown> =
+  (Tool<Context> & { type?: never }) | (SdkTool<Context> & ToolPolicy<AnyInput, Context>) | ServerTool;
+
+/** The built-in tools that the client runs, and those of them that the loop cannot serve. */
+const CLIENT_TYPE = /^(bash|computer|memory|text_editor)_\d/;
+const UNSUPPORTED_TYPE = /_toolset_\d|^wait_\d/;
+
+const TOOL_FIELDS: Record<string, Check> = { ...POLICY_FIELDS, name: text, definition: object, parse: func, run: func };
 
 /** Sorts an agent's tools into the definitions that are sent and the tools that run here. */
 export function readTools(entries: readonly AnyTool<never>[]): {
@@ -15,7 +28,7 @@ export function readTools(entries: readonly AnyTool<never>[]): {
   const tools = new Map<string, Tool>();
   const names = new Set<string>();
   const definitions = entries.map((entry, index): BetaToolUnion => {
-    const tool = runnable(entry, index);
+    const tool = runnable(isObject(entry) ? entry : {}, index);
     const definition = tool?.definition ?? copyJson(entry as BetaToolUnion);
     if (!('name' in definition)) return definition;
     if (names.has(definition.name))
@@ -27,38 +40,42 @@ export function readTools(entries: readonly AnyTool<never>[]): {
   return { definitions, tools };
 }
 
-function runnable(entry: unknown, index: number): Tool | undefined {
-  if (isObject(entry) && typeof entry.run === 'function') {
-    if ('definition' in entry) return entry as unknown as Tool;
-    if (typeof entry.name === 'string' && !('input' in entry)) return fromSdk(entry as unknown as BetaRunnableTool);
-  } else if (isObject(entry) && typeof entry.type === 'string' && entry.type !== 'custom') {
-    return undefined;
-  }
+/** The tool that runs here, or nothing for a server tool. */
+function runnable(entry: Record<string, unknown>, index: number): Tool | undefined {
+  const { name, type, input_schema, definition } = entry;
+  const canRun = typeof entry.run === 'function';
+  const owner = `createAgent: tools[${index}]`;
+  if (typeof type === 'string' && type !== 'custom') return builtIn(`${owner} (${type})`, entry, type, canRun);
+  if (canRun && isObject(input_schema) && typeof name === 'string')
+    return { ...policyIn(`${owner} (${name})`, entry), ...fromSdk(entry as unknown as SdkTool, false) };
+  if (canRun && isObject(definition)) return ours(`${owner} (${definition.name})`, entry);
   throw new TypeError(
-    `createAgent: tools[${index}] is not a tool that can run. Make it with defineTool({ name, description, input, run }). For an agent use asTool(), and await and spread a list of tools.`,
+    `${owner} is not a tool that can run. Make it with defineTool({ name, description, input, run }). For an agent use asTool(), and await and spread a list of tools.`,
   );
 }
 
-function fromSdk(tool: BetaRunnableTool): Tool {
-  const { name } = tool;
-  const { run: _, parse: __, close: ___, ...definition } = tool;
-  checkToolName(name);
-  const schema = 'input_schema' in tool ? readSchema(name, tool.input_schema as JsonSchema) : undefined;
-  return {
-    name,
-    definition: copyJson(definition) as BetaTool,
-    parse(input) {
-      try {
-        const value: unknown = tool.parse ? tool.parse(input) : input;
-        // `betaTool` and `mcpTool` hand the input back unchecked.
-        return value === input && schema ? schema.parse(input) : { value };
-      } catch (error) {
-        return { problem: messageOf(error) };
-      }
-    },
-    run(input, { signal, toolCallId }) {
-      const toolUse = { type: 'tool_use' as const, id: toolCallId, name, input };
-      return tool.run(input, { toolUse, toolUseBlock: toolUse, signal });
-    },
-  };
+function builtIn(owner: string, entry: Record<string, unknown>, type: string, canRun: boolean): Tool | undefined {
+  const refusal = (why: string): TypeError => new TypeError(`${owner} ${why}.`);
+  if (UNSUPPORTED_TYPE.test(type))
+    throw refusal('is a kind of client tool that turnchart cannot run. Make each action a tool with defineTool');
+  const policy = policyIn(owner, entry);
+  if (CLIENT_TYPE.test(type)) {
+    if (!canRun) throw refusal('is run by the client, so no call to it could be answered. Add a `run` function to it');
+    return { ...policy, ...fromSdk(entry as unknown as SdkTool, true) };
+  }
+  const [field] = canRun ? ['run'] : Object.keys(policy);
+  if (field) throw refusal(`is run by the API, so \`${field}\` would have no effect. Take it off`);
+  return undefined;
+}
+
+/** A spread may have changed it since `defineTool` checked it. A host may keep an object of its own on it. */
+function ours(owner: string, entry: Record<string, unknown>): Tool {
+  const settings = Object.entries(entry).filter(
+    ([key, value]) => typeof value !== 'object' || key in TOOL_FIELDS || key === 'params' || key === 'input',
+  );
+  checkFields(owner, { ...Object.fromEntries(settings), parse: entry.parse }, TOOL_FIELDS, ['parse']);
+  const tool = entry as unknown as Tool;
+  if (tool.name !== tool.definition.name)
+    throw new TypeError(`${owner} was given another \`name\`. Pass that name to defineTool.`);
+  return tool;
 }

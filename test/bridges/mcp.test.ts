@@ -78,7 +78,7 @@ describe.each([
   });
 
   test('names become legal and distinct in any order, and each reaches its own tool', async () => {
-    const names = ['fs.read', 'fs/read', 'fs_read', 'a b', '读', '写', `${'x'.repeat(70)}1`, `${'x'.repeat(70)}2`];
+    const names = ['fs.read', 'fs/read', 'fs_read', 'a b', '读', '写', `${'x'.repeat(130)}1`, `${'x'.repeat(130)}2`];
     const { client, calls } = await connect(names.map((name) => listed(name)));
     const tools = await mcpTools(client);
     expect(namesOf(tools).slice(2, 4)).toEqual(['fs_read', 'a_b']);
@@ -303,6 +303,30 @@ describe.each([
     });
     await scripted([[{ tool: 'send' }], 'Done.'], { tools }).agent.run('Go', { onApproval: () => false });
     expect(calls).toEqual([]);
+  });
+
+  test("a policy's params reach the definition, over those of '*'", async () => {
+    const tools = await mcpTools((await connect(HINTED)).client, {
+      policy: {
+        '*': { params: { defer_loading: true } },
+        read: { params: { defer_loading: false } },
+        put: { params: { strict: true } },
+      },
+    });
+    expect(tools.map(({ definition }) => definition)).toMatchObject([
+      { defer_loading: false },
+      { defer_loading: true, strict: true, input_schema: { additionalProperties: false } },
+      { defer_loading: true },
+    ]);
+  });
+
+  test.each([
+    [{ send: { description: 'Sends' } }, 'no option `description`'],
+    [{ send: { run() {} } }, 'no option `run`'],
+    [{ send: { params: { deferLoading: true } } }, 'no option `deferLoading`'],
+    [{ '*': { timeoutMs: '5' }, read: false, put: false, send: false }, '`timeoutMs` must be'],
+  ])('the policy %j is refused, as it would have no effect', async (policy, message) => {
+    await expect(mcpTools((await connect(HINTED)).client, { policy })).rejects.toThrow(message);
   });
 
   test('a denied call never reaches the server, and a misspelt policy is refused', async () => {

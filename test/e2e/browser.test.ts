@@ -30,7 +30,7 @@ async function bundle(name) {
 
 it('runs the main entry in a browser with no Node shims, on a page that is not even secure', async () => {
   const { code, imported } = await bundle('main-entry');
-  expect(imported).toEqual(['@anthropic-ai/sdk', 'eventsource-parser', 'xstate', 'zod']);
+  expect(imported).toEqual(['@anthropic-ai/sdk', '@cfworker/json-schema', 'eventsource-parser', 'xstate', 'zod']);
   const api = fakeApi([[{ tool: 'title' }], ({ messages }) => `It is ${messages.at(-1).content[0].content}.`]);
   const page = await open('data:text/html,<title>Home</title>');
   await page.route('**/v1/messages*', async (route) => {
@@ -47,6 +47,7 @@ it('runs the main entry in a browser with no Node shims, on a page that is not e
   ]);
   expect(await page.evaluate(() => fixture.run('http://fake-api.invalid'))).toEqual({
     text: 'It is Home.',
+    verdicts: [true, false],
     entries: ['input', 'tool', 'reply'],
   });
   expect(api.refusals).toEqual([]);

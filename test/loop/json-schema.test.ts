@@ -40,29 +40,84 @@ describe('JSON Schema', () => {
     [{ oneOf: [{ required: ['a'] }, { required: ['b'] }] }, { a: 1 }, { a: 1, b: 1 }],
     [{ not: { const: 1 } }, 2, 1],
     [JSON.parse('{"if":{"type":"string"},"then":{"minLength":2},"else":{"const":0}}'), 0, 'a'],
+    [{ contains: { const: 1 }, minContains: 2 }, [1, 0, 1], [1, 0]],
+    [{ minimum: 0, exclusiveMinimum: true }, 1, 0],
+    [{ maximum: 0, exclusiveMaximum: false }, 0, 1],
+    [{ type: 'string', format: 'email' }, 'nobody', 1],
+    [{ pattern: '^{[\\w-.]+]}{2}$' }, '{a-b]}}', '{a b]}}'],
+    [{ patternProperties: { '^\\_': false } }, { a: 1 }, { _a: 1 }],
+    [{ allOf: [{ properties: { a: true } }], unevaluatedProperties: false }, { a: 1 }, { b: 1 }],
+    [{ properties: null, required: null, type: 'object' }, {}, 1],
+    [{ id: 'label', items: { $ref: '#/definitions/n' } }, [1], ['a']],
+    [{ $ref: '#text', $defs: { a: { $anchor: 'text', type: 'string' } } }, 'a', 1],
+    [{ $ref: 'urn:example:text', $defs: { a: { $id: 'urn:example:text', type: 'string' } } }, 'a', 1],
+    [{ $dynamicRef: '#text', $defs: { a: { $dynamicAnchor: 'text', type: 'string' } } }, 'a', 1],
+    [{ $ref: '#/properties/x/parts/type', parts: { type: { type: 'string', nullable: true } } }, null, 1],
     [{ $ref: '#/definitions/n' }, 1, 'a'],
     [{ $ref: '#/properties/word' }, 'a', 1],
     [{ $ref: '#' }, { x: { word: 'a' } }, { x: { word: 1 } }],
-  ])('%j takes %j, and not %j', (schema, good, bad) => {
+  ])('%j takes %j, and not %j', async (schema, good, bad) => {
     const { parse } = withField(schema);
-    expect(parse({ x: good })).toEqual({ value: { x: good } });
+    expect(await parse({ x: good })).toEqual({ value: { x: good } });
     expect(parse({ x: bad }).problem).toContain('input.x');
   });
 
-  it.each([{ $ref: '#/nowhere' }, { $ref: 'https://example.com/s' }, { pattern: '(' }])(
-    '%j is refused at once',
-    (schema) => {
-      expect(() => withField(schema)).toThrow(/Tool "a": its input schema cannot be used/);
-    },
-  );
+  it.each([
+    [{ $ref: '#/nowhere' }, '#/nowhere'],
+    [{ $ref: '#/properties/word/type' }, 'points at nothing'],
+    [{ $ref: 'https://example.com/s' }, 'example.com'],
+    [{ $dynamicRef: '#gone' }, '#gone'],
+    [{ allOf: [{ $id: 'twice' }, { $id: 'twice' }] }, 'twice'],
+    [{ pattern: '(' }, 'pattern'],
+    [{ pattern: 'a\\Z' }, 'pattern'],
+    [{ patternProperties: { '(': true } }, 'patternProperties'],
+    [{ type: 'int' }, '"int"'],
+    [{ required: true }, 'required'],
+    [{ maxLength: '3' }, 'maxLength'],
+    [{ enum: 'a' }, 'enum'],
+    [{ required: ['a', 'a'] }, 'required'],
+    [{ multipleOf: 0 }, 'multipleOf'],
+    [{ examples: 'a' }, 'examples'],
+    [{ anyOf: {} }, 'anyOf'],
+    [{ properties: { a: 'string' } }, '"string" stands where a schema must'],
+  ])('%j is refused at once', (schema, cause) => {
+    expect(() => withField(schema)).toThrow(/Tool "a": its input schema cannot be used/);
+    expect(() => withField(schema)).toThrow(cause);
+  });
 
-  it('checks each subtree of a recursive union once', () => {
-    const branch = (name) => ({ properties: { x: { $ref: '#/properties/x' } }, required: [name] });
-    const nest = (depth, leaf) => (depth === 0 ? leaf : { c: 1, x: nest(depth - 1, leaf) });
-    const { parse } = withField({ anyOf: ['a', 'b', 'c'].map(branch) });
-    expect([parse(nest(60, { a: 1 })).problem, parse(nest(60, {})).problem]).toEqual([
+  const nest = (depth, leaf) => (depth === 0 ? leaf : { x: nest(depth - 1, leaf), c: 1 });
+  const recursing = (more) => ({ ...more, properties: { x: { $ref: '#/properties/x' }, ...more.properties } });
+
+  it('checks each subtree of a recursive union once', async () => {
+    const { parse } = withField({ anyOf: ['a', 'b', 'c'].map((name) => recursing({ required: [name] })) });
+    expect([(await parse(nest(60, { a: 1 }))).problem, parse(nest(60, {})).problem]).toEqual([
       undefined,
-      expect.stringContaining('is required'),
+      expect.stringContaining('input.x'),
+    ]);
+  });
+
+  it('does so too when the branches differ only by a tag', async () => {
+    const { parse } = withField({ oneOf: [1, 2, 3].map((tag) => recursing({ properties: { c: { const: tag } } })) });
+    expect((await parse(nest(60, { c: 2 }))).problem).toBeUndefined();
+  });
+
+  it('gives up on deep input when nothing tells the branches apart, and takes the next input', async () => {
+    const { parse } = withField({ anyOf: [1, 2, 3].map((minProperties) => recursing({ minProperties })) });
+    expect((await parse(nest(60, { c: 1 }))).problem).toContain('Nest it less deeply');
+    expect(parse(nest(3, { c: 1 })).problem).toBeUndefined();
+  });
+
+  it('names every field that is wrong, and nothing else', async () => {
+    const { parse } = toolOf({
+      type: 'object',
+      properties: { 'a/b é': { items: { type: 'number' } } },
+      required: ['n'],
+      additionalProperties: false,
+    });
+    expect((await parse({ 'a/b é': [1, 'two'], extra: 1 })).problem.split('\n')).toEqual([
+      expect.stringMatching(/^input: .*required.*"n"/),
+      expect.stringMatching(/^input\.a\/b é\.1: .*"number"/),
+      'input.extra: It is not allowed.',
     ]);
   });
 

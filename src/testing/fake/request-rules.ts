@@ -58,8 +58,8 @@ function toolsProblem(tools: unknown): string | undefined {
   for (const [index, { type, name, input_schema: schema }] of tools.entries()) {
     const isCustom = (type ?? 'custom') === 'custom';
     if (!isCustom && name === undefined) continue;
-    if (typeof name !== 'string' || !/^[\w-]{1,64}$/.test(name)) {
-      return `tools.${index}: the name "${name}" is outside [a-zA-Z0-9_-]{1,64}`;
+    if (typeof name !== 'string' || !/^[\w-]{1,128}$/.test(name)) {
+      return `tools.${index}: the name "${name}" is outside [a-zA-Z0-9_-]{1,128}`;
     }
     if (names.has(name)) return `tools.${index}: the name "${name}" is repeated`;
     names.add(name);

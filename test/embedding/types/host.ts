@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
+import { betaMemoryTool, type MemoryToolHandlers } from '@anthropic-ai/sdk/helpers/beta/memory';
 import { createUIMessageStreamResponse, type UIMessage } from 'ai';
-import { createAgent, createView, defineTool, type ExchangeResult } from 'turnchart';
+import { createAgent, createView, defineTool, type ExchangeResult, type ToolContext } from 'turnchart';
 import { toUIMessageStream, toUIMessages, withoutDiscarded } from 'turnchart/ui';
 import { expectTypeOf } from 'vitest';
 import { type ActorRefFrom, createActor, type OutputFrom, setup, toPromise } from 'xstate';
@@ -83,3 +84,31 @@ personal.with({ context: { account: 1 } });
 // turnchart/ui makes what the AI SDK takes.
 createUIMessageStreamResponse({ stream: toUIMessageStream(agent.start('Go')) });
 expectTypeOf(withoutDiscarded(toUIMessages((await agent.load('c')).transcript))).toExtend<UIMessage[]>();
+
+// Policy and context are typed on the SDK's tools too.
+const memory = betaMemoryTool({} as MemoryToolHandlers);
+createAgent({ client, model: 'm', tools: [memory, { type: 'web_search_20250305', name: 'web_search' }] });
+createAgent({ client, model: 'm', tools: [{ ...memory, needsApproval: ({ command }) => command === 'delete' }] });
+const guarded = createAgent({
+  client,
+  model: 'm',
+  tools: [{ ...memory, needsApproval: (_, { context }: { context: { user: string } }) => context.user !== 'admin' }],
+});
+guarded.run('Go', { context: { user: 'u' } });
+// @ts-expect-error: the predicate needs a user
+guarded.run('Go');
+const shell = createAgent({
+  client,
+  model: 'm',
+  tools: [
+    { type: 'bash_20250124', name: 'bash', run: (_, { context }: ToolContext<{ user: string }>) => context.user },
+  ],
+});
+// @ts-expect-error: the tool needs a user
+shell.run('Go');
+// @ts-expect-error: a policy field has a type
+createAgent({ client, model: 'm', tools: [{ ...memory, readOnly: 'yes' }] });
+// @ts-expect-error: nothing would run it
+createAgent({ client, model: 'm', tools: [{ type: 'bash_20250124', name: 'bash' }] });
+// @ts-expect-error: the loop has no say in a server tool's calls
+createAgent({ client, model: 'm', tools: [{ type: 'web_search_20250305', name: 'web_search', needsApproval: true }] });
