@@ -5,6 +5,7 @@ import { type Check, checkFields, count, flag, func, list, name, object } from '
 import { copyJson, isObject } from '../history/json.ts';
 import { isBlankText } from '../history/message.ts';
 import { type Client, isFirstParty, isLegacyBedrock } from '../model/client.ts';
+import { type CompactionOptions, checkRequestOptions } from '../model/options.ts';
 import type { Prefix, RequestParams } from '../model/request.ts';
 import type { Hooks, StopWhen } from '../runtime/hooks.ts';
 import type { Instrument } from '../runtime/instrument.ts';
@@ -51,7 +52,7 @@ export interface AgentOptions<Context = unknown, Output = undefined> {
   /** Lets the server hold the history. Off by default, since threads are not eligible for zero data retention. */
   thread?: boolean;
   /** Has the API summarise the history once it reaches this size, or overflows. */
-  compaction?: { atTokens: number };
+  compaction?: CompactionOptions;
   hooks?: Hooks<Context, NoInfer<Output>>;
   store?: Store;
   /** An XState inspection callback. */
@@ -143,6 +144,7 @@ export function planOf(options: AnyOptions): Plan {
       maxTokens: options.maxTokens ?? 16_000,
       params: copyJson(params),
       cache: options.cache === false ? 'off' : isLegacyBedrock(client) ? 'last_block' : 'top_level',
+      summaryInstructions: options.compaction?.instructions,
       thread: options.thread === true && isFirstParty(client),
       format,
     },
@@ -181,18 +183,13 @@ function checkOptions(options: AnyOptions): void {
     });
   if (hooks)
     checkFields('createAgent: hooks', hooks, { beforeToolCall: func, afterToolCall: func, beforeFinish: func });
-  if (compaction) checkFields('createAgent: compaction', compaction, { atTokens: count(1) }, ['atTokens']);
+  checkRequestOptions(params, compaction);
   for (const [field, mend] of Object.entries(OWNED_PARAMS)) {
     if (isObject(params) && field in params)
       throw new TypeError(`createAgent: \`params.${field}\` cannot be set. Use ${mend}.`);
   }
   if (output && params.output_config?.format)
     throw new TypeError('createAgent: `output` sets `params.output_config.format`. Use one of the two.');
-  if (compaction && params.context_management) {
-    throw new TypeError(
-      'createAgent: the API cannot combine `compaction` with `params.context_management`. Use one of the two.',
-    );
-  }
 }
 
 function policyOf({ readOnly, idempotent, exclusive = false, needsApproval, run }: Tool): ToolPolicy {

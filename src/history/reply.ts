@@ -13,7 +13,8 @@ export interface Reply {
 
 /** Classifies a finished reply. `blocks` are its finished blocks, and any unfinished text. */
 export function classifyReply(stopReason: string | null, blocks: Block[]): Reply {
-  if (stopReason === 'tool_use') {
+  // Gateways that translate from other APIs often end a reply that has calls with `end_turn`.
+  if (stopReason === 'tool_use' || (stopReason === 'end_turn' && blocks.some(isToolUse))) {
     const content = sendable(withoutAbandoned(blocks));
     if (content.some(isToolUse)) return { kind: 'tools', content };
   }

@@ -1,5 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
+import type { Middleware } from '@anthropic-ai/sdk';
 import type { MessageCreateParamsStreaming } from '@anthropic-ai/sdk/resources/beta/messages/messages';
+import type { BodyCache } from './body.ts';
 
 /** What the loop needs of a client. Anthropic's own has it, and so do those for Bedrock and Vertex. */
 export interface Client {
@@ -28,11 +30,35 @@ export function isLegacyBedrock(client: Client): boolean {
   return 'awsSecretKey' in client;
 }
 
-/** Whether a request's body goes straight to the platform's `fetch`, past no middleware or `fetch` of the host's. */
-export function isUnobserved(client: Client): boolean {
+/** Whether a request's body goes straight to the global `fetch`: no middleware, `fetch` option or trace reads it. */
+function isUnobserved(client: Client): boolean {
+  const { fetch, openTelemetry } = client as { fetch?: unknown } & Partial<Pick<Anthropic, 'openTelemetry'>>;
   return (
     client.middleware?.length === 0 &&
     isFirstParty(client) &&
-    (client as { fetch?: unknown }).fetch === globalThis.fetch
+    fetch === globalThis.fetch &&
+    openTelemetry?.traces.contentMode !== 'content'
   );
+}
+
+export type SendOptions = Anthropic.RequestOptions & { middleware: Middleware[] };
+
+/** Sends one attempt at a request. The SDK adds the credentials, and throws on an HTTP error. */
+export function send(
+  client: Client,
+  request: MessageCreateParamsStreaming,
+  bodies: BodyCache,
+  options: SendOptions,
+): Promise<Response> {
+  const { messages } = client.beta;
+  const body = isUnobserved(client) ? bodies.encode(request) : undefined;
+  if (!body) return messages.create(request, options).asResponse();
+  // The SDK still gets the small fields, from which it makes its headers and its span.
+  const outline = { ...request, system: undefined, tools: undefined, messages: [] };
+  options.middleware.push(withBody(body));
+  return messages.create(outline, options).asResponse();
+}
+
+function withBody(body: Uint8Array<ArrayBuffer>): Middleware {
+  return (request, next) => next({ ...request, body });
 }

@@ -1,12 +1,13 @@
 import type {
   BetaJSONOutputFormat,
+  BetaOutputConfig,
   BetaToolUnion,
   MessageCreateParamsStreaming,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { blocksOf, type Message } from '../history/message.ts';
+import { blocksOf, isServerCall, type Message, startsWith } from '../history/message.ts';
 import { COMPACTION_BETA, withBeta } from './betas.ts';
 import { BodyCache } from './body.ts';
-import { type CacheMode, countBreakpoints, placeBreakpoints } from './cache.ts';
+import { type CacheMode, marksIn, placeMarks } from './cache.ts';
 import type { LlmCallInput } from './report.ts';
 import { Thread } from './thread.ts';
 
@@ -31,17 +32,20 @@ export interface RequestOptions {
   cache: CacheMode;
   thread: boolean;
   format: BetaJSONOutputFormat | undefined;
+  summaryInstructions?: string;
 }
 
 /** Writes the requests of one Exchange, reading each message of its history only once. */
 export class RequestWriter {
+  readonly prefix: Prefix;
   readonly thread: Thread | undefined;
   readonly bodies = new BodyCache();
+  /** The server's own calls in the last request, by id, and whether each still awaits its result. */
+  serverCalls: Map<string, boolean> | undefined;
   readonly #options: RequestOptions;
-  readonly prefix: Prefix;
-  #breakpoints = 0;
-  #read = 0;
-  #lastRead: Message | undefined;
+  #read: readonly Message[] = [];
+  #marks = 0;
+  #holdsSummary = false;
 
   constructor(options: RequestOptions, prefix: Prefix) {
     this.#options = options;
@@ -49,9 +53,9 @@ export class RequestWriter {
     this.thread = options.thread ? new Thread() : undefined;
   }
 
-  /** The request with its whole history. `thread` cuts it down to what the server lacks. */
+  /** The request with its whole history. It depends on the arguments alone, so a resumed Exchange sends the same. */
   write({ model, purpose, messageCount }: LlmCallInput, history: Message[], container: string | null): RequestBody {
-    const { maxTokens, params, cache, format } = this.#options;
+    const { maxTokens, params, cache, format, summaryInstructions } = this.#options;
     const { system, tools } = this.prefix;
     const messages = messageCount === history.length ? history : history.slice(0, messageCount);
     const body: RequestBody = {
@@ -68,29 +72,54 @@ export class RequestWriter {
       body.container = typeof params.container === 'object' ? { ...params.container, id: container } : container;
     if (format) body.output_config = { ...params.output_config, format };
     if (purpose === 'wrap_up' && body.tools) body.tool_choice = { type: 'none' };
-    if (purpose === 'compaction') askForSummary(body);
-    const [first] = messages;
+    if (purpose === 'compaction') askForSummary(body, summaryInstructions);
+    const first = messages[0];
     if (body.compaction || (first?.role === 'assistant' && blocksOf(first.content)[0]?.type === 'compaction'))
       body.betas = withBeta(body.betas, COMPACTION_BETA);
-    placeBreakpoints(body, cache, this.#breakpoints);
+    placeMarks(body, cache, this.#marks);
     return body;
   }
 
+  /** Cuts the request that was last written down to what the server lacks, if a thread can take it. */
+  shorten(body: RequestBody, history: Message[]): RequestBody {
+    // A thread keeps its `tool_choice`, and takes neither a request for a summary nor a summary.
+    const isRefused = body.compaction || this.#holdsSummary || body.tool_choice !== this.#options.params.tool_choice;
+    return this.thread && !isRefused ? this.thread.shorten(body, history) : body;
+  }
+
   #catchUp(messages: Message[]): void {
-    if (messages[this.#read - 1] !== this.#lastRead) {
-      this.#breakpoints = 0;
-      this.#read = 0;
+    if (!startsWith(messages, this.#read)) {
+      this.#read = [];
+      this.#marks = 0;
+      this.#holdsSummary = false;
+      this.serverCalls = undefined;
+      this.thread?.forget();
     }
-    this.#breakpoints += countBreakpoints(messages.slice(this.#read));
-    this.#read = messages.length;
-    this.#lastRead = messages.at(-1);
+    const fresh = messages.slice(this.#read.length);
+    this.#read = messages;
+    this.#marks += marksIn(fresh).length;
+    for (const { role, content } of fresh) {
+      if (role !== 'assistant') continue;
+      for (const block of blocksOf(content)) {
+        if (block.type === 'compaction') this.#holdsSummary = true;
+        else if (isServerCall(block)) this.serverCalls = (this.serverCalls ?? new Map()).set(block.id, true);
+        else if ('tool_use_id' in block) this.serverCalls?.set(block.tool_use_id, false);
+      }
+    }
   }
 }
 
 /** A compaction request gets no reply, so the API refuses the fields that only shape one. */
-function askForSummary(body: RequestBody): void {
-  const { format: _, ...outputConfig } = body.output_config ?? {};
-  body.compaction = { type: 'summarize' };
-  body.output_config = Object.keys(outputConfig).length > 0 ? outputConfig : undefined;
-  body.stop_sequences = undefined;
+function askForSummary(body: RequestBody, instructions: string | undefined): void {
+  body.compaction = { type: 'summarize', instructions };
+  body.context_management = body.stop_sequences = undefined;
+  body.output_config = withoutFormat(body.output_config);
+  if (body.tool_choice?.type === 'any' || body.tool_choice?.type === 'tool') body.tool_choice = undefined;
+  if (Array.isArray(body.fallbacks))
+    body.fallbacks = body.fallbacks.map((each) => ({ ...each, output_config: withoutFormat(each.output_config) }));
+}
+
+function withoutFormat(config: BetaOutputConfig | null | undefined): BetaOutputConfig | undefined {
+  const { format: _, ...rest } = config ?? {};
+  return Object.keys(rest).length > 0 ? rest : undefined;
 }

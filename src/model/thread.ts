@@ -1,5 +1,5 @@
 import type { MessageCreateParamsStreaming as RequestBody } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { type Block, blocksOf, type Message, startsWith } from '../history/message.ts';
+import { type Block, blocksOf, type Message } from '../history/message.ts';
 import { THREADS_BETA, withBeta } from './betas.ts';
 
 /** The server no longer has the thread as we left it, or cannot thread this request. Either way, send everything. */
@@ -11,10 +11,11 @@ export const THREAD_ERRORS = [
   'thread_unsupported_request',
 ];
 
-interface Held {
+/** A reply that the server holds, and the number of messages before it. */
+export interface Held {
   messageId: string;
   model: string;
-  sent: Message[];
+  position: number;
   reply: Block[];
 }
 
@@ -25,32 +26,30 @@ export class Thread {
   #isReplacement = false;
   #isUnsupported = false;
 
-  /** The request to send for `body`. */
+  /** The request to send for `body`, whose messages are `history` with our cache marks. */
   shorten(body: RequestBody, history: Message[]): RequestBody {
     if (this.#isUnsupported) return body;
     const betas = withBeta(body.betas, THREADS_BETA);
     const held = this.#held;
-    if (!held || body.compaction || body.model !== held.model || !isIntact(held, history)) {
+    if (!held || body.model !== held.model || !isKept(held, history))
       return { ...body, betas, thread: { type: 'create' } };
-    }
-    const thread = { type: 'continue' as const, previous_message_id: held.messageId };
     return {
       ...body,
       betas,
-      thread,
+      thread: { type: 'continue', previous_message_id: held.messageId },
       system: undefined,
       tools: undefined,
-      messages: body.messages.slice(held.sent.length + 1),
+      messages: body.messages.slice(held.position + 1),
     };
   }
 
   /** Notes that the server began a reply to `sent`. It holds that reply only if we have it whole and unchanged. */
-  answered(sent: RequestBody, history: Message[], whole: { messageId: string; reply: Block[] } | undefined): void {
-    if (sent.thread?.type === 'continue') this.#isReplacement = false;
-    this.#held = whole && { ...whole, model: sent.model, sent: history };
+  answered({ thread }: RequestBody, held: Held | undefined): void {
+    if (thread?.type === 'continue') this.#isReplacement = false;
+    if (thread) this.#held = held;
   }
 
-  /** Makes the next request carry the whole history. */
+  /** Makes the next request carry the whole history, as it must once that has been trimmed, mended or summarised. */
   forget(): void {
     this.#held = undefined;
   }
@@ -61,12 +60,11 @@ export class Thread {
     const isLost = code === 'thread_not_found';
     this.#isUnsupported = code === 'thread_unsupported_request' || (isLost && this.#isReplacement);
     this.#isReplacement = isLost;
-    this.#held = undefined;
+    this.forget();
   }
 }
 
-/** The server holds the history as it was, so anything that we have trimmed, mended or summarised starts a new thread. */
-function isIntact({ sent, reply }: Held, history: Message[]): boolean {
-  const kept = startsWith(history, sent) ? blocksOf(history[sent.length]?.content) : [];
+function isKept({ position, reply }: Held, history: Message[]): boolean {
+  const kept = blocksOf(history[position]?.content);
   return kept.length > 0 && kept.length === reply.length && kept.every((block, index) => block === reply[index]);
 }

@@ -35,6 +35,23 @@ describe('a long history', () => {
     ]);
   });
 
+  it('gives a wrapper around the global fetch bodies that it can parse, keep and even spoil', async () => {
+    // The wide turn brings a cache mark, which the next request takes away again.
+    const wide = (request, n) => (n === 8 ? Array(12).fill({ tool: 'a' }) : script(request, n));
+    const plain = scripted(wide, options);
+    await plain.agent.run('Go');
+    const { agent, api } = scripted(wide, options);
+    const kept = [];
+    const fetch = vi.spyOn(globalThis, 'fetch').mockImplementation(async (url, init) => {
+      const response = await api.fetch(url, init);
+      if (kept.push(init.body) === 7) init.body.fill(0);
+      return response;
+    });
+    onTestFinished(() => fetch.mockRestore());
+    await agent.with({ client: api.client.withOptions({ fetch }) }).run('Go');
+    expect(kept.toSpliced(6, 1).map((body) => JSON.parse(body))).toEqual(plain.api.requests.toSpliced(6, 1));
+  });
+
   it('reaches a fetch or a middleware of the host as a string', async () => {
     const types = new Set();
     const { agent, api } = scripted((request, n) => script(request, n % 16), options);

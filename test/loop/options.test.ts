@@ -18,7 +18,10 @@ describe('a wrong option throws at once, and names the mend', () => {
     [{ retry: { attempts: 0 } }, /includes the first/],
     [{ hooks: { beforeTool() {} } }, /no option `beforeTool`/],
     [{ params: { max_tokens: 5 } }, /Use the `maxTokens` option/],
-    [{ params: { context_management: {} }, compaction: { atTokens: 5 } }, /cannot combine/],
+    [
+      { params: { context_management: { edits: [{ type: 'compact_20260112' }] } }, compaction: { atTokens: 5 } },
+      /cannot combine/,
+    ],
     [{ output: z.date() }, /`output` schema/],
     [{ output: z.object({ counts: z.record(z.string(), z.number()) }) }, /array of \{ key, value \}/],
     [{ thinking: {} }, /goes in `params`/],

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fakeApi } from 'turnchart/testing';
 import { describe, expect, it } from 'vitest';
 import { ReplyFold } from '../../src/model/fold.ts';
-import { readEvents } from '../../src/model/sse.ts';
+import { EventReader } from '../../src/model/sse.ts';
 import { expectContinuable, MODEL, resultsIn, scripted, spyTool } from '../support/agent.ts';
 
 const folder = new URL('../../../shared/streams/', import.meta.url);
@@ -23,16 +23,19 @@ const bySdk = (name) =>
 
 async function byUs(name, chunking) {
   const ignore = () => {};
-  const fold = new ReplyFold({ text: ignore, thinking: ignore, toolInput: ignore, opened: ignore });
+  const fold = new ReplyFold({
+    text: ignore,
+    thinking: ignore,
+    toolInput: ignore,
+    leadingCall: ignore,
+    uniqueId: (id) => id,
+  });
   const response = await fakeApi([recorded(name)], { chunking })
     .client.beta.messages.create({ ...request, stream: true })
     .asResponse();
-  const sink = { isDone: false, onBytes: ignore };
-  sink.onData = (data) => {
-    fold.accept(JSON.parse(data));
-    sink.isDone = fold.isComplete;
-  };
-  await readEvents(response.body.getReader(), sink);
+  const reader = new EventReader(fold);
+  for await (const chunk of response.body) reader.feed(chunk);
+  expect(fold.isComplete).toBe(true);
   return fold;
 }
 
@@ -43,20 +46,20 @@ describe.skipIf(names.length === 0)('recorded traffic', () => {
     if (name === 'max-tokens-mid-tool-input') expected.content.pop();
     const { input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens, iterations } =
       expected.usage;
-    const compactions = iterations?.filter(({ type }) => type === 'compaction') ?? [];
-    const withCompaction = (base, key) => compactions.reduce((sum, each) => sum + each[key], base ?? 0);
+    const extras = iterations?.filter(({ type }) => type === 'compaction' || type === 'advisor_message') ?? [];
+    const withExtras = (base, key) => extras.reduce((sum, each) => sum + each[key], base ?? 0);
     for (const chunking of ['event', { seed: 1 }, { seed: 2 }]) {
       const fold = await byUs(name, chunking);
-      expect([fold.blocks(), fold.message.stop_reason, fold.message.model]).toEqual([
+      expect([fold.blocks(), fold.stopReason, fold.model]).toEqual([
         expected.content,
         expected.stop_reason,
         expected.model,
       ]);
-      expect(fold.measure().usage).toEqual({
-        inputTokens: withCompaction(input_tokens, 'input_tokens'),
-        outputTokens: withCompaction(output_tokens, 'output_tokens'),
-        cacheReadTokens: withCompaction(cache_read_input_tokens, 'cache_read_input_tokens'),
-        cacheWriteTokens: withCompaction(cache_creation_input_tokens, 'cache_creation_input_tokens'),
+      expect(fold.meter.usage).toEqual({
+        inputTokens: withExtras(input_tokens, 'input_tokens'),
+        outputTokens: withExtras(output_tokens, 'output_tokens'),
+        cacheReadTokens: withExtras(cache_read_input_tokens, 'cache_read_input_tokens'),
+        cacheWriteTokens: withExtras(cache_creation_input_tokens, 'cache_creation_input_tokens'),
       });
     }
   });

@@ -71,8 +71,8 @@ describe('the other stop reasons', () => {
     expect(result.events.find(({ type }) => type === 'llm_call_end').discarded).toBe(true);
   });
 
-  it.each(['end_turn', 'stop_sequence'])('%s finishes, even beside a call', async (stop) => {
-    expect(await runWithoutTools([{ content: ['Done.', { tool: 'a' }], stop }])).toMatchObject({
+  it('stop_sequence finishes, even beside a call, whose input it may have cut', async () => {
+    expect(await runWithoutTools([{ content: ['Done.', { tool: 'a' }], stop: 'stop_sequence' }])).toMatchObject({
       stopReason: 'end_turn',
       text: 'Done.',
     });

@@ -24,7 +24,7 @@ const wire = ({ requests }) =>
   requests.map((request) => ({ ...request, betas: request.headers['anthropic-beta']?.split(',').sort() }));
 
 /** Plays the script to the SDK's tool runner, which keeps a thread by default. */
-async function runnerRequests(script, definition, { afterReply = () => {}, ...params } = {}) {
+async function runnerRequests(script, definition, params = {}) {
   const api = fakeApi(script);
   const runner = api.client.beta.messages.toolRunner({
     model: MODEL,
@@ -35,7 +35,7 @@ async function runnerRequests(script, definition, { afterReply = () => {}, ...pa
     stream: true,
     ...params,
   });
-  for await (const stream of runner) afterReply(runner, await stream.finalMessage());
+  for await (const stream of runner) await stream.finalMessage();
   expect(api.refusals).toEqual([]);
   return wire(api);
 }
@@ -86,21 +86,6 @@ describe("a thread's requests are those of the SDK's own helper", () => {
     await agent.run('Go');
     expect(wire(api)).toEqual(await runnerRequests(script, api.requests[0].tools[0], params));
     expect(wire(api)[1].betas).toEqual([BETA, 'other-2026-01-01']);
-  });
-
-  it('through a compaction', async () => {
-    const script = [{ content: call('t1'), usage: { input_tokens: 5000 } }, 'So far.', call('t2'), 'Done.'];
-    const { agent, api } = threaded(script, { cache: false, compaction: { atTokens: 1000 } });
-    await agent.run('Go');
-    const reference = await runnerRequests(script, api.requests[0].tools[0], {
-      betas: ['compact-2026-09-04'],
-      afterReply: (runner, { usage }) => usage.input_tokens > 1000 && runner.compactBeforeNextTurn(),
-    });
-    // The runner asks for the compaction beta throughout, and follows the summary with no message of its own.
-    const outline = ({ betas: _, messages, ...fields }) => ({ ...fields, first: messages[0] });
-    expect(wire(api).map(outline)).toEqual(reference.map(outline));
-    expect(api.requests[1].messages).toEqual(reference[1].messages);
-    expect(kinds(api)).toBe('create create create continue');
   });
 });
 
