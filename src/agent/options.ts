@@ -129,7 +129,7 @@ export function planOf(options: AnyOptions): Plan {
   const { client, model, system, retry, hooks = {}, stopWhen, output, params = {} } = options;
   const { definitions, tools } = readTools(options.tools ?? []);
   const format = output && formatOf(output);
-  checkStrictLimits(definitions, (format ?? params.output_config?.format)?.schema);
+  checkStrictLimits(definitions, format?.schema);
   const blocks = typeof system === 'string' ? undefined : system?.filter((block) => !isBlankText(block));
   const isBlank = blocks ? blocks.length === 0 : !(system as string | undefined)?.trim();
   return {

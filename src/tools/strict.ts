@@ -16,6 +16,8 @@ export function strictSubsetOf(whole: Subschema): Subschema {
     // The API closes every object, so the model could only ever fill a record with `{}`.
     if (isOfObjects(schema) && fieldsOf(schema).length === 0 && (additionalProperties || patternProperties))
       throw new TypeError('it has a record, which must become an array of { key, value }');
+    if (schema.items === false || Array.isArray(schema.items))
+      throw new TypeError('it has a tuple, which must become an object');
     if (schema.$ref) schema.$ref = String(schema.$ref).replace('#/definitions/', '#/$defs/');
   }
   // The SDK converts `$defs` alone, and would put `definitions` into the description.

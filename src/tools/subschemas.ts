@@ -42,9 +42,11 @@ export function subschemasOf(root: Subschema): Map<Subschema, unknown> {
   function follow(ref: unknown, from: string): unknown {
     if (ref === undefined) return undefined;
     const [base, fragment] = locate(String(ref), from);
-    const [anchor, ...steps] = decodeURIComponent(fragment).split('/');
+    // zod leaves a "%" in a schema's name as it is.
+    const [anchor, ...steps] = fragment.replace(/(%[\da-f]{2})+/gi, decodeURIComponent).split('/');
     let target: unknown = named.get(`${base}#${anchor}`);
-    for (const step of steps) target = Object(target)[step.replaceAll('~1', '/').replaceAll('~0', '~')];
+    for (const step of steps)
+      target = Object.getOwnPropertyDescriptor(Object(target), step.replaceAll('~1', '/').replaceAll('~0', '~'))?.value;
     if (!isSchema(target)) throw new TypeError(`the $ref ${JSON.stringify(ref)} points at nothing in it`);
     // It may stand under a keyword that JSON Schema does not know, such as OpenAPI's `components`.
     visit(target, base);
@@ -54,7 +56,10 @@ export function subschemasOf(root: Subschema): Map<Subschema, unknown> {
   const targets = new Map<Subschema, unknown>();
   for (const [schema, base] of bases) {
     follow(schema.$dynamicRef, base);
-    targets.set(schema, follow(schema.$ref, base));
+    const target = follow(schema.$ref, base);
+    for (let next = target; next; next = targets.get(next as Subschema))
+      if (next === schema) throw new TypeError(`the $ref ${JSON.stringify(schema.$ref)} leads only to itself`);
+    targets.set(schema, target);
   }
   return targets;
 }

@@ -70,10 +70,11 @@ function builtIn(owner: string, entry: Record<string, unknown>, type: string, ca
 
 /** A spread may have changed it since `defineTool` checked it. A host may keep an object of its own on it. */
 function ours(owner: string, entry: Record<string, unknown>): Tool {
-  const settings = Object.entries(entry).filter(
-    ([key, value]) => typeof value !== 'object' || key in TOOL_FIELDS || key === 'params' || key === 'input',
-  );
-  checkFields(owner, { ...Object.fromEntries(settings), parse: entry.parse }, TOOL_FIELDS, ['parse']);
+  const settings: Record<string, unknown> = { parse: entry.parse };
+  for (const key in entry)
+    if (typeof entry[key] !== 'object' || key in TOOL_FIELDS || key === 'params' || key === 'input')
+      settings[key] = entry[key];
+  checkFields(owner, settings, TOOL_FIELDS, ['parse']);
   const tool = entry as unknown as Tool;
   if (tool.name !== tool.definition.name)
     throw new TypeError(`${owner} was given another \`name\`. Pass that name to defineTool.`);

@@ -101,6 +101,7 @@ describe('a strict schema', () => {
     [tree, /recursive/],
     [z.object({ root: tree }), /recursive/],
     [z.object({ counts: z.record(z.string(), z.number()) }), /record/],
+    [z.object({ span: z.tuple([z.int(), z.int()]) }), /tuple/],
     [z.object({ anything: z.unknown() }), /must have a type/],
   ])('that the subset cannot express is refused at once, for a tool and for `output` %#', (schema, cause) => {
     expect(() => strict(schema)).toThrow(new RegExp(`"pick".*${cause.source}.*leave out \`strict\``));
