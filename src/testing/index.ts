@@ -1,6 +1,7 @@
 export { type CheckReport, checkAgent } from './check/check-agent.ts';
 export type { Disturbance } from './check/moves.ts';
 export type { CheckOptions, CheckOutcome } from './check/options.ts';
+export type { FakeApiOptions } from './fake/endpoint.ts';
 export { type FakeApi, type FakeServer, fakeApi } from './fake/fake-api.ts';
 export { type Gate, gate } from './fake/gate.ts';
 export type {
@@ -14,7 +15,6 @@ export type {
   Step,
   StepFunction,
 } from './fake/script.ts';
-export type { FakeApiOptions } from './fake/wire.ts';
 export { InvariantError } from './invariant-error.ts';
 export type { Bounds } from './model/bounds.ts';
 export { type Exploration, type ExploredPath, type ExploreOptions, exploreMachine } from './model/explore-machine.ts';

@@ -57,6 +57,8 @@ function splitBlock(
     case 'compaction': {
       const { content, encrypted_content } = block;
       const interruptions = typeof pieces === 'string' ? [] : pieces.filter((piece) => typeof piece !== 'string');
+      // Docs: compaction-on-demand. A summary that was asked for arrives whole.
+      if (block.signature) return { blank: {}, deltas: interruptions };
       const delta = { type: 'compaction_delta', content, encrypted_content };
       return { blank: { content: null }, deltas: [...interruptions, { delta }] };
     }

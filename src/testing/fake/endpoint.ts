@@ -1,14 +1,25 @@
 import { isObject, messageOf } from '../../history/json.ts';
 import { errorResponse } from './api-error.ts';
-import { OpenTurns } from './open-turns.ts';
+import { PastReplies } from './past-replies.ts';
+import { PromptCache } from './prompt-cache.ts';
 import { composeReply, type Reply, replayEvents } from './reply.ts';
-import { findFieldProblem, findHistoryProblem } from './request-rules.ts';
-import { type FakeRequest, type Script, type ScriptedError, takeStep } from './script.ts';
-import type { ModelInput } from './signatures.ts';
+import { judge } from './rules/index.ts';
+import { findMalformed } from './rules/shape.ts';
+import { type FakeRequest, type Script, type ScriptedError, type ScriptedReply, takeStep } from './script.ts';
+import { Submission } from './submission.ts';
 import { Threads } from './threads.ts';
-import { eventStream, type FakeApiOptions, wait } from './wire.ts';
+import { eventStream, type StreamOptions, wait } from './wire.ts';
 
-const MAX_BODY_BYTES = 32_000_000;
+/** What `fakeApi` takes after the script. */
+export interface FakeApiOptions extends StreamOptions {
+  /** The most tokens that a request may hold, at about four characters each. By default the model's own limit. */
+  contextWindow?: number;
+  /** Reports the tokens of each request and reply, and what a prompt cache would read and write. */
+  countTokens?: boolean;
+}
+
+/** A lost thread is no fault of the client's, so it is no refusal. */
+const LOST_THREAD = /^thread_(not_found|already_continued|continue_in_flight)$/;
 
 /** `POST /v1/messages`: judges a request, then answers it with the script's next step. */
 export class Endpoint {
@@ -17,7 +28,8 @@ export class Endpoint {
   readonly #script: Script;
   readonly #options: FakeApiOptions;
   readonly #threads = new Threads();
-  readonly #openTurns = new OpenTurns();
+  readonly #past = new PastReplies();
+  readonly #cache = new PromptCache();
   #received = 0;
   #taken = 0;
 
@@ -29,33 +41,45 @@ export class Endpoint {
   async handle(http: Request, signal: AbortSignal): Promise<Response> {
     signal.throwIfAborted();
     const id = `req_fake_${++this.#received}`;
-    const refuse = (message: string, status = 400): Response => {
-      this.refusals.push(message);
-      return errorResponse({ status, message }, id);
+    const refuse = (problem: string | ScriptedError): Response => {
+      const error = typeof problem === 'string' ? { status: 400, message: problem } : problem;
+      if (!LOST_THREAD.test(error.errorCode ?? '')) this.refusals.push(String(error.message));
+      return errorResponse(error, id);
     };
     const { pathname } = new URL(http.url);
     if (http.method !== 'POST' || !pathname.endsWith('/v1/messages')) {
-      return refuse(`The fake API serves POST /v1/messages alone, not ${http.method} ${pathname}`, 404);
+      return refuse({
+        status: 404,
+        message: `The fake API serves POST /v1/messages alone, not ${http.method} ${pathname}`,
+      });
     }
     const bytes = await http.arrayBuffer();
-    if (bytes.byteLength > MAX_BODY_BYTES) return refuse('The request is larger than 32 MB', 413);
     const request = parseRequest(new TextDecoder().decode(bytes), http.headers);
     if (!request) return refuse('The request body is not a JSON object');
     this.requests.push(request);
 
-    const fieldProblem = findFieldProblem(request);
-    if (fieldProblem) return refuse(fieldProblem);
+    const malformed = findMalformed(request);
+    if (malformed) return refuse(malformed);
     const input = this.#threads.resolve(request);
-    // A lost thread is no fault of the client's, so it is no refusal.
-    if ('status' in input) return errorResponse(input, id);
+    if ('status' in input) return refuse(input);
     Object.defineProperty(request, 'history', { value: input.history });
-    const problem = findHistoryProblem(request, input) ?? this.#openTurns.findProblem(request);
-    return problem ? refuse(problem) : this.#answer(request, input, id, signal);
+    const submission = new Submission(request, input, bytes.byteLength, this.#options.contextWindow);
+    const verdict = judge(submission, this.#past);
+    if (!verdict) return this.#answer(submission, this.#perform(submission, signal), id, signal);
+    if (typeof verdict === 'string' || 'status' in verdict) return refuse(verdict);
+    this.refusals.push('The history still holds a turn that was refused');
+    return this.#answer(submission, Promise.resolve(this.#compose(verdict, submission, `msg_${id}`)), id, signal);
   }
 
-  async #answer(request: FakeRequest, input: ModelInput, id: string, signal: AbortSignal): Promise<Response> {
+  async #answer(
+    submission: Submission,
+    pending: Promise<Reply | ScriptedError>,
+    id: string,
+    signal: AbortSignal,
+  ): Promise<Response> {
+    const { request, input } = submission;
     const release = this.#threads.claim(request);
-    const outcome = await this.#perform(request, input, signal).catch((error: unknown) => {
+    const outcome = await pending.catch((error: unknown) => {
       release();
       throw error;
     });
@@ -69,7 +93,7 @@ export class Endpoint {
     const onComplete = (): void => {
       if (!message) return;
       isComplete = true;
-      this.#openTurns.remember(message);
+      this.#past.remember(submission, message);
       this.#threads.complete(request, input, message);
     };
     const body = eventStream(events, { signal, onComplete, onEnd: release }, this.#options);
@@ -82,14 +106,14 @@ export class Endpoint {
   }
 
   /** Takes the next step as far as the response's headers. */
-  async #perform(request: FakeRequest, input: ModelInput, signal: AbortSignal): Promise<Reply | ScriptedError> {
+  async #perform(submission: Submission, signal: AbortSignal): Promise<Reply | ScriptedError> {
     const index = this.#taken++;
     const scriptError = (error: unknown): ScriptedError & { before?: never } => ({
       status: 501,
       headers: { 'x-should-retry': 'false' },
       message: `The fake API's script failed at step ${index}: ${messageOf(error)}`,
     });
-    const choice = takeStep(this.#script, request, index).catch(scriptError);
+    const choice = takeStep(this.#script, submission.request, index).catch(scriptError);
     await wait({ pass: () => choice }, signal);
     const step = await choice;
     if (step.before) await wait(step.before, signal);
@@ -101,10 +125,19 @@ export class Endpoint {
     }
     try {
       if ('events' in step) return await replayEvents(step);
-      return composeReply(step, request, input, { id: `msg_fake_${index + 1}`, byWord: !!this.#options.deltaMs });
+      return this.#compose(step, submission, `msg_fake_${index + 1}`);
     } catch (error) {
       return scriptError(error);
     }
+  }
+
+  #compose(step: ScriptedReply, submission: Submission, id: string): Reply {
+    return composeReply(step, submission, {
+      id,
+      byWord: !!this.#options.deltaMs,
+      container: this.#past.containerFor(submission.request),
+      inputUsage: this.#options.countTokens ? this.#cache.bill(submission) : undefined,
+    });
   }
 }
 

@@ -1,9 +1,8 @@
 import Anthropic, { type ClientOptions } from '@anthropic-ai/sdk';
-import { type Check, checkFields } from '../../fields.ts';
-import { Endpoint } from './endpoint.ts';
+import { type Check, checkFields, count, flag } from '../../fields.ts';
+import { Endpoint, type FakeApiOptions } from './endpoint.ts';
 import { serveOnLoopback } from './loopback.ts';
 import type { FakeRequest, Script } from './script.ts';
-import type { FakeApiOptions } from './wire.ts';
 
 /** A scripted Messages endpoint. */
 export interface FakeApi {
@@ -32,6 +31,8 @@ const FIELDS: Record<keyof FakeApiOptions, Check> = {
   chunking: (value) =>
     value === 'event' || Number.isInteger(Object(value).seed) ? undefined : "'event', or { seed } with a whole number",
   deltaMs: (value) => (typeof value === 'number' && value >= 0 ? undefined : 'a number, 0 or more'),
+  contextWindow: count(1),
+  countTokens: flag,
 };
 
 /**

@@ -1,11 +1,15 @@
 import { BetaMessageStream } from '@anthropic-ai/sdk/lib/BetaMessageStream';
-import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { callerOf, isToolUse, textOf } from '../../history/message.ts';
+import type { BetaMessage, BetaUsage } from '@anthropic-ai/sdk/resources/beta/messages/messages';
+import { type Block, callerOf, isToolUse, textOf } from '../../history/message.ts';
 import { blockEvents, type Draft, draftBlock } from './blocks.ts';
 import { digest, essence } from './digest.ts';
-import type { FakeRequest, Interruption, ScriptedEvents, ScriptedReply } from './script.ts';
+import { resumableStop } from './resumption.ts';
+import { signSummary } from './rules/compaction.ts';
+import type { Interruption, ScriptedEvents, ScriptedReply } from './script.ts';
 import { isInterruption } from './script.ts';
-import { type ModelInput, signThinking } from './signatures.ts';
+import { signThinking } from './signatures.ts';
+import type { Submission } from './submission.ts';
+import { countTokens } from './tokens.ts';
 
 /** A reply's stream, and the message that it adds up to if it can be read to its end. */
 export interface Reply {
@@ -13,15 +17,24 @@ export interface Reply {
   message?: BetaMessage;
 }
 
+/** What the endpoint adds to a scripted reply. */
+interface Setting {
+  id: string;
+  byWord: boolean;
+  /** Where the reply's code runs, if it has any. */
+  container: string;
+  /** Set if tokens are counted. */
+  inputUsage: Partial<BetaUsage> | undefined;
+}
+
+/** Docs: programmatic-tool-calling. The time rolls, and the container outlives it. */
+const CONTAINER_IDLE_MS = 300_000;
 const TOKENS = { input_tokens: 10, cache_creation_input_tokens: 0, cache_read_input_tokens: 0, output_tokens: 5 };
 
 /** Spells out a scripted reply as the API would stream it. */
-export function composeReply(
-  step: ScriptedReply,
-  request: FakeRequest,
-  input: ModelInput,
-  { id, byWord }: { id: string; byWord: boolean },
-): Reply {
+export function composeReply(step: ScriptedReply, submission: Submission, setting: Setting): Reply {
+  const { request, input } = submission;
+  const { id, byWord, inputUsage } = setting;
   const { history } = input;
   const seed = digest([history.length, essence(history[0]), essence(history.at(-1))]);
   const drafted = (typeof step.content === 'string' ? [step.content] : step.content).map((part, place) =>
@@ -33,19 +46,23 @@ export function composeReply(
   signThinking(blocks, input);
 
   const calls = blocks.filter(isToolUse);
-  const container = step.container ?? (calls.some(callerOf) ? 'container_fake' : undefined);
+  const container = step.container ?? (blocks.some(runsCode) ? setting.container : undefined);
+  const expiry = new Date(Date.now() + CONTAINER_IDLE_MS);
   const inferredStop = request.compaction ? 'compaction' : calls.length ? 'tool_use' : 'end_turn';
+  const stop = step.stop === undefined ? inferredStop : step.stop;
+  const content = drafts.filter(({ incomplete }) => !incomplete).map(({ block }) => block);
   const ending = {
-    stop_reason: step.stop === undefined ? inferredStop : step.stop,
+    stop_reason: stop,
     stop_sequence: step.stopSequence ?? null,
-    stop_details: step.stopDetails ?? null,
-    container: container ? { id: container, expires_at: '2100-01-01T00:00:00Z', skills: null } : null,
+    stop_details: step.stopDetails ?? resumableStop(submission, stop, content) ?? null,
+    container: container ? { id: container, expires_at: expiry.toISOString(), skills: null } : null,
   };
-  const usage = request.compaction ? compactionUsage(step) : { ...TOKENS, ...step.usage };
+  const counted = inputUsage && { ...inputUsage, output_tokens: countTokens(blocks) };
+  const billed = { ...counted, ...step.usage };
+  const usage = request.compaction ? compactionUsage(billed) : { ...TOKENS, ...billed };
   const head = { id, type: 'message', role: 'assistant', model: step.model ?? request.model };
   const unfinished = { stop_reason: null, stop_sequence: null, stop_details: null, container: null };
   const usageSoFar = { ...usage, output_tokens: Math.min(1, usage.output_tokens), iterations: undefined };
-  const content = drafts.filter(({ incomplete }) => !incomplete).map(({ block }) => block);
   let index = 0;
   return {
     message: { ...head, content, ...ending, usage } as BetaMessage,
@@ -66,6 +83,10 @@ export async function replayEvents({ events }: ScriptedEvents): Promise<Reply> {
   return { events, message: await stream.finalMessage().catch(() => undefined) };
 }
 
+function runsCode(block: Block): boolean {
+  return callerOf(block) !== undefined || (block.type === 'server_tool_use' && block.name.endsWith('code_execution'));
+}
+
 function isDraft(part: Draft | Interruption): part is Draft {
   return 'block' in part;
 }
@@ -76,12 +97,12 @@ function asSummary(parts: (Draft | Interruption)[]): (Draft | Interruption)[] {
   if (!blocks.length || blocks.some((block) => block.type === 'compaction')) return parts;
   const content = textOf(blocks) || null;
   const pieces = parts.flatMap<string | Interruption>((part) => (isDraft(part) ? part.pieces : part));
-  const signature = content && `fake.${digest(content)}`;
+  const signature = content && signSummary(content);
   return [{ block: { type: 'compaction', content, encrypted_content: null, signature }, pieces }];
 }
 
 /** The API bills a summary in `iterations` alone. */
-function compactionUsage({ usage }: ScriptedReply): { input_tokens: number; output_tokens: number } {
-  const billed = usage?.iterations ? usage : { iterations: [{ type: 'compaction', ...TOKENS, ...usage }] };
+function compactionUsage(usage: Partial<BetaUsage>): { input_tokens: number; output_tokens: number } {
+  const billed = usage.iterations ? usage : { iterations: [{ type: 'compaction', ...TOKENS, ...usage }] };
   return { ...TOKENS, input_tokens: 0, output_tokens: 0, ...billed };
 }

@@ -53,9 +53,9 @@ export interface ScriptedReply {
   stop?: string | null;
   stopDetails?: object;
   stopSequence?: string;
-  /** Laid over the default: 10 tokens in, 5 out, none cached. */
+  /** Laid over the counted tokens, or else over 10 in, 5 out and none cached. */
   usage?: Partial<BetaUsage>;
-  /** A container's id. A reply with a programmatic call has one by default. */
+  /** A container's id. A reply that runs code has one by default. */
   container?: string;
   /** The request's by default. */
   model?: string;

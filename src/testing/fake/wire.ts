@@ -2,7 +2,7 @@ import type { Reply } from './reply.ts';
 import { type Hold, isInterruption } from './script.ts';
 
 /** How a stream reaches the client. */
-export interface FakeApiOptions {
+export interface StreamOptions {
   /** One chunk per event by default. With a seed, random cuts that also fall inside UTF-8 characters. */
   chunking?: 'event' | { seed: number };
   /** Streams text word by word, and waits this long before each delta. For demos. */
@@ -41,7 +41,7 @@ export async function wait(hold: Hold | { pass(): Promise<unknown> }, signal: Ab
 export function eventStream(
   events: Reply['events'],
   { signal, onComplete, onEnd }: Delivery,
-  { chunking = 'event', deltaMs }: FakeApiOptions,
+  { chunking = 'event', deltaMs }: StreamOptions,
 ): ReadableStream<Uint8Array> {
   const over = new AbortController();
   const bursts = play(events, over.signal, onComplete, deltaMs);

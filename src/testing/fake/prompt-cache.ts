@@ -1,0 +1,58 @@
+import type { BetaCacheControlEphemeral, BetaUsage } from '@anthropic-ai/sdk/resources/beta/messages/messages';
+import { isObject } from '../../history/json.ts';
+import { blocksOf } from '../../history/message.ts';
+import { digest, essence, NESTING_FIELDS } from './digest.ts';
+import type { Submission } from './submission.ts';
+import { countTokens } from './tokens.ts';
+
+/** A mark finds an entry at its own block or at one of the 19 before it. */
+const LOOKBACK_BLOCKS = 20;
+const LIFETIME_MS = { '5m': 300_000, '1h': 3_600_000 };
+
+/** The cache marks in tools, blocks or messages, in the order in which the API reads them. */
+export function marksIn(value: unknown, marks: BetaCacheControlEphemeral[] = []): BetaCacheControlEphemeral[] {
+  if (Array.isArray(value)) for (const item of value) marksIn(item, marks);
+  else if (isObject(value)) {
+    for (const field of NESTING_FIELDS) if (typeof value[field] === 'object') marksIn(value[field], marks);
+    if (value.cache_control) marks.push(value.cache_control as BetaCacheControlEphemeral);
+  }
+  return marks;
+}
+
+/** The prefixes that earlier requests wrote at their marks. Docs: prompt-caching. */
+export class PromptCache {
+  readonly #entries = new Map<string, { lifetime: number; usedAt: number }>();
+
+  /** Reads the longest prefix that a mark can find, writes one at each mark, and says what that cost. */
+  bill({ request, input, model }: Submission): Partial<BetaUsage> {
+    const now = Date.now();
+    const fixed = [...(input.tools ?? []), ...blocksOf(input.system || [])];
+    const blocks = [...fixed, ...input.history.flatMap(({ content }) => blocksOf(content))];
+    const prefixes: { key: string; tokens: number }[] = [];
+    let key = request.model;
+    let tokens = 0;
+    for (const [place, block] of blocks.entries()) {
+      // A change to either setting costs the cached messages, and keeps the tools and the system prompt.
+      const settings = place === fixed.length && [request.tool_choice, request.thinking];
+      key = digest([key, settings, essence(block)]);
+      tokens += countTokens(block);
+      prefixes.push({ key, tokens });
+    }
+    const marks = prefixes.flatMap((prefix, place) => {
+      const mark = marksIn(blocks[place]).at(-1) ?? (place === blocks.length - 1 && request.cache_control);
+      return mark && prefix.tokens >= model.minCachedTokens ? [{ ...prefix, place, ttl: mark.ttl ?? '5m' }] : [];
+    });
+    let read = 0;
+    for (const { place } of marks) {
+      for (const prefix of prefixes.slice(Math.max(0, place + 1 - LOOKBACK_BLOCKS), place + 1)) {
+        const entry = this.#entries.get(prefix.key);
+        if (!entry || now - entry.usedAt > entry.lifetime) continue;
+        entry.usedAt = now;
+        read = Math.max(read, prefix.tokens);
+      }
+    }
+    for (const mark of marks) this.#entries.set(mark.key, { lifetime: LIFETIME_MS[mark.ttl], usedAt: now });
+    const cached = marks.at(-1)?.tokens ?? 0;
+    return { input_tokens: tokens - cached, cache_read_input_tokens: read, cache_creation_input_tokens: cached - read };
+  }
+}
