@@ -4,6 +4,7 @@ import { openServerCalls } from '../../src/history/mend.ts';
 import { classifyReply, summaryOf, withoutCalls } from '../../src/history/reply.ts';
 import { isDiscarded, type KeptReply } from '../../src/ledger/fact.ts';
 import type { LlmCallPurpose, LlmCallRecord } from '../../src/ledger/result.ts';
+import { isRejection } from '../../src/mend/closing.ts';
 import { wouldCompactionHelp } from '../../src/mend/shrink.ts';
 import type { Failure, LlmCallInput, LlmCallReport } from '../llm-call.ts';
 import { type ExchangeContext, FIRST_ATTEMPT, isHalting, isProceeding } from './context.ts';
@@ -119,8 +120,7 @@ export function keepReply(step: Step, { output: report }: { output: LlmCallRepor
   const { contextTokens, container, stopDetails, badInputs } = report;
   const reply = kept && { ...kept, contextTokens, container, stopDetails, badInputs };
   if (kept?.kind === 'overflow') context.isTooLong = report.failure !== undefined;
-  endLlmCall(step, { ...report, failure }, reply, isDiscarded(reply));
-  context.lastFailure ??= report.failure ?? null;
+  endLlmCall(step, { ...report, failure }, reply, isDiscarded(reply), failure ?? report.failure);
   settleDraft(step, kept?.kind === 'tools');
 }
 
@@ -147,6 +147,23 @@ export function keepSummary(step: Step, { output: report }: { output: LlmCallRep
   const { messages } = step.context.ledger;
   const replaced = summaryLength(messages, step.context.isTooLong);
   const isComplete = report.call.outcome === 'completed';
+  // A history too long to summarise whole is too long to answer, and a shorter part of it may yet be summarised.
+  if (
+    report.failure?.kind === 'overflow' &&
+    summaryLength(messages, true) < replaced &&
+    needsReply(step.context) &&
+    step.context.ledger.limit === null
+  ) {
+    step.context.isTooLong = true;
+    endLlmCall(
+      step,
+      { ...report, failure: undefined },
+      { kind: 'overflow', content: [], contextTokens: 0 },
+      true,
+      report.failure,
+    );
+    return;
+  }
   const summary = isComplete ? summaryOf(report.blocks) : [];
   endLlmCall(step, report, undefined, !isComplete);
   if (!isComplete) return;
@@ -161,13 +178,19 @@ export function skipCompaction(step: Step): void {
   step.commit({ type: 'compaction_ended', summary: [], replaced: 0 });
 }
 
-function endLlmCall(step: Step, report: LlmCallReport, reply: KeptReply | undefined, discarded: boolean): void {
+function endLlmCall(
+  step: Step,
+  report: LlmCallReport,
+  reply: KeptReply | undefined,
+  discarded: boolean,
+  cause = report.failure ?? null,
+): void {
   const { context } = step;
   const { failure, endedAt, jitter } = report;
   const call: LlmCallRecord = failure ? { ...report.call, outcome: 'failed', error: failure.error } : report.call;
   const { exchangeId: _, ...record } = call;
   context.isCalling = false;
-  context.lastFailure = failure ?? null;
+  context.lastFailure = isRejection(cause) ? cause : null;
   context.attempt = failure
     ? { ...context.attempt, failure: { ...failure, endedAt, jitter } }
     : { ...FIRST_ATTEMPT, model: context.attempt.model };

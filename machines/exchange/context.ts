@@ -96,7 +96,7 @@ export interface ExchangeContext {
   suspending: boolean;
   /** The API found the request itself too long, as opposed to running out of room in the reply. */
   isTooLong: boolean;
-  /** How the latest LlmCall failed, an overflow included, until a mend answers it. */
+  /** How the API rejected the latest LlmCall, an overflow included, until a mend answers it. */
   lastFailure: Failure | null;
   fault: ErrorInfo | null;
   output?: unknown;

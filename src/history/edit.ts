@@ -54,8 +54,8 @@ export function applyEdits(messages: Message[], edits: readonly Edit[]): Message
     } else rest.push(message);
   }
   const edited = messages.slice(0, first).concat(withoutThinking(rest));
-  // A paused reply that was changed can no longer be continued, so the model needs a turn to answer.
-  if (touched.has(messages.length - 1) && edited.at(-1)?.role === 'assistant' && openServerCalls(edited).ids.size === 0)
+  // An unfinished reply cannot be continued over a changed history, so the model needs a turn to answer.
+  if (edits.length > 0 && edited.at(-1)?.role === 'assistant' && openServerCalls(edited).ids.size === 0)
     edited.push({ role: 'user', content: noteOf('Carry on from here.') });
   return edited;
 }

@@ -45,7 +45,7 @@ export function closingFacts(before: Ledger, failure: Failure | null): Fact[] {
 }
 
 /** An outage or an abort says nothing against a mend, and the history before it is known to be refused. */
-function isRejection(failure: Failure | null): boolean {
+export function isRejection(failure: Failure | null): boolean {
   return failure?.kind === 'overflow' || failure?.kind === 'fatal';
 }
 

@@ -20,10 +20,7 @@ type Named = Extract<Complaint, { places: unknown }>;
 
 /** The mend after which the call is worth making again, if there is one. */
 export function trialMend(ledger: Ledger, { complaint }: Failure): Mend | undefined {
-  // A summary that is too long to ask for is skipped, and the reply's own request shows whether anything must go.
-  if (!complaint || (complaint.about === 'too_long' && ledger.llmCalls.at(-1)?.purpose === 'compaction'))
-    return undefined;
-  const mend = (ledger.trial?.mends ?? 0) < MAX_MENDS ? mendFor(ledger, complaint) : undefined;
+  const mend = complaint && (ledger.trial?.mends ?? 0) < MAX_MENDS ? mendFor(ledger, complaint) : undefined;
   return mend?.isTrial ? mend : undefined;
 }
 

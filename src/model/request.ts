@@ -68,8 +68,9 @@ export class RequestWriter {
       messages,
     };
     this.#catchUp(messages);
-    if (container !== null)
-      body.container = typeof params.container === 'object' ? { ...params.container, id: container } : container;
+    // A container that the host names comes before the one that the last reply ran in.
+    if (container !== null && typeof params.container !== 'string')
+      body.container = params.container ? { ...params.container, id: params.container.id ?? container } : container;
     if (format) body.output_config = { ...params.output_config, format };
     if (purpose === 'wrap_up' && body.tools) body.tool_choice = { type: 'none' };
     if (purpose === 'compaction') askForSummary(body, summaryInstructions);
