@@ -97,9 +97,10 @@ export class Dialogue {
     return result;
   }
 
-  #remember({ conversationId, messages, stopReason, turns, toolCalls }: ExchangeResult): void {
+  #remember({ conversationId, messages, stopReason, turns, toolCalls, llmCalls }: ExchangeResult): void {
     // A message that was too large to be answered would otherwise overflow every later one.
-    const wasTooLarge = stopReason === 'context_overflow' && turns + toolCalls === 0;
+    const wasTooLarge =
+      stopReason === 'context_overflow' && turns + toolCalls === 0 && llmCalls.at(-1)?.outcome === 'failed';
     if (conversationId !== undefined) this.#history = { conversationId };
     else if (!wasTooLarge) this.#history = { messages };
   }
