@@ -175,14 +175,10 @@ describe('other content', () => {
   });
 
   it('loses only a field that the API does not take', async () => {
-    const rule = ({ history }) =>
-      mentions(history, 'parsed') && {
-        status: 400,
-        message: 'messages.1.content.0.text.parsed: Extra inputs are not permitted',
-      };
-    const { send, lastSeen } = conversationWith([rule], { messages: turn([{ ...say('Blue.'), parsed: 1 }]) });
+    const { send, api, lastSeen } = conversationWith([], { messages: turn([{ ...say('Blue.'), parsed: 1 }]) });
     await send('Go on');
     expect(lastSeen()[1].content).toEqual([say('Blue.')]);
+    expect(api.refusals.splice(0)).toHaveLength(1);
   });
 
   it.each([
