@@ -1,4 +1,4 @@
-import { noteOf } from './input.ts';
+import { isNote, noteOf } from './input.ts';
 import { openServerCalls, withoutThinking } from './mend.ts';
 import { type Block, blocksOf, type Message } from './message.ts';
 import { type Part, truncate } from './truncate.ts';
@@ -12,7 +12,7 @@ export type Edit =
   | { at: Place; note: string }
   /** The block's text is cut to this many characters. */
   | { at: Place; keep: number }
-  /** The block loses a field. */
+  /** The block or message loses a field. */
   | { at: Place; omit: string }
   /** A user message replaces the messages from `at` up to, and not including, `to`. */
   | { at: Place; to: number; note: string };
@@ -44,11 +44,11 @@ export function applyEdits(messages: Message[], edits: readonly Edit[]): Message
   const first = edits.reduce((least, { at }) => Math.min(least, at[0]), messages.length);
   const rest: Message[] = [];
   for (let index = first; index < messages.length; index++) {
-    const message = messages[index] as Message;
-    const span = byPlace.get(`${index}`);
-    if (span && 'to' in span) {
-      rest.push({ role: 'user', content: span.note });
-      index = span.to - 1;
+    const whole = byPlace.get(`${index}`);
+    const message = without(messages[index] as Message, whole);
+    if (whole && 'to' in whole) {
+      rest.push({ role: 'user', content: whole.note });
+      index = whole.to - 1;
     } else if (touched.has(index)) {
       rest.push({ ...message, content: editBlocks(blocksOf(message.content), `${index}`, byPlace) } as Message);
     } else rest.push(message);
@@ -60,6 +60,12 @@ export function applyEdits(messages: Message[], edits: readonly Edit[]): Message
   return edited;
 }
 
+function without<Item extends object>(item: Item, edit: Edit | undefined): Item {
+  if (!edit || !('omit' in edit)) return item;
+  const { [edit.omit]: _, ...rest } = item as Record<string, unknown>;
+  return rest as Item;
+}
+
 function editBlocks(blocks: Block[], parent: string, byPlace: Map<string, Edit>): Block[] {
   const edited = blocks.flatMap((original, index) => {
     const place = `${parent},${index}`;
@@ -69,15 +75,12 @@ function editBlocks(blocks: Block[], parent: string, byPlace: Map<string, Edit>)
     return edit ? editBlock(block, edit) : [block];
   });
   // Inside a result, the API lets these blocks stand beside no others, and so beside no note.
-  const unmixable = edited.filter(({ type }) => parent.includes(',') && /^(search_result|tool_reference)$/.test(type));
-  return unmixable.length > 0 ? unmixable : edited;
+  const isUnmixable = edited.some(({ type }) => parent.includes(',') && /^(search_result|tool_reference)$/.test(type));
+  return isUnmixable ? edited.filter((block) => !isNote(block)) : edited;
 }
 
 function editBlock(block: Block, edit: Edit): Block[] {
-  if ('omit' in edit) {
-    const { [edit.omit]: _, ...rest } = block as unknown as Record<string, unknown>;
-    return [rest as unknown as Block];
-  }
+  if ('omit' in edit) return [without(block, edit)];
   if (block.type === 'tool_result')
     return [{ ...block, content: 'note' in edit ? edit.note : truncate(block.content ?? '', edit.keep) }];
   return 'note' in edit ? [{ type: 'text', text: edit.note }] : (truncate([block as Part], edit.keep) as Block[]);

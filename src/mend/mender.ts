@@ -1,4 +1,4 @@
-import { type Located, locateBlocks } from '../history/edit.ts';
+import { type Located, locateBlocks, type Place } from '../history/edit.ts';
 import { isNote } from '../history/input.ts';
 import { openServerCalls } from '../history/mend.ts';
 import { blocksOf, isServerCall, isThinking, type Message } from '../history/message.ts';
@@ -41,7 +41,7 @@ function propose(ledger: Ledger, complaint: Complaint): Proposal {
     case 'too_large':
       return shrink(ledger, complaint.about, complaint.room);
     default:
-      return removeNamed(ledger, complaint);
+      return dropField(ledger, complaint.field) ?? removeNamed(ledger, complaint);
   }
 }
 
@@ -60,16 +60,24 @@ function dropContainer({ messages, container }: Ledger): Proposal {
   return { reason: 'container', change, edits: removeBlocks(messages, open), isTrial: true };
 }
 
+/** The API names one holder of a field that it does not take, and would go on to name each of the others. */
+function dropField(ledger: Ledger, field: string | undefined): Proposal {
+  if (field === undefined) return undefined;
+  const { messages } = ledger;
+  const holders = [...messages.map((block, index) => ({ at: [index] as Place, block })), ...locateBlocks(messages)];
+  const edits = holders.flatMap(({ at, block }) => (Object.hasOwn(block, field) ? [{ at, omit: field }] : []));
+  const change = `Removed the field ${field}, which the API refused, from ${counted(edits.length, 'place')}.`;
+  // A prompt that asks for citations must not be answered without them.
+  const fresh = field === 'citations' ? freshFrom(ledger) : messages.length;
+  const isTrial = edits.every(({ at }) => at[0] < fresh);
+  return edits.length > 0 ? { reason: 'content', change, edits, isTrial } : undefined;
+}
+
 function removeNamed(ledger: Ledger, complaint: Named): Proposal {
   const { messages } = ledger;
-  const { about: reason, field } = complaint;
+  const { about: reason } = complaint;
   const fresh = freshFrom(ledger);
   const blocks = locateBlocks(messages);
-  const withField = blocks.filter(({ block }) => field !== undefined && Object.hasOwn(block, field));
-  if (field && withField.length > 0) {
-    const change = `Removed the field ${field}, which the API refused, from ${counted(withField.length, 'block')}.`;
-    return { reason, change, edits: withField.map(({ at }) => ({ at, omit: field })), isTrial: true };
-  }
   let targets = targetsOf(ledger, complaint, blocks);
   if (targets.some(({ block }) => isThinking(block))) return dropThinking(ledger);
   const isTrial = targets.every(({ at }) => at[0] < fresh);

@@ -8,7 +8,7 @@ import type { RequestBody } from './request.ts';
 export type Request = Pick<RequestBody, 'system' | 'tools' | 'messages'>;
 
 /** What in a history an error can be about. */
-export type Topic = Complaint['about'] | 'excess_media' | 'summary' | 'tool_reference';
+export type Topic = Complaint['about'] | 'excess_media' | 'summary' | 'tool_reference' | 'mixed_result' | 'citations';
 
 const MAX_REQUEST_BYTES = 32_000_000;
 const PATH = /messages\.(\d+)(?:\.content\.(\d+)(?:\.(?:tool_result\.)?content\.(\d+))?)?/;
@@ -22,6 +22,7 @@ export function complaintOf(topic: Topic, words: string, paths: unknown, request
     // Then the system prompt, the tools or max_tokens leave no room, and no history would fit.
     return room !== undefined && room <= 0 ? undefined : { about: topic, room };
   }
+  if (topic === 'citations') return { about: 'content', places: [], field: topic };
   const blocks = locateBlocks(request.messages);
   const named = (Array.isArray(paths) && paths.length > 0 ? paths : [words]).flatMap((path) => placeIn(path, request));
   const placesOf = (test: (each: Located) => boolean): Place[] => blocks.filter(test).map(({ at }) => at);
@@ -30,12 +31,12 @@ export function complaintOf(topic: Topic, words: string, paths: unknown, request
     const isGuess = topic === 'excess_media' || !media.every((at) => named.some((place) => `${place}` === `${at}`));
     if (media.length > 0) return { about: 'media', places: media, isGuess, isExcess: topic === 'excess_media' };
   }
-  const found =
-    topic === 'summary'
-      ? placesOf(({ block }) => block.type === 'compaction')
-      : topic === 'tool_reference'
-        ? placesOf(({ block }) => refersToMissingTool(block, request))
-        : [];
+  const found = placesOf(
+    ({ at, block }) =>
+      (topic === 'summary' && block.type === 'compaction') ||
+      (topic === 'tool_reference' && refersToMissingTool(block, request)) ||
+      (topic === 'mixed_result' && isMixedReference(at, block, request)),
+  );
   const [, known, extra] = FIELD.exec(words) ?? [];
   const field = known ?? extra;
   // A field that the history does not hold was added to the request, as a cache mark is, so it comes from an option.
@@ -88,4 +89,9 @@ function refersToMissingTool(block: Located['block'], { tools = [] }: Request): 
       each.type === 'tool_reference' &&
       !tools.some((declared) => 'name' in declared && declared.name === (each.tool_name ?? each.name)),
   );
+}
+
+function isMixedReference([m, b]: Place, block: Located['block'], { messages }: Request): boolean {
+  const { content } = Object(messages[m]?.content?.[b as number]);
+  return Object(block).type === 'tool_reference' && content?.some((part: { type: string }) => part.type !== block.type);
 }

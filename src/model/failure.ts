@@ -49,6 +49,8 @@ const BY_WORDS: [RegExp, Verdict][] = [
     'container',
   ],
   [/tool.reference.*not (found|defined)/i, 'tool_reference'],
+  [/^Tool definitions.*cannot be mixed/i, 'mixed_result'],
+  [/^Citations (must|cannot) be/i, 'citations'],
   // It begins with the path of another field of the request, so it is about an option.
   [/^(?!messages)[a-z_]+(\.[\w.$-]+)?: /, 'final'],
   [/thinking.*(signature|modified|block.*bound)|signature.*thinking|invalid.*redacted_thinking/i, 'thinking'],

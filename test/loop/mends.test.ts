@@ -181,6 +181,22 @@ describe('other content', () => {
     expect(api.refusals.splice(0)).toHaveLength(1);
   });
 
+  const cited = (enabled) => ({
+    type: 'document',
+    source: { type: 'text', media_type: 'text/plain', data: 'Kept.' },
+    citations: { enabled },
+  });
+
+  it.each([
+    ['a field of its own on each message', turn('Kept.').map((message) => ({ ...message, sentAt: 1 }))],
+    ['text beside a tool reference', turn([use('t1')], [result('t1', [say('Kept.'), reference('a')])])],
+    ['documents with and without citations', turn([use('t1')], [result('t1', [cited(true), cited(false)])])],
+  ])('keeps its words when it has %s', async (_, messages) => {
+    const { send, api, lastSeen } = conversationWith([], { messages, tools: [spyTool('a')] });
+    expect(await send('Go on')).toMatchObject({ text: 'Fine.', reasons: ['content'] });
+    expect([mentions(lastSeen(), 'Kept.'), api.refusals.splice(0).length]).toEqual([true, 1]);
+  });
+
   it.each([
     ['text', turn([say('Kept.'), say('odd')]), (block) => block.text === 'odd', 'Kept.'],
     [
