@@ -59,6 +59,14 @@ export function send(
   return messages.create(outline, options).asResponse();
 }
 
-function withBody(body: Uint8Array<ArrayBuffer>): Middleware {
-  return (request, next) => next({ ...request, body });
+/**
+ * It runs once, since nothing retries above it, and then lets go of the bytes. The SDK's middleware context outlives
+ * the young heap, and would keep every body until a full collection.
+ */
+function withBody(bytes: Uint8Array<ArrayBuffer> | undefined): Middleware {
+  return (request, next) => {
+    const body = bytes;
+    bytes = undefined;
+    return next({ ...request, body });
+  };
 }
