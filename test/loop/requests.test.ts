@@ -82,16 +82,8 @@ describe('the request for a summary', () => {
     };
     const options = { model: 'claude-haiku-4-5', tools, compaction, params, output: z.object({}), maxTurns: 2 };
     const { agent, api } = scripted(script, options);
-    const sent = [];
-    // The fields are taken off on the way, since the fake API need not know each of them.
-    const fetch = (url, init) => {
-      const { messages, ...fields } = JSON.parse(init.body);
-      sent.push(fields);
-      const body = JSON.stringify({ ...fields, messages, tool_choice: undefined, fallbacks: undefined });
-      return api.fetch(url, { ...init, body });
-    };
-    await agent.with({ client: api.client.withOptions({ fetch }) }).run('Go');
-    const [first, summary, last] = sent;
+    await agent.run('Go');
+    const [first, summary, last] = api.requests.map(({ messages: _, ...fields }) => fields);
     expect(last).toEqual(first);
     expect(summary).toEqual({
       ...first,
