@@ -165,6 +165,36 @@ test('a file grows in proportion to its calls, with a sub-agent between them', a
   expect((await size(40)) / (await size(10))).toBeLessThan(4.1);
 });
 
+describe('cache marks', () => {
+  // Written by 0.1.0: two turns of a dozen calls, after which today's requests carry one mark more.
+  const WIDE = new URL('../fixtures/recording-v1-wide.jsonl', import.meta.url);
+  const mark = { cache_control: { type: 'ephemeral', ttl: '1h' } };
+
+  test.each([
+    ['where the loop puts them', { system: 'Be brief.' }, 'Go'],
+    ['nowhere', { system: 'Be brief.', cache: false }, 'Go'],
+    [
+      'where the host puts them',
+      { system: [{ type: 'text', text: 'Be brief.', ...mark }] },
+      [{ type: 'text', text: 'Go', ...mark }],
+    ],
+  ])('may stand %s, and an old recording still replays', async (_, options, prompt) => {
+    const { client, finish } = await replay(WIDE);
+    expect((await agentOn(client, options).run(prompt)).toolCalls).toBe(23);
+    finish();
+  });
+
+  test("are not confused with a field of the same name in a tool's schema", async () => {
+    const taking = (type) => ({
+      tools: [spyTool('read', { input: { type: 'object', properties: { cache_control: { type } } } })],
+    });
+    const { file } = await recorded(['Done.'], (client) => agentOn(client, taking('string')).run('Go'));
+    await expect(agentOn((await replay(file)).client, taking('number')).run('Go')).rejects.toThrow(
+      'cache_control.type',
+    );
+  });
+});
+
 describe('a request that diverges', () => {
   test('fails with the place, and the text around the difference', async () => {
     const reading = (end) => ({ tools: [spyTool('read', { run: () => `${'x'.repeat(500)} ${end}` })] });

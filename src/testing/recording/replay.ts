@@ -8,6 +8,7 @@ import { describeDifference, differences } from './diff.ts';
 import { type Answer, type RecordedCall, readRecording, requestOf } from './format.ts';
 import { PLATFORM_FIELDS } from './platform.ts';
 import { Secrets } from './secrets.ts';
+import { unmarked } from './unmarked.ts';
 
 /** A recording, served offline. */
 export interface Replay {
@@ -36,10 +37,10 @@ export async function replay(file: string | URL): Promise<Replay> {
 
   /** Sub-agents that run side by side may ask in another order than they did, so any unused call can match. */
   function find(request: { messages: unknown[] }): RecordedCall | undefined {
+    const sent = unmarked(request);
     for (const call of unused) {
-      if (call.history.length === request.messages.length && differences(requestOf(call), request).next().done) {
-        return call;
-      }
+      if (call.history.length !== request.messages.length) continue;
+      if (differences(unmarked(requestOf(call)), sent).next().done) return call;
     }
     return undefined;
   }
@@ -51,7 +52,7 @@ export async function replay(file: string | URL): Promise<Replay> {
     const sent = secrets.scrub(secrets.takeFrom(request));
     const [closest] = [...unused]
       .filter((call, index) => index === 0 || call.history.length === sent.messages.length)
-      .map((call) => ({ call, found: [...differences(requestOf(call), sent)] }))
+      .map((call) => ({ call, found: [...differences(unmarked(requestOf(call)), unmarked(sent))] }))
       .sort((a, b) => a.found.length - b.found.length);
     if (!closest) return `${opening}, which ends after ${calls.length} call(s). ${mend}`;
     const { call, found } = closest;
