@@ -1,21 +1,31 @@
 import { fakeApi } from 'turnchart/testing';
 import { expect, test, vi } from 'vitest';
-import { CODE, TICKET } from '../scripts/live-check/checks.ts';
 import { liveCheck } from '../scripts/live-check/command.ts';
 import { REHEARSAL } from '../scripts/live-check/rehearsal.ts';
+import { CODE, TICKET } from '../scripts/live-check/task.ts';
 
 /** Runs the command. Its "real" API is a fake that plays `steps`. */
 async function run(args, steps = []) {
   const lines = [];
-  const connect = vi.fn(() => fakeApi(steps).client);
+  const connect = vi.fn(() => fakeApi(steps, { countTokens: true }).client);
   const code = await liveCheck(args, { connect, print: (line) => lines.push(line) });
   return { code, lines, connect };
 }
 
 test('with --fake every check passes, the tokens add up, and no real client is made', async () => {
   const { code, lines, connect } = await run(['--fake']);
-  expect(lines.filter((line) => line.startsWith('pass'))).toHaveLength(6);
-  expect(lines.at(-1)).toMatch(/^6 of 6 passed +12130 in \(6000 cached\) \/ 61 out$/);
+  expect(lines.filter((line) => line.startsWith('pass'))).toHaveLength(16);
+  const counts = lines.slice(1).map((line) =>
+    line
+      .match(/(\d+) in \((\d+) cached\) \/ (\d+) out$/)
+      .slice(1)
+      .map(Number),
+  );
+  const total = counts.pop();
+  expect(total).toEqual(counts.reduce((sums, row) => sums.map((sum, column) => sum + row[column])));
+  // The long paste is never sent at a size that the API would take, and bill.
+  expect(total[0]).toBeLessThan(30_000);
+  expect(lines.at(-1)).toMatch(/^16 of 16 passed/);
   expect(code).toBe(0);
   expect(connect).not.toHaveBeenCalled();
 });
@@ -35,7 +45,8 @@ test.each([
 });
 
 const [call, answer] = REHEARSAL['tool turn'];
-const [written] = REHEARSAL.caching;
+const uncached = (content) => ({ content, usage: { cache_creation_input_tokens: 0, cache_read_input_tokens: 0 } });
+const [ranCode] = REHEARSAL.container;
 const [stalled] = REHEARSAL['abort and follow-up'];
 const refused = { status: 400, message: 'Not here' };
 
@@ -46,8 +57,8 @@ test.each([
   ['thinking', 'it is refused when sent back', [REHEARSAL.thinking[0], refused], 'Not here'],
   ['abort and follow-up', 'no text streams', [{ content: [], stop: 'refusal' }], 'not aborted'],
   ['abort and follow-up', 'the follow-up is refused', [stalled, refused], 'Not here'],
-  ['caching', 'nothing is written', ['10'], 'wrote 0 tokens'],
-  ['caching', 'nothing is read', [written, written], 'read 0 of the 6000'],
+  ['caching', 'nothing is written', [uncached('10')], 'wrote 0 tokens'],
+  ['caching', 'nothing is read', ['10', uncached('47')], 'read 0 of the'],
   [
     'threads',
     'the loop falls back to the whole history',
@@ -57,6 +68,22 @@ test.each([
   ['threads', 'the server forgets the prompt', [call, CODE], `lacks ${TICKET}`],
   ['compaction', 'the summary is empty', [call, [], answer], 'no summary'],
   ['compaction', 'the summary loses the facts', [call, 'A summary.', 'No idea.'], `lacks ${TICKET}`],
+  ['summary instructions', 'they are ignored', REHEARSAL.compaction, 'followed the instructions'],
+  ['summary, forced tool', 'the summary is refused', [call, refused, call], 'Not here'],
+  [
+    'thread with wrap-up',
+    'it has to be sent again',
+    [call, { status: 529, headers: { 'retry-after-ms': '0' } }, answer],
+    'sent again',
+  ],
+  ['strict schemas', 'one is refused', [refused], 'Not here'],
+  ['cache after a wide turn', 'nothing is read', [REHEARSAL['cache after a wide turn'][0], uncached(CODE)], 'read 0'],
+  ['container', 'no code runs', ['No.', 'No.'], 'without the container'],
+  ['container', 'the file is gone', [ranCode, `It held ${CODE}.`], 'was gone'],
+  ['mend: signature', 'there is no thinking to damage', [call, answer, CODE], 'no mend'],
+  ['mend: image', 'the mended history is refused', [refused], 'Not here'],
+  ['mend: overflow', 'the mended history is refused', [refused], 'Not here'],
+  ['mend: refusal', 'the refusals go on', [{ content: [], stop: 'refusal' }], 'was refusal'],
 ])('the check of %s fails, alone, when %s', async (name, _, steps, words) => {
   const { code, lines } = await run(['--live'], Object.values({ ...REHEARSAL, [name]: steps }).flat());
   const failures = lines.flatMap((line, index) => (line.startsWith('FAIL') ? [line + lines[index + 1]] : []));

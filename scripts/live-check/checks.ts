@@ -1,24 +1,14 @@
-import { defineTool, type ExchangeResult } from 'turnchart';
+import { defineTool, memoryStore } from 'turnchart';
 import * as z from 'zod';
+import { MEND_CHECKS } from './mend-checks.ts';
 import type { Probe } from './probe.ts';
-
-/** No model can guess these, so an answer that holds one shows what reached it. */
-export const CODE = 'PLUM-4721';
-export const TICKET = 'FERN-9038';
+import { ASK, afterRefusal, CODE, expectAnswer, insist, PUZZLE, stockList, THINKING, TICKET, tools } from './task.ts';
 
 /** The highest minimum that any model sets on a cached prefix. A shorter one is left uncached, with no error. */
 const MIN_CACHEABLE_TOKENS = 4096;
 
-const tools = [
-  defineTool({
-    name: 'shelf_label',
-    description: 'Gives the label of a warehouse shelf.',
-    input: z.object({ shelf: z.number() }),
-    run: () => CODE,
-  }),
-];
-
-const ASK = `This is ticket ${TICKET}. Look up the label of shelf 7, then reply with the ticket number and the label.`;
+/** The newest Sonnet that takes a forced tool. */
+const FORCEABLE_MODEL = 'claude-sonnet-5';
 
 /** Each throws, saying what it saw, unless the API behaves as turnchart expects. */
 export const CHECKS = {
@@ -27,14 +17,7 @@ export const CHECKS = {
   },
 
   async thinking(probe: Probe): Promise<void> {
-    const params = {
-      thinking: { type: 'adaptive', display: 'summarized' },
-      output_config: { effort: 'high' },
-    } as const;
-    const puzzle =
-      'A shelf number is the smallest that leaves 3 when divided by 7, 5 when divided by 11 and 8 when divided by 13. ' +
-      'Think it through, look up the label of that shelf, then reply with the label.';
-    expectAnswer(await probe.agent({ tools, params }).run(puzzle), CODE);
+    expectAnswer(await probe.agent({ tools, params: THINKING }).run(PUZZLE), CODE);
     insist(
       probe.lastBlocks.some((block) => block.type === 'thinking' && block.signature),
       'no signed thinking went back with the tool result. The model may have chosen not to think: try again',
@@ -52,12 +35,7 @@ export const CHECKS = {
   },
 
   async caching(probe: Probe): Promise<void> {
-    const stock = Array.from(
-      { length: 500 },
-      (_, shelf) => `Shelf ${shelf} holds ${(shelf * 37) % 101} boxes of pears.`,
-    );
-    // The id keeps an earlier run's cache from answering for this one.
-    const agent = probe.agent({ system: `Stock list ${crypto.randomUUID()}\n${stock.join('\n')}` });
+    const agent = probe.agent({ system: stockList(500) });
     const first = await agent.run('How many boxes are on shelf 3? Reply with the number alone.');
     const written = first.usage.cacheWriteTokens;
     insist(written >= MIN_CACHEABLE_TOKENS, `the first request wrote ${written} tokens to the cache`);
@@ -76,21 +54,65 @@ export const CHECKS = {
     insist(probe.lastBlocks[0]?.type === 'compaction', `no summary replaced the history${afterRefusal(result)}`);
     expectAnswer(result, TICKET, CODE);
   },
+
+  async 'summary instructions'(probe: Probe): Promise<void> {
+    const instructions =
+      'Summarise the conversation without calling a tool. Keep every code, and end with the word OVER.';
+    const result = await probe.agent({ tools, compaction: { atTokens: 1, instructions } }).run(ASK);
+    const [first] = probe.lastBlocks;
+    const summary = first?.type === 'compaction' ? first.content : undefined;
+    insist(summary?.includes('OVER') === true, `no summary followed the instructions${afterRefusal(result)}`);
+  },
+
+  async 'summary, forced tool'(probe: Probe): Promise<void> {
+    const params = { tool_choice: { type: 'any' } } as const;
+    const options = { model: FORCEABLE_MODEL, tools, params, maxTurns: 2, compaction: { atTokens: 1 } };
+    const result = await probe.agent(options).run(ASK);
+    insist(probe.lastBlocks[0]?.type === 'compaction', `no summary replaced the history${afterRefusal(result)}`);
+  },
+
+  async 'thread with wrap-up'(probe: Probe): Promise<void> {
+    const result = await probe.agent({ tools, thread: true, wrapUp: true, maxTurns: 1 }).run(ASK);
+    insist(!afterRefusal(result), `a request was sent again${afterRefusal(result)}`);
+    insist(result.stopReason === 'max_turns' && result.text.includes(CODE), `no wrap-up gave ${CODE}`);
+  },
+
+  async 'strict schemas'(probe: Probe): Promise<void> {
+    const strictTool = defineTool({
+      name: 'shelf_label',
+      description: 'Gives the label of a warehouse shelf.',
+      input: z.object({ shelf: z.int().min(1).max(20), note: z.string().max(40).optional() }),
+      params: { strict: true },
+      run: () => CODE,
+    });
+    const output = z.object({ ticket: z.string().min(4), labels: z.array(z.string()).max(3) });
+    expectAnswer(await probe.agent({ tools: [strictTool], output }).run(ASK), TICKET, CODE);
+  },
+
+  async 'cache after a wide turn'(probe: Probe): Promise<void> {
+    const task = 'Look up the labels of shelves 1 to 12, all at once in one reply. Then reply with the last label.';
+    const { toolCalls, llmCalls } = await probe.agent({ tools }).run(`${stockList(500)}\n${task}`);
+    insist(toolCalls >= 10 && llmCalls.length === 2, 'the model did not make ten calls in one turn: try again');
+    const read = llmCalls[1]?.usage.cacheReadTokens ?? 0;
+    insist(read >= MIN_CACHEABLE_TOKENS, `the request after the calls read ${read} cached tokens`);
+  },
+
+  async container(probe: Probe): Promise<void> {
+    const agent = probe.agent({
+      tools: [{ type: 'code_execution_20250825', name: 'code_execution' }],
+      store: memoryStore(),
+    });
+    const first = await agent.run(`Run this in bash: echo ${CODE} > /tmp/label`, { conversationId: 'files' });
+    const { messages } = await agent.run('Run this in bash: cat /tmp/label', { conversationId: 'files' });
+    insist(Boolean(probe.lastRequest?.container), 'the second prompt went without the container');
+    const blocks = messages
+      .slice(first.messages.length)
+      .flatMap(({ content }) => (Array.isArray(content) ? content : []));
+    const isRead = blocks.some((block) => 'tool_use_id' in block && JSON.stringify(block).includes(CODE));
+    insist(isRead, 'the file of the first prompt was gone');
+  },
+
+  ...MEND_CHECKS,
 };
 
 export type CheckName = keyof typeof CHECKS;
-
-function expectAnswer({ stopReason, text }: ExchangeResult, ...words: string[]): void {
-  insist(stopReason === 'end_turn', `the stop reason was ${stopReason}, not end_turn`);
-  for (const word of words)
-    insist(text.includes(word), `the answer lacks ${word}: ${JSON.stringify(text.slice(0, 200))}`);
-}
-
-function afterRefusal({ llmCalls }: ExchangeResult): string {
-  const refusal = llmCalls.find(({ error }) => error)?.error;
-  return refusal ? `, after: ${refusal.message}` : '';
-}
-
-function insist(holds: boolean, otherwise: string): void {
-  if (!holds) throw new Error(otherwise);
-}

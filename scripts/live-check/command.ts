@@ -10,9 +10,9 @@ const DEFAULT_MODEL = 'claude-sonnet-5-6';
 
 const USAGE = `Usage: npm run check:live -- (--live | --fake) [--model <name>]
 
-Tries a tool turn, thinking, an abort with a follow-up, caching, threads and compaction.
+Tries tools, thinking, an abort, caching, threads, compaction, strict schemas, a container and each kind of mend.
 
-  --live    Calls the real API with your credentials, such as ANTHROPIC_API_KEY. It costs a few cents.
+  --live    Calls the real API with your credentials, such as ANTHROPIC_API_KEY. It sends some 40 small requests.
   --fake    Runs the same checks against the fake API. It sends nothing.
   --model   ${DEFAULT_MODEL} by default.`;
 
@@ -44,19 +44,19 @@ export async function liveCheck(args: string[], { connect, print }: Host): Promi
     return 0;
   }
   const live = flags.live ? connect() : undefined;
-  print(live ? `Checking ${flags.model} on the real API.` : 'Checking the fake API, whose token counts are scripted.');
+  print(live ? `Checking ${flags.model} on the real API.` : 'Checking the fake API, whose token counts are estimates.');
   const names = Object.keys(CHECKS) as CheckName[];
   const usages: Usage[] = [];
   let passed = 0;
   for (const name of names) {
-    const probe = new Probe(live ?? fakeApi(REHEARSAL[name]).client, flags.model);
+    const probe = new Probe(live ?? fakeApi(REHEARSAL[name], { countTokens: true }).client, flags.model);
     const problem = await CHECKS[name](probe).catch((error: Error) => error.message.replaceAll(/\p{Cc}+/gu, ' '));
-    print(`${problem === undefined ? 'pass' : 'FAIL'}  ${name.padEnd(20)} ${tokens(probe.usage)}`);
+    print(`${problem === undefined ? 'pass' : 'FAIL'}  ${name.padEnd(24)} ${tokens(probe.usage)}`);
     if (problem === undefined) passed++;
     else print(`      ${problem}`);
     usages.push(probe.usage);
   }
-  print(`${`${passed} of ${names.length} passed`.padEnd(26)} ${tokens(usages.reduce(add))}`);
+  print(`${`${passed} of ${names.length} passed`.padEnd(30)} ${tokens(usages.reduce(add))}`);
   return passed === names.length ? 0 : 1;
 }
 

@@ -1,13 +1,13 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { type Agent, type AgentOptions, createAgent, type Usage } from 'turnchart';
 
-type Options = Omit<AgentOptions, 'client' | 'model'>;
-
 /** What one check works with. It makes agents with tight limits, and notes what they send and spend. */
 export class Probe {
   readonly usage: Usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
   /** As it went on the wire. */
   lastRequest: Anthropic.Beta.MessageCreateParams | undefined;
+  /** The reason for each mend of a history. */
+  readonly mends: string[] = [];
   readonly #client: Anthropic;
   readonly #model: string;
 
@@ -29,7 +29,7 @@ export class Probe {
     );
   }
 
-  agent(options: Options = {}): Agent<unknown, undefined> {
+  agent<Output = undefined>(options: Partial<AgentOptions<unknown, Output>> = {}): Agent<unknown, Output> {
     return createAgent({
       client: this.#client,
       model: this.#model,
@@ -38,7 +38,10 @@ export class Probe {
       retry: { attempts: 2, maxDelayMs: 10_000 },
       stallTimeoutMs: 60_000,
       instrument: () => ({
-        onEvent: (event) => event.type === 'llm_call_end' && add(this.usage, event.usage),
+        onEvent: (event) => {
+          if (event.type === 'llm_call_end') add(this.usage, event.usage);
+          if (event.type === 'history_mended') this.mends.push(event.reason);
+        },
         around: (_, run) => run(),
       }),
       ...options,
