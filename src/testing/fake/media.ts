@@ -10,13 +10,19 @@ export function isPlaceholder(base64: string): boolean {
   return base64.length <= 16 || base64 === base64.charAt(0).repeat(base64.length);
 }
 
-/** The bytes of base64 data, one to a character, or nothing if it is not base64. */
-export function decode(base64: string): string | undefined {
-  try {
-    return atob(base64);
-  } catch {
-    return undefined;
+/** Several rules read each file, and it may be megabytes long. */
+const decoded = new WeakMap<object, string>();
+
+/** The bytes of a source, one to a character. There are none if its data is not base64. */
+export function decode(source: { data?: unknown }): string {
+  if (!decoded.has(source)) {
+    try {
+      decoded.set(source, atob(String(source.data)));
+    } catch {
+      decoded.set(source, '');
+    }
   }
+  return decoded.get(source) ?? '';
 }
 
 /** Reads the header of a PNG, GIF, WebP or JPEG file. No pixel is decoded. */

@@ -12,8 +12,8 @@ const PAGE_TOKENS = 1500;
 export function countTokens(value: unknown): number {
   if (typeof value === 'string') return Math.ceil(value.length / CHARS_PER_TOKEN);
   if (typeof value !== 'object' || value === null) return value === undefined ? 0 : 1;
-  if (isObject(value) && value.type === 'base64' && typeof value.data === 'string') {
-    const file = decode(value.data) ?? '';
+  if (isObject(value) && value.type === 'base64') {
+    const file = decode(value);
     if (value.media_type === 'application/pdf') return countPages(file) * PAGE_TOKENS;
     const { width = 1, height = 1 } = readImage(file) ?? {};
     return Math.min(MAX_IMAGE_TOKENS, Math.ceil(width / PATCH_PIXELS) * Math.ceil(height / PATCH_PIXELS));

@@ -100,9 +100,9 @@ function mediaIn(sent: Submission): Media[] {
   return sent.blocks.filter((each): each is Media => each.block.type === 'image' || each.block.type === 'document');
 }
 
-/** The file that a block carries, which is empty if its data is not base64. */
+/** The file that a block carries, unless it is a placeholder. */
 function fileOf({ block: { source } }: Media): string | undefined {
-  return source.type === 'base64' && !isPlaceholder(source.data) ? (decode(source.data) ?? '') : undefined;
+  return source.type === 'base64' && !isPlaceholder(source.data) ? decode(source) : undefined;
 }
 
 function blame(sent: Submission, blocks: Media[], code: string, message: string, details?: object): Verdict {
