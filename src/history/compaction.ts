@@ -11,6 +11,8 @@ const SMALL_TOKENS = 10_000;
  * it is cut before the last reply: that much is known to fit, and no call is parted from its result.
  */
 export function summaryLength(messages: readonly Message[], isTooLong: boolean): number {
+  // With no reply yet, all that is summarised is replaced, and the latest prompt must stay word for word.
+  if (messages.length > 1 && !messages.some(({ role }) => role === 'assistant')) return messages.length - 1;
   if (!isTooLong) return messages.length;
   const head = beforeReply(
     messages,

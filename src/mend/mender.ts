@@ -53,8 +53,8 @@ function dropThinking({ messages }: Ledger): Proposal {
 
 /** Code that was waiting for a tool's result is lost with its container. */
 function dropContainer({ messages, container }: Ledger): Proposal {
-  if (container === null) return undefined;
   const { ids } = openServerCalls(messages);
+  if (container === null && ids.size === 0) return undefined;
   const open = locateBlocks(messages).filter(({ block }) => isServerCall(block) && ids.has(block.id));
   const change = 'Dropped the container that the API refused, and its files with it.';
   return { reason: 'container', change, edits: removeBlocks(messages, open), isTrial: true };

@@ -1,5 +1,6 @@
 import { type Located, locateBlocks, type Place } from '../history/edit.ts';
-import { isObject } from '../history/json.ts';
+import { findUnsendable, isObject } from '../history/json.ts';
+import { blocksOf, isBlankText } from '../history/message.ts';
 import { contextSize, wireSize } from '../history/size.ts';
 import type { Complaint } from '../mend/complaint.ts';
 import type { RequestBody } from './request.ts';
@@ -8,7 +9,8 @@ import type { RequestBody } from './request.ts';
 export type Request = Pick<RequestBody, 'system' | 'tools' | 'messages'>;
 
 /** What in a history an error can be about. */
-export type Topic = Complaint['about'] | 'excess_media' | 'summary' | 'tool_reference' | 'mixed_result' | 'citations';
+export type Topic =
+  Complaint['about'] | 'excess_media' | 'summary' | 'tool_reference' | 'mixed_result' | 'citations' | 'bad_text';
 
 const MAX_REQUEST_BYTES = 32_000_000;
 const PATH = /messages\.(\d+)(?:\.content\.(\d+)(?:\.(?:tool_result\.)?content\.(\d+))?)?/;
@@ -35,7 +37,8 @@ export function complaintOf(topic: Topic, words: string, paths: unknown, request
     ({ at, block }) =>
       (topic === 'summary' && block.type === 'compaction') ||
       (topic === 'tool_reference' && refersToMissingTool(block, request)) ||
-      (topic === 'mixed_result' && isMixedReference(at, block, request)),
+      (topic === 'mixed_result' && isMixedReference(at, block, request)) ||
+      (topic === 'bad_text' && isBadText(at, block, request)),
   );
   const [, known, extra] = FIELD.exec(words) ?? [];
   const field = known ?? extra;
@@ -94,4 +97,11 @@ function refersToMissingTool(block: Located['block'], { tools = [] }: Request): 
 function isMixedReference([m, b]: Place, block: Located['block'], { messages }: Request): boolean {
   const { content } = Object(messages[m]?.content?.[b as number]);
   return Object(block).type === 'tool_reference' && content?.some((part: { type: string }) => part.type !== block.type);
+}
+
+/** The loop writes no such text, but a store may have been filled by other hands. */
+function isBadText([m]: Place, block: Located['block'], { messages }: Request): boolean {
+  if (isBlankText(block)) return Object(block).text === '' || blocksOf(messages[m]?.content).every(isBlankText);
+  const hasParts = block.type === 'tool_result' && Array.isArray(block.content);
+  return !hasParts && findUnsendable(block) !== undefined;
 }

@@ -45,11 +45,13 @@ const BY_CODE: [RegExp, Verdict][] = [
 const BY_WORDS: [RegExp, Verdict][] = [
   [/(prompt|input) is too long|exceeds? (the )?context (limit|window)|maximum context length/i, 'too_long'],
   [
-    /^container\b|\bcontainer\b.*(expired|not found|not exist|only be)|(expired|invalid|unknown) container/i,
+    /^container(_id)?\b|\bcontainer\b.*(expired|not found|not exist|only be)|(expired|invalid|unknown) container/i,
     'container',
   ],
   [/tool.reference.*not (found|defined)/i, 'tool_reference'],
   [/^Tool definitions.*cannot be mixed/i, 'mixed_result'],
+  [/text content blocks must|surrogate in string/i, 'bad_text'],
+  [/combined with a signed .?compaction/i, 'summary'],
   [/^Citations (must|cannot) be/i, 'citations'],
   // It begins with the path of another field of the request, so it is about an option.
   [/^(?!messages)[a-z_]+(\.[\w.$-]+)?: /, 'final'],

@@ -82,6 +82,13 @@ describe('with compaction', () => {
     ]);
   });
 
+  it('a prompt is kept word for word when only unanswered input comes before it', async () => {
+    const messages = [{ role: 'user', content: filler('Notes', 30_000) }];
+    const { send, lastSeen } = conversationWith([], { messages, compaction: { atTokens: 1000 } });
+    await send('Go on');
+    expect(lastSeen()).toMatchObject([{ content: [{ type: 'compaction' }] }, { content: 'Go on' }]);
+  });
+
   it('results that no summary could make room for are cut at once', async () => {
     const answers = ['Hello.', [read('A', 30_000), read('B', 30_000)]];
     const { send } = conversationWith([windowOf(WINDOW)], { tools: [reader()], answers, compaction });
