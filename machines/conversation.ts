@@ -2,9 +2,11 @@ import { assign, enqueueActions, forwardTo, setup } from 'xstate';
 import type { ExchangeKind } from '../src/history/input.ts';
 import type { Message, Prompt } from '../src/history/message.ts';
 import type { ExchangeResult } from '../src/ledger/result.ts';
-import type { HostEvent } from './exchange/context.ts';
-import type { ApprovalRequestEvent } from './exchange/step.ts';
+import { parentOf } from '../src/xstate-internals.ts';
+import type { Carried, ExchangeContext, HostEvent } from './exchange/context.ts';
 import { exchangeMachine } from './exchange.ts';
+import { OURS } from './identity.ts';
+import type { ApprovalRequestEvent } from './outbox.ts';
 
 /** What a host starts `agent.conversationMachine` with. */
 export interface ConversationInput {
@@ -26,6 +28,7 @@ export interface ConversationContext {
   queue: QueuedInput[];
   /** How the last Exchange ended. */
   result: ExchangeResult | null;
+  carried?: Carried;
 }
 
 /** What a host sends to a conversation. */
@@ -37,6 +40,7 @@ export const conversationMachine = setup({
     context: {} as ConversationContext,
     input: {} as ConversationInput | undefined,
     events: {} as ConversationEvent | ApprovalRequestEvent,
+    tags: {} as 'busy',
   },
   actors: { exchange: exchangeMachine },
   guards: { hasInput: ({ context }) => context.queue.length > 0 },
@@ -46,32 +50,43 @@ export const conversationMachine = setup({
         ? { queue: [...context.queue, { prompt: event.prompt, kind: 'kind' in event ? event.kind : undefined }] }
         : {},
     ),
-    keepResult: assign(({ context }, result: ExchangeResult) => ({
-      result,
+    keepResult: assign(({ context, self }, result: ExchangeResult) => {
+      const ended: ExchangeContext | undefined = self.getSnapshot()?.children?.exchange?.getSnapshot().context;
+      const carried = ended && { callIds: ended.ledger.callIds, container: ended.ledger.container };
+      const queue = context.queue.slice(1);
       // An Exchange that could not open has no history, and must not erase ours.
-      messages: result.messages.length > 0 ? result.messages : context.messages,
-      queue: context.queue.slice(1),
-    })),
+      return result.messages.length > 0 ? { result, queue, messages: result.messages, carried } : { result, queue };
+    }),
     tellExchange: forwardTo('exchange'),
     tellParent: enqueueActions(({ self, event, enqueue }) => {
-      if (self._parent) enqueue.sendParent(event);
+      if (parentOf(self)) enqueue.sendParent(event);
     }),
   },
 }).createMachine({
   id: 'conversation',
+  meta: OURS,
+  description: 'Keeps a history, and runs one Exchange at a time.',
   context: ({ input }) => ({ messages: input?.messages ?? [], scope: input?.scope, queue: [], result: null }),
   on: { input: { actions: 'enqueueInput' } },
   initial: 'idle',
   states: {
     idle: {
+      description: 'Waits for input.',
       always: { guard: 'hasInput', target: 'exchanging' },
       on: { steer: { actions: 'enqueueInput' } },
     },
     exchanging: {
+      description: 'An Exchange runs, and further input queues.',
+      tags: 'busy',
       invoke: {
         id: 'exchange',
         src: 'exchange',
-        input: ({ context: { queue, messages, scope } }) => ({ ...(queue[0] as QueuedInput), messages, scope }),
+        input: ({ context: { queue, messages, scope, carried } }) => ({
+          ...(queue[0] as QueuedInput),
+          messages,
+          scope,
+          carried,
+        }),
         onDone: { target: 'idle', actions: { type: 'keepResult', params: ({ event }) => event.output } },
       },
       on: {

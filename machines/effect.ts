@@ -1,9 +1,9 @@
 import { type CallbackActorLogic, type EventObject, fromCallback } from 'xstate';
 
-/** Stands in for an actor that touches the world. An agent supplies the real one through `provide`. */
-export function effect<Input = undefined, Receives extends EventObject = EventObject>(): CallbackActorLogic<
-  Receives,
-  Input
-> {
-  return fromCallback<Receives, Input>(() => {});
+// The charts touch nothing outside them. An agent puts the real effects in the place of these, through `provide`.
+
+export function noEffect(): void {}
+
+export function idleActor<Input = undefined>(): CallbackActorLogic<EventObject, Input> {
+  return fromCallback<EventObject, Input>(noEffect);
 }

@@ -1,6 +1,8 @@
 import { and, not, setup } from 'xstate';
-import type { ApprovalRequest, ExchangeResult } from '../src/ledger/result.ts';
-import { effect } from './effect.ts';
+import type { Attempt } from '../src/ledger/ledger.ts';
+import type { ExchangeResult } from '../src/ledger/result.ts';
+import { copiedResult } from '../src/to-host.ts';
+import { idleActor } from './effect.ts';
 import { actions } from './exchange/actions.ts';
 import {
   type ExchangeChartEvent,
@@ -10,35 +12,49 @@ import {
 } from './exchange/context.ts';
 import { guards } from './exchange/guards.ts';
 import { resultIn } from './exchange/lifecycle.ts';
-import type { Published } from './exchange/step.ts';
+import { OURS } from './identity.ts';
 import { llmCallMachine } from './llm-call.ts';
 import { toolExecutionMachine } from './tool-execution.ts';
 
-const CLOSING = '#exchange.closing';
-const DECIDING = '#exchange.running.deciding';
+/** What is going on, for a UI. Unlike the names of states, these stay the same from release to release. */
+export type ExchangeTag =
+  'busy' | 'callingModel' | 'compacting' | 'retrying' | 'runningTools' | 'awaitingApproval' | 'stopping';
 
-/**
- * The agent loop, from one input until the agent is idle again. Every turn returns to `deciding`, the one place that
- * says what comes next: the first of its guards that holds wins.
- */
+const CLOSING = '#exchange.closing';
+const STOPPING = '#exchange.running.stopping';
+
+/** Ends the Exchange for this reason. */
+const stop = (reason: ExchangeResult['stopReason'] | 'limit') =>
+  ({ target: CLOSING, actions: { type: 'stop', params: reason } }) as const;
+
+/** The ways in which the host, or its code, stops the Exchange. */
+const stoppedBy = <Halt extends string, Suspend extends string>(halt: Halt, suspend: Suspend) =>
+  ({
+    abort: { target: halt, actions: 'abort' },
+    fault: { target: halt, actions: 'fail' },
+    suspend: { target: suspend },
+  }) as const;
+
+const SCHEDULING = [
+  { guard: 'isCutOff', actions: 'answerCutOffCalls' },
+  { guard: 'canAdmitCall', actions: 'admitCalls' },
+] as const;
+
+/** The agent loop, from one input until the agent is idle again. In a list of transitions, the first that holds wins. */
 export const exchangeMachine = setup({
   types: {
     context: {} as ExchangeContext,
     input: {} as ExchangeInput,
     events: {} as ExchangeChartEvent,
     output: {} as ExchangeResult,
-    emitted: {} as Published,
+    tags: {} as ExchangeTag,
   },
   actors: {
     llmCall: llmCallMachine,
     toolExecution: toolExecutionMachine,
-    /** Opens the Exchange, or says that it was restored, and lets go of the world when it ends. */
-    session: effect(),
-    waitUntil: effect<number>(),
-    askApprover: effect<ApprovalRequest>(),
-    reviewAnswer: effect(),
-    checkProgress: effect(),
-    flushStore: effect(),
+    wait: idleActor<Attempt['backoff']>(),
+    reviewAnswer: idleActor(),
+    checkProgress: idleActor(),
   },
   actions,
   guards: {
@@ -47,14 +63,23 @@ export const exchangeMachine = setup({
   },
 }).createMachine({
   id: 'exchange',
+  meta: OURS,
+  description: 'From one input until the agent is idle again.',
+  // Far more than any event takes. Only a guard that was overridden to hold for ever gets there.
+  options: { maxIterations: 1000 },
   context: ({ input }) => initialContext(input),
-  invoke: { id: 'session', src: 'session' },
+  output: ({ context }) => copiedResult(resultIn(context)),
+  // Heard here because a read-only call can begin in the assistant turn, and end in any later state.
+  on: { 'xstate.done.actor.*': { actions: ['releaseChild', 'keepResult'] } },
   initial: 'opening',
   states: {
     opening: {
+      description: 'The input is checked, or the stored conversation is claimed.',
+      tags: 'busy',
       on: {
         opened: [
           { guard: 'isOver', target: 'closing', actions: 'open' },
+          { guard: 'wasToldToSuspend', target: 'running.stopping', actions: 'open' },
           { target: 'running', actions: 'open' },
         ],
         abort: { actions: 'holdUntilOpen' },
@@ -66,151 +91,234 @@ export const exchangeMachine = setup({
     },
 
     running: {
-      initial: 'deciding',
+      description: 'The model and the tools take turns.',
+      tags: 'busy',
       on: {
-        abort: { actions: 'abort' },
-        suspend: { actions: 'suspend' },
-        fault: { actions: 'fail' },
+        ...stoppedBy('.stopping', '.stopping'),
         steer: { actions: 'acceptSteering' },
         approve: { actions: 'decide' },
         deny: { actions: 'decide' },
-        restored: { target: '.deciding', actions: 'dropRestoredChildren' },
-        // Heard here because a read-only call can begin in the assistant turn and end in the tool turn.
-        'tool.checked': { actions: 'noteChecked' },
-        'xstate.done.actor.*': { actions: 'keepResult' },
+        'tools.checked': { actions: 'startCalls' },
+        'tool.asked': { actions: 'noteAsked' },
       },
+      initial: 'entering',
       states: {
-        deciding: {
+        entering: {
+          description: 'Finds the place to begin, or to go on from after a restart.',
           always: [
+            { guard: 'isHalted', target: 'stopping' },
             { guard: 'hasUserPrompt', target: 'userTurn' },
             { guard: 'hasOtherPrompt', target: 'systemTurn' },
-            { guard: 'isSuspending', target: CLOSING, actions: { type: 'stop', params: 'suspended' } },
-            // Even after an abort: the tool turn is where every call gets its answer.
             { guard: 'asksForTools', target: 'toolTurn' },
-            { guard: 'isAborted', target: CLOSING, actions: { type: 'stop', params: 'aborted' } },
-            { guard: 'hasFailed', target: CLOSING, actions: { type: 'stop', params: 'error' } },
-            { guard: 'isWrappedUp', target: CLOSING, actions: { type: 'stop', params: 'limit' } },
-            { guard: 'isWrappingUp', target: 'assistantTurn' },
+            { guard: 'isRetrying', target: 'assistantTurn.backoff' },
+            { guard: 'isInAssistantTurn', target: 'assistantTurn.recovering' },
+            { target: 'replied' },
+          ],
+        },
 
+        userTurn: {
+          description: "A person's prompt or steering enters the history.",
+          entry: 'takeUserTurn',
+          always: 'assistantTurn',
+        },
+
+        systemTurn: {
+          description: "A notification, or the loop's own nudge, enters the history.",
+          entry: 'takeSystemTurn',
+          always: [{ guard: 'hasSteering', target: 'userTurn' }, { target: 'assistantTurn' }],
+        },
+
+        assistantTurn: {
+          description: 'The model writes one reply, in as many LlmCalls as that takes.',
+          entry: 'openAssistantTurn',
+          exit: 'closeAssistantTurn',
+          onDone: [{ guard: 'asksForTools', target: 'toolTurn' }, { target: 'replied' }],
+          initial: 'preparing',
+          states: {
+            preparing: {
+              description: 'Decides whether the history needs a summary first.',
+              always: [{ guard: 'needsCompaction', target: 'compacting' }, { target: 'calling' }],
+            },
+            calling: {
+              description: 'An LlmCall streams the reply. Its leading read-only calls may start already.',
+              tags: 'callingModel',
+              meta: { spawns: ['llmCall', 'toolExecution'] },
+              entry: { type: 'spawnLlmCall', params: 'reply' },
+              always: { guard: 'canAdmitCall', actions: 'admitCalls' },
+              on: {
+                ...stoppedBy('cancelling', 'cancelling'),
+                'llmCall.toolCall': { guard: 'isLeadingReadOnly', actions: 'addEarlyCall' },
+                'xstate.done.actor.llmCall': [
+                  { guard: 'endsTurn', target: 'done', actions: ['releaseChild', 'keepReply'] },
+                  { target: 'recovering', actions: ['releaseChild', 'keepReply'] },
+                ],
+              },
+            },
+            compacting: {
+              description: 'An LlmCall asks the API to summarise the history.',
+              tags: ['callingModel', 'compacting'],
+              meta: { spawns: ['llmCall'] },
+              entry: { type: 'spawnLlmCall', params: 'compaction' },
+              on: {
+                ...stoppedBy('cancelling', 'cancelling'),
+                'xstate.done.actor.llmCall': { target: 'recovering', actions: ['releaseChild', 'keepSummary'] },
+              },
+            },
+            recovering: {
+              description: 'The last LlmCall did not finish the turn. Decides whether another can.',
+              always: [
+                { guard: 'canRetry', target: 'backoff', actions: 'planRetry' },
+                { guard: 'canFallBack', target: 'backoff', actions: 'planFallback' },
+                { guard: 'canMend', target: 'preparing', actions: 'mend' },
+                { guard: 'hasCompactionFailed', actions: 'skipCompaction' },
+                { guard: 'canCallAgain', target: 'preparing' },
+                { target: 'done' },
+              ],
+            },
+            backoff: {
+              description: 'Waits before the next attempt.',
+              tags: 'retrying',
+              // An actor, since the timer of an `after` would start afresh when the Exchange is resumed.
+              invoke: { id: 'wait', src: 'wait', input: ({ context }) => context.ledger.attempt.backoff },
+              on: { waited: 'preparing' },
+            },
+            cancelling: {
+              description: 'The LlmCall is told to stop, and hands back its text and usage so far.',
+              tags: 'stopping',
+              entry: 'cancelLlmCall',
+              on: {
+                abort: { actions: 'abort' },
+                fault: { actions: 'fail' },
+                suspend: {},
+                'xstate.done.actor.llmCall': { target: 'cancelled', actions: ['releaseChild', 'keepCancelledCall'] },
+              },
+            },
+            cancelled: { description: 'The turn ends without its reply.', always: STOPPING },
+            done: { description: 'The turn has its reply, or has given up.', type: 'final' },
+          },
+        },
+
+        toolTurn: {
+          description: 'Each call in the reply gets a ToolExecution, and one result.',
+          entry: 'openToolTurn',
+          on: {
+            ...stoppedBy('.interrupting', '.draining'),
+            'subAgent.called': { actions: 'addSubAgentCall' },
+            'subAgent.asked': { actions: 'noteSubAgentAsked' },
+            'subAgent.waiting': { actions: 'noteSubAgentWaiting' },
+          },
+          onDone: 'betweenTurns',
+          initial: 'executing',
+          states: {
+            executing: {
+              description: 'Calls are checked and run, as places come free.',
+              tags: 'runningTools',
+              meta: { spawns: ['toolExecution'] },
+              always: [
+                ...SCHEDULING,
+                { guard: 'awaitsApproval', target: 'partlyWaiting' },
+                { guard: 'isRoundOver', target: 'done', actions: 'closeToolTurn' },
+              ],
+            },
+            partlyWaiting: {
+              description: 'A call awaits approval while others run.',
+              tags: ['runningTools', 'awaitingApproval'],
+              meta: { spawns: ['toolExecution'] },
+              always: [
+                ...SCHEDULING,
+                { guard: 'onlyApprovalsRemain', target: 'awaitingApproval' },
+                { guard: not('awaitsApproval'), target: 'executing' },
+              ],
+            },
+            awaitingApproval: {
+              description: 'Nothing runs until a call gets its decision.',
+              tags: 'awaitingApproval',
+              always: [
+                { guard: not('onlyApprovalsRemain'), target: 'executing' },
+                { guard: 'suspendsForApproval', target: 'draining' },
+                { guard: 'hasNoApprover', target: 'interrupting', actions: 'failForApproval' },
+              ],
+            },
+            draining: {
+              description: 'Suspending: running tools finish, and the other calls are left for a resume.',
+              tags: ['runningTools', 'stopping'],
+              entry: { type: 'tellCalls', params: 'suspend' },
+              always: { guard: 'haveCallsEnded', target: STOPPING, actions: 'parkCalls' },
+              on: { suspend: {} },
+            },
+            interrupting: {
+              description: 'Aborted or failed: every signal fires, and every call is answered.',
+              tags: 'stopping',
+              entry: { type: 'tellCalls', params: 'interrupt' },
+              always: { guard: 'haveCallsEnded', target: STOPPING, actions: 'answerStoppedCalls' },
+              on: { abort: {}, fault: {}, suspend: {} },
+            },
+            done: { description: 'The results are in the history.', type: 'final' },
+          },
+        },
+
+        replied: {
+          description: 'The model asked for no tools. Decides whether that ends the Exchange.',
+          always: [
+            { guard: 'hasFailed', ...stop('error') },
+            { guard: 'isWrappedUp', ...stop('limit') },
             { guard: 'needsReview', target: 'reviewing' },
             { guard: 'isSteeredOn', target: 'userTurn' },
-            { guard: 'isFinalText', target: CLOSING, actions: { type: 'stop', params: 'end_turn' } },
-            { guard: 'isRefused', target: CLOSING, actions: { type: 'stop', params: 'refusal' } },
-            { guard: 'isCutAgain', target: CLOSING, actions: { type: 'stop', params: 'max_tokens' } },
-            { guard: 'isOverflow', target: CLOSING, actions: { type: 'stop', params: 'context_overflow' } },
+            { guard: 'isFinalText', ...stop('end_turn') },
+            { guard: 'isRefused', ...stop('refusal') },
+            { guard: 'isCutAgain', ...stop('max_tokens') },
+            { guard: 'isOverflow', ...stop('context_overflow') },
+            { target: 'betweenTurns' },
+          ],
+        },
 
+        reviewing: {
+          description: 'The answer is held to the output schema and to beforeFinish.',
+          invoke: { id: 'review', src: 'reviewAnswer' },
+          on: { reviewed: { target: 'replied', actions: 'keepReview' } },
+        },
+
+        betweenTurns: {
+          description: 'Decides whether the model gets another turn, and what it hears first.',
+          always: [
             { guard: 'needsProgressCheck', target: 'checkingProgress' },
             { guard: 'stopConditionMet', target: 'atLimit', actions: { type: 'reachLimit', params: 'stop_condition' } },
             { guard: 'maxTurnsReached', target: 'atLimit', actions: { type: 'reachLimit', params: 'max_turns' } },
             { guard: 'isStuck', target: 'atLimit', actions: { type: 'reachLimit', params: 'no_progress' } },
-
             { guard: 'needsNudge', target: 'systemTurn' },
             { guard: 'hasSteering', target: 'userTurn' },
             { target: 'assistantTurn' },
           ],
         },
 
-        userTurn: { entry: 'takeUserTurn', always: 'deciding' },
-
-        systemTurn: { entry: 'takeSystemTurn', always: 'deciding' },
-
-        assistantTurn: {
-          entry: 'openAssistantTurn',
-          exit: 'closeAssistantTurn',
-          initial: 'choosing',
-          states: {
-            choosing: {
-              always: [
-                { guard: 'canRetry', target: 'backoff', actions: 'planRetry' },
-                { guard: 'canFallBack', target: 'backoff', actions: 'planFallback' },
-                { guard: 'canMend', actions: 'mend' },
-                { guard: 'hasCompactionFailed', actions: 'skipCompaction' },
-                { guard: 'needsCompaction', target: 'compacting' },
-                { guard: 'needsReply', target: 'calling' },
-                { target: DECIDING },
-              ],
-            },
-            calling: {
-              meta: { spawns: ['llmCall', 'toolExecution'] },
-              entry: { type: 'spawnLlmCall', params: 'reply' },
-              always: [
-                { guard: 'canStartCall', actions: 'startCall' },
-                { guard: 'canAdmitCall', actions: 'spawnToolExecution' },
-              ],
-              on: {
-                'llmCall.toolCall': { guard: 'isLeadingReadOnly', actions: 'addEarlyCall' },
-                'xstate.done.actor.llmCall': { target: 'choosing', actions: 'keepReply' },
-              },
-            },
-            compacting: {
-              meta: { spawns: ['llmCall'] },
-              entry: { type: 'spawnLlmCall', params: 'compaction' },
-              on: { 'xstate.done.actor.llmCall': { target: 'choosing', actions: 'keepSummary' } },
-            },
-            backoff: {
-              // A deadline, not `after`, whose timer would be lost when a snapshot is restored.
-              invoke: { id: 'wait', src: 'waitUntil', input: ({ context }) => context.attempt.retryAt },
-              always: { guard: 'isInterrupted', target: 'choosing' },
-              on: { waited: 'choosing', restored: {} },
-            },
-          },
-        },
-
-        toolTurn: {
-          entry: 'openToolTurn',
-          initial: 'executing',
-          on: {
-            'subAgent.called': { actions: 'addSubAgentCall' },
-            'subAgent.asked': { actions: 'adoptRequest' },
-            'subAgent.waiting': { actions: 'noteSubAgentWaiting' },
-            restored: { target: '.executing', actions: ['dropRestoredChildren', 'openToolTurn'] },
-          },
-          states: {
-            executing: {
-              meta: { spawns: ['toolExecution'] },
-              always: [
-                { guard: 'isCutOff', actions: 'answerUnknown' },
-                { guard: 'canStartCall', actions: 'startCall' },
-                { guard: 'needsApproval', actions: 'requestApproval' },
-                { guard: 'canAdmitCall', actions: 'spawnToolExecution' },
-                { guard: 'canAskApprover', actions: 'askApprover' },
-                { guard: 'onlyApprovalsRemain', target: 'awaitingApproval' },
-                { guard: 'isRoundOver', target: DECIDING, actions: 'closeToolTurn' },
-              ],
-            },
-            awaitingApproval: {
-              always: [
-                { guard: 'canGoOn', target: 'executing' },
-                { guard: 'suspendsForApproval', target: 'executing', actions: 'suspend' },
-                { guard: 'hasNoApprover', target: 'executing', actions: 'failForApproval' },
-              ],
-            },
-          },
-        },
-
-        reviewing: {
-          invoke: { id: 'review', src: 'reviewAnswer' },
-          always: { guard: 'isInterrupted', target: 'deciding' },
-          on: { reviewed: { target: 'deciding', actions: 'keepReview' } },
-        },
-
         checkingProgress: {
+          description: 'stopWhen is asked.',
           invoke: { id: 'progress', src: 'checkProgress' },
-          always: { guard: 'isInterrupted', target: 'deciding' },
-          on: { progressChecked: { target: 'deciding', actions: 'keepProgressCheck' } },
+          on: { progressChecked: { target: 'betweenTurns', actions: 'keepProgressCheck' } },
         },
 
         atLimit: {
+          description: 'A limit was reached. With wrapUp, the model is asked for a last answer.',
+          always: [{ guard: 'wantsWrapUp', target: 'systemTurn' }, stop('limit')],
+        },
+
+        stopping: {
+          description: 'The Exchange was aborted, failed or was suspended, and nothing runs any more.',
+          tags: 'stopping',
           always: [
-            { guard: 'wantsWrapUp', target: 'systemTurn' },
-            { target: CLOSING, actions: { type: 'stop', params: 'limit' } },
+            { guard: 'owesResults', target: 'toolTurn.interrupting' },
+            { guard: 'isAborted', ...stop('aborted') },
+            { guard: 'hasFault', ...stop('error') },
+            stop('suspended'),
           ],
         },
       },
     },
 
     closing: {
-      invoke: { id: 'flush', src: 'flushStore' },
+      description: 'Waits until the store has the last record.',
+      tags: 'busy',
+      entry: 'flushStore',
       on: {
         steer: { actions: 'keepUndelivered' },
         fault: { target: 'failed', actions: 'failToClose' },
@@ -224,13 +332,10 @@ export const exchangeMachine = setup({
       },
     },
 
-    answered: { type: 'final' },
-    /** A limit, a refusal or an overflow: `stopReason` says which. */
-    stopped: { type: 'final' },
-    aborted: { type: 'final' },
-    suspended: { type: 'final' },
-    failed: { type: 'final' },
+    answered: { description: 'The model gave its answer.', type: 'final' },
+    stopped: { description: 'A limit, a refusal or an overflow: stopReason says which.', type: 'final' },
+    aborted: { description: 'The host aborted the Exchange.', type: 'final' },
+    suspended: { description: 'The Exchange waits for a resume.', type: 'final' },
+    failed: { description: 'The API, the store or host code failed.', type: 'final' },
   },
-  exit: 'announceEnd',
-  output: ({ context }) => resultIn(context),
 });

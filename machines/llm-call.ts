@@ -1,53 +1,69 @@
-import { assign, sendParent, sendTo, setup } from 'xstate';
+import { sendParent, setup } from 'xstate';
 import type { ToolUse } from '../src/history/message.ts';
+import { classifyReply, type Reply } from '../src/history/reply.ts';
 import type { LlmCallInput, LlmCallReport } from '../src/model/report.ts';
-import { effect } from './effect.ts';
-
-export type { Failure, LlmCallInput, LlmCallReport } from '../src/model/report.ts';
+import { noEffect } from './effect.ts';
+import { OURS } from './identity.ts';
 
 export type LlmCallEvent =
-  | { type: 'cancel' }
-  | { type: 'stream.opened' }
+  | { type: 'cancel' | 'stream.opened' }
   | { type: 'stream.toolCall'; index: number; call: ToolUse }
   | { type: 'stream.completed' | 'stream.failed'; report: LlmCallReport };
+
+/** What one attempt produced and, if the reply is whole, what it means to the loop. */
+export interface LlmCallOutput {
+  report: LlmCallReport;
+  reply?: Reply;
+}
 
 /** One attempt at one generation. Token deltas go straight to listeners: they decide nothing. */
 export const llmCallMachine = setup({
   types: {
-    context: {} as LlmCallInput & { report: LlmCallReport | null },
+    context: {} as LlmCallInput,
     input: {} as LlmCallInput,
     events: {} as LlmCallEvent,
-    output: {} as LlmCallReport,
+    output: {} as LlmCallOutput,
   },
-  actors: { streamReply: effect<LlmCallInput, { type: 'cancel' }>() },
   actions: {
+    sendRequest: noEffect,
     // The stream holds the text so far, so it is asked to stop and hand that back.
-    cancelStream: sendTo('stream', { type: 'cancel' }),
+    cancelRequest: noEffect,
     offerToolCall: sendParent(({ event }) => ({ ...event, type: 'llmCall.toolCall' })),
-    keepReport: assign({ report: ({ event }) => ('report' in event ? event.report : null) }),
   },
 }).createMachine({
   id: 'llmCall',
-  context: ({ input }) => ({ ...input, report: null }),
-  invoke: { id: 'stream', src: 'streamReply', input: ({ context }) => context },
-  on: { cancel: { actions: 'cancelStream' } },
+  meta: OURS,
+  description: 'One attempt at one generation.',
+  context: ({ input }) => input,
+  on: { cancel: { actions: 'cancelRequest' } },
   initial: 'requesting',
   states: {
     requesting: {
-      on: {
-        'stream.opened': 'streaming',
-        'stream.failed': { target: 'failed', actions: 'keepReport' },
-      },
+      description: 'The request is sent, and no answer has come.',
+      entry: 'sendRequest',
+      on: { 'stream.opened': 'streaming', 'stream.failed': 'failed' },
     },
     streaming: {
+      description: 'The reply is arriving.',
       on: {
         'stream.toolCall': { actions: 'offerToolCall' },
-        'stream.completed': { target: 'completed', actions: 'keepReport' },
-        'stream.failed': { target: 'failed', actions: 'keepReport' },
+        'stream.completed': 'completed',
+        'stream.failed': 'failed',
       },
     },
-    completed: { type: 'final' },
-    failed: { type: 'final' },
+    completed: {
+      description: 'The reply is whole.',
+      type: 'final',
+      output: ({ event }): LlmCallOutput => {
+        const { report } = event as { report: LlmCallReport };
+        return { report, reply: classifyReply(report.call.stopReason, report.blocks) };
+      },
+    },
+    failed: {
+      description: 'The request failed, or was cancelled.',
+      type: 'final',
+      output: ({ event }): LlmCallOutput => ({ report: (event as { report: LlmCallReport }).report }),
+    },
   },
-  output: ({ context }) => context.report as LlmCallReport,
+  output: ({ event }) => event.output as LlmCallOutput,
 });

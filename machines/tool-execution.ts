@@ -1,8 +1,9 @@
-import { assign, forwardTo, sendParent, setup } from 'xstate';
+import { sendParent, setup } from 'xstate';
 import type { ToolUse } from '../src/history/message.ts';
 import type { Decision, ErrorInfo } from '../src/ledger/result.ts';
 import { answeredByLoop, type Settlement } from '../src/ledger/tool-outcome.ts';
-import { effect } from './effect.ts';
+import { noEffect } from './effect.ts';
+import { OURS } from './identity.ts';
 
 /** The input that an approver is shown, and the one that it was parsed from if they differ. */
 export interface Proposal {
@@ -16,118 +17,116 @@ export interface ToolExecutionInput {
   call: ToolUse;
   /** Why the input that the model wrote could not be read. */
   badInput?: string;
-  /** Set once approval is needed. A call that was asked about before a restart begins with it. */
+  /** What the approver was shown, if the call asked before a restart. */
   proposal?: Proposal;
+  /** The call was running before a restart, so it may have taken effect whatever happens now. */
+  hasStartedBefore: boolean;
 }
 
-export interface ToolExecutionOutput {
-  index: number;
-  toolCallId: string;
-  /** Absent when the call was stopped in mid-run, or before `start`. The Exchange knows whether it had started, and answers it. */
-  settlement?: Settlement;
-  /** A hook or predicate threw. */
-  fault?: ErrorInfo;
-}
-
-type Decide = { type: 'decide'; decision: Decision };
+/** The call's result. It has none if it was stopped first, and the Exchange then answers it from what it knows. */
+export type ToolExecutionOutput = Settlement | 'parked' | null;
 
 export type ToolExecutionEvent =
-  | { type: 'start' | 'interrupt' | 'suspend' }
-  | Decide
-  | { type: 'checked'; proposal?: Proposal }
-  | { type: 'settled'; settlement: Settlement; fault?: ErrorInfo }
-  | { type: 'stopped'; settlement?: Settlement; fault?: undefined };
+  | { type: 'start' | 'recheck' | 'interrupt' | 'suspend' }
+  | { type: 'decide'; decision: Decision }
+  | { type: 'gated'; proposal: Proposal }
+  | { type: 'settled'; output: Settlement }
+  | { type: 'threw'; output: Settlement; error: ErrorInfo }
+  | { type: 'stopped'; output: ToolExecutionOutput };
 
-/** What a running call is told. Decisions and suspension matter only to a sub-agent. */
-export type RunCommand = Decide | { type: 'interrupt' | 'suspend' };
+const isSettledAs =
+  (outcome: Settlement['outcome']) =>
+  ({ event }: { event: ToolExecutionEvent }): boolean =>
+    event.type === 'settled' && event.output.outcome === outcome;
 
-type Context = ToolExecutionInput & Pick<ToolExecutionOutput, 'settlement' | 'fault'>;
+const BEFORE_RUNNING = {
+  interrupt: { target: 'interrupted', actions: 'stopTool' },
+  suspend: { target: 'interrupted', actions: 'stopTool' },
+} as const;
+
+const CHECKING = {
+  ...BEFORE_RUNNING,
+  start: 'running',
+  settled: [{ guard: 'isDenied', target: 'denied' }, { target: 'failed' }],
+  threw: { target: 'failed', actions: 'raiseFault' },
+} as const;
+
+const ENDING = {
+  type: 'final',
+  output: ({ context, event }: { context: ToolExecutionInput; event: ToolExecutionEvent }): ToolExecutionOutput => {
+    if (event.type === 'decide') return answeredByLoop(context.call, 'denied', event.decision.reason);
+    return 'output' in event ? event.output : null;
+  },
+} as const;
 
 /** One tool call and its one result. It runs only when the Exchange says `start`. */
 export const toolExecutionMachine = setup({
   types: {
-    context: {} as Context,
+    context: {} as ToolExecutionInput,
     input: {} as ToolExecutionInput,
     events: {} as ToolExecutionEvent,
     output: {} as ToolExecutionOutput,
   },
-  actors: {
-    checkCall: effect<ToolExecutionInput>(),
-    runTool: effect<ToolExecutionInput, RunCommand>(),
-  },
   guards: {
-    wasAsked: ({ context }) => context.proposal !== undefined,
-    needsApproval: ({ event }) => event.type === 'checked' && event.proposal !== undefined,
     isApproved: ({ event }) => event.type === 'decide' && event.decision.approved,
-    isDenied: ({ event }) => event.type === 'settled' && event.settlement.outcome === 'denied',
-    isSuccess: ({ event }) => event.type === 'settled' && event.settlement.outcome === 'succeeded',
+    isDenied: isSettledAs('denied'),
+    isSuccess: isSettledAs('succeeded'),
   },
   actions: {
-    keepProposal: assign(({ event }) => (event.type === 'checked' ? { proposal: event.proposal } : {})),
-    reportChecked: sendParent(({ context: { index, call, proposal } }) => ({
-      type: 'tool.checked',
-      index,
-      toolCallId: call.id,
-      proposal,
-    })),
-    keepSettlement: assign(({ event }) =>
-      'settlement' in event ? { settlement: event.settlement, fault: event.fault } : {},
-    ),
-    keepDenial: assign(({ context, event }) =>
-      event.type === 'decide' ? { settlement: answeredByLoop(context.call, 'denied', event.decision.reason) } : {},
-    ),
-    tellRun: forwardTo('run'),
+    checkCall: noEffect,
+    keepDecision: noEffect,
+    recheckCall: noEffect,
+    runTool: noEffect,
+    tellSubAgent: noEffect,
+    stopTool: noEffect,
+    askExchange: sendParent(({ context: { index }, event }) => ({ ...event, type: 'tool.asked', index })),
+    raiseFault: sendParent(({ event }) => ({ type: 'fault', error: 'error' in event ? event.error : undefined })),
   },
 }).createMachine({
   id: 'toolExecution',
+  meta: OURS,
+  description: 'One tool call, and its one result.',
   context: ({ input }) => input,
   initial: 'validating',
   states: {
     validating: {
-      always: { guard: 'wasAsked', target: 'awaitingApproval' },
-      invoke: { id: 'check', src: 'checkCall', input: ({ context }) => context },
-      on: {
-        checked: [
-          { guard: 'needsApproval', target: 'awaitingApproval', actions: ['keepProposal', 'reportChecked'] },
-          { target: 'queued', actions: 'reportChecked' },
-        ],
-        settled: [
-          { guard: 'isDenied', target: 'denied', actions: 'keepSettlement' },
-          { target: 'failed', actions: 'keepSettlement' },
-        ],
-        interrupt: 'interrupted',
-      },
+      description: 'The schema and the policy judge the input. A call that passes waits for the Exchange to start it.',
+      entry: 'checkCall',
+      on: { ...CHECKING, gated: { target: 'awaitingApproval', actions: 'askExchange' } },
     },
     awaitingApproval: {
+      description: 'The call waits for a decision, and holds no place.',
       on: {
-        decide: [
-          { guard: 'isApproved', target: 'queued' },
-          { target: 'denied', actions: 'keepDenial' },
-        ],
-        interrupt: 'interrupted',
+        ...BEFORE_RUNNING,
+        decide: [{ guard: 'isApproved', target: 'queued', actions: 'keepDecision' }, { target: 'denied' }],
       },
     },
     queued: {
-      on: { start: 'running', interrupt: 'interrupted' },
+      description: 'The call was approved, and waits for a place.',
+      on: { ...BEFORE_RUNNING, recheck: 'rechecking' },
+    },
+    rechecking: {
+      description: 'The policy is asked again, and input that the approver changed is validated.',
+      entry: 'recheckCall',
+      on: CHECKING,
     },
     running: {
-      invoke: { id: 'run', src: 'runTool', input: ({ context }) => context },
+      description: 'The tool runs, and then afterToolCall.',
+      entry: 'runTool',
       on: {
-        settled: [
-          { guard: 'isSuccess', target: 'succeeded', actions: 'keepSettlement' },
-          { target: 'failed', actions: 'keepSettlement' },
-        ],
-        decide: { actions: 'tellRun' },
-        suspend: { actions: 'tellRun' },
+        settled: [{ guard: 'isSuccess', target: 'succeeded' }, { target: 'failed' }],
+        threw: { target: 'failed', actions: 'raiseFault' },
+        decide: { actions: 'tellSubAgent' },
+        suspend: { actions: 'tellSubAgent' },
         // `stopped` follows at once, whatever the tool does. The hop lets a sub-agent end before its parent.
-        interrupt: { actions: 'tellRun' },
-        stopped: { target: 'interrupted', actions: 'keepSettlement' },
+        interrupt: { actions: 'stopTool' },
+        stopped: 'interrupted',
       },
     },
-    succeeded: { type: 'final' },
-    failed: { type: 'final' },
-    denied: { type: 'final' },
-    interrupted: { type: 'final' },
+    succeeded: { ...ENDING, description: 'The tool returned a result.' },
+    failed: { ...ENDING, description: 'The input was invalid, or the tool threw or timed out.' },
+    denied: { ...ENDING, description: 'The policy or the approver said no.' },
+    interrupted: { ...ENDING, description: 'The Exchange stopped the call.' },
   },
-  output: ({ context: { index, call, settlement, fault } }) => ({ index, toolCallId: call.id, settlement, fault }),
+  output: ({ event }) => event.output as ToolExecutionOutput,
 });

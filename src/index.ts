@@ -1,6 +1,7 @@
 export type { ConversationContext, ConversationEvent, ConversationInput } from '../machines/conversation.ts';
 export type { ExchangeContext, ExchangeInput, HostEvent } from '../machines/exchange/context.ts';
-export type { ApprovalRequestEvent } from '../machines/exchange/step.ts';
+export type { ExchangeTag } from '../machines/exchange.ts';
+export type { ApprovalRequestEvent } from '../machines/outbox.ts';
 export type { Agent, ResumeOptions, StartOptions } from './agent/agent.ts';
 export { createAgent } from './agent/create-agent.ts';
 export { createView, type View, type ViewSnapshot } from './agent/create-view.ts';
@@ -28,7 +29,7 @@ export type { Usage } from './ledger/usage.ts';
 export type { Hooks, OnApproval, Progress } from './runtime/hooks.ts';
 export type { Instrument } from './runtime/instrument.ts';
 export { intercept, type PendingEffect } from './runtime/intercept.ts';
-export { checkPrompt } from './runtime/open.ts';
+export { checkPrompt } from './runtime/start-request.ts';
 export { watch } from './runtime/watch.ts';
 export type { Conversation } from './store/conversation.ts';
 export { ConversationError, type ConversationErrorCode } from './store/errors.ts';

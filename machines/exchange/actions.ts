@@ -1,30 +1,67 @@
+import { type AnyActorRef, stopChild } from 'xstate';
 import type { Limit } from '../../src/ledger/result.ts';
+import { outboxOf } from '../outbox.ts';
 import * as approvals from './approvals.ts';
 import * as assistant from './assistant-turn.ts';
+import type { ExchangeChartEvent, ExchangeContext } from './context.ts';
 import { addEarlyCall } from './early-calls.ts';
 import * as input from './input-turns.ts';
 import * as lifecycle from './lifecycle.ts';
-import { mend } from './mending.ts';
-import { action, announcement, type EventOf, stepActions } from './step.ts';
-import * as stopping from './stopping.ts';
+import { action, announcement, type EventOf } from './step.ts';
 import * as tools from './tool-turn.ts';
 
-/** Everything that the Exchange does. None of it touches the world: that is left to actors and listeners. */
+/** Everything that the Exchange does. None of it touches the world: that is left to its children and its outbox. */
 export const actions = {
-  ...stepActions,
-
   holdUntilOpen: action(lifecycle.holdUntilOpen),
   open: action(lifecycle.open),
-  dropRestoredChildren: action(lifecycle.dropRestoredChildren),
+  abort: action(lifecycle.abort),
+  fail: action(lifecycle.fail),
   stop: action(lifecycle.stop),
-  keepUndelivered: action(input.keepUndelivered),
+  flushStore: ({ self }: { self: AnyActorRef }): void =>
+    void outboxOf(self).letters.push({ to: 'store', event: { type: 'flush' } }),
   failToClose: action(lifecycle.failToClose),
-  announceEnd: announcement((context) => [{ type: 'exchange_end', result: lifecycle.resultIn(context) }]),
+  releaseChild: stopChild<ExchangeContext, ExchangeChartEvent, undefined, ExchangeChartEvent>(({ event }) =>
+    'actorId' in event ? event.actorId : '',
+  ),
 
-  abort: action(stopping.abort),
-  suspend: action(stopping.suspend),
-  fail: action(stopping.failWith),
-  reachLimit: action((step, _, limit: Limit) => step.commit({ type: 'limit_reached', limit })),
+  acceptSteering: action(input.acceptSteering),
+  keepUndelivered: action(input.keepUndelivered),
+  takeUserTurn: action(input.takeUserTurn),
+  takeSystemTurn: action(input.takeSystemTurn),
+
+  openAssistantTurn: announcement(() => ({ type: 'turn_start', actor: 'assistant' })),
+  closeAssistantTurn: announcement(() => ({ type: 'turn_end', actor: 'assistant' })),
+  spawnLlmCall: action(assistant.spawnLlmCall),
+  cancelLlmCall: action((step) => step.send({ to: 'llmCall', event: { type: 'cancel' } })),
+  keepReply: action(assistant.keepReply),
+  keepSummary: action(assistant.keepSummary),
+  keepCancelledCall: action(assistant.keepCancelledCall),
+  skipCompaction: action((step) => step.commit({ type: 'compaction_ended', summary: [], replaced: 0 })),
+  mend: action(assistant.mend),
+  planRetry: action(assistant.planRetry),
+  planFallback: action(assistant.planFallback),
+  addEarlyCall: action(addEarlyCall),
+
+  openToolTurn: action(tools.openToolTurn),
+  admitCalls: action(tools.admitCalls),
+  startCalls: action(tools.startCalls),
+  keepResult: action(tools.keepResult),
+  answerCutOffCalls: action(tools.answerCutOffCalls),
+  tellCalls: action(tools.tellCalls),
+  closeToolTurn: action(tools.closeToolTurn),
+  answerStoppedCalls: action(tools.answerStoppedCalls),
+  parkCalls: action(tools.parkCalls),
+
+  noteAsked: action(approvals.noteAsked),
+  decide: action((step, event: EventOf<'approve' | 'deny'>) => approvals.decide(step, approvals.decisionOf(event))),
+  failForApproval: action((step) => lifecycle.fail(step, { error: approvals.noApproverError(step.context) })),
+
+  addSubAgentCall: action((step, { call, callIds }: EventOf<'subAgent.called'>) =>
+    step.commit({ type: 'llm_call_ended', call, callIds }),
+  ),
+  noteSubAgentAsked: action(approvals.noteSubAgentAsked),
+  noteSubAgentWaiting: action(approvals.noteSubAgentWaiting),
+
   keepReview: action((step, { output, objection }: EventOf<'reviewed'>) => {
     step.context.output = output;
     step.commit({ type: 'answer_reviewed', objection });
@@ -32,38 +69,5 @@ export const actions = {
   keepProgressCheck: action((step, { stop }: EventOf<'progressChecked'>) =>
     step.commit({ type: 'progress_checked', stop }),
   ),
-
-  acceptSteering: action(input.acceptSteering),
-  takeUserTurn: action(input.takeUserTurn),
-  takeSystemTurn: action(input.takeSystemTurn),
-
-  openAssistantTurn: announcement(() => [{ type: 'turn_start', actor: 'assistant' }]),
-  closeAssistantTurn: announcement(() => [{ type: 'turn_end', actor: 'assistant' }]),
-  spawnLlmCall: action(assistant.spawnLlmCall),
-  keepReply: action(assistant.keepReply),
-  keepSummary: action(assistant.keepSummary),
-  skipCompaction: action(assistant.skipCompaction),
-  mend: action(mend),
-  planRetry: action(assistant.planRetry),
-  planFallback: action(assistant.planFallback),
-  addEarlyCall: action(addEarlyCall),
-
-  openToolTurn: announcement(tools.toolTurnStart),
-  closeToolTurn: action(tools.closeToolTurn),
-  spawnToolExecution: action(tools.spawnToolExecution),
-  noteChecked: action(tools.noteChecked),
-  startCall: action(tools.startCall),
-  keepResult: action(tools.keepResult),
-  answerUnknown: action(tools.answerUnknown),
-
-  requestApproval: action(approvals.requestApproval),
-  askApprover: action(approvals.askApprover),
-  decide: action((step, event: EventOf<'approve' | 'deny'>) => approvals.decide(step, approvals.decisionOf(event))),
-  failForApproval: action((step) => stopping.failWith(step, { error: approvals.noApproverError(step.context) })),
-
-  addSubAgentCall: action((step, { call }: EventOf<'subAgent.called'>) =>
-    step.commit({ type: 'llm_call_ended', call }),
-  ),
-  adoptRequest: action(approvals.adoptRequest),
-  noteSubAgentWaiting: action(approvals.noteSubAgentWaiting),
+  reachLimit: action((step, _, limit: Limit) => step.commit({ type: 'limit_reached', limit })),
 };

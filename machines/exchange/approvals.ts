@@ -1,117 +1,100 @@
-import { copyJson } from '../../src/history/json.ts';
-import { type Approval, pendingApproval, pendingApprovals } from '../../src/ledger/ledger.ts';
-import type { ApprovalRequest, Decision } from '../../src/ledger/result.ts';
-import { type ExchangeContext, isProceeding, type Slot } from './context.ts';
-import { callAt, canAdmitCall, isRunning, startableCall, updateSlot } from './slots.ts';
+import { canonical, copyJson } from '../../src/history/json.ts';
+import { type Approval, isPending, pendingApproval, pendingApprovals, requestOf } from '../../src/ledger/ledger.ts';
+import type { Decision, ErrorInfo } from '../../src/ledger/result.ts';
+import type { ExchangeContext } from './context.ts';
+import { callAt, canAdmitCall, remove, roundOf } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
 
-export function askedBefore({ ledger }: ExchangeContext, index: number): Approval | undefined {
-  return ledger.round.approvals.find((approval) => approval.index === index && !approval.nested);
+/** The request that a call has made for itself, as opposed to those of a sub-agent that it runs. */
+export function approvalOf(context: ExchangeContext, index: number): Approval | undefined {
+  return roundOf(context).approvals.find((approval) => approval.index === index && !approval.nested);
 }
 
-export function gatedCall(context: ExchangeContext): Slot | undefined {
-  return isProceeding(context) ? context.slots.find(({ status }) => status === 'gated') : undefined;
-}
-
-/** The request to put to the `onApproval` function next. It is asked about one at a time. */
-export function nextQuestion(context: ExchangeContext): ApprovalRequest | undefined {
-  if (context.approver !== 'function' || context.asking !== null || !isProceeding(context)) return undefined;
-  return context.ledger.round.approvals.find(
-    ({ index, decision }) => !decision && context.slots.some((slot) => slot.index === index),
-  )?.request;
+export function awaitsApproval({ ledger }: ExchangeContext): boolean {
+  return ledger.round.approvals.some(isPending);
 }
 
 /** A call waits, and nothing runs or can start. */
 export function onlyApprovalsRemain(context: ExchangeContext): boolean {
-  const { slots, ledger } = context;
-  if (ledger.round.approvals.length === 0 || !isProceeding(context)) return false;
-  if (slots.some(({ status }) => status !== 'asking' && status !== 'delegating' && status !== 'queued')) return false;
-  const isWaiting = slots.length > 0 && ledger.round.approvals.some(({ decision }) => !decision);
-  return isWaiting && !canAdmitCall(context) && !startableCall(context) && !nextQuestion(context);
+  return context.slots.busy.length === 0 && awaitsApproval(context) && !canAdmitCall(context);
 }
 
-export function requestApproval(step: Step): void {
+/** A call that needs approval gives up its place. One that began early asks once its reply has been kept. */
+export function noteAsked(step: Step, { index, proposal }: EventOf<'tool.asked'>): void {
   const { context } = step;
-  const slot = gatedCall(context);
-  if (!slot?.proposal) return;
-  const { id: toolCallId, name } = callAt(context, slot.index);
-  const request = { toolCallId, name, input: slot.proposal.input };
-  const asked = askedBefore(context, slot.index);
-  updateSlot(context, slot, { status: 'asking' });
-  if (asked?.decision) {
-    passOn(step, asked, asked.decision);
+  const { id: toolCallId, name } = callAt(context, index);
+  const approval = { index, request: { toolCallId, name, input: proposal.input }, rawInput: proposal.rawInput };
+  remove(step.slots.busy, index);
+  if (context.draft) context.draft = { ...context.draft, approvals: [...context.draft.approvals, approval] };
+  else requestApproval(step, approvalOf(context, index) ?? approval);
+}
+
+export function noteSubAgentAsked(step: Step, { index, request }: EventOf<'subAgent.asked'>): void {
+  const { toolCallId, name, input, rawInput } = request;
+  const approval: Approval = { index, request: { toolCallId, name, input }, nested: true };
+  if (canonical(rawInput) !== canonical(input)) approval.rawInput = rawInput;
+  const known = step.context.ledger.round.approvals.find((each) => each.request.toolCallId === toolCallId);
+  requestApproval(step, known ?? approval);
+}
+
+/** Puts a request to the host. One that was made before a restart is put again, unless it has its decision. */
+export function requestApproval(step: Step, approval: Approval): void {
+  const { round, exchangeId } = step.context.ledger;
+  if (approval.decision) {
+    passOn(step, approval, approval.decision);
     return;
   }
-  if (!asked) step.commit({ type: 'approval_requested', index: slot.index, request, rawInput: slot.proposal.rawInput });
-  step.announce({ type: 'approval_request', ...copyJson(request) });
-  const early = context.decisions.find((decision) => decision.toolCallId === toolCallId);
-  if (early) decide(step, early);
-  else tellParent(step, request);
+  const request = requestOf(approval);
+  if (!round.approvals.includes(approval)) step.commit({ type: 'approval_requested', ...approval });
+  else if (!approval.nested) step.announce({ type: 'approval_request', ...request });
+  step.send({ to: 'parent', event: { type: 'approval_request', exchangeId, ...request } });
 }
 
-/** A sub-agent announces its own requests and their answers, so these are only kept and routed here. */
-export function adoptRequest(step: Step, { index, request }: EventOf<'subAgent.asked'>): void {
-  step.commit({ type: 'approval_requested', index, request, nested: true });
-  tellParent(step, request);
+/** A sub-agent holds no place while all of its work awaits approval. */
+export function noteSubAgentWaiting({ slots }: Step, { index, isWaiting }: EventOf<'subAgent.waiting'>): void {
+  remove(slots.busy, index);
+  if (!isWaiting) slots.busy.push(index);
 }
 
-export function noteSubAgentWaiting({ context }: Step, { index, isWaiting }: EventOf<'subAgent.waiting'>): void {
-  const slot = context.slots.find((each) => each.index === index && isRunning(each));
-  if (slot) updateSlot(context, slot, { status: isWaiting ? 'delegating' : 'running' });
+export function decisionOf(event: EventOf<'approve' | 'deny'>): Decision {
+  const { type, toolCallId, ...rest } = event;
+  return { ...rest, toolCallId, approved: type === 'approve' };
 }
 
-function tellParent(step: Step, request: ApprovalRequest): void {
-  const { exchangeId } = step.context.ledger;
-  step.tellParent({ type: 'approval_request', exchangeId, ...copyJson(request) });
-}
-
-export function askApprover(step: Step): void {
-  const request = nextQuestion(step.context);
-  if (!request) return;
-  step.context.asking = request.toolCallId;
-  step.spawn('askApprover', 'approver', request);
-}
-
-export function dismissApprover(step: Step): void {
-  const { context } = step;
-  if (context.asking !== null) step.stop('approver');
-  context.asking = null;
-}
-
-export function decisionOf({ type, toolCallId, by, ...rest }: EventOf<'approve' | 'deny'>): Decision {
-  const reason = 'reason' in rest && typeof rest.reason === 'string' ? rest.reason : undefined;
-  return { toolCallId, approved: type === 'approve', ...(reason && { reason }), ...(by && { by }) };
-}
-
-/** The first decision on a request stands. Any other, and any for a call that asked nothing, does nothing. */
-export function decide(step: Step, decision: Decision): void {
-  const approval = pendingApproval(step.context.ledger, decision.toolCallId);
+/** The first decision on a request stands. Any other, and any for a call that has not asked, does nothing. */
+export function decide(step: Step, given: Decision): void {
+  const { toolCallId, approved, reason, by } = given;
+  const approval = pendingApproval(step.context.ledger, toolCallId);
   if (!approval) return;
+  const decision: Decision = { toolCallId, approved };
+  if (reason && typeof reason === 'string') decision.reason = reason;
+  if (by && typeof by === 'string') decision.by = by;
+  const input = approved ? editIn(given, approval) : undefined;
+  if (input !== undefined) decision.input = input;
   step.commit({ type: 'approval_decided', decision });
-  if (!approval.nested) step.announce({ type: 'approval_resolved', ...decision });
-  if (step.context.asking === decision.toolCallId) dismissApprover(step);
   passOn(step, approval, decision);
 }
 
+/** A decision is often its request spread, and an input that only echoes the request must not be parsed a second time. */
+function editIn({ input, rawInput }: Decision & { rawInput?: unknown }, approval: Approval): unknown {
+  const given = [input, rawInput].filter((each) => each !== undefined);
+  if (given.length === 0) return undefined;
+  const shown = [approval.request.input, approval.rawInput].map(canonical);
+  return copyJson(given.find((each) => !shown.includes(canonical(each))));
+}
+
 function passOn(step: Step, { index, nested }: Approval, decision: Decision): void {
-  const slot = step.context.slots.find((each) => each.index === index);
-  if (!slot || !(nested ? isRunning(slot) : slot.status === 'asking')) return;
-  updateSlot(step.context, slot, { status: nested ? 'running' : decision.approved ? 'queued' : 'leaving' });
-  step.send(slot.id, { type: 'decide', decision });
+  const { slots } = step;
+  const to = slots.actors.indexOf(index);
+  const isBusy = slots.busy.includes(index);
+  // A call that has yet to ask again after a restart finds its decision when it does.
+  if (to < 0 || (isBusy && !nested)) return;
+  if (decision.approved && !nested) slots.queued.push(index);
+  else if (!isBusy) slots.busy.push(index);
+  step.send({ to, event: { type: 'decide', decision } });
 }
 
-/** Tells listeners that a call which ended unanswered needs no answer any more. */
-export function withdrawRequests(step: Step, at: number): void {
-  for (const { index, request, decision, nested } of step.context.ledger.round.approvals) {
-    if (index !== at || decision) continue;
-    const { toolCallId } = request;
-    if (step.context.asking === toolCallId) dismissApprover(step);
-    if (!nested)
-      step.announce({ type: 'approval_resolved', toolCallId, approved: false, reason: 'The exchange stopped.' });
-  }
-}
-
-export function noApproverError({ ledger }: ExchangeContext): { code: string; message: string } {
+export function noApproverError({ ledger }: ExchangeContext): ErrorInfo {
   const name = JSON.stringify(pendingApprovals(ledger)[0]?.name);
   return {
     code: 'approval_required',

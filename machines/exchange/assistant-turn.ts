@@ -1,202 +1,171 @@
 import { summaryLength } from '../../src/history/compaction.ts';
-import { copyJson } from '../../src/history/json.ts';
 import { openServerCalls } from '../../src/history/mend.ts';
-import { classifyReply, summaryOf, withoutCalls } from '../../src/history/reply.ts';
-import { isDiscarded, type KeptReply } from '../../src/ledger/fact.ts';
+import { type ReplyKind, summaryOf, withoutCalls } from '../../src/history/reply.ts';
+import type { KeptReply, Mend } from '../../src/ledger/fact.ts';
+import { isHalting } from '../../src/ledger/ledger.ts';
 import type { LlmCallPurpose, LlmCallRecord } from '../../src/ledger/result.ts';
-import { isRejection } from '../../src/mend/closing.ts';
+import { trialMend } from '../../src/mend/mender.ts';
 import { wouldCompactionHelp } from '../../src/mend/shrink.ts';
-import type { Failure, LlmCallInput, LlmCallReport } from '../llm-call.ts';
-import { type ExchangeContext, FIRST_ATTEMPT, isHalting, isProceeding } from './context.ts';
-import { settleDraft } from './early-calls.ts';
-import type { Step } from './step.ts';
+import type { Failure, LlmCallInput, LlmCallReport } from '../../src/model/report.ts';
+import type { LlmCallOutput } from '../llm-call.ts';
+import type { ExchangeContext } from './context.ts';
+import { dropStrayCalls } from './early-calls.ts';
+import type { EventOf, Step } from './step.ts';
 
 export const MAX_PAUSES = 10;
 
-export function needsReply(context: ExchangeContext): boolean {
-  const { phase, repeats } = context.ledger;
-  if (!isProceeding(context) || context.attempt.failure) return false;
+const ENDS_TURN: readonly ReplyKind[] = ['tools', 'answer', 'empty', 'cut', 'refused'];
+
+type Done = EventOf<'xstate.done.actor.llmCall'>;
+
+export function endsTurn({ reply }: LlmCallOutput): boolean {
+  return reply !== undefined && ENDS_TURN.includes(reply.kind);
+}
+
+/** For a resumed Exchange: whether it had got past the checks between turns, and its next step is the model's. */
+export function isUnderWay({ ledger }: ExchangeContext): boolean {
+  const { phase, limit, attempt } = ledger;
   return (
-    phase === 'input' ||
-    phase === 'results' ||
-    phase === 'checked' ||
-    (phase === 'paused' && repeats.pause <= MAX_PAUSES)
+    attempt.failure !== null || phase === 'paused' || phase === 'overflow' || (limit !== null && phase === 'input')
   );
 }
 
+export function canCallAgain(context: ExchangeContext): boolean {
+  const { phase, repeats, attempt } = context.ledger;
+  if (phase === 'overflow') return canCompact(context);
+  return !attempt.failure && phase !== 'final' && (phase !== 'paused' || repeats.pause <= MAX_PAUSES);
+}
+
 /** The API cannot compact in the middle of a turn, and a second summary in a row would free nothing. */
-function canCompact({ settings, ledger, lastFailure }: ExchangeContext): boolean {
+function canCompact({ settings, ledger }: ExchangeContext): boolean {
   return (
     settings.compactAtTokens > 0 &&
     ledger.repeats.compaction === 0 &&
     ledger.phase !== 'paused' &&
     openServerCalls(ledger.messages).ids.size === 0 &&
-    wouldCompactionHelp(ledger, lastFailure)
+    wouldCompactionHelp(ledger, ledger.attempt.failure)
   );
 }
 
 export function needsCompaction(context: ExchangeContext): boolean {
-  const { settings, ledger, attempt } = context;
-  if (settings.compactAtTokens === 0 || !isProceeding(context) || attempt.failure) return false;
-  const isFull =
-    ledger.phase === 'overflow' || (needsReply(context) && ledger.contextTokens >= settings.compactAtTokens);
-  return isFull && canCompact(context);
+  const { settings, ledger } = context;
+  return (ledger.phase === 'overflow' || ledger.contextTokens >= settings.compactAtTokens) && canCompact(context);
 }
 
-export function canRetry(context: ExchangeContext): boolean {
-  const { failure, number, stalls, resent } = context.attempt;
-  const { attempts, maxDelayMs } = context.settings.retry;
-  if (!failure || !isProceeding(context)) return false;
+export function canRetry({ ledger, settings }: ExchangeContext): boolean {
+  const { failure, number, stalls, resent } = ledger.attempt;
+  if (!failure) return false;
   if (failure.kind === 'resend') return !resent.includes(failure.error.code);
   const isRetryable = failure.kind === 'transient' || (failure.kind === 'stall' && stalls === 0);
-  return isRetryable && number < attempts && (failure.retryAfterMs ?? 0) <= maxDelayMs;
+  return isRetryable && number < settings.retry.attempts && (failure.retryAfterMs ?? 0) <= settings.retry.maxDelayMs;
 }
 
-export function canFallBack(context: ExchangeContext): boolean {
-  const { failure, model } = context.attempt;
+export function canFallBack({ ledger, settings }: ExchangeContext): boolean {
+  const { failure, fallbacks } = ledger.attempt;
   const isOutage = failure?.kind === 'transient' || failure?.kind === 'stall';
-  return isOutage && isProceeding(context) && model + 1 < context.settings.models.length;
+  return isOutage && fallbacks + 1 < settings.models.length;
 }
 
-export function hasCompactionFailed(context: ExchangeContext): boolean {
-  return (
-    context.attempt.failure !== null &&
-    isProceeding(context) &&
-    context.ledger.llmCalls.at(-1)?.purpose === 'compaction'
-  );
+export function hasCompactionFailed({ ledger }: ExchangeContext): boolean {
+  const last = ledger.llmCalls.at(-1);
+  return ledger.attempt.failure !== null && last?.purpose === 'compaction' && last.outcome === 'failed';
 }
 
-export function planRetry(step: Step): void {
-  const { attempt, settings } = step.context;
-  if (!attempt.failure) return;
-  const { kind, error, retryAfterMs, jitter } = attempt.failure;
-  if (kind === 'resend') {
-    planAttempt(step, { resent: [...attempt.resent, error.code] }, 0);
-    return;
-  }
-  const backoff = Math.min(
-    settings.retry.maxDelayMs,
-    settings.retry.baseDelayMs * 2 ** Math.min(attempt.number - 1, 30),
-  );
-  const next = { number: attempt.number + 1, stalls: attempt.stalls + Number(kind === 'stall') };
-  planAttempt(step, next, retryAfterMs ?? Math.round(backoff * (1 - jitter / 4)));
+/** The mend after which the call is made again. A summary that would do is tried first. */
+export function nextMend(context: ExchangeContext): Mend | undefined {
+  const { ledger } = context;
+  const { failure } = ledger.attempt;
+  const isSummaryDue = ledger.phase === 'overflow' && !hasCompactionFailed(context) && canCompact(context);
+  return failure && !isSummaryDue ? trialMend(ledger, failure) : undefined;
 }
 
-export function planFallback(step: Step): void {
-  planAttempt(step, { ...FIRST_ATTEMPT, model: step.context.attempt.model + 1 }, 0);
+export function mend(step: Step): void {
+  const fact = nextMend(step.context);
+  if (fact) step.commit(fact);
 }
 
-function planAttempt(step: Step, next: Partial<ExchangeContext['attempt']>, delayMs: number): void {
-  const { context } = step;
-  const { failure } = context.attempt;
-  if (!failure) return;
-  context.attempt = { ...context.attempt, ...next, failure: null, retryAt: failure.endedAt + delayMs };
-  step.announce({
-    type: 'retry',
-    attempt: context.attempt.number,
-    delayMs,
-    model: modelOf(context),
-    error: failure.error,
-  });
+/** The delay doubles. The API's `retry-after` is a floor under it, and the jitter keeps Exchanges from returning together. */
+export function planRetry(step: Step, event: Partial<Done>): void {
+  const { failure, number, fallbacks } = step.context.ledger.attempt;
+  const { baseDelayMs, maxDelayMs } = step.context.settings.retry;
+  const { jitter = 0 } = event.output?.report ?? {};
+  const backoff = Math.min(maxDelayMs, baseDelayMs * 2 ** Math.min(number - 1, 30));
+  const delayMs = Math.max(backoff * 0.75, failure?.retryAfterMs ?? 0) + (backoff * jitter) / 4;
+  planAttempt(step, event, fallbacks, failure?.kind === 'resend' ? 0 : Math.round(delayMs));
 }
 
-function modelOf({ settings, attempt }: ExchangeContext): string {
-  return settings.models[attempt.model] as string;
+export function planFallback(step: Step, event: Partial<Done>): void {
+  planAttempt(step, event, step.context.ledger.attempt.fallbacks + 1, 0);
+}
+
+/** The charts read no clock, so the time is that at which the failed call ended. */
+function planAttempt(step: Step, event: Partial<Done>, fallbacks: number, delayMs: number): void {
+  const at = event.output?.report?.endedAt ?? 0;
+  step.commit({ type: 'retry_planned', fallbacks, model: modelAfter(step.context, fallbacks), delayMs, at });
+}
+
+/** An Exchange may be resumed by an agent that has fewer fallbacks. */
+function modelAfter({ settings: { models } }: ExchangeContext, fallbacks: number): string {
+  return models[Math.min(fallbacks, models.length - 1)] as string;
 }
 
 export function spawnLlmCall(step: Step, _event: unknown, asksFor: 'reply' | 'compaction'): void {
-  const { exchangeId, llmCalls, limit, messages } = step.context.ledger;
+  const { exchangeId, llmCalls, limit, messages, attempt, isTooLong } = step.context.ledger;
+  const llmCallId = `${exchangeId}.${llmCalls.length + 1}`;
+  const model = modelAfter(step.context, attempt.fallbacks);
   const purpose: LlmCallPurpose = asksFor === 'reply' && limit !== null ? 'wrap_up' : asksFor;
-  const messageCount = asksFor === 'reply' ? messages.length : summaryLength(messages, step.context.isTooLong);
-  const call = { llmCallId: `${exchangeId}.${llmCalls.length + 1}`, model: modelOf(step.context), purpose };
-  step.context.isCalling = true;
-  step.announce({ type: 'llm_call_start', ...call });
-  step.spawn('llmCall', 'llmCall', { ...call, messageCount } satisfies LlmCallInput);
+  const messageCount = asksFor === 'reply' ? messages.length : summaryLength(messages, isTooLong);
+  step.announce({ type: 'llm_call_start', llmCallId, model, purpose });
+  step.spawn('llmCall', { id: 'llmCall', input: { llmCallId, model, purpose, messageCount } satisfies LlmCallInput });
 }
 
-export function keepReply(step: Step, { output: report }: { output: LlmCallReport }): void {
-  const { context } = step;
-  const { kept, failure } = readReport(context, report);
-  const { contextTokens, container, stopDetails, badInputs } = report;
-  const reply = kept && { ...kept, contextTokens, container, stopDetails, badInputs };
-  if (kept?.kind === 'overflow') context.isTooLong = report.failure !== undefined;
-  endLlmCall(step, { ...report, failure }, reply, isDiscarded(reply), failure ?? report.failure);
-  settleDraft(step, kept?.kind === 'tools');
-}
-
-/** What is kept of a finished LlmCall, and how it failed if it did. */
-function readReport(
-  context: ExchangeContext,
-  { call, blocks, failure }: LlmCallReport,
-): { kept?: Pick<KeptReply, 'kind' | 'content'>; failure?: Failure } {
+export function keepReply(step: Step, { output: { report, reply } }: Done): void {
+  const { call, failure } = report;
   const isWrapUp = call.purpose === 'wrap_up';
-  // A suspended call is made again from the start, so keeping its text would double it.
-  if (call.outcome === 'aborted')
-    return isHalting(context) ? { kept: { kind: 'partial', content: withoutCalls(blocks) } } : {};
-  if (failure)
-    return failure.kind === 'overflow' && !isWrapUp ? { kept: { kind: 'overflow', content: [] } } : { failure };
-  const { kind, content } = classifyReply(call.stopReason, blocks);
-  if (kind === 'malformed') return { failure: stopFailure('transient', 'schema_enforcement_failed', call) };
-  if (isWrapUp) return { kept: { kind: 'final', content: withoutCalls(content) } };
-  if (kind === 'unknown')
-    return { kept: { kind: 'partial', content }, failure: stopFailure('fatal', 'unknown_stop_reason', call) };
-  return { kept: { kind, content: kind === 'overflow' && canCompact(context) ? [] : content } };
+  if (!reply) {
+    const isOverflow = failure?.kind === 'overflow' && !isWrapUp;
+    endLlmCall(step, report, isOverflow ? kept(report, 'overflow', []) : undefined, failure);
+  } else if (reply.kind === 'malformed') {
+    endLlmCall(step, report, undefined, stopFailure('transient', 'schema_enforcement_failed', call));
+  } else if (isWrapUp) {
+    endLlmCall(step, report, kept(report, 'final', withoutCalls(reply.content)));
+  } else if (reply.kind === 'unknown') {
+    endLlmCall(step, report, kept(report, 'partial', reply.content), stopFailure('fatal', 'unknown_stop_reason', call));
+  } else {
+    const isAskedAgain = reply.kind === 'overflow' && canCompact(step.context);
+    endLlmCall(step, report, kept(report, reply.kind, isAskedAgain ? [] : reply.content));
+  }
 }
 
-export function keepSummary(step: Step, { output: report }: { output: LlmCallReport }): void {
-  const { messages } = step.context.ledger;
-  const replaced = summaryLength(messages, step.context.isTooLong);
-  const isComplete = report.call.outcome === 'completed';
+export function keepSummary(step: Step, { output: { report } }: Done): void {
+  const { messages, isTooLong, limit } = step.context.ledger;
+  const { call, failure } = report;
+  const replaced = summaryLength(messages, isTooLong);
   // A history too long to summarise whole is too long to answer, and a shorter part of it may yet be summarised.
-  if (
-    report.failure?.kind === 'overflow' &&
-    summaryLength(messages, true) < replaced &&
-    needsReply(step.context) &&
-    step.context.ledger.limit === null
-  ) {
-    step.context.isTooLong = true;
-    endLlmCall(
-      step,
-      { ...report, failure: undefined },
-      { kind: 'overflow', content: [], contextTokens: 0 },
-      true,
-      report.failure,
-    );
+  if (failure?.kind === 'overflow' && limit === null && summaryLength(messages, true) < replaced) {
+    endLlmCall(step, { ...report, call: { ...call, error: failure.error } }, kept(report, 'overflow', []));
     return;
   }
-  const summary = isComplete ? summaryOf(report.blocks) : [];
-  endLlmCall(step, report, undefined, !isComplete);
-  if (!isComplete) return;
-  step.commit({ type: 'compaction_ended', summary, replaced });
-  step.context.isTooLong = false;
-  if (summary.length > 0) step.announce({ type: 'compaction', llmCallId: report.call.llmCallId, replaced });
+  endLlmCall(step, report, undefined, failure);
+  if (!failure) step.commit({ type: 'compaction_ended', summary: summaryOf(report.blocks), replaced });
 }
 
-export function skipCompaction(step: Step): void {
-  step.context.attempt = { ...FIRST_ATTEMPT, model: step.context.attempt.model };
-  step.context.lastFailure = null;
-  step.commit({ type: 'compaction_ended', summary: [], replaced: 0 });
+/** An abort keeps the text so far. A suspended call is made again from the start, so keeping its text would double it. */
+export function keepCancelledCall(step: Step, { output: { report } }: Done): void {
+  const keepsText = isHalting(step.context.ledger) && report.call.purpose !== 'compaction';
+  const cancelled = { ...report, call: { ...report.call, outcome: 'aborted' as const } };
+  endLlmCall(step, cancelled, keepsText ? kept(report, 'partial', withoutCalls(report.blocks)) : undefined);
 }
 
-function endLlmCall(
-  step: Step,
-  report: LlmCallReport,
-  reply: KeptReply | undefined,
-  discarded: boolean,
-  cause = report.failure ?? null,
-): void {
-  const { context } = step;
-  const { failure, endedAt, jitter } = report;
+function endLlmCall(step: Step, report: LlmCallReport, reply: KeptReply | undefined, failure?: Failure): void {
   const call: LlmCallRecord = failure ? { ...report.call, outcome: 'failed', error: failure.error } : report.call;
-  const { exchangeId: _, ...record } = call;
-  context.isCalling = false;
-  context.lastFailure = isRejection(cause) ? cause : null;
-  context.attempt = failure
-    ? { ...context.attempt, failure: { ...failure, endedAt, jitter } }
-    : { ...FIRST_ATTEMPT, model: context.attempt.model };
-  step.stop('llmCall');
-  step.commit({ type: 'llm_call_ended', call, reply });
-  step.announce({ type: 'llm_call_end', ...copyJson(record), discarded });
+  step.commit({ type: 'llm_call_ended', call, reply, failure });
+  dropStrayCalls(step);
+}
+
+function kept(report: LlmCallReport, kind: KeptReply['kind'], content: KeptReply['content']): KeptReply {
+  const { contextTokens, container, stopDetails, badInputs } = report;
+  return { kind, content, contextTokens, container, stopDetails, badInputs };
 }
 
 function stopFailure(kind: Failure['kind'], code: string, { stopReason }: LlmCallRecord): Failure {

@@ -1,42 +1,48 @@
-import { toolCallEvent, unansweredEnd } from '../../src/ledger/announce.ts';
-import { NO_ROUND } from '../../src/ledger/ledger.ts';
+import { toolCall, unansweredEnd } from '../../src/ledger/announce.ts';
+import { noRound } from '../../src/ledger/ledger.ts';
 import { outcomeOf } from '../../src/ledger/tool-outcome.ts';
-import { type ExchangeContext, isProceeding } from './context.ts';
-import { policyOf } from './slots.ts';
+import { requestApproval } from './approvals.ts';
+import type { ExchangeContext } from './context.ts';
+import { DROPPED, traitsOf } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
 
 export function isLeadingReadOnly(context: ExchangeContext, { index, call }: EventOf<'llmCall.toolCall'>): boolean {
-  const isLeading = index === context.draft.calls.length;
-  return isLeading && policyOf(context, call).early && context.ledger.limit === null && isProceeding(context);
+  const isLeading = index === (context.draft?.calls.length ?? 0);
+  return isLeading && traitsOf(context, call).early && context.ledger.limit === null;
 }
 
 export function addEarlyCall(step: Step, { call }: EventOf<'llmCall.toolCall'>): void {
-  const { draft } = step.context;
-  step.context.draft = { ...draft, calls: [...draft.calls, call], states: [...draft.states, 'open'] };
-  step.announce(toolCallEvent(call));
+  const { calls, states, approvals } = step.context.draft ?? noRound();
+  step.context.draft = { calls: [...calls, call], states: [...states, 'open'], approvals };
+  step.announce(toolCall(call));
 }
 
-/** Once the reply has ended, its early calls become part of its tool turn, or are dropped with it. */
-export function settleDraft(step: Step, isKept: boolean): void {
-  const { context } = step;
-  const { calls, states } = context.draft;
-  if (calls.length === 0) return;
-  context.draft = NO_ROUND;
-  if (isKept && calls.every(({ id }, index) => context.ledger.round.calls[index]?.id === id)) {
-    context.announced = calls.length;
-    for (const [index, state] of states.entries()) {
-      if (state === 'started') step.commit({ type: 'tool_started', index });
-      else if (state !== 'open') step.commit({ type: 'tool_ended', index, outcome: outcomeOf(state), result: state });
-    }
-    return;
+/** Drops the early calls of a reply that has ended, unless it was kept with those calls at its head. */
+export function dropStrayCalls(step: Step): void {
+  const { draft, ledger } = step.context;
+  if (!draft || draft.calls.every(({ id }, index) => ledger.round.calls[index]?.id === id)) return;
+  const { slots } = step;
+  for (const [id, index] of slots.actors.entries()) {
+    if (index < 0) continue;
+    slots.actors[id] = DROPPED;
+    step.send({ to: id, event: { type: 'interrupt' } });
   }
-  for (const { id, status } of context.slots) {
-    if (status !== 'leaving') step.send(id, { type: 'interrupt' });
-    step.stop(id);
+  for (const [index, call] of draft.calls.entries())
+    if (typeof draft.states[index] === 'string') step.announce(unansweredEnd(call, 'discarded'));
+  slots.next = 0;
+  slots.busy = [];
+  step.context.draft = null;
+}
+
+/** Turns what the early calls did into facts of the tool turn. Listeners have heard of it already. */
+export function adoptEarlyCalls(step: Step): void {
+  const { draft } = step.context;
+  if (!draft) return;
+  step.context.draft = null;
+  for (const [index, state] of draft.states.entries()) {
+    if (state === 'started') step.commit({ type: 'tool_started', index }, []);
+    if (typeof state === 'object')
+      step.commit({ type: 'tool_ended', index, outcome: outcomeOf(state), result: state }, []);
   }
-  for (const [index, call] of calls.entries()) {
-    if (typeof states[index] === 'string') step.announce(unansweredEnd(call, 'discarded'));
-  }
-  context.slots = [];
-  context.admitted = 0;
+  for (const approval of draft.approvals) requestApproval(step, approval);
 }

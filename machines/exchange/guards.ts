@@ -1,17 +1,10 @@
-import { gatedCall, nextQuestion, onlyApprovalsRemain } from './approvals.ts';
-import {
-  canFallBack,
-  canRetry,
-  hasCompactionFailed,
-  MAX_PAUSES,
-  needsCompaction,
-  needsReply,
-} from './assistant-turn.ts';
-import { type ExchangeChartEvent, type ExchangeContext, isHalting, isProceeding } from './context.ts';
+import { isHalting } from '../../src/ledger/ledger.ts';
+import { awaitsApproval, onlyApprovalsRemain } from './approvals.ts';
+import * as assistant from './assistant-turn.ts';
+import type { ExchangeChartEvent, ExchangeContext } from './context.ts';
 import { isLeadingReadOnly } from './early-calls.ts';
-import { allowsInput, dueNudge, hasPrompt } from './input-turns.ts';
-import { nextMend } from './mending.ts';
-import { canAdmitCall, isCutOff, startableCall } from './slots.ts';
+import { dueNudge, hasPrompt, hasSteering } from './input-turns.ts';
+import { canAdmitCall, isCutOff, nextCall } from './slots.ts';
 import { isRoundOver } from './tool-turn.ts';
 
 const MAX_FEEDBACK = 3;
@@ -20,59 +13,58 @@ type Guard = (args: { context: ExchangeContext; event: ExchangeChartEvent }) => 
 
 /** Every question that the Exchange asks. Each reads JSON only: no clock, no randomness, no host code. */
 export const guards = {
-  hasUserPrompt: ({ context }) => hasPrompt(context) && context.ledger.kind === 'user',
-  hasOtherPrompt: ({ context }) => hasPrompt(context),
-  hasSteering: ({ context: { ledger } }) =>
-    ledger.inbox.length > 0 && ledger.phase !== 'overflow' && !ledger.isContinued && allowsInput(ledger),
-  needsNudge: ({ context }) => dueNudge(context.ledger) !== null,
+  isOver: ({ event }) => event.type === 'opened' && event.ledger.stopReason !== null,
+  wasToldToSuspend: ({ context }) => context.held.some(({ type }) => type === 'suspend'),
+  isHalted: ({ context }) => isHalting(context.ledger),
+  hasUserPrompt: ({ context: { ledger } }) => hasPrompt(ledger) && ledger.kind === 'user',
+  hasOtherPrompt: ({ context }) => hasPrompt(context.ledger),
+  isRetrying: ({ context }) => context.ledger.attempt.backoff !== null,
+  isInAssistantTurn: ({ context }) => assistant.isUnderWay(context),
 
-  isSuspending: ({ context }) => context.suspending && !isHalting(context) && context.slots.length === 0,
-  isAborted: ({ context }) => context.ledger.aborted,
-  isInterrupted: ({ context }) => !isProceeding(context),
-  hasFailed: ({ context: { fault, attempt, ledger } }) =>
-    fault !== null ||
-    (attempt.failure !== null && ledger.limit === null) ||
-    (ledger.objection?.reason === 'invalid_output' && ledger.repeats.invalid_output > 0),
-
+  needsCompaction: ({ context }) => assistant.needsCompaction(context),
+  isLeadingReadOnly: ({ context, event }) => event.type === 'llmCall.toolCall' && isLeadingReadOnly(context, event),
+  endsTurn: ({ event }) => event.type === 'xstate.done.actor.llmCall' && assistant.endsTurn(event.output),
+  canRetry: ({ context }) => assistant.canRetry(context),
+  canFallBack: ({ context }) => assistant.canFallBack(context),
+  canMend: ({ context }) => assistant.nextMend(context) !== undefined,
+  hasCompactionFailed: ({ context }) => assistant.hasCompactionFailed(context),
+  canCallAgain: ({ context }) => assistant.canCallAgain(context),
   asksForTools: ({ context }) => context.ledger.phase === 'tools',
+
+  isCutOff: ({ context }) => isCutOff(context, nextCall(context)),
+  canAdmitCall: ({ context }) => canAdmitCall(context),
+  awaitsApproval: ({ context }) => awaitsApproval(context),
+  onlyApprovalsRemain: ({ context }) => onlyApprovalsRemain(context),
+  suspendsForApproval: ({ context }) => context.approver === 'resume',
+  hasNoApprover: ({ context }) => context.approver === 'nobody',
+  isRoundOver: ({ context }) => isRoundOver(context),
+  haveCallsEnded: ({ context }) => context.slots.actors.length === 0,
+
+  hasFailed: ({ context: { ledger } }) =>
+    (ledger.attempt.failure !== null && ledger.attempt.failure.kind !== 'overflow' && ledger.limit === null) ||
+    (ledger.objection?.reason === 'invalid_output' && ledger.repeats.invalid_output > 0),
+  isWrappedUp: ({ context }) => context.ledger.limit !== null,
   needsReview: ({ context }) => context.ledger.phase === 'answer' && context.settings.reviewsAnswer,
   isFinalText: ({ context: { ledger } }) => ledger.phase === 'answer' || ledger.phase === 'accepted',
   isRefused: ({ context }) => context.ledger.phase === 'refused',
   isCutAgain: ({ context: { ledger } }) => ledger.phase === 'cut' && ledger.repeats.cut > 0,
-  isOverflow: ({ context }) => context.ledger.phase === 'overflow' && !needsCompaction(context),
+  isOverflow: ({ context }) => context.ledger.phase === 'overflow',
 
   needsProgressCheck: ({ context }) => context.ledger.phase === 'results' && context.settings.checksProgress,
   stopConditionMet: ({ context }) => context.ledger.phase === 'satisfied',
   maxTurnsReached: ({ context: { ledger } }) => ledger.maxTurns > 0 && ledger.turns >= ledger.maxTurns,
   isStuck: ({ context: { ledger } }) =>
     ledger.streak.level === 'stuck' ||
-    ledger.repeats.pause > MAX_PAUSES ||
+    ledger.repeats.pause > assistant.MAX_PAUSES ||
     (ledger.objection?.reason === 'feedback' && ledger.repeats.feedback >= MAX_FEEDBACK),
+  needsNudge: ({ context }) => dueNudge(context.ledger) !== null,
+  hasSteering: ({ context }) => hasSteering(context.ledger),
   wantsWrapUp: ({ context }) => context.settings.wrapUp,
-  isWrappingUp: ({ context }) => context.ledger.limit !== null,
-  isWrappedUp: ({ context: { ledger, attempt } }) =>
-    ledger.limit !== null && (ledger.phase === 'final' || attempt.failure !== null),
 
-  canRetry: ({ context }) => canRetry(context),
-  canFallBack: ({ context }) => canFallBack(context),
-  canMend: ({ context }) => nextMend(context) !== undefined,
-  hasCompactionFailed: ({ context }) => hasCompactionFailed(context),
-  needsCompaction: ({ context }) => needsCompaction(context),
-  needsReply: ({ context }) => needsReply(context),
-  isLeadingReadOnly: ({ context, event }) => event.type === 'llmCall.toolCall' && isLeadingReadOnly(context, event),
+  owesResults: ({ context: { ledger } }) => ledger.phase === 'tools' && isHalting(ledger),
+  isAborted: ({ context }) => context.ledger.aborted,
+  hasFault: ({ context }) => context.ledger.fault !== null,
 
-  isCutOff: ({ context }) => isCutOff(context),
-  canAdmitCall: ({ context }) => canAdmitCall(context),
-  canStartCall: ({ context }) => startableCall(context) !== undefined,
-  needsApproval: ({ context }) => gatedCall(context) !== undefined,
-  canAskApprover: ({ context }) => nextQuestion(context) !== undefined,
-  onlyApprovalsRemain: ({ context }) => onlyApprovalsRemain(context),
-  canGoOn: ({ context }) => !onlyApprovalsRemain(context),
-  suspendsForApproval: ({ context }) => context.approver === 'resume',
-  hasNoApprover: ({ context }) => context.approver === 'nobody',
-  isRoundOver: ({ context }) => isRoundOver(context),
-
-  isOver: ({ event }) => event.type === 'opened' && event.ledger.stopReason !== null,
   wasAnswered: ({ context }) => context.ledger.stopReason === 'end_turn',
   wasAborted: ({ context }) => context.ledger.stopReason === 'aborted',
   wasSuspended: ({ context }) => context.ledger.stopReason === 'suspended',

@@ -1,78 +1,73 @@
-import { NO_ROUND } from '../../src/ledger/ledger.ts';
+import { exchangeStart } from '../../src/ledger/announce.ts';
+import { isHalting, type Ledger } from '../../src/ledger/ledger.ts';
 import type { ErrorInfo, ExchangeResult, StopReason } from '../../src/ledger/result.ts';
 import { resultOf } from '../../src/ledger/summary.ts';
-import { decide, decisionOf, dismissApprover } from './approvals.ts';
+import { closingFacts } from '../../src/mend/closing.ts';
+import { decide, decisionOf } from './approvals.ts';
 import type { ExchangeContext, HostEvent, Opened } from './context.ts';
-import { acceptSteering, keepUndelivered } from './input-turns.ts';
-import { closeHistory } from './mending.ts';
+import { acceptSteering, deliverInput, hasPrompt, keepUndelivered } from './input-turns.ts';
 import type { Step } from './step.ts';
-import { abort, suspend } from './stopping.ts';
 
 export function holdUntilOpen({ context }: Step, event: HostEvent): void {
-  context.waiting = [...context.waiting, event];
+  context.held = [...context.held, event];
 }
 
-export function open(step: Step, { type: _, resumed, ...opened }: Opened): void {
+export function open(step: Step, opened: Opened): void {
   const { context } = step;
-  const { waiting } = context;
-  Object.assign(context, opened, { input: null, waiting: [] });
-  const { conversationId, ledger } = context;
-  step.announce({
-    type: 'exchange_start',
-    kind: ledger.kind,
-    resumed,
-    ...(conversationId !== null && { conversationId }),
-  });
+  const { held } = context;
+  const { ledger, conversationId } = opened;
+  context.input = null;
+  context.held = [];
+  context.ledger = ledger;
+  context.conversationId = conversationId;
+  context.settings = opened.settings;
+  context.approver = opened.approver;
+  context.late = opened.late ?? context.late;
+  context.output = opened.output;
+  step.announce(exchangeStart(ledger, opened.resumed, conversationId));
   if (ledger.stopReason !== null) {
-    for (const event of waiting) if (event.type === 'steer') keepUndelivered(step, event);
+    for (const event of held) if (event.type === 'steer') keepUndelivered(step, event);
     return;
   }
   for (const decision of opened.decisions) decide(step, decision);
-  for (const event of waiting) {
+  for (const event of held) {
     if (event.type === 'abort') abort(step);
-    else if (event.type === 'suspend') suspend(step);
     else if (event.type === 'steer') acceptSteering(step, event);
-    else decide(step, decisionOf(event));
+    else if (event.type !== 'suspend') decide(step, decisionOf(event));
   }
 }
 
-/**
- * A snapshot can be taken between a child's event and its delivery, so restored children are not trusted. They are
- * dropped, and the ledger says what is left to do, exactly as after a crash.
- */
-export function dropRestoredChildren(step: Step): void {
-  const { context } = step;
-  for (const { id } of context.slots) step.stop(id);
-  step.stop('llmCall');
-  dismissApprover(step);
-  Object.assign(context, { slots: [], admitted: 0, announced: 0, draft: NO_ROUND, isCalling: false });
+/** The first abort or fault gives the stop reason. */
+export function abort(step: Step): void {
+  if (!isHalting(step.context.ledger)) step.commit({ type: 'abort_requested' });
+}
+
+export function fail(step: Step, { error }: { error: ErrorInfo }): void {
+  if (!isHalting(step.context.ledger)) step.commit({ type: 'fault_raised', error });
 }
 
 export function stop(step: Step, _event: unknown, reason: StopReason | 'limit'): void {
-  const stopReason = reason === 'limit' ? (step.context.ledger.limit as StopReason) : reason;
-  if (stopReason === 'suspended') {
-    step.commit({ type: 'exchange_suspended' });
-    return;
-  }
-  const error = stopReason === 'error' ? errorOf(step.context) : undefined;
-  closeHistory(step);
+  const { ledger } = step.context;
+  const stopReason = reason === 'limit' ? (ledger.limit as StopReason) : reason;
+  // A prompt that was accepted belongs to the history, however soon the Exchange is stopped.
+  if (hasPrompt(ledger)) deliverInput(step);
+  if (stopReason === 'suspended') step.commit({ type: 'exchange_suspended' });
+  else end(step, stopReason, stopReason === 'error' ? errorOf(ledger) : undefined);
+}
+
+function end(step: Step, stopReason: Exclude<StopReason, 'suspended'>, error: ErrorInfo | undefined): void {
+  for (const fact of closingFacts(step.context.ledger)) step.commit(fact);
   step.commit({ type: 'exchange_ended', stopReason, error });
 }
 
-function errorOf({ fault, attempt, ledger }: ExchangeContext): ErrorInfo {
-  return (
-    fault ??
-    attempt.failure?.error ?? {
-      code: 'invalid_output',
-      message: `The model failed twice to give the output. ${ledger.objection?.text}`,
-    }
-  );
+function errorOf({ fault, attempt, objection }: Ledger): ErrorInfo {
+  const message = `The model failed twice to give the output. ${objection?.text}`;
+  return fault ?? attempt.failure?.error ?? { code: 'invalid_output', message };
 }
 
 /** The store did not take the last write, so whatever was decided, the Exchange has failed. */
 export function failToClose(step: Step, { error }: { error: ErrorInfo }): void {
-  closeHistory(step);
-  step.commit({ type: 'exchange_ended', stopReason: 'error', error });
+  end(step, 'error', error);
 }
 
 export function resultIn({ ledger, output, conversationId, late }: ExchangeContext): ExchangeResult {

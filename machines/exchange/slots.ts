@@ -1,93 +1,101 @@
 import type { ToolUse } from '../../src/history/message.ts';
 import type { Round } from '../../src/ledger/ledger.ts';
-import { type ExchangeContext, isProceeding, type Slot, type ToolPolicy } from './context.ts';
+import type { ExchangeContext, ToolTraits } from './context.ts';
 
-const UNKNOWN_TOOL: ToolPolicy = { early: false, exclusive: false, repeatable: false };
-
-/**
- * The lowest number that no live ToolExecution has. A machine remembers every actor id that it has seen, and copies its
- * children at each spawn and stop: few ids keep the first small, and bare numbers make the second a block copy.
- */
-export function freeActorId(slots: readonly Slot[]): string {
-  const isTaken: boolean[] = [];
-  for (const { id } of slots) isTaken[Number(id)] = true;
-  let seat = 0;
-  while (isTaken[seat]) seat++;
-  return String(seat);
+/** Which calls of a turn have a ToolExecution, and which hold one of the `maxConcurrentTools` places. */
+export interface Slots {
+  /** The calls before this position have been given a ToolExecution. */
+  next: number;
+  /**
+   * The position of each ToolExecution's call, by the actor's id. Ids are small numbers that are used again, because a
+   * machine remembers every id that it has seen, and copies its children at each spawn.
+   */
+  actors: number[];
+  /** The calls that hold a place: those being checked, and those that run. */
+  busy: number[];
+  /** The calls that were approved, and wait for a place. */
+  queued: number[];
 }
 
+/** In `actors`: no actor has this id. */
+export const FREE = -1;
+/** In `actors`: the call was dropped with its reply, and its actor is about to end. */
+export const DROPPED = -2;
+
+const UNKNOWN_TOOL: ToolTraits = { early: false, exclusive: false, repeatable: false };
+
 /** The calls in hand: those begun early while a reply streams, and the reply's own after that. */
-export function roundOf(context: ExchangeContext): Round {
-  return context.isCalling ? context.draft : context.ledger.round;
+export function roundOf({ draft, ledger }: ExchangeContext): Round {
+  return draft ?? ledger.round;
 }
 
 export function callAt(context: ExchangeContext, index: number): ToolUse {
   return roundOf(context).calls[index] as ToolUse;
 }
 
-export function policyOf({ settings }: ExchangeContext, { name }: ToolUse): ToolPolicy {
-  return Object.hasOwn(settings.tools, name) ? (settings.tools[name] as ToolPolicy) : UNKNOWN_TOOL;
-}
-
-/** The slot that a ToolExecution's event is about. Positions are reused, so a dropped call's event matches none. */
-export function slotOf(context: ExchangeContext, index: number, toolCallId: string): Slot | undefined {
-  return roundOf(context).calls[index]?.id === toolCallId
-    ? context.slots.find((slot) => slot.index === index)
-    : undefined;
-}
-
-export function updateSlot(context: ExchangeContext, slot: Slot, change: Partial<Slot>): void {
-  context.slots = context.slots.with(context.slots.indexOf(slot), { ...slot, ...change });
+export function traitsOf({ settings: { tools } }: ExchangeContext, { name, toolset_name }: ToolUse): ToolTraits {
+  return !toolset_name && Object.hasOwn(tools, name) ? (tools[name] as ToolTraits) : UNKNOWN_TOOL;
 }
 
 /** The first call with neither a result nor a ToolExecution. */
 export function nextCall(context: ExchangeContext): number | undefined {
   const { states } = roundOf(context);
-  for (let index = context.admitted; index < states.length; index++)
+  for (let index = context.slots.next; index < states.length; index++)
     if (typeof states[index] === 'string') return index;
   return undefined;
 }
 
-/** A call that was running when its process died, and that must not run twice. A snapshot vouches for no tool. */
-export function isCutOff(context: ExchangeContext): boolean {
+/**
+ * A call that was running when its process died, and that must not run twice. Without a store that holds for every
+ * tool, since a snapshot may be older than the tool's effect.
+ */
+export function isCutOff(context: ExchangeContext, index: number | undefined): boolean {
+  if (index === undefined || index < context.slots.next) return false;
+  const state = roundOf(context).states[index];
+  if (state !== 'started' && state !== 'parked') return false;
+  if (context.conversationId === null) return true;
+  return state === 'started' && !traitsOf(context, callAt(context, index)).repeatable;
+}
+
+export function hasPlace({ slots, settings }: ExchangeContext): boolean {
+  return slots.busy.length < settings.maxConcurrentTools;
+}
+
+/** The call that may be given a ToolExecution now. */
+export function admissibleCall(context: ExchangeContext): number | undefined {
   const index = nextCall(context);
-  if (index === undefined || roundOf(context).states[index] !== 'started') return false;
-  return context.conversationId === null || !policyOf(context, callAt(context, index)).repeatable;
+  if (index === undefined || !hasPlace(context) || isCutOff(context, index)) return undefined;
+  // While the reply streams, a call may not pass one that could still need approval.
+  if (context.draft) return context.draft.states[index - 1] === 'open' ? undefined : index;
+  const [first] = context.slots.actors;
+  if (first === undefined) return index;
+  // An exclusive call is only ever admitted alone, so it can only have the first id.
+  const isBlocked = isExclusive(context, index) || (first >= 0 && isExclusive(context, first));
+  return isBlocked ? undefined : index;
 }
 
 export function canAdmitCall(context: ExchangeContext): boolean {
-  const index = nextCall(context);
-  if (index === undefined || !isProceeding(context)) return false;
-  const [first] = context.slots;
-  if (!first) return true;
-  // An exclusive call is only ever admitted alone, so it can only be the first.
-  if (
-    policyOf(context, callAt(context, index)).exclusive ||
-    policyOf(context, callAt(context, first.index)).exclusive
-  ) {
-    return false;
-  }
-  return count(context.slots, holdsPlace) < context.settings.maxConcurrentTools;
+  return (context.slots.queued.length > 0 && hasPlace(context)) || admissibleCall(context) !== undefined;
 }
 
-/** The next call to run. While the reply streams, a call may not pass one that could still need approval. */
-export function startableCall(context: ExchangeContext): Slot | undefined {
-  const { slots, isCalling } = context;
-  const slot = slots.find((each) => (isCalling ? !isRunning(each) : each.status === 'queued'));
-  if (slot?.status !== 'queued' || !isProceeding(context)) return undefined;
-  return count(slots, ({ status }) => status === 'running') < context.settings.maxConcurrentTools ? slot : undefined;
+/** Gives a call the lowest id that is free. */
+export function takeActorId({ actors }: Slots, index: number): number {
+  const free = actors.indexOf(FREE);
+  if (free < 0) return actors.push(index) - 1;
+  actors[free] = index;
+  return free;
 }
 
-export function isRunning({ status }: Slot): boolean {
-  return status === 'running' || status === 'delegating';
+export function freeActorId({ actors }: Slots, id: number): void {
+  actors[id] = FREE;
+  while (actors.at(-1) === FREE) actors.pop();
 }
 
-function holdsPlace({ status }: Slot): boolean {
-  return status !== 'asking' && status !== 'delegating';
+export function remove(calls: number[], index: number): void {
+  const at = calls.indexOf(index);
+  if (at >= 0) calls.splice(at, 1);
 }
 
-function count(slots: readonly Slot[], test: (slot: Slot) => boolean): number {
-  let total = 0;
-  for (const slot of slots) if (test(slot)) total++;
-  return total;
+function isExclusive(context: ExchangeContext, index: number): boolean {
+  return traitsOf(context, callAt(context, index)).exclusive;
 }

@@ -1,106 +1,72 @@
-import { type AnyEventObject, assign, emit, enqueueActions, sendTo } from 'xstate';
-import { apply } from '../../src/ledger/apply.ts';
+import { type AnyActorRef, assign } from 'xstate';
+import { eventsOf } from '../../src/ledger/announce.ts';
 import type { EventBody } from '../../src/ledger/events.ts';
 import type { Fact } from '../../src/ledger/fact.ts';
-import type { ApprovalRequest } from '../../src/ledger/result.ts';
+import { LedgerFold } from '../../src/ledger/fold.ts';
+import { type Letter, type Outbox, outboxOf } from '../outbox.ts';
 import type { ExchangeChartEvent, ExchangeContext } from './context.ts';
+import type { Slots } from './slots.ts';
 
-/** What the machine that invoked an Exchange receives when a call needs approval. */
-export type ApprovalRequestEvent = { type: 'approval_request'; exchangeId: string } & ApprovalRequest;
-
-/** What a step has for the world. The chart emits it, and the effects store the facts and deliver the events. */
-export interface Published {
-  type: 'published';
-  facts: Fact[];
-  events: EventBody[];
-}
-
-type Command =
-  | { type: 'spawn'; src: string; id: string; input: unknown }
-  | { type: 'stop'; id: string }
-  | { type: 'send'; id: string; event: AnyEventObject };
-
-/** What one action of the Exchange does. It edits its own copy of the context, and lists the rest. */
-export class Step {
-  readonly context: ExchangeContext;
-  readonly facts: Fact[] = [];
-  readonly events: EventBody[] = [];
-  readonly commands: Command[] = [];
-
-  constructor(context: ExchangeContext) {
-    this.context = { ...context };
-  }
-
-  /** Applies a fact to the ledger, and queues it for the store. */
-  commit(fact: Fact): void {
-    this.context.ledger = apply(this.context.ledger, fact);
-    this.facts.push(fact);
-  }
-
-  announce(...events: EventBody[]): void {
-    this.events.push(...events);
-  }
-
-  spawn(src: string, id: string, input: unknown): void {
-    this.commands.push({ type: 'spawn', src, id, input });
-  }
-
-  stop(id: string): void {
-    this.commands.push({ type: 'stop', id });
-  }
-
-  send(id: string, event: AnyEventObject): void {
-    this.commands.push({ type: 'send', id, event });
-  }
-
-  tellParent(event: ApprovalRequestEvent): void {
-    this.send(PARENT, event);
-  }
-}
+type Spawn = (src: 'llmCall' | 'toolExecution', options: { id: string; input: unknown }) => unknown;
 
 export type EventOf<Type> = Extract<ExchangeChartEvent, { type: Type }>;
 
-const PARENT = '#_parent';
+/** One action of the Exchange at work. It edits its own copy of the context, and lists the rest in the outbox. */
+export class Step {
+  readonly context: ExchangeContext;
+  readonly spawn: Spawn;
+  readonly #outbox: Outbox;
+  #fold: LedgerFold | undefined;
+  #slots: Slots | undefined;
 
-// biome-ignore lint/suspicious/noExplicitAny: the actor, action, guard and delay types belong to the chart
+  constructor(context: ExchangeContext, outbox: Outbox, spawn: Spawn) {
+    this.context = { ...context };
+    this.#outbox = outbox;
+    this.spawn = spawn;
+  }
+
+  /** The step's own copy of the slots, which it may edit. */
+  get slots(): Slots {
+    if (!this.#slots) {
+      const { next, actors, busy, queued } = this.context.slots;
+      this.context.slots = this.#slots = { next, actors: actors.slice(), busy: busy.slice(), queued: queued.slice() };
+    }
+    return this.#slots;
+  }
+
+  /** Adds a fact to the ledger and the store, and announces its events. */
+  commit(fact: Fact, events: EventBody[] = eventsOf(fact, this.context.ledger)): void {
+    this.#fold ??= new LedgerFold(this.context.ledger);
+    this.#fold.add(fact);
+    this.context.ledger = this.#fold.ledger;
+    this.#outbox.facts.push(fact);
+    for (const event of events) this.announce(event);
+  }
+
+  announce(event: EventBody): void {
+    this.#outbox.events.push(event);
+  }
+
+  send(letter: Letter): void {
+    this.#outbox.letters.push(letter);
+  }
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: the types of the actors and of the parameters belong to the chart
 type Any = any;
-type Context = ExchangeContext;
-type Event = ExchangeChartEvent;
 
-/** The built-in actions that steps are made of, created once. */
-export const stepActions = {
-  update: assign<Context, Event, Context, Event, Any>((_, context) => context),
-  publish: emit<Context, Event, Published, Event, Published>((_, published) => published),
-  send: sendTo<Context, Event, { id: string; event: AnyEventObject }, Any, Event>(
-    (_: unknown, { id }: { id: string }) => id,
-    (_, { event }) => event,
-  ),
-};
-
-/** Makes a pure function of a step into an action. The chart pairs it with its event, which is why the cast holds. */
+/** Makes a function of a step into an action. The chart pairs it with its event, which is why the cast holds. */
 export function action<Trigger, Params = undefined>(body: (step: Step, event: Trigger, params: Params) => void) {
-  return enqueueActions<Context, Event, Any, Event, Any, Any, Any, Any, Any>(
-    ({ context, event, enqueue, self }, params) => {
-      const step = new Step(context);
+  return assign<ExchangeContext, ExchangeChartEvent, Any, ExchangeChartEvent, Any>(
+    ({ context, event, spawn, self }, params) => {
+      const step = new Step(context, outboxOf(self), spawn as Spawn);
       body(step, event as Trigger, params as Params);
-      const { facts, events, commands } = step;
-      enqueue({ type: 'update', params: step.context });
-      // Before the commands, so that a fact is queued for the store before the effect that it allows can begin.
-      if (facts.length + events.length > 0) enqueue({ type: 'publish', params: { type: 'published', facts, events } });
-      for (const command of commands) {
-        if (command.type === 'spawn') enqueue.spawnChild(command.src, { id: command.id, input: command.input });
-        else if (command.type === 'stop') enqueue.stopChild(command.id);
-        else if (command.id !== PARENT || self._parent) enqueue({ type: 'send', params: command });
-      }
+      return step.context;
     },
   );
 }
 
-/** An action that changes nothing, and only has events. */
-export function announcement(eventsIn: (context: Context) => EventBody[]) {
-  return emit<Context, Event, undefined, Event, Published>(({ context }) => ({
-    type: 'published',
-    facts: [],
-    events: eventsIn(context),
-  }));
+/** An action that changes nothing, and only announces an event. */
+export function announcement(event: () => EventBody): (args: { self: AnyActorRef }) => void {
+  return ({ self }) => void outboxOf(self).events.push(event());
 }

@@ -1,98 +1,148 @@
-import type { ToolResult } from '../../src/history/message.ts';
-import { toolCallEvent, toolEndEvent, unansweredEnd } from '../../src/ledger/announce.ts';
-import type { EventBody } from '../../src/ledger/events.ts';
-import { answeredByLoop, answeredOnStop, type Settlement } from '../../src/ledger/tool-outcome.ts';
-import type { ToolExecutionInput, ToolExecutionOutput } from '../tool-execution.ts';
-import { askedBefore, withdrawRequests } from './approvals.ts';
-import { type ExchangeContext, isHalting, isProceeding } from './context.ts';
-import { callAt, freeActorId, nextCall, roundOf, slotOf, startableCall, updateSlot } from './slots.ts';
+import type { ToolResult, ToolUse } from '../../src/history/message.ts';
+import { toolCall, toolEnd, toolStart, unansweredEnd } from '../../src/ledger/announce.ts';
+import { answeredByLoop, answeredOnStop, type Settlement, withNote } from '../../src/ledger/tool-outcome.ts';
+import type { ToolExecutionInput } from '../tool-execution.ts';
+import { approvalOf } from './approvals.ts';
+import type { ExchangeContext } from './context.ts';
+import { adoptEarlyCalls } from './early-calls.ts';
+import {
+  admissibleCall,
+  callAt,
+  freeActorId,
+  hasPlace,
+  isCutOff,
+  nextCall,
+  remove,
+  roundOf,
+  takeActorId,
+} from './slots.ts';
 import type { EventOf, Step } from './step.ts';
-import { failWith } from './stopping.ts';
 
 export function isRoundOver(context: ExchangeContext): boolean {
-  return context.slots.length === 0 && (nextCall(context) === undefined || !isProceeding(context));
+  return context.slots.actors.length === 0 && nextCall(context) === undefined;
 }
 
-export function toolTurnStart({ ledger: { round }, announced }: ExchangeContext): EventBody[] {
-  const open = round.calls.filter((_, index) => index >= announced && typeof round.states[index] === 'string');
-  return [{ type: 'turn_start', actor: 'tool' }, ...open.map(toolCallEvent)];
+export function openToolTurn(step: Step): void {
+  const { draft, ledger } = step.context;
+  const { calls, states } = ledger.round;
+  step.announce({ type: 'turn_start', actor: 'tool' });
+  for (let index = draft?.calls.length ?? 0; index < calls.length; index++)
+    if (typeof states[index] === 'string') step.announce(toolCall(calls[index] as ToolUse));
+  adoptEarlyCalls(step);
 }
 
-export function spawnToolExecution(step: Step): void {
-  const { context } = step;
-  const index = nextCall(context);
-  if (index === undefined) return;
-  const call = callAt(context, index);
-  const asked = askedBefore(context, index);
-  const proposal = asked && { input: asked.request.input, rawInput: asked.rawInput };
-  const { badInputs } = roundOf(context);
-  const badInput = badInputs && Object.hasOwn(badInputs, call.id) ? badInputs[call.id] : undefined;
-  const id = freeActorId(context.slots);
-  context.admitted = index + 1;
-  context.slots = [...context.slots, { id, index, status: proposal ? 'gated' : 'checking', proposal }];
-  const input: ToolExecutionInput = { index, call, badInput, proposal };
-  step.spawn('toolExecution', id, input);
-}
-
-export function noteChecked({ context }: Step, { index, toolCallId, proposal }: EventOf<'tool.checked'>): void {
-  const slot = slotOf(context, index, toolCallId);
-  if (slot?.status === 'checking') updateSlot(context, slot, { status: proposal ? 'gated' : 'queued', proposal });
-}
-
-export function startCall(step: Step): void {
-  const slot = startableCall(step.context);
-  if (!slot) return;
-  const { id, name } = callAt(step.context, slot.index);
-  updateSlot(step.context, slot, { status: 'running' });
-  if (step.context.isCalling) noteEarly(step.context, slot.index, 'started');
-  else step.commit({ type: 'tool_started', index: slot.index });
-  step.announce({ type: 'tool_start', toolCallId: id, name });
-  step.send(slot.id, { type: 'start' });
-}
-
-export function keepResult(step: Step, { output }: { output: ToolExecutionOutput }): void {
-  const { context } = step;
-  const slot = slotOf(context, output.index, output.toolCallId);
-  if (!slot) return;
-  context.slots = context.slots.filter((each) => each !== slot);
-  step.stop(slot.id);
-  if (output.settlement) settle(step, slot.index, output.settlement);
-  if (output.fault) failWith(step, { error: output.fault });
-}
-
-export function answerUnknown(step: Step): void {
-  const index = nextCall(step.context);
-  if (index !== undefined) settle(step, index, answeredByLoop(callAt(step.context, index), 'unknown'));
-}
-
-/** Answers the calls that were stopped and sends the results on. A suspension leaves them for `resume`. */
-export function closeToolTurn(step: Step): void {
-  const { context } = step;
-  const { calls, states } = context.ledger.round;
-  const isParked = context.suspending && !isHalting(context) && states.some((state) => typeof state === 'string');
-  for (const [index, call] of calls.entries()) {
-    const state = states[index];
-    if (typeof state !== 'string') continue;
-    if (isParked) step.announce(unansweredEnd(call, 'suspended'));
-    else settle(step, index, answeredOnStop(call, state));
+/** Fills the free places: with approved calls first, and then with new ones, each of which gets a ToolExecution. */
+export function admitCalls(step: Step): void {
+  const { context, slots } = step;
+  while (slots.queued.length > 0 && hasPlace(context)) {
+    const index = slots.queued.shift() as number;
+    slots.busy.push(index);
+    step.send({ to: slots.actors.indexOf(index), event: { type: 'recheck' } });
   }
-  if (!isParked) step.commit({ type: 'tool_turn_ended' });
-  context.admitted = 0;
-  context.announced = 0;
-  context.decisions = [];
+  for (let index = admissibleCall(context); index !== undefined; index = admissibleCall(context)) {
+    slots.next = index + 1;
+    slots.busy.push(index);
+    step.spawn('toolExecution', { id: String(takeActorId(slots, index)), input: inputFor(context, index) });
+  }
+}
+
+function inputFor(context: ExchangeContext, index: number): ToolExecutionInput {
+  const { badInputs, states } = roundOf(context);
+  const call = callAt(context, index);
+  const asked = approvalOf(context, index);
+  return {
+    index,
+    call,
+    badInput: badInputs && Object.hasOwn(badInputs, call.id) ? badInputs[call.id] : undefined,
+    proposal: asked && { input: asked.request.input, rawInput: asked.rawInput },
+    hasStartedBefore: states[index] !== 'open',
+  };
+}
+
+/** The start is recorded first, and the tool waits until that record is durable. */
+export function startCalls(step: Step, { actorIds }: EventOf<'tools.checked'>): void {
+  const { context } = step;
+  for (const id of actorIds) {
+    const index = context.slots.actors[id] as number;
+    if (context.draft) {
+      noteEarly(context, index, 'started');
+      step.announce(toolStart(callAt(context, index)));
+    } else {
+      step.commit({ type: 'tool_started', index });
+    }
+    step.send({ to: id, event: { type: 'start' } });
+  }
+}
+
+export function keepResult(step: Step, { actorId, output }: EventOf<`xstate.done.actor.${number}`>): void {
+  const { slots } = step;
+  const index = slots.actors[Number(actorId)] as number;
+  freeActorId(slots, Number(actorId));
+  if (index < 0) return;
+  remove(slots.busy, index);
+  remove(slots.queued, index);
+  if (output === 'parked') step.commit({ type: 'tool_parked', index });
+  else if (output?.outcome === 'denied' && roundOf(step.context).states[index] !== 'open') {
+    // It was running before a restart, so "it was not run" might be untrue.
+    settle(step, index, answeredByLoop(callAt(step.context, index), 'unknown'));
+  } else if (output) settle(step, index, output);
+}
+
+export function answerCutOffCalls(step: Step): void {
+  const { context } = step;
+  for (const [index, call] of context.ledger.round.calls.entries())
+    if (isCutOff(context, index)) settle(step, index, answeredByLoop(call, 'unknown'));
+}
+
+export function tellCalls(step: Step, _event: unknown, type: 'interrupt' | 'suspend'): void {
+  for (const [to, index] of step.context.slots.actors.entries()) if (index >= 0) step.send({ to, event: { type } });
+}
+
+/** Sends the results on to the model. */
+export function closeToolTurn(step: Step): void {
+  step.commit({ type: 'tool_turn_ended' });
+  leave(step);
+}
+
+/** After an abort or a fault, every call still gets its one result. */
+export function answerStoppedCalls(step: Step): void {
+  answerCutOffCalls(step);
+  for (const [index, state] of step.context.ledger.round.states.entries())
+    if (typeof state === 'string') settle(step, index, answeredOnStop(callAt(step.context, index), state));
+  closeToolTurn(step);
+}
+
+/** A suspension leaves the calls that have no result for `resume`. */
+export function parkCalls(step: Step): void {
+  const { calls, states } = step.context.ledger.round;
+  const open = calls.filter((_, index) => typeof states[index] === 'string');
+  for (const call of open) step.announce(unansweredEnd(call, 'suspended'));
+  if (open.length > 0) leave(step);
+  else closeToolTurn(step);
+}
+
+function leave(step: Step): void {
+  step.slots.next = 0;
   step.announce({ type: 'turn_end', actor: 'tool' });
 }
 
-function settle(step: Step, index: number, settlement: Settlement): void {
-  const { outcome, result } = settlement;
-  const call = callAt(step.context, index);
-  withdrawRequests(step, index);
-  if (step.context.isCalling) noteEarly(step.context, index, result);
-  else step.commit({ type: 'tool_ended', index, outcome, result });
-  step.announce(toolEndEvent(call, settlement));
+function settle(step: Step, index: number, given: Settlement): void {
+  const { context } = step;
+  const call = callAt(context, index);
+  const edited = approvalOf(context, index)?.decision?.input;
+  const settlement =
+    edited === undefined ? given : withNote(given, `The approver changed the input to: ${JSON.stringify(edited)}`);
+  const { outcome, result, uncut } = settlement;
+  if (context.draft) {
+    noteEarly(context, index, result);
+    step.announce(toolEnd(call, settlement));
+  } else {
+    // Listeners get the whole result, and the store only what the model gets.
+    step.commit({ type: 'tool_ended', index, outcome, result }, uncut ? [toolEnd(call, settlement)] : undefined);
+  }
 }
 
-/** An early call leaves no fact until its reply is kept. */
 function noteEarly(context: ExchangeContext, index: number, state: 'started' | ToolResult): void {
-  context.draft = { ...context.draft, states: context.draft.states.with(index, state) };
+  const draft = roundOf(context);
+  context.draft = { ...draft, states: draft.states.with(index, state) };
 }

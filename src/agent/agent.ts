@@ -28,7 +28,7 @@ export interface StartOptions<Context = unknown> extends LaunchOptions<Context> 
   maxTurns?: number;
   /** Aborts the conversation's unfinished Exchange, where otherwise `start` would fail. */
   supersede?: boolean;
-  /** Moves a stored conversation to this agent's `system` and tools, at the cost of its old thinking and its cache. */
+  /** `false` keeps a stored conversation's own `system` and tools, and with them its thinking and its cache. */
   adopt?: boolean;
 }
 

@@ -1,26 +1,33 @@
 import { createActor } from 'xstate';
-import * as z from 'zod';
 import { conversationMachine } from '../../machines/conversation.ts';
 import { anything, type Check, checkFields, flag, list, name, oneOf } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
 import type { Client } from '../model/client.ts';
+import { newId } from '../new-id.ts';
+import type { AgentConfig } from '../runtime/config.ts';
 import { readDecision } from '../runtime/consult.ts';
-import { launchedMachine, provideEffects } from '../runtime/effects.ts';
-import { INPUT_FIELDS, imported, newId, openingOf, startedBy } from '../runtime/open.ts';
-import type { Plan } from '../runtime/plan.ts';
-import { type Launch, launches, type Opening } from '../runtime/session.ts';
-import { runSubAgent, subAgents } from '../runtime/sub-agent.ts';
+import { ConversationLogic } from '../runtime/conversation-logic.ts';
+import { ExchangeLogic, sharedLogic } from '../runtime/exchange-logic.ts';
+import {
+  INPUT_FIELDS,
+  imported,
+  type Opening,
+  openingOf,
+  type StartRequest,
+  startedBy,
+} from '../runtime/start-request.ts';
 import { observe } from '../runtime/watch.ts';
 import { type Log, loadLog } from '../store/claim.ts';
 import { type Conversation, forkConversation, loadConversation } from '../store/conversation.ts';
 import type { Store } from '../store/store.ts';
-import { defineTool, type Tool } from '../tools/tool.ts';
+import type { Tool } from '../tools/tool.ts';
 import type { AnyTool } from '../tools/toolbox.ts';
 import type { Agent, ResumeOptions, StartOptions } from './agent.ts';
 import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
-import { type AgentOptions, type AnyOptions, planOf } from './options.ts';
+import { type AgentOptions, type AnyOptions, configOf } from './options.ts';
 import { openToResume, openToStart, openToStop, storedLogic } from './stored.ts';
+import { agentBehind, subAgentTool } from './sub-agent-tool.ts';
 
 const LAUNCH_FIELDS: Record<string, Check> = {
   signal: (value) => (typeof Object(value).addEventListener === 'function' ? undefined : 'an AbortSignal'),
@@ -51,47 +58,45 @@ export function createAgent<Context = unknown, Output = undefined>(
   return new ChartAgent(options as AnyOptions, undefined) as unknown as Agent<Context, Output>;
 }
 
-/** For `checkAgent`, which rebuilds an agent on a fake API: the agent behind a sub-agent's `run`. */
-export const agentsBehind = new WeakMap<object, Agent>();
+const OPTIONS = Symbol.for('turnchart.options');
 
-/** What an agent was made with, or nothing if it is no agent. */
+/** What an agent was made with, by this copy of the package or another, or nothing if it is no agent. */
 export function optionsOf(agent: object): AnyOptions | undefined {
-  return ChartAgent.optionsOf(agent);
+  return (agent as Partial<ChartAgent>)[OPTIONS];
 }
 
 class ChartAgent {
   readonly #options: AnyOptions;
   readonly #context: unknown;
-  readonly #plan: Plan;
+  readonly #config: AgentConfig;
   #machine: ExchangeMachine<unknown> | undefined;
   #conversationMachine: ConversationMachine | undefined;
   #storedMachine: StoredMachine<unknown> | undefined;
 
   constructor(options: AnyOptions, context: unknown) {
-    this.#plan = planOf(options);
-    this.#plan.contextFor = typeof context === 'function' ? (context as Plan['contextFor']) : () => context;
+    const contextFor = typeof context === 'function' ? (context as AgentConfig['contextFor']) : () => context;
+    this.#config = configOf(options, contextFor);
     this.#options = { ...options };
     this.#context = context;
   }
 
-  static optionsOf(agent: object): AnyOptions | undefined {
-    return #options in agent ? agent.#options : undefined;
+  get [OPTIONS](): AnyOptions {
+    return this.#options;
   }
 
   get machine(): ExchangeMachine<unknown> {
-    this.#machine ??= provideEffects(this.#plan);
+    this.#machine ??= new ExchangeLogic(this.#config) as unknown as ExchangeMachine<unknown>;
     return this.#machine;
   }
 
   get conversationMachine(): ConversationMachine {
-    this.#conversationMachine ??= conversationMachine.provide({
-      actors: { exchange: this.machine },
-    }) as ConversationMachine;
+    const implementations = { ...conversationMachine.implementations, actors: { exchange: this.machine } };
+    this.#conversationMachine ??= new ConversationLogic(implementations) as unknown as ConversationMachine;
     return this.#conversationMachine;
   }
 
   get storedMachine(): StoredMachine<unknown> {
-    this.#storedMachine ??= storedLogic(this.#plan, this.#store('storedMachine'), this.machine);
+    this.#storedMachine ??= storedLogic(this.#config, this.#store('storedMachine'), this.machine);
     return this.#storedMachine;
   }
 
@@ -103,8 +108,8 @@ class ChartAgent {
 
   /** A sub-agent that shares our client moves with it, so that a test on a fake API cannot reach the real one. */
   #onClient(tool: AnyTool, client: Client): AnyTool {
-    const agent = 'run' in tool ? (agentsBehind.get(tool.run) as ChartAgent | undefined) : undefined;
-    if (!agent || agent.#options.client !== this.#options.client) return tool;
+    const agent = 'run' in tool ? agentBehind(tool.run) : undefined;
+    if (!agent || optionsOf(agent)?.client !== this.#options.client) return tool;
     return { ...(tool as Tool), run: agent.with({ client }).asTool({ name: 'moved', description: '' }).run };
   }
 
@@ -120,9 +125,8 @@ class ChartAgent {
   }
 
   resume(conversationId: string, options: ResumeOptions = {}): Exchange {
-    checkFields('resume', { ...options, conversationId }, { ...RESUME_FIELDS, conversationId: name }, [
-      'conversationId',
-    ]);
+    checkFields('resume', { conversationId }, { conversationId: name }, ['conversationId']);
+    checkFields('resume', options, RESUME_FIELDS);
     const decisions = (options.decisions ?? []).map((decision) => readDecision('resume: a decision', decision));
     return this.#launchStored(
       'resume',
@@ -147,67 +151,58 @@ class ChartAgent {
   }
 
   asTool(options: { name: string; description: string }): Tool {
-    const run = (): never => {
-      throw new Error('A sub-agent runs only as a tool of another agent. Use its own run() here.');
-    };
-    subAgents.set(run, (input, seat, toolCallId) =>
-      runSubAgent(this.#plan, launchedMachine, (input as { prompt: string }).prompt, seat, toolCallId),
-    );
-    agentsBehind.set(run, this as unknown as Agent);
-    const prompt = z.string().describe('The task, with all that is needed to do it: the agent sees nothing else.');
-    return defineTool({ ...options, input: z.object({ prompt }), run });
+    return subAgentTool(this as unknown as Agent, this.#config, options);
   }
 
-  #start(method: string, prompt: Prompt, options: StartOptions, onApproval: Launch['onApproval']): Exchange {
+  #start(method: string, prompt: Prompt, options: StartOptions, onApproval: StartRequest['onApproval']): Exchange {
     checkFields(method, options, START_FIELDS);
-    const { messages, conversationId, exchangeId, kind, maxTurns, adopt = false } = options;
+    const { messages, conversationId, exchangeId, kind, maxTurns, adopt = true } = options;
     if (messages && conversationId !== undefined) {
       throw new TypeError(
         `${method}: \`conversationId\` loads the history, so it cannot be combined with \`messages\`. Pass one of the two.`,
       );
     }
-    const started = startedBy(this.#plan, { prompt, kind, maxTurns }, exchangeId);
-    const facts = [...imported(this.#plan, messages), started];
-    if (conversationId === undefined && !this.#options.store) {
-      const opening = openingOf(facts);
-      return this.#launch(opening, () => opening, options, onApproval);
-    }
+    const started = startedBy(this.#config, { prompt, kind, maxTurns }, exchangeId);
+    const facts = [...imported(this.#config, messages), started];
+    const need =
+      conversationId !== undefined
+        ? '`conversationId`'
+        : options.supersede
+          ? '`supersede`'
+          : !adopt && '`adopt: false`';
+    if (!need && !this.#options.store) return this.#launch(openingOf(facts), undefined, options, onApproval);
     const id = conversationId ?? `conv_${newId()}`;
     const supersede = options.supersede ? () => this.stop(id) : undefined;
-    const open = (log: Log): Promise<Opening> => openToStart(this.#plan, log, { facts, started, adopt, supersede });
-    return this.#launchStored('`conversationId`', openingOf(facts, id), open, options, onApproval);
+    const open = (log: Log): Promise<Opening> => openToStart(this.#config, log, { facts, started, adopt, supersede });
+    return this.#launchStored(need || method, openingOf(facts, id), open, options, onApproval);
   }
 
   #launchStored(
     need: string,
-    fallback: Opening,
+    opening: Opening,
     open: (log: Log) => Promise<Opening>,
     options: ResumeOptions,
-    onApproval: Launch['onApproval'],
+    onApproval: StartRequest['onApproval'],
   ): Exchange {
     const store = this.#store(need);
     return this.#launch(
-      fallback,
-      () => loadLog(store, fallback.conversationId as string).then(open),
+      opening,
+      () => loadLog(store, opening.conversationId as string).then(open),
       options,
       onApproval,
     );
   }
 
   #launch(
-    fallback: Opening,
-    open: Launch['open'],
+    opening: Opening,
+    open: StartRequest['open'],
     { signal, context, onApproval }: ResumeOptions,
-    byDefault: Launch['onApproval'],
+    byDefault: StartRequest['onApproval'],
   ): Exchange {
     const { inspect } = this.#options;
-    const actor = createActor(launchedMachine, {
-      input: undefined as never,
-      inspect: inspect && ((event) => observe(inspect, event)),
-    });
-    const launch: Launch = { plan: this.#plan, open, fallback, context, onApproval: onApproval ?? byDefault };
-    launches.set(actor, launch);
-    return new ExchangeHandle(actor, launch, signal);
+    const actor = createActor(sharedLogic, inspect && { inspect: (event) => observe(inspect, event) });
+    const request = { config: this.#config, opening, open, context, onApproval: onApproval ?? byDefault };
+    return new ExchangeHandle(actor as Exchange['actor'], request, signal);
   }
 
   #store(need: string): Store {

@@ -1,12 +1,13 @@
 import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
-import { type ConversationContext, conversationMachine } from '../../machines/conversation.ts';
+import type { ConversationContext } from '../../machines/conversation.ts';
 import type { ExchangeContext } from '../../machines/exchange/context.ts';
-import { exchangeMachine } from '../../machines/exchange.ts';
+import { chartOf } from '../../machines/identity.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import type { ApprovalRequest, ExchangeResult } from '../ledger/result.ts';
-import { observe, watch } from '../runtime/watch.ts';
+import { attach, attachmentOf, subscribe } from '../runtime/attachment.ts';
+import { observe } from '../runtime/watch.ts';
+import { copied, copiedEvent } from '../to-host.ts';
 import { historyEntries, ledgerEntries } from '../view/ledger-entries.ts';
-import { recordings } from '../view/recording.ts';
 import { Transcript, type TranscriptEntry } from '../view/transcript.ts';
 
 /** A timer, since animation frames stop in a hidden tab and do not exist on a server. */
@@ -34,8 +35,6 @@ export interface View {
   getSnapshot(): ViewSnapshot;
 }
 
-const views = new WeakMap<AnyActorRef, View>();
-
 /**
  * What the Exchanges at or below an actor have said and done, for any UI framework. An actor has one view, which lives
  * as long as it does, so this is safe to call on every render and there is nothing to dispose of.
@@ -48,9 +47,9 @@ export function createView(actor: AnyActorRef): View {
   if (typeof Object(actor).getSnapshot !== 'function') {
     throw new TypeError('createView takes an XState actor, such as `exchange.actor` or what useActorRef returns.');
   }
-  const view = views.get(actor) ?? openView(actor);
-  views.set(actor, view);
-  return view;
+  const attachment = attach(actor);
+  attachment.view ??= openView(actor);
+  return attachment.view as View;
 }
 
 function openView(actor: AnyActorRef): View {
@@ -64,7 +63,7 @@ function openView(actor: AnyActorRef): View {
     for (const { listener } of [...subscriptions]) observe(listener, undefined);
   }
 
-  watch(actor, (event) => {
+  subscribe(actor, 'listeners', (event) => {
     if (event.type === 'tool_input_delta') return;
     if (event.type === 'exchange_start' && scene.isReplacedBy(event.exchangeId)) scene = new Scene(actor);
     scene.hear(event);
@@ -105,7 +104,7 @@ class Scene {
     const past = sources.flatMap(({ entries }, index) =>
       index === 0 ? entries : entries.map((entry) => ({ ...entry, id: `${entry.id}.${index}` })),
     );
-    this.#transcript = new Transcript(past);
+    this.#transcript = new Transcript(copied(past));
     this.#isBlank = past.length === 0;
     for (const { events, latest } of sources) {
       for (const event of events) this.hear(event);
@@ -121,8 +120,9 @@ class Scene {
     return this.#isBlank || (this.#result?.exchangeId === exchangeId && this.#result.stopReason === 'aborted');
   }
 
-  hear(event: ExchangeEvent): void {
-    if (this.#replayed.has(event)) return;
+  hear(original: ExchangeEvent): void {
+    if (this.#replayed.has(original)) return;
+    const event = copiedEvent(original);
     this.#transcript.add(event);
     if (event.parentToolCallId !== undefined) return;
     if (event.type === 'turn_start') this.#isBlank = false;
@@ -157,7 +157,12 @@ class Scene {
     const known = this.#pendingEntries;
     if (entries.length !== known.length || entries.some((entry, index) => entry !== known[index])) {
       this.#pendingEntries = entries;
-      this.#pendingApprovals = entries.map(({ toolCallId, name, input }) => ({ toolCallId, name, input }));
+      this.#pendingApprovals = entries.map(({ toolCallId, name, input, rawInput }) => ({
+        toolCallId,
+        name,
+        input,
+        rawInput,
+      }));
     }
     return this.#pendingApprovals;
   }
@@ -171,12 +176,12 @@ interface Source {
 }
 
 function sourcesAt(actor: AnyActorRef): Source[] {
-  const recording = recordings.get(actor);
-  if (recording) return [{ entries: recording.past(), events: recording.events, latest: recording.latest }];
+  const recording = attachmentOf(actor)?.live?.recording;
+  if (recording) return [{ entries: recording.past(), events: recording.events(), latest: recording.latest }];
   const { machine, context, children = {}, output } = Object(actor.getSnapshot()) as Partial<AnyMachineSnapshot>;
-  if (machine?.config === exchangeMachine.config) return restoredSources(context, output);
+  if (chartOf(machine) === 'exchange') return restoredSources(context, output);
   const below = Object.values<AnyActorRef>(children).flatMap(sourcesAt);
-  if (below.length > 0 || machine?.config !== conversationMachine.config) return below;
+  if (below.length > 0 || chartOf(machine) !== 'conversation') return below;
   const { messages, result } = context as ConversationContext;
   return [{ entries: historyEntries(messages), events: result ? [endOf(result)] : [] }];
 }

@@ -1,14 +1,17 @@
 import type { Actor } from 'xstate';
 import type { HostEvent } from '../../machines/exchange/context.ts';
-import { checkFields, text } from '../fields.ts';
+import { anything, checkFields, text } from '../fields.ts';
+import { cleanPrompt } from '../history/input.ts';
 import type { Prompt } from '../history/message.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import type { Fact } from '../ledger/fact.ts';
-import type { ExchangeResult } from '../ledger/result.ts';
+import type { Decision, ExchangeResult } from '../ledger/result.ts';
 import { resultOf } from '../ledger/summary.ts';
-import { checkPrompt } from '../runtime/open.ts';
-import type { Launch } from '../runtime/session.ts';
-import { deliver, type Listener, watch } from '../runtime/watch.ts';
+import { type Attachment, attach, subscribe } from '../runtime/attachment.ts';
+import { decisionEvent, readDecision } from '../runtime/consult.ts';
+import { checkPrompt, type StartRequest } from '../runtime/start-request.ts';
+import { deliver, watch } from '../runtime/watch.ts';
+import { copiedEvent, copiedResult } from '../to-host.ts';
 import { EventStream } from './event-stream.ts';
 import { ExchangeError } from './exchange-error.ts';
 import type { ExchangeMachine } from './machine-types.ts';
@@ -39,8 +42,11 @@ export interface Exchange<Output = unknown> extends AsyncIterable<ExchangeEvent<
    * the same `id` adds nothing.
    */
   steer(prompt: Prompt, options?: { id?: string }): Promise<boolean>;
-  /** True once the decision is stored, and false if that call awaits none. */
-  approve(toolCallId: string, options?: { by?: string }): Promise<boolean>;
+  /**
+   * True once the decision is stored, and false if that call awaits none. `input` runs in place of the model's, and has
+   * the form of the request's `rawInput`.
+   */
+  approve(toolCallId: string, options?: { input?: unknown; by?: string }): Promise<boolean>;
   /** Like `approve`. The model is told the reason. */
   deny(toolCallId: string, reason?: string, options?: { by?: string }): Promise<boolean>;
   /** Fires every signal at once. Finished work and streamed text are kept. */
@@ -76,42 +82,43 @@ type EndEvent = Extract<ExchangeEvent, { type: 'exchange_end' }>;
 export class ExchangeHandle implements Exchange {
   readonly actor: Actor<ExchangeMachine<unknown>>;
   readonly result: Promise<FinishedResult<unknown>>;
-  readonly #launch: Launch;
+  readonly #attachment: Attachment;
   #end: EndEvent | undefined;
   #isOpen = false;
+  /** For each event that has been sent and not yet acknowledged, how to know its fact. */
   #expected: ((fact: Fact) => boolean)[] | undefined;
 
-  constructor(actor: Actor<ExchangeMachine<unknown>>, launch: Launch, signal: AbortSignal | undefined) {
+  constructor(actor: Actor<ExchangeMachine<unknown>>, request: StartRequest, signal: AbortSignal | undefined) {
     this.actor = actor;
-    this.#launch = launch;
+    this.#attachment = attach(actor);
+    this.#attachment.request = request;
     const release = signal && onAbort(signal, () => this.abort());
     this.result = new Promise((resolve, reject) => {
-      watch(actor, (event) => {
+      subscribe(actor, 'listeners', (event) => {
         if (event.type === 'exchange_start') this.#isOpen = true;
         if (!isOwnEnd(event)) return;
         this.#end = event;
         release?.();
-        const { result } = event;
+        const result = copiedResult(event.result);
+        const thrown = this.#attachment.live?.thrown;
         if (result.stopReason !== 'error') resolve(result);
-        else
-          reject(
-            new ExchangeError(result, launch.thrown?.code === result.error.code ? launch.thrown.cause : undefined),
-          );
+        else reject(new ExchangeError(result, thrown?.code === result.error.code ? thrown.cause : undefined));
       });
     });
     this.result.catch(ignore);
-    actor.subscribe({ complete: () => this.#endUnopened() });
-    queueMicrotask(() => actor.getSnapshot().status === 'active' && actor.start());
+    // An error of the chart has been reported through `result`.
+    actor.subscribe({ complete: () => this.#endUnopened(), error: ignore });
+    Promise.resolve().then(() => actor.getSnapshot().status === 'active' && actor.start());
   }
 
   get accepted(): Promise<void> {
-    const accepted = this.#opened().then(async () => void (this.#launch.isRefused && (await this.result)));
+    const accepted = this.#opened().then(async () => void (this.#attachment.live?.isRefused && (await this.result)));
     accepted.catch(ignore);
     return accepted;
   }
 
   on(type: string, listener: (event: never) => unknown): () => void {
-    const hear = listener as Listener;
+    const hear = listener as (event: ExchangeEvent) => unknown;
     if (type === '*') return watch(this.actor, hear);
     if (!Object.hasOwn(IS_OWN_ONLY, type)) {
       throw new TypeError(
@@ -119,15 +126,17 @@ export class ExchangeHandle implements Exchange {
       );
     }
     const isOwnOnly = IS_OWN_ONLY[type as ExchangeEvent['type']];
-    return watch(
+    return subscribe(
       this.actor,
-      (event) => event.type === type && !(isOwnOnly && event.parentToolCallId !== undefined) && hear(event),
+      'listeners',
+      (event) =>
+        event.type === type && !(isOwnOnly && event.parentToolCallId !== undefined) && hear(copiedEvent(event)),
     );
   }
 
   [Symbol.asyncIterator](): AsyncIterator<ExchangeEvent> {
     return new EventStream((push) => {
-      if (this.#end) push(this.#end, true);
+      if (this.#end) push(copiedEvent(this.#end), true);
       return watch(this.actor, (event) => push(event, isOwnEnd(event)));
     });
   }
@@ -137,19 +146,21 @@ export class ExchangeHandle implements Exchange {
     checkFields('steer', options, { id: text });
     const { id } = options;
     const isItsFact = (fact: Fact): boolean => fact.type === 'steering_accepted' && fact.id === id;
-    return this.#acknowledge({ type: 'steer', prompt, id }, isItsFact).then(
+    return this.#acknowledge({ type: 'steer', prompt: cleanPrompt(prompt), id }, isItsFact).then(
       (isNew) =>
         isNew ||
         (id !== undefined && this.actor.getSnapshot().context.ledger.steeringIds.includes(id) && this.#isDurable()),
     );
   }
 
-  approve(toolCallId: string, { by }: { by?: string } = {}): Promise<boolean> {
-    return this.#decide({ type: 'approve', toolCallId, by });
+  approve(toolCallId: string, options: { input?: unknown; by?: string } = {}): Promise<boolean> {
+    checkFields('approve', options, { input: anything, by: text });
+    return this.#decide('approve', { ...options, toolCallId, approved: true });
   }
 
-  deny(toolCallId: string, reason?: string, { by }: { by?: string } = {}): Promise<boolean> {
-    return this.#decide({ type: 'deny', toolCallId, reason, by });
+  deny(toolCallId: string, reason?: string, options: { by?: string } = {}): Promise<boolean> {
+    checkFields('deny', options, { by: text });
+    return this.#decide('deny', { ...options, toolCallId, approved: false, reason });
   }
 
   abort(): void {
@@ -164,11 +175,10 @@ export class ExchangeHandle implements Exchange {
     if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
   }
 
-  #decide(event: Extract<HostEvent, { toolCallId: string }>): Promise<boolean> {
-    checkFields(event.type, event, { type: text, toolCallId: text, reason: text, by: text }, ['toolCallId']);
+  #decide(method: string, decision: Decision): Promise<boolean> {
     return this.#acknowledge(
-      event,
-      (fact) => fact.type === 'approval_decided' && fact.decision.toolCallId === event.toolCallId,
+      decisionEvent(readDecision(method, decision)),
+      (fact) => fact.type === 'approval_decided' && fact.decision.toolCallId === decision.toolCallId,
     );
   }
 
@@ -176,12 +186,14 @@ export class ExchangeHandle implements Exchange {
   async #acknowledge(event: HostEvent, isItsFact: (fact: Fact) => boolean): Promise<boolean> {
     this.#expected ??= [];
     const expected = this.#expected;
-    this.#launch.onFacts ??= (facts) => {
-      for (const fact of facts)
-        remove(
-          expected,
-          expected.findIndex((matches) => matches(fact)),
-        );
+    (this.#attachment.request as StartRequest).observer ??= {
+      hear(facts) {
+        for (const fact of facts)
+          remove(
+            expected,
+            expected.findIndex((matches) => matches(fact)),
+          );
+      },
     };
     expected.push(isItsFact);
     this.#send(event);
@@ -190,26 +202,23 @@ export class ExchangeHandle implements Exchange {
   }
 
   #isDurable(): boolean | Promise<boolean> {
-    const { journal } = this.#launch;
+    const journal = this.#attachment.live?.journal;
     return !journal || new Promise((resolve) => journal.whenDurable(() => resolve(!journal.failure)));
   }
 
   #opened(): Promise<unknown> {
     if (this.#isOpen || this.#end) return Promise.resolve();
     return new Promise((resolve) => {
-      const stop = watch(this.actor, () => resolve(stop()));
+      const stop: () => void = subscribe(this.actor, 'listeners', () => resolve(stop()));
     });
   }
 
   /** The host stopped the actor before the Exchange opened, so the chart had no end to announce. */
   #endUnopened(): void {
     if (this.actor.getSnapshot().value !== 'opening') return;
-    const { ledger, conversationId } = this.#launch.fallback;
-    deliver(this.actor, {
-      type: 'exchange_end',
-      exchangeId: ledger.exchangeId,
-      result: resultOf(ledger, undefined, conversationId),
-    });
+    const { ledger, conversationId } = (this.#attachment.request as StartRequest).opening;
+    const result = resultOf(ledger, undefined, conversationId);
+    deliver(this.actor, { type: 'exchange_end', exchangeId: ledger.exchangeId, result });
   }
 }
 

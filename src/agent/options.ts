@@ -1,22 +1,23 @@
 import type { InspectionEvent } from 'xstate';
 import type * as z from 'zod';
-import { DEFAULT_SETTINGS, type ToolPolicy } from '../../machines/exchange/context.ts';
+import { DEFAULT_SETTINGS, type ToolTraits } from '../../machines/exchange/context.ts';
 import { type Check, checkFields, count, flag, func, list, name, object } from '../fields.ts';
 import { copyJson, isObject } from '../history/json.ts';
 import { isBlankText } from '../history/message.ts';
 import { type Client, isFirstParty, isLegacyBedrock } from '../model/client.ts';
 import { type CompactionOptions, checkRequestOptions } from '../model/options.ts';
 import type { Prefix, RequestParams } from '../model/request.ts';
+import type { AgentConfig } from '../runtime/config.ts';
 import type { Hooks, StopWhen } from '../runtime/hooks.ts';
 import type { Instrument } from '../runtime/instrument.ts';
-import type { Plan } from '../runtime/plan.ts';
-import { subAgents } from '../runtime/sub-agent.ts';
 import type { Store } from '../store/store.ts';
+import { frozen } from '../to-host.ts';
 import { formatOf } from '../tools/output-format.ts';
 import { isZodSchema } from '../tools/schema.ts';
 import { checkStrictLimits } from '../tools/strict.ts';
 import type { Tool } from '../tools/tool.ts';
 import { type AnyTool, readTools } from '../tools/toolbox.ts';
+import { agentBehind } from './sub-agent-tool.ts';
 
 /** What `createAgent` takes. */
 export interface AgentOptions<Context = unknown, Output = undefined> {
@@ -124,7 +125,7 @@ const MISPLACED = {
 /** JSON has no Infinity, and the chart's context is JSON. */
 const finite = (value: number): number => Math.min(value, Number.MAX_SAFE_INTEGER);
 
-export function planOf(options: AnyOptions): Plan {
+export function configOf(options: AnyOptions, contextFor: AgentConfig['contextFor']): AgentConfig {
   checkOptions(options);
   const { client, model, system, retry, hooks = {}, stopWhen, output, params = {} } = options;
   const { definitions, tools } = readTools(options.tools ?? []);
@@ -151,21 +152,21 @@ export function planOf(options: AnyOptions): Plan {
     maxTurns: options.maxTurns ?? 0,
     stallTimeoutMs: options.stallTimeoutMs ?? 600_000,
     maxToolResultChars: options.maxToolResultChars ?? 100_000,
-    contextFor: () => undefined,
-    settings: {
+    contextFor,
+    settings: frozen({
       models: [model, ...(options.fallbackModels ?? [])],
       retry: {
         attempts: finite(retry?.attempts ?? DEFAULT_SETTINGS.retry.attempts),
         baseDelayMs: finite(retry?.baseDelayMs ?? DEFAULT_SETTINGS.retry.baseDelayMs),
         maxDelayMs: finite(retry?.maxDelayMs ?? DEFAULT_SETTINGS.retry.maxDelayMs),
       },
-      tools: Object.fromEntries([...tools].map(([name, tool]) => [name, policyOf(tool)])),
+      tools: Object.fromEntries([...tools].map(([name, tool]) => [name, traitsOf(tool)])),
       maxConcurrentTools: finite(options.maxConcurrentTools ?? DEFAULT_SETTINGS.maxConcurrentTools),
       compactAtTokens: finite(options.compaction?.atTokens ?? 0),
       wrapUp: options.wrapUp ?? false,
       reviewsAnswer: Boolean(output || hooks.beforeFinish),
       checksProgress: Boolean(stopWhen),
-    },
+    }),
   };
 }
 
@@ -192,8 +193,8 @@ function checkOptions(options: AnyOptions): void {
     throw new TypeError('createAgent: `output` sets `params.output_config.format`. Use one of the two.');
 }
 
-function policyOf({ readOnly, idempotent, exclusive = false, needsApproval, run }: Tool): ToolPolicy {
-  const isSubAgent = subAgents.has(run);
+function traitsOf({ readOnly, idempotent, exclusive = false, needsApproval, run }: Tool): ToolTraits {
+  const isSubAgent = agentBehind(run) !== undefined;
   return {
     early: readOnly === true && !exclusive && needsApproval !== true && !isSubAgent,
     exclusive,

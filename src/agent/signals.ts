@@ -1,13 +1,25 @@
 const groups = new WeakMap<AbortSignal, { callbacks: Set<() => void>; listener: () => void }>();
 
+const due: (() => void)[] = [];
+
+/** An abort fires the signals of tools, which may abort Exchanges of their own. A queue keeps that off the stack. */
+function callInTurn(callbacks: Iterable<() => void>): void {
+  const isFirst = due.length === 0;
+  for (const callback of callbacks) due.push(callback);
+  if (!isFirst) return;
+  try {
+    for (const callback of due) callback();
+  } finally {
+    due.length = 0;
+  }
+}
+
 /** Calls back when a signal fires. Any number of Exchanges on one signal share one listener, so Node does not warn. */
 export function onAbort(signal: AbortSignal, callback: () => void): () => void {
   let group = groups.get(signal);
   if (!group) {
     const callbacks = new Set<() => void>();
-    const listener = (): void => {
-      for (const each of callbacks) each();
-    };
+    const listener = (): void => callInTurn(callbacks);
     group = { callbacks, listener };
     groups.set(signal, group);
     signal.addEventListener('abort', listener);

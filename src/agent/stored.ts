@@ -1,11 +1,12 @@
-import type { Snapshot } from 'xstate';
+import type { AnyActorLogic, Snapshot } from 'xstate';
 import { anything, checkFields, name } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import type { Decision } from '../ledger/result.ts';
-import { INPUT_FIELDS, newId, openingOf, type Started, startedBy } from '../runtime/open.ts';
-import type { Plan } from '../runtime/plan.ts';
-import { launches, type Opening } from '../runtime/session.ts';
+import { newId } from '../new-id.ts';
+import { attach } from '../runtime/attachment.ts';
+import type { AgentConfig } from '../runtime/config.ts';
+import { INPUT_FIELDS, type Opening, openingOf, type Started, startedBy } from '../runtime/start-request.ts';
 import {
   type Claim,
   claimToResume,
@@ -21,12 +22,13 @@ import { readLog } from '../store/conversation.ts';
 import { ConversationError } from '../store/errors.ts';
 import { replay } from '../store/replay.ts';
 import type { Store } from '../store/store.ts';
+import { copied } from '../to-host.ts';
 import type { ExchangeMachine, StoredExchangeInput, StoredMachine } from './machine-types.ts';
 
 const { messages: _, ...SHARED_FIELDS } = INPUT_FIELDS;
 const STORED_FIELDS = { ...SHARED_FIELDS, prompt: anything, scope: anything, conversationId: name, exchangeId: name };
 
-export interface StartRequest {
+export interface StoredStart {
   /** Any imported history, then `started`. */
   facts: Fact[];
   started: Started;
@@ -36,9 +38,9 @@ export interface StartRequest {
 }
 
 export async function openToStart(
-  plan: Plan,
+  config: AgentConfig,
   log: Log,
-  { facts, started, adopt, supersede }: StartRequest,
+  { facts, started, adopt, supersede }: StoredStart,
 ): Promise<Opening> {
   const { store, id } = log;
   if (hasExchange(log, started.exchangeId)) {
@@ -48,9 +50,9 @@ export async function openToStart(
   if (supersede && isUnfinished(log)) {
     const { undelivered: late } = await supersede();
     const request = { facts, started, adopt, supersede: undefined };
-    return { ...(await openToStart(plan, await loadLog(store, id), request)), late };
+    return { ...(await openToStart(config, await loadLog(store, id), request)), late };
   }
-  return opening(log, await claimToStart(log, facts, plan.prefix, adopt), false);
+  return opening(log, await claimToStart(log, facts, config.prefix, adopt), false);
 }
 
 export async function openToResume(log: Log, decisions: Decision[]): Promise<Opening> {
@@ -67,7 +69,7 @@ function opening({ id, records }: Log, claim: Claim, resumed: boolean, decisions
 }
 
 /** Starts the Exchange with this id, resumes it, or gives its result, by what the log holds of it. */
-async function openById(plan: Plan, store: Store, input: StoredExchangeInput): Promise<Opening> {
+async function openById(config: AgentConfig, store: Store, input: StoredExchangeInput): Promise<Opening> {
   checkFields('The input of agent.storedMachine', input, STORED_FIELDS, ['conversationId']);
   const { conversationId, exchangeId, prompt } = input;
   const log = await loadLog(store, conversationId);
@@ -76,29 +78,34 @@ async function openById(plan: Plan, store: Store, input: StoredExchangeInput): P
     const records = recordsThrough(log, exchangeId);
     return opening({ ...log, records }, { ledger: replay(conversationId, records).ledger, prefix: undefined }, true);
   }
-  const started = startedBy(plan, { ...input, prompt }, exchangeId);
-  return openToStart(plan, log, { facts: [started], started, adopt: false, supersede: undefined });
+  const started = startedBy(config, { ...input, prompt }, exchangeId);
+  return openToStart(config, log, { facts: [started], started, adopt: true, supersede: undefined });
 }
 
 /** The Exchange chart, with a persisted snapshot that holds its ids and nothing that an upgrade could break. */
-export function storedLogic(plan: Plan, store: Store, machine: ExchangeMachine<unknown>): StoredMachine<unknown> {
+export function storedLogic(
+  config: AgentConfig,
+  store: Store,
+  machine: ExchangeMachine<unknown>,
+): StoredMachine<unknown> {
   const logic: StoredMachine<unknown> = {
     transition: (snapshot, event, scope) => machine.transition(snapshot, event as never, scope as never),
-    start: (snapshot) => machine.start(snapshot),
+    start: (snapshot, scope) => (machine as AnyActorLogic).start?.(snapshot, scope),
     getInitialSnapshot(scope, given) {
       const input = {
         ...given,
         exchangeId: given?.exchangeId ?? (given?.prompt === undefined ? undefined : `ex_${newId()}`),
       };
-      const fallback = openingOf([], input.conversationId ?? null);
-      launches.set(scope.self, { plan, open: () => openById(plan, store, input), fallback, onApproval: 'wait' });
+      const known = openingOf([], input.conversationId ?? null);
+      const open = (): Promise<Opening> => openById(config, store, input);
+      attach(scope.self).request = { config, opening: known, open, onApproval: 'wait' };
       return machine.getInitialSnapshot(scope as never, input as never);
     },
     getPersistedSnapshot({ context: { input, conversationId, ledger, scope } }) {
       // The prompt is kept only until the store has it.
       return {
         status: 'active',
-        input: input ?? { conversationId, exchangeId: ledger.exchangeId, scope },
+        input: copied(input ?? { conversationId, exchangeId: ledger.exchangeId, scope }),
       } as unknown as Snapshot<unknown>;
     },
     restoreSnapshot: (persisted, scope) =>

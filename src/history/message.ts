@@ -51,3 +51,7 @@ export function isServerCall(block: Block): block is Block & { id: string } {
 export function callerOf(block: Block): string | undefined {
   return 'caller' in block && block.caller && 'tool_id' in block.caller ? block.caller.tool_id : undefined;
 }
+
+export function callIdsIn(messages: readonly Message[]): string[] {
+  return messages.flatMap(({ content }) => blocksOf(content).filter(isToolUse)).map(({ id }) => id);
+}

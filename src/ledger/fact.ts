@@ -3,6 +3,7 @@ import type { ExchangeKind } from '../history/input.ts';
 import type { TailEdit } from '../history/mend.ts';
 import type { Block, Message, Prompt, ToolResult } from '../history/message.ts';
 import type { ReplyKind } from '../history/reply.ts';
+import type { Failure } from '../model/report.ts';
 import type { ApprovalRequest, Decision, ErrorInfo, Limit, LlmCallRecord, StopReason } from './result.ts';
 import type { ToolOutcome } from './tool-outcome.ts';
 
@@ -46,6 +47,9 @@ export interface Mend {
   isTrial: boolean;
 }
 
+/** An approval request as it is stored. Its `rawInput` is stored beside it, and only if it differs from `input`. */
+export type ShownCall = Omit<ApprovalRequest, 'rawInput'>;
+
 /** Something that happened in an Exchange and must outlive a restart. A store's log is these, in order. */
 export type Fact =
   | { type: 'history_imported'; messages: Message[]; contextTokens: number }
@@ -62,11 +66,13 @@ export type Fact =
   | { type: 'steering_accepted'; content: Prompt; id?: string }
   | { type: 'input_delivered'; quoted?: true }
   | { type: 'nudged'; reason: NudgeReason; text: string }
-  | { type: 'llm_call_ended'; call: LlmCallRecord; reply?: KeptReply }
+  | { type: 'llm_call_ended'; call: LlmCallRecord; reply?: KeptReply; failure?: Failure; callIds?: string[] }
+  | { type: 'retry_planned'; fallbacks: number; model: string; delayMs: number; at: number }
   | { type: 'compaction_ended'; summary: Block[]; replaced: number }
-  | { type: 'approval_requested'; index: number; request: ApprovalRequest; rawInput?: unknown; nested?: true }
+  | { type: 'approval_requested'; index: number; request: ShownCall; rawInput?: unknown; nested?: true }
   | { type: 'approval_decided'; decision: Decision }
   | { type: 'tool_started'; index: number }
+  | { type: 'tool_parked'; index: number }
   | { type: 'tool_ended'; index: number; outcome: ToolOutcome; result: ToolResult }
   | { type: 'tool_turn_ended' }
   | { type: 'answer_reviewed'; objection?: { reason: 'invalid_output' | 'feedback'; text: string } }
@@ -75,6 +81,7 @@ export type Fact =
   | ({ type: 'history_mended' } & TailEdit)
   | Mend
   | { type: 'abort_requested' }
+  | { type: 'fault_raised'; error: ErrorInfo }
   | { type: 'exchange_suspended' }
   | { type: 'exchange_resumed' }
   | { type: 'exchange_ended'; stopReason: Exclude<StopReason, 'suspended'>; error?: ErrorInfo };

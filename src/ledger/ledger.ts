@@ -1,11 +1,13 @@
 import type { ExchangeKind } from '../history/input.ts';
 import type { Message, Prompt, ToolResult, ToolUse } from '../history/message.ts';
-import type { KeptReply, NudgeReason } from './fact.ts';
+import type { Failure } from '../model/report.ts';
+import type { KeptReply, NudgeReason, ShownCall } from './fact.ts';
 import type { ApprovalRequest, Decision, ErrorInfo, Limit, LlmCallRecord, StopReason } from './result.ts';
-import { NO_STREAK, type Streak } from './streak.ts';
+import { noStreak, type Streak } from './streak.ts';
+import type { OpenState } from './tool-outcome.ts';
 import { NO_USAGE, type Usage } from './usage.ts';
 
-/** The last thing that happened, from which the chart decides the next. */
+/** The last thing that happened, from which a resumed Exchange finds its place in the chart. */
 export type Phase =
   | 'opened'
   | 'input'
@@ -21,7 +23,7 @@ export interface Approval {
   index: number;
   /** The request is a sub-agent's, and `index` is the call that runs the sub-agent. */
   nested?: true;
-  request: ApprovalRequest;
+  request: ShownCall;
   /** The input before the schema parsed it, where that differs from what the approver sees. */
   rawInput?: unknown;
   decision?: Decision;
@@ -30,9 +32,24 @@ export interface Approval {
 /** The tool calls of the latest reply. `states` runs parallel to `calls`. */
 export interface Round {
   calls: ToolUse[];
-  states: ('open' | 'started' | ToolResult)[];
+  states: (OpenState | ToolResult)[];
+  /** Why the input that the model wrote for a call, by its id, could not be used. */
   badInputs?: Record<string, string>;
   approvals: Approval[];
+}
+
+/** The attempts at the next generation. */
+export interface Attempt {
+  /** How many models have been given up on in this Exchange. */
+  fallbacks: number;
+  number: number;
+  stalls: number;
+  /** The error codes that have had their one immediate resend. */
+  resent: string[];
+  /** How the last attempt failed, until another is planned. */
+  failure: Failure | null;
+  /** The wait before the attempt that is planned, and the time of day at which it ends. */
+  backoff: { delayMs: number; until: number } | null;
 }
 
 /** How often each bounded repeat has been used. */
@@ -54,6 +71,8 @@ export interface Ledger {
   /** 0 means no limit. */
   maxTurns: number;
   messages: Message[];
+  /** The id of every tool call in the conversation, those of sub-agents and those that were summarised included. */
+  callIds: string[];
   /** Input that was accepted and has not entered the history yet. */
   inbox: { source: 'prompt' | 'steering'; content: Prompt }[];
   /** The ids that hosts gave to accepted steering, so that a repeat adds nothing. */
@@ -61,10 +80,13 @@ export interface Ledger {
   /** How many user and system turns there have been. */
   inputs: number;
   phase: Phase;
+  attempt: Attempt;
   round: Round;
   text: string;
   /** Whether the next reply's text carries on from `text`. */
   isContinued: boolean;
+  /** The API found the request itself too long, as opposed to running out of room in the reply. */
+  isTooLong: boolean;
   turns: number;
   toolRounds: number;
   toolCalls: number;
@@ -74,6 +96,8 @@ export interface Ledger {
   repeats: Repeats;
   streak: Streak;
   aborted: boolean;
+  /** What host code threw, or how the store failed. */
+  fault: ErrorInfo | null;
   container: string | null;
   trial: Trial | null;
   stopDetails: Record<string, unknown> | null;
@@ -83,48 +107,69 @@ export interface Ledger {
   error: ErrorInfo | null;
 }
 
-export const NO_ROUND: Round = { calls: [], states: [], approvals: [] };
+export function noRound(): Round {
+  return { calls: [], states: [], approvals: [] };
+}
 
-export const EMPTY_LEDGER: Ledger = {
-  exchangeId: '',
-  kind: 'user',
-  startedAt: 0,
-  maxTurns: 0,
-  messages: [],
-  inbox: [],
-  steeringIds: [],
-  inputs: 0,
-  phase: 'opened',
-  round: NO_ROUND,
-  text: '',
-  isContinued: false,
-  turns: 0,
-  toolRounds: 0,
-  toolCalls: 0,
-  llmCalls: [],
-  usage: NO_USAGE,
-  contextTokens: 0,
-  repeats: { pause: 0, compaction: 0, cut: 0, empty: 0, invalid_output: 0, feedback: 0, warning: 0, wrap_up: 0 },
-  streak: NO_STREAK,
-  aborted: false,
-  container: null,
-  trial: null,
-  stopDetails: null,
-  objection: null,
-  limit: null,
-  stopReason: null,
-  error: null,
-};
+export function firstAttempt(fallbacks: number): Attempt {
+  return { fallbacks, number: 1, stalls: 0, resent: [], failure: null, backoff: null };
+}
 
-/** The id of the next user or system turn, the same live and when loaded from a store. */
-export function nextInputId({ exchangeId, inputs }: Ledger): string {
-  return `${exchangeId}.input${inputs + 1}`;
+/** Always a new one, since hosts can reach a ledger through a snapshot and two conversations must share nothing. */
+export function emptyLedger(): Ledger {
+  return {
+    exchangeId: '',
+    kind: 'user',
+    startedAt: 0,
+    maxTurns: 0,
+    messages: [],
+    callIds: [],
+    inbox: [],
+    steeringIds: [],
+    inputs: 0,
+    phase: 'opened',
+    attempt: firstAttempt(0),
+    round: noRound(),
+    text: '',
+    isContinued: false,
+    isTooLong: false,
+    turns: 0,
+    toolRounds: 0,
+    toolCalls: 0,
+    llmCalls: [],
+    usage: NO_USAGE,
+    contextTokens: 0,
+    repeats: { pause: 0, compaction: 0, cut: 0, empty: 0, invalid_output: 0, feedback: 0, warning: 0, wrap_up: 0 },
+    streak: noStreak(),
+    aborted: false,
+    fault: null,
+    container: null,
+    trial: null,
+    stopDetails: null,
+    objection: null,
+    limit: null,
+    stopReason: null,
+    error: null,
+  };
+}
+
+/** An abort or a fault stops everything at once. */
+export function isHalting({ aborted, fault }: Ledger): boolean {
+  return aborted || fault !== null;
+}
+
+export function requestOf({ request, rawInput }: Pick<Approval, 'request' | 'rawInput'>): ApprovalRequest {
+  return { ...request, rawInput: rawInput ?? request.input };
+}
+
+export function isPending({ decision }: Approval): boolean {
+  return decision === undefined;
 }
 
 export function pendingApprovals({ round }: Ledger): ApprovalRequest[] {
-  return round.approvals.flatMap(({ request, decision }) => (decision ? [] : [request]));
+  return round.approvals.filter(isPending).map(requestOf);
 }
 
 export function pendingApproval({ round }: Ledger, toolCallId: string): Approval | undefined {
-  return round.approvals.find(({ request, decision }) => !decision && request.toolCallId === toolCallId);
+  return round.approvals.find((approval) => isPending(approval) && approval.request.toolCallId === toolCallId);
 }

@@ -37,11 +37,14 @@ export interface LlmCallRecord {
   error?: ErrorInfo;
 }
 
-/** A call that waits for a decision. `input` is what will run. */
+/** A call that waits for a decision. */
 export interface ApprovalRequest {
   toolCallId: string;
   name: string;
+  /** What will run: the input after `beforeToolCall`, with the schema's defaults and transforms applied. */
   input: unknown;
+  /** The same before the schema parsed it. An approver who changes the input starts from this. */
+  rawInput: unknown;
 }
 
 /** An answer to an approval request. `reason` goes to the model with a denial; `by` is kept for the record. */
@@ -50,6 +53,8 @@ export interface Decision {
   approved: boolean;
   reason?: string;
   by?: string;
+  /** With an approval, the input to run in place of the model's, in the form of the request's `rawInput`. */
+  input?: unknown;
 }
 
 export interface ResultFields {

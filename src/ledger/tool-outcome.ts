@@ -4,6 +4,9 @@ import type { ToolResult, ToolUse } from '../history/message.ts';
 /** How a tool call ended. `interrupted` and `unknown` may have taken effect; `denied` and `not_run` did not. */
 export type ToolOutcome = 'succeeded' | 'failed' | 'denied' | 'interrupted' | 'unknown' | 'not_run';
 
+/** Where a call with no result stands. `parked` is a sub-agent that was suspended, and goes on from its own log. */
+export type OpenState = 'open' | 'started' | 'parked';
+
 /** A tool call's one result. */
 export interface Settlement {
   outcome: ToolOutcome;
@@ -38,6 +41,14 @@ export function answeredByLoop(
 }
 
 /** The settlement of a call that had no result when its Exchange stopped. */
-export function answeredOnStop(call: ToolUse, state: 'open' | 'started'): Settlement {
-  return answeredByLoop(call, state === 'started' ? 'interrupted' : 'not_run');
+export function answeredOnStop(call: ToolUse, state: OpenState): Settlement {
+  return answeredByLoop(call, state === 'open' ? 'not_run' : 'interrupted');
+}
+
+/** A settlement whose result ends with some words of the loop's. */
+export function withNote(settlement: Settlement, note: string): Settlement {
+  const { content = '' } = settlement.result;
+  const text = `[${note}]`;
+  const noted = typeof content === 'string' ? `${content}\n${text}` : [...content, { type: 'text' as const, text }];
+  return { ...settlement, result: { ...settlement.result, content: noted } };
 }

@@ -1,8 +1,8 @@
 import type { Edit, Place } from '../history/edit.ts';
 import { noteOf } from '../history/input.ts';
 import { blocksOf, type Message } from '../history/message.ts';
-import { apply } from '../ledger/apply.ts';
 import type { Fact, Mend } from '../ledger/fact.ts';
+import { withFacts } from '../ledger/fold.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { mendOf } from '../ledger/summary.ts';
 import { outcomeOf } from '../ledger/tool-outcome.ts';
@@ -22,17 +22,15 @@ const UNDONE: Mend = {
 const DECLINED = 'the model declined to go on';
 const DECLINED_RESULT = noteOf(`The tool ran, and its effects stand. Its result was removed, because ${DECLINED}.`);
 
-/**
- * The facts that leave a history ready for the next prompt. They must be stored in one write with the Exchange's end.
- * `failure` is that of the latest LlmCall, unless a mend has answered it.
- */
-export function closingFacts(before: Ledger, failure: Failure | null): Fact[] {
+/** The facts that leave a history ready for the next prompt. They must be stored in one write with the Exchange's end. */
+export function closingFacts(before: Ledger): Fact[] {
+  const { failure } = before.attempt;
   const facts: Fact[] = [];
   let ledger = before;
   function add(fact: Fact | undefined): void {
     if (!fact) return;
     facts.push(fact);
-    ledger = apply(ledger, fact);
+    ledger = withFacts(ledger, [fact]);
   }
   if (before.trial && isRejection(failure)) add(UNDONE);
   if (failure?.complaint) add(refusedInput(before, ledger, failure.complaint));

@@ -1,25 +1,29 @@
+import type { AnyMachineSnapshot } from 'xstate';
 import type { ExchangeContext } from '../../machines/exchange/context.ts';
 import { resultIn } from '../../machines/exchange/lifecycle.ts';
 import { roundOf } from '../../machines/exchange/slots.ts';
-import { toolEndEvent, unansweredEnd } from '../ledger/announce.ts';
+import { llmCallEnd, toolEnd, unansweredEnd } from '../ledger/announce.ts';
 import type { EventBody } from '../ledger/events.ts';
-import type { LlmCallRecord } from '../ledger/result.ts';
+import type { ErrorInfo, ExchangeResult, LlmCallRecord } from '../ledger/result.ts';
 import { answeredOnStop } from '../ledger/tool-outcome.ts';
 
-/** The ends of all that was open when a host stopped the actor, which runs no exit actions. */
+/** The ends of all that was open when an Exchange's actor was stopped, or when its chart threw `error`. */
 export function abandonedEvents(
-  context: ExchangeContext,
-  turn: 'assistant' | 'tool' | undefined,
+  snapshot: AnyMachineSnapshot,
   call: LlmCallRecord | undefined,
+  error: ErrorInfo | undefined,
 ): EventBody[] {
+  if (snapshot.value === 'opening' && !error) return [];
+  const context: ExchangeContext = snapshot.context;
+  const turn = (['assistant', 'tool'] as const).find((actor) => snapshot.matches({ running: `${actor}Turn` }));
   const { calls, states } = roundOf(context);
-  const events: EventBody[] = call ? [{ type: 'llm_call_end', ...call, discarded: true }] : [];
+  const events = call ? [llmCallEnd(call, true)] : [];
   for (const [index, each] of calls.entries()) {
     const state = states[index];
-    if (typeof state !== 'string') continue;
-    if (turn === 'assistant') events.push(unansweredEnd(each, 'discarded'));
-    if (turn === 'tool') events.push(toolEndEvent(each, answeredOnStop(each, state)));
+    if (typeof state !== 'string' || !turn) continue;
+    events.push(turn === 'tool' ? toolEnd(each, answeredOnStop(each, state)) : unansweredEnd(each, 'discarded'));
   }
   if (turn) events.push({ type: 'turn_end', actor: turn });
-  return [...events, { type: 'exchange_end', result: resultIn(context) }];
+  const result = { ...resultIn(context), ...(error && { stopReason: 'error', error }) } as ExchangeResult;
+  return [...events, { type: 'exchange_end', result }];
 }

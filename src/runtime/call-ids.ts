@@ -1,20 +1,22 @@
-import { blocksOf, isToolUse, type Message } from '../history/message.ts';
-
-/** The ids of the tool calls in a growing history, of which each message is read once. */
+/** The tool call ids that a conversation has used, and those of the replies that are streaming now. */
 export class CallIds {
-  #ids = new Set<string>();
-  #read = 0;
-  #lastRead: Message | undefined;
+  readonly #taken: Set<string>;
 
-  in(messages: Message[]): ReadonlySet<string> {
-    if (messages[this.#read - 1] !== this.#lastRead) {
-      this.#ids = new Set();
-      this.#read = 0;
-    }
-    for (const { content } of messages.slice(this.#read))
-      for (const block of blocksOf(content)) if (isToolUse(block)) this.#ids.add(block.id);
-    this.#read = messages.length;
-    this.#lastRead = messages.at(-1);
-    return this.#ids;
+  constructor(used: readonly string[]) {
+    this.#taken = new Set(used);
+  }
+
+  /** A call keeps the model's id unless that repeats one. Otherwise a decision on one call could land on another. */
+  take(wanted: string): string {
+    const taken = this.#taken;
+    let id = wanted;
+    for (let suffix = taken.size + 1; taken.has(id); suffix++) id = `${wanted}_${suffix}`;
+    taken.add(id);
+    return id;
+  }
+
+  /** For the ids of a reply that was dropped, so that the next attempt is named as if it were the first. */
+  release(id: string): void {
+    this.#taken.delete(id);
   }
 }

@@ -1,97 +1,121 @@
-import type { Proposal, ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
+import type { Proposal, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { anything, checkFields, oneOf, text } from '../fields.ts';
 import { copyJson, messageOf, stringify } from '../history/json.ts';
 import type { ToolUse } from '../history/message.ts';
-import { answeredByLoop } from '../ledger/tool-outcome.ts';
-import { settlementOf } from '../tools/content.ts';
+import type { Decision } from '../ledger/result.ts';
+import { copied } from '../to-host.ts';
 import type { Parsed } from '../tools/schema.ts';
 import type { Tool } from '../tools/tool.ts';
-import type { Session } from './session.ts';
-import type { Task } from './task.ts';
+import type { HostCall } from './host-call.ts';
+import type { LiveExchange } from './live-exchange.ts';
 
 /** A hook may return what it was given, spread, with its changes. */
-export const ECHOED = { toolCallId: anything, name: anything };
+export const ECHOED = { toolCallId: anything, name: anything, input: anything };
 
 const VERDICT_FIELDS = {
   action: oneOf(['allow', 'deny', 'ask']),
   reason: text,
-  input: anything,
   ...ECHOED,
   parsed: anything,
+  approval: anything,
 };
 
-/** A call that may go on, with the value that its tool will get. */
-export interface Checked {
-  event: ToolExecutionEvent;
-  value?: unknown;
+/** How a check ended. `value` is what the tool will get, and need not be JSON. */
+export type Checked =
+  | { verdict: 'passed'; value: unknown }
+  | { verdict: 'gated'; value: unknown; proposal: Proposal }
+  | { verdict: 'denied'; reason?: string }
+  | { verdict: 'invalid'; problem: string };
+
+/** All that one check needs. */
+export interface Check {
+  exchange: LiveExchange;
+  tool: Tool;
+  call: ToolUse;
+  hostCall: HostCall;
 }
 
 /** Takes a call through validation, `beforeToolCall`, validation again, and `needsApproval`. Throws if a hook does. */
-export async function checkCall(
-  session: Session,
-  { call, badInput }: ToolExecutionInput,
-  task: Task,
-): Promise<Checked> {
-  const { name, id: toolCallId } = call;
-  const tool = session.plan.tools.get(name);
-  if (!tool) return { event: failed(session, call, unknownTool(session, name)) };
-  // Made now, so that a `context` function which throws does so before the tool runs.
-  const options = task.options();
-  let input = call.input;
-  let parsed =
-    badInput === undefined ? await parse(tool, input) : { problem: `It is not valid JSON input: ${badInput}` };
-  let isAsked = false;
-  const { beforeToolCall } = session.plan.hooks;
-  if (beforeToolCall && parsed.problem === undefined && !task.isOver) {
-    const seen = { toolCallId, name, input: copyJson(input) as Record<string, unknown>, parsed: parsed.value };
-    const verdict = (await beforeToolCall(seen, options)) ?? {};
-    checkFields('What beforeToolCall returned', verdict, VERDICT_FIELDS);
-    if (verdict.action === 'deny')
-      return { event: { type: 'settled', settlement: answeredByLoop(call, 'denied', verdict.reason) } };
-    isAsked = verdict.action === 'ask';
-    input = verdict.input ?? seen.input;
-    parsed = await parse(tool, input);
-  }
-  if (parsed.problem !== undefined) return { event: failed(session, call, invalidInput(name, parsed.problem)) };
+export async function checkCall(check: Check, { badInput }: ToolExecutionInput): Promise<Checked> {
+  const { exchange, tool, call, hostCall } = check;
+  if (badInput !== undefined) return { verdict: 'invalid', problem: `It is not valid JSON input: ${badInput}` };
+  // Read now, so that a `context` function which throws does so before the tool runs.
+  const context = exchange.hostContext;
+  const judged = await judge(check, call.input);
+  if (judged.verdict === 'denied' || judged.verdict === 'invalid') return judged;
+  const { value, input, isAsked } = judged;
   const { needsApproval } = tool;
-  const { value } = parsed;
-  if (!isAsked && !task.isOver) {
-    // Only a plain `false` waives approval: a predicate that forgot to return has not said no.
-    isAsked =
-      typeof needsApproval === 'function'
-        ? (await needsApproval(value as never, options)) !== false
-        : needsApproval === true;
+  // Only a plain `false` waives approval: a predicate that forgot to return has not said no.
+  const isGated =
+    isAsked ||
+    (typeof needsApproval === 'function'
+      ? hostCall.isOver || (await needsApproval(value as never, hostCall.options(context))) !== false
+      : needsApproval === true);
+  return isGated ? { verdict: 'gated', value, proposal: proposalOf(value, input) } : judged;
+}
+
+/**
+ * Checks an approved call just before it runs. Input that the approver changed is judged like the model's. Otherwise
+ * the policy can only deny it, since what runs must be what the approver saw. `kept` is lost with a restart.
+ */
+export async function recheckCall(
+  check: Check,
+  proposal: Proposal,
+  approval: Decision,
+  kept: Parsed | undefined,
+): Promise<Checked> {
+  if (approval.input !== undefined) return judge(check, approval.input, approval);
+  const parsed = kept ?? (await reparse(check.tool, proposal));
+  if (parsed.problem !== undefined) return { verdict: 'invalid', problem: parsed.problem };
+  const { action, reason } = await askPolicy(
+    check,
+    proposal.rawInput ?? proposal.input,
+    copied(parsed.value),
+    approval,
+  );
+  return action === 'deny' ? { verdict: 'denied', reason } : { verdict: 'passed', value: parsed.value };
+}
+
+type Judged =
+  Exclude<Checked, { value: unknown }> | { verdict: 'passed'; value: unknown; input: unknown; isAsked: boolean };
+
+async function judge(check: Check, given: unknown, approval?: Decision): Promise<Judged> {
+  let input = given;
+  let isAsked = false;
+  let parsed = await parse(check.tool, input);
+  if (check.exchange.config.hooks.beforeToolCall && parsed.problem === undefined) {
+    const answer = await askPolicy(check, input, parsed.value, approval);
+    if (answer.action === 'deny') return { verdict: 'denied', reason: answer.reason };
+    isAsked = answer.action === 'ask';
+    input = answer.input;
+    parsed = await parse(check.tool, input);
   }
-  return { event: { type: 'checked', proposal: isAsked ? proposalOf(value, input) : undefined }, value };
+  if (parsed.problem !== undefined) return { verdict: 'invalid', problem: parsed.problem };
+  return { verdict: 'passed', value: parsed.value, input, isAsked };
+}
+
+async function askPolicy(
+  { exchange, call, hostCall }: Check,
+  input: unknown,
+  parsed: unknown,
+  approval: Decision | undefined,
+): Promise<{ action?: string; reason?: string; input: unknown }> {
+  const { beforeToolCall } = exchange.config.hooks;
+  if (!beforeToolCall || hostCall.isOver) return { input };
+  const seen = { toolCallId: call.id, name: call.name, input: copied(input) as Record<string, unknown>, parsed };
+  const given = approval ? Object.assign(seen, { approval: copied(approval) }) : seen;
+  const answer = (await beforeToolCall(given, hostCall.options(exchange.hostContext))) ?? {};
+  checkFields('What beforeToolCall returned', answer, VERDICT_FIELDS);
+  return { ...answer, input: answer.input ?? seen.input };
 }
 
 /** The value for a call that was approved before a restart: it must be the one that the approver saw. */
-export async function reparse(tool: Tool, { input, rawInput }: Proposal): Promise<Parsed> {
+async function reparse(tool: Tool, { input, rawInput }: Proposal): Promise<Parsed> {
   for (const candidate of [rawInput ?? input, input]) {
     const parsed = await parse(tool, candidate);
     if (parsed.problem === undefined && shownAs(parsed.value, candidate) === JSON.stringify(input)) return parsed;
   }
   return { problem: 'The tool has changed since this input was approved, and would not run it as approved.' };
-}
-
-export function failed(
-  session: Session,
-  call: ToolUse,
-  content: string,
-): Extract<ToolExecutionEvent, { type: 'settled' }> {
-  return {
-    type: 'settled',
-    settlement: settlementOf(call, { content: content.toWellFormed(), isError: true }, session.plan.maxToolResultChars),
-  };
-}
-
-export function unknownTool(session: Session, name: string): string {
-  const names = [...session.plan.tools.keys()];
-  return `There is no tool named ${JSON.stringify(name)}. The tools are: ${names.join(', ') || 'none'}.`;
-}
-
-export function invalidInput(name: string, problem: string): string {
-  return `Invalid input for tool ${JSON.stringify(name)}, so it was not run.\n${problem}`;
 }
 
 /** A copy is parsed, because the tool may edit its input and the history must not change. */

@@ -1,39 +1,64 @@
+import type { ExchangeChartEvent, HostEvent } from '../../machines/exchange/context.ts';
 import type { EventOf } from '../../machines/exchange/step.ts';
-import { anything, checkFields, flag, name, text } from '../fields.ts';
+import { anything, type Check, checkFields, flag, name, text } from '../fields.ts';
 import { copyJson, messageOf } from '../history/json.ts';
 import { blocksOf, isToolUse, type ToolResult, textOf } from '../history/message.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { ApprovalRequest, Decision } from '../ledger/result.ts';
+import type { Decision } from '../ledger/result.ts';
+import { ConversationError } from '../store/errors.ts';
+import { copied } from '../to-host.ts';
 import { type Parsed, parseWith } from '../tools/schema.ts';
-import type { Progress } from './hooks.ts';
-import type { Plan } from './plan.ts';
-import type { Session } from './session.ts';
-import type { Task } from './task.ts';
+import type { AgentConfig } from './config.ts';
+import { HostCall } from './host-call.ts';
+import type { LiveExchange } from './live-exchange.ts';
+import type { Opening } from './start-request.ts';
+
+/** Asks host code one thing, in the next tick, and sends the chart its answer. A throw stops the Exchange. */
+export function consult(
+  exchange: LiveExchange,
+  source: string,
+  ask: (hostCall: HostCall) => Promise<ExchangeChartEvent>,
+): HostCall {
+  const hostCall = new HostCall();
+  Promise.resolve()
+    .then(() => (hostCall.isOver ? undefined : ask(hostCall)))
+    .then(
+      (event) => event && hostCall.finish() && exchange.send(event),
+      (error: unknown) => hostCall.finish() && exchange.send({ type: 'fault', error: exchange.faultOf(source, error) }),
+    );
+  return hostCall;
+}
 
 /** Holds an answer to the `output` schema, then to `beforeFinish`. */
-export async function reviewAnswer({ plan, chart: { ledger } }: Session, task: Task): Promise<EventOf<'reviewed'>> {
-  const parsed = await parseOutput(plan, ledger);
+export async function reviewAnswer(exchange: LiveExchange, hostCall: HostCall): Promise<EventOf<'reviewed'>> {
+  const { ledger } = exchange.chart;
+  const parsed = await parseOutput(exchange.config, ledger);
   if (parsed.problem !== undefined) {
     const text = `The answer must be JSON alone, and match the output schema.\n${parsed.problem}`;
     return { type: 'reviewed', objection: { reason: 'invalid_output', text: text.toWellFormed() } };
   }
   const output = parsed.value;
-  const { beforeFinish } = plan.hooks;
-  const verdict = task.isOver
-    ? undefined
-    : await beforeFinish?.({ text: ledger.text, output, messages: copyJson(ledger.messages) }, task.options());
+  const { beforeFinish } = exchange.config.hooks;
+  if (!beforeFinish || hostCall.isOver) return { type: 'reviewed', output };
+  const answer = { text: ledger.text, output, messages: copied(ledger.messages) };
+  const verdict = await beforeFinish(answer, hostCall.options(exchange.hostContext));
   if (verdict == null) return { type: 'reviewed', output };
-  checkFields(
-    'What beforeFinish returned',
-    verdict,
-    { feedback: name, text: anything, output: anything, messages: anything },
-    ['feedback'],
-  );
+  const fields = { feedback: name, text: anything, output: anything, messages: anything };
+  checkFields('What beforeFinish returned', verdict, fields, ['feedback']);
   return { type: 'reviewed', objection: { reason: 'feedback', text: verdict.feedback.toWellFormed() } };
 }
 
+/** The parsed answer is no fact, since it need not be JSON. An Exchange that is resumed after its review parses it again. */
+export async function withOutput(config: AgentConfig, opening: Opening): Promise<Opening> {
+  if (opening.ledger.phase !== 'accepted') return opening;
+  const parsed = await parseOutput(config, opening.ledger);
+  if (parsed.problem === undefined) return { ...opening, output: parsed.value };
+  const message = `The stored answer does not match this agent's output schema.\n${parsed.problem}`;
+  throw new ConversationError('invalid_output', message);
+}
+
 /** A turn that paused or was cut has several pieces of text, and the JSON is either all of them or the last. */
-export async function parseOutput({ output }: Plan, { text, messages }: Ledger): Promise<Parsed> {
+async function parseOutput({ output }: AgentConfig, { text, messages }: Ledger): Promise<Parsed> {
   if (!output) return { value: undefined };
   const last = blocksOf(messages.at(-1)?.role === 'assistant' ? messages.at(-1)?.content : []);
   let problem = '';
@@ -50,45 +75,41 @@ export async function parseOutput({ output }: Plan, { text, messages }: Ledger):
   return { problem };
 }
 
-export async function checkProgress({ plan, chart }: Session, task: Task): Promise<EventOf<'progressChecked'>> {
-  return { type: 'progressChecked', stop: Boolean(await plan.stopWhen?.(progressOf(chart.ledger), task.options())) };
-}
-
-/** A decision may be written as its request spread, with `approved` added. */
-export function readDecision(owner: string, given: Decision): Decision {
-  const fields = { toolCallId: text, approved: flag, reason: text, by: text, name: anything, input: anything };
-  checkFields(owner, given, fields, ['toolCallId', 'approved']);
-  const { toolCallId, approved, reason, by } = given;
-  return { toolCallId, approved, ...(reason !== undefined && { reason }), ...(by !== undefined && { by }) };
-}
-
-export async function askApprover(
-  { launch }: Session,
-  task: Task,
-  request: ApprovalRequest,
-): Promise<EventOf<'approve' | 'deny'> | undefined> {
-  const ask = launch?.onApproval;
-  // A restored snapshot has lost its function, so the request waits for the host's event.
-  if (typeof ask !== 'function') return undefined;
-  const answer = await ask(copyJson(request), task.options());
-  // Approval fails closed: only `true` is a yes.
-  const verdict = typeof answer === 'object' && answer !== null ? answer : { approved: answer === true };
-  const { approved, ...decision } = readDecision('What onApproval returned', {
-    ...verdict,
-    toolCallId: request.toolCallId,
-  });
-  return { ...decision, type: approved ? 'approve' : 'deny' };
-}
-
-function progressOf({ turns, toolRounds, toolCalls, usage, startedAt, messages }: Ledger): Progress {
+export async function checkProgress(exchange: LiveExchange, hostCall: HostCall): Promise<EventOf<'progressChecked'>> {
+  const { turns, toolRounds, toolCalls, usage, messages } = exchange.chart.ledger;
+  const { stopWhen } = exchange.config;
   const results = blocksOf(messages.at(-1)?.content) as ToolResult[];
   const lastCalls = blocksOf(messages.at(-2)?.content)
     .filter(isToolUse)
-    .map(({ id, name, input }, index) => ({
-      toolCallId: id,
-      name,
-      input: copyJson(input),
-      isError: results[index]?.is_error === true,
-    }));
-  return { turns, toolRounds, toolCalls, usage, elapsedMs: Date.now() - startedAt, lastCalls };
+    .map(({ id, name, input }, index) => ({ toolCallId: id, name, input, isError: results[index]?.is_error === true }));
+  const progress = copied({ turns, toolRounds, toolCalls, usage, elapsedMs: exchange.elapsedMs, lastCalls });
+  return { type: 'progressChecked', stop: Boolean(await stopWhen?.(progress, hostCall.options(exchange.hostContext))) };
+}
+
+const json: Check = (value) => {
+  try {
+    return void copyJson(value);
+  } catch (error) {
+    return `JSON (${messageOf(error)})`;
+  }
+};
+
+const DECISION_FIELDS = {
+  toolCallId: text,
+  approved: flag,
+  reason: text,
+  by: text,
+  input: json,
+  rawInput: json,
+  name: text,
+};
+
+/** Checks and copies a decision. It may be written as its request spread, with `approved` added. */
+export function readDecision(owner: string, given: Decision): Decision {
+  checkFields(owner, given, DECISION_FIELDS, ['toolCallId', 'approved']);
+  return copyJson({ ...given, name: undefined });
+}
+
+export function decisionEvent({ approved, ...decision }: Decision): HostEvent {
+  return { ...decision, type: approved ? 'approve' : 'deny' };
 }

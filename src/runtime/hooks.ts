@@ -1,5 +1,5 @@
 import type { Message } from '../history/message.ts';
-import type { ApprovalRequest } from '../ledger/result.ts';
+import type { ApprovalRequest, Decision } from '../ledger/result.ts';
 import type { Usage } from '../ledger/usage.ts';
 import type { ToolContent } from '../tools/content.ts';
 
@@ -17,9 +17,12 @@ export interface Hooks<Context = unknown, Output = unknown> {
   /**
    * `input` is as the model wrote it, and `parsed` as the tool would get it. A new `input` is validated like the
    * model's. `allow` does not waive the tool's own `needsApproval`.
+   *
+   * It is asked again just before an approved call runs, with `approval` set. Only a denial counts then, unless the
+   * approver changed the input.
    */
   beforeToolCall?: (
-    call: { toolCallId: string; name: string; input: Record<string, unknown>; parsed: unknown },
+    call: { toolCallId: string; name: string; input: Record<string, unknown>; parsed: unknown; approval?: Decision },
     options: HookOptions<Context>,
   ) => Answer<{ action?: 'allow' | 'deny' | 'ask'; reason?: string; input?: unknown }>;
   /** Sees what a tool returned or threw before anyone else does. `content` takes whatever a tool may return. */
@@ -51,7 +54,7 @@ export type StopWhen<Context = unknown> = (
   options: HookOptions<Context>,
 ) => boolean | Promise<boolean>;
 
-type Verdict = boolean | { approved: boolean; reason?: string; by?: string };
+type Verdict = boolean | Omit<Decision, 'toolCallId'>;
 
 /** Who answers approval requests: the handle (`wait`), a later `resume` (`suspend`), or a function. */
 export type OnApproval<Context = unknown> =

@@ -1,6 +1,7 @@
 import type { AnyActorRef } from 'xstate';
 import type { RequestBody } from '../model/request.ts';
-import { report } from './watch.ts';
+import { parentOf } from '../xstate-internals.ts';
+import { type Attachment, attachmentOf, subscribe } from './attachment.ts';
 
 export type EffectBody =
   | {
@@ -10,30 +11,22 @@ export type EffectBody =
     }
   | { type: 'tool'; toolCallId: string; name: string; input: unknown };
 
-/** A request that is about to be sent, or a tool that is about to run. Read it, and change nothing in it. */
+/** A request that is about to be sent, or a tool that is about to run. It is frozen. */
 export type PendingEffect = EffectBody & { exchangeId: string };
-
-type Interceptor = (effect: PendingEffect) => unknown;
-
-const interceptors = new WeakMap<AnyActorRef, Set<Interceptor>>();
 
 /**
  * Is told before each request and tool call at or below an actor, and holds it for as long as the promise that it
- * returns. A debugger's breakpoints are made of this. Returns the way to stop.
+ * returns. If it throws, the effect does not happen and the Exchange stops with `hook_error`. Returns the way to stop.
  */
 export function intercept(actor: AnyActorRef, interceptor: (effect: PendingEffect) => unknown): () => void {
-  const attached = interceptors.get(actor) ?? new Set();
-  interceptors.set(actor, attached.add(interceptor));
-  return () => attached.delete(interceptor);
+  return subscribe(actor, 'interceptors', (effect) => interceptor(effect));
 }
 
-export function interception(source: AnyActorRef, describe: () => PendingEffect): Promise<unknown> | undefined {
-  let holds: Promise<unknown>[] | undefined;
-  for (let actor: AnyActorRef | undefined = source; actor; actor = actor._parent) {
-    for (const interceptor of interceptors.get(actor) ?? []) {
-      holds ??= [];
-      holds.push(new Promise((resolve) => resolve(interceptor(describe()))).catch(report));
-    }
+export function interceptorsAbove(source: AnyActorRef): Attachment['interceptors'] | undefined {
+  let found: Attachment['interceptors'] | undefined;
+  for (let actor: AnyActorRef | undefined = source; actor; actor = parentOf(actor)) {
+    const interceptors = attachmentOf(actor)?.interceptors;
+    if (interceptors?.length) found = [...(found ?? []), ...interceptors];
   }
-  return holds && Promise.all(holds);
+  return found;
 }

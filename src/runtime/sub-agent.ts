@@ -1,120 +1,132 @@
-import { type AnyActorRef, type AnyStateMachine, createActor } from 'xstate';
-import type { ToolExecutionEvent } from '../../machines/tool-execution.ts';
-import type { Prompt } from '../history/message.ts';
-import { apply } from '../ledger/apply.ts';
+import { type AnyActorRef, type AnyMachineSnapshot, type AnyStateMachine, createActor } from 'xstate';
+import { isToolUse, type Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
-import type { ExchangeResult } from '../ledger/result.ts';
-import { nestedJournal } from '../store/journal.ts';
-import { openingOf, startedBy } from './open.ts';
-import type { Plan } from './plan.ts';
-import { launches, type Opening, type Session } from './session.ts';
-import type { Task } from './task.ts';
+import { withFacts } from '../ledger/fold.ts';
+import { pendingApproval } from '../ledger/ledger.ts';
+import type { ApprovalRequest, Decision, ExchangeResult } from '../ledger/result.ts';
+import { attach } from './attachment.ts';
+import type { AgentConfig } from './config.ts';
+import { decisionEvent } from './consult.ts';
+import type { HookOptions } from './hooks.ts';
+import type { LiveExchange } from './live-exchange.ts';
+import { type Opening, openingOf, startedBy } from './start-request.ts';
+import type { ToolRun } from './tool-run.ts';
 
-/** Where a running tool sits in the chart. */
-export interface Seat {
-  session: Session;
-  task: Task;
-  actor: AnyActorRef;
-  index: number;
-  send(event: ToolExecutionEvent): void;
-  subAgent?: AnyActorRef;
-  hasBegun?: boolean;
-  isInterrupted?: boolean;
-  isSuspending?: boolean;
-  stopTimer?: () => void;
-  onLateEnd?: () => void;
-}
-
-/** What a sub-agent's call gives when it was suspended, and has no result yet. */
-export const PARKED = Symbol('parked');
-
-/** Keyed by a tool's `run`, which survives when a host spreads the tool to change its policy. */
-export const subAgents = new WeakMap<object, (input: unknown, seat: Seat, toolCallId: string) => Promise<unknown>>();
+/** Far above real use, and far below the depth at which an abort, which goes down in one tick, overflows the stack. */
+const MAX_DEPTH = 32;
 
 /**
- * Runs an Exchange as a child of a tool call. Its facts go into its parent's log, so it is as durable as its parent,
- * and its own log keeps its effects from running twice.
+ * An Exchange that runs as the child of a tool call. Its facts go into its parent's log, so it is as durable as its
+ * parent, and its own records keep its effects from running twice.
  */
-export function runSubAgent(
-  plan: Plan,
-  machine: AnyStateMachine,
-  prompt: Prompt,
-  seat: Seat,
-  toolCallId: string,
-): Promise<unknown> {
-  const { session, task, index } = seat;
-  const opening = openSubAgent(plan, prompt, seat, toolCallId);
-  const actor = createActor(machine, { id: 'subAgent', parent: seat.actor });
-  const onFacts = (facts: readonly Fact[]): void => {
-    for (const fact of facts) {
-      if (fact.type === 'llm_call_ended') session.send({ type: 'subAgent.called', call: fact.call });
-      if (fact.type === 'approval_requested') session.send({ type: 'subAgent.asked', index, request: fact.request });
-    }
-  };
-  const context = plan.contextFor(session.chart.scope) ?? session.hostContext;
-  launches.set(actor, {
-    plan,
-    open: () => opening,
-    fallback: opening,
-    context,
-    onApproval: 'wait',
-    parentToolCallId: toolCallId,
-    siblingIds: siblingIdsOf(session),
-    onFacts,
-  });
-  seat.subAgent = actor;
-  task.signal.addEventListener('abort', () => actor.getSnapshot().status === 'active' && actor.send({ type: 'abort' }));
-  if (seat.isSuspending) actor.send({ type: 'suspend' });
+export class SubAgentCall {
+  /** The parent. */
+  readonly exchange: LiveExchange;
+  readonly toolCallId: string;
+  /** Never settles if the sub-agent is suspended: its call then has no result yet. */
+  readonly answer: Promise<unknown>;
+  isRunning = true;
+  readonly #run: ToolRun;
+  readonly #actor: AnyActorRef;
+  #isWaiting = false;
+  #isAborted = false;
 
-  return new Promise<ExchangeResult>((resolve, reject) => {
-    let wasWaiting = false;
-    actor.subscribe({
-      next(snapshot) {
-        const isWaiting: boolean = snapshot.matches({ running: { toolTurn: 'awaitingApproval' } });
-        if (isWaiting || wasWaiting) session.send({ type: 'subAgent.waiting', index, isWaiting });
-        wasWaiting = isWaiting;
-        if (snapshot.status === 'done') resolve(snapshot.output);
-      },
-      error: reject,
+  constructor(run: ToolRun, machine: AnyStateMachine, config: AgentConfig, prompt: Prompt, given: HookOptions) {
+    const { exchange } = run;
+    if (run.subAgent || run.isStopped) throw new Error('A tool call can run one sub-agent, and only before it ends.');
+    let depth = 1;
+    for (let { parent } = exchange.request; parent; parent = parent.exchange.request.parent) depth++;
+    if (depth > MAX_DEPTH) throw new Error(`Sub-agents can be nested ${MAX_DEPTH} deep. Do this task without one.`);
+    this.exchange = exchange;
+    this.toolCallId = run.input.call.id;
+    this.#run = run;
+    const context = config.contextFor(exchange.chart.scope) ?? given.context;
+    const opening = this.#open(config, prompt);
+    const actor = createActor(machine, { id: 'subAgent', parent: run.actor });
+    attach(actor).request = { config, opening, context, onApproval: 'wait', parent: this, observer: this };
+    this.#actor = actor;
+    run.subAgent = this;
+    this.answer = new Promise((resolve, reject) => {
+      actor.subscribe({ complete: () => this.#end(actor.getSnapshot().output, resolve, reject), error: reject });
     });
+    if (run.isSuspending) this.suspend();
+    // A tool that wraps the sub-agent may have put a signal of its own in the place of the call's.
+    given.signal.addEventListener('abort', () => this.abort(), { once: true });
+    if (given.signal.aborted) this.abort();
     actor.start();
-  }).then(answerOf);
-}
-
-/** By the calls of a tool turn. */
-const siblingIds = new WeakMap<object, Set<string>>();
-
-function siblingIdsOf({ launch, chart, plan }: Session): Set<string> {
-  const { calls } = chart.ledger.round;
-  const canAsk = (name: string): boolean => Boolean(plan.hooks.beforeToolCall || plan.tools.get(name)?.needsApproval);
-  const ids =
-    launch?.siblingIds ?? siblingIds.get(calls) ?? new Set(calls.flatMap(({ id, name }) => (canAsk(name) ? id : [])));
-  siblingIds.set(calls, ids);
-  return ids;
-}
-
-function openSubAgent(plan: Plan, prompt: Prompt, { session, index }: Seat, toolCallId: string): Opening {
-  const { conversationId, ledger } = session.chart;
-  const journal = session.journal && nestedJournal(session.journal, toolCallId);
-  if (!journal?.past.prefix) {
-    const started = startedBy(plan, { prompt });
-    journal?.write([{ type: 'prefix_set', ...plan.prefix }, started]);
-    return { ...openingOf([started], conversationId), journal };
   }
-  const { prefix, ledger: past } = journal.past;
-  const facts: Fact[] =
-    past.stopReason === null || past.stopReason === 'suspended' ? [{ type: 'exchange_resumed' }] : [];
-  const decisions = ledger.round.approvals.flatMap((each) =>
-    each.index === index && each.nested && each.decision ? [each.decision] : [],
-  );
-  journal.write(facts);
-  return { ledger: facts.reduce(apply, past), resumed: true, decisions, conversationId, prefix, journal };
-}
 
-function answerOf({ stopReason, text, output, error }: ExchangeResult): unknown {
-  if (stopReason === 'suspended') return PARKED;
-  if (stopReason === 'end_turn') return output ?? text;
-  throw new Error(
-    `The sub-agent stopped with ${stopReason}. ${error?.message ?? (text && `It had said: ${text}`)}`.trim(),
-  );
+  decide(decision: Decision): void {
+    this.#actor.send(decisionEvent(decision));
+  }
+
+  suspend(): void {
+    this.#actor.send({ type: 'suspend' });
+  }
+
+  abort(): void {
+    if (!this.isRunning || this.#isAborted) return;
+    this.#isAborted = true;
+    this.#actor.send({ type: 'abort' });
+  }
+
+  /** The sub-agent's usage and call ids are its parent's too. */
+  hear(facts: readonly Fact[]): void {
+    for (const fact of facts) {
+      if (fact.type === 'tool_ended' && !this.#isAborted) this.#withdrawRequests();
+      if (fact.type !== 'llm_call_ended') continue;
+      const callIds = fact.callIds ?? fact.reply?.content.filter(isToolUse).map(({ id }) => id) ?? [];
+      this.exchange.send({ type: 'subAgent.called', call: fact.call, callIds });
+    }
+  }
+
+  ask(request: ApprovalRequest): void {
+    this.exchange.send({ type: 'subAgent.asked', index: this.#run.input.index, request });
+  }
+
+  update(snapshot: AnyMachineSnapshot): void {
+    const isWaiting = snapshot.hasTag('awaitingApproval') && !snapshot.hasTag('runningTools');
+    if (isWaiting || this.#isWaiting)
+      this.exchange.send({ type: 'subAgent.waiting', index: this.#run.input.index, isWaiting });
+    this.#isWaiting = isWaiting;
+  }
+
+  /** A call of the sub-agent's that ends unanswered, as on a timeout, must not be left waiting in its parent. */
+  #withdrawRequests(): void {
+    const { ledger } = this.#actor.getSnapshot().context;
+    for (const { index, nested, decision, request } of this.exchange.chart.ledger.round.approvals) {
+      const { toolCallId } = request;
+      const isOurs = index === this.#run.input.index && nested && !decision;
+      if (isOurs && !pendingApproval(ledger, toolCallId)) this.exchange.send({ type: 'deny', toolCallId });
+    }
+  }
+
+  #open(config: AgentConfig, prompt: Prompt): Opening {
+    const { conversationId, ledger } = this.exchange.chart;
+    const journal = this.exchange.journal?.nested(this.toolCallId);
+    if (!journal?.past.prefix) {
+      const started = startedBy(config, { prompt });
+      journal?.write([{ type: 'prefix_set', ...config.prefix }, started]);
+      return { ...openingOf([started], conversationId), journal };
+    }
+    const { prefix, ledger: past } = journal.past;
+    const isUnfinished = past.stopReason === null || past.stopReason === 'suspended';
+    const facts: Fact[] = isUnfinished ? [{ type: 'exchange_resumed' }] : [];
+    const decisions = ledger.round.approvals.flatMap(({ index, nested, decision }) =>
+      index === this.#run.input.index && nested && decision ? [decision] : [],
+    );
+    journal.write(facts);
+    return { ledger: withFacts(past, facts), resumed: true, decisions, conversationId, prefix, journal };
+  }
+
+  #end(result: ExchangeResult, resolve: (answer: unknown) => void, reject: (error: Error) => void): void {
+    const { stopReason, text, output, error } = result;
+    this.isRunning = false;
+    if (stopReason === 'end_turn') resolve(output ?? text);
+    else if (stopReason !== 'suspended') {
+      const detail = error?.message ?? (text && `It had said: ${text}`);
+      reject(new Error(`The sub-agent stopped with ${stopReason}. ${detail}`.trim()));
+    }
+    if (stopReason === 'suspended' || this.#run.isInterrupted) this.#run.endWithoutResult();
+  }
 }

@@ -1,10 +1,9 @@
 import type { AnyActorRef } from 'xstate';
 import type { ExchangeEvent } from '../ledger/events.ts';
-import { recordings } from '../view/recording.ts';
+import { copiedEvent } from '../to-host.ts';
+import { parentOf } from '../xstate-internals.ts';
+import { attachmentOf, subscribe } from './attachment.ts';
 
-export type Listener = (event: ExchangeEvent) => unknown;
-
-const listeners = new WeakMap<AnyActorRef, Listener[]>();
 const backlog: [AnyActorRef, ExchangeEvent][] = [];
 let isDelivering = false;
 
@@ -15,13 +14,7 @@ let isDelivering = false;
  * const stop = watch(actor, (event) => event.type === 'text_delta' && process.stdout.write(event.text));
  */
 export function watch(actor: AnyActorRef, listener: (event: ExchangeEvent) => unknown): () => void {
-  listeners.set(actor, [...(listeners.get(actor) ?? []), listener]);
-  let isWatching = true;
-  return () => {
-    const current = listeners.get(actor) ?? [];
-    if (isWatching) listeners.set(actor, current.toSpliced(current.indexOf(listener), 1));
-    isWatching = false;
-  };
+  return subscribe(actor, 'listeners', (event) => listener(copiedEvent(event)));
 }
 
 /** A listener may cause more events, as by aborting. They wait their turn, so that all hear the same order. */
@@ -40,10 +33,11 @@ export function deliver(source: AnyActorRef, event: ExchangeEvent): void {
 }
 
 function tell(source: AnyActorRef, event: ExchangeEvent): void {
-  for (let actor: AnyActorRef | undefined = source; actor; actor = actor._parent) {
-    recordings.get(actor)?.add(event);
-    const attached = listeners.get(actor);
-    if (attached) for (const listener of attached) observe(listener, event);
+  for (let actor: AnyActorRef | undefined = source; actor; actor = parentOf(actor)) {
+    const attachment = attachmentOf(actor);
+    if (!attachment) continue;
+    attachment.live?.recording?.add(event);
+    for (const listener of attachment.listeners) observe(listener, event);
   }
 }
 
@@ -57,6 +51,6 @@ export function observe<T>(observer: (event: T) => unknown, event: T): void {
   }
 }
 
-export function report(error: unknown): void {
+function report(error: unknown): void {
   console.error('turnchart: a listener threw, and the Exchange went on.', error);
 }

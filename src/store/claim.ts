@@ -133,19 +133,14 @@ function checkDecisions({ records, state: { ledger } }: Log, decisions: readonly
     const message = `Call ${JSON.stringify(contrary.toolCallId)} was already ${contrary.approved ? 'denied' : 'approved'}, and the first decision stands.`;
     throw new ConversationError('already_decided', message);
   }
+  const unknown = fresh.find(({ toolCallId }) => !made.has(toolCallId));
+  if (!unknown) return;
   const pending = pendingApprovals(ledger).map(({ toolCallId }) => toolCallId);
-  const unknown = fresh.filter(({ toolCallId }) => !made.has(toolCallId));
-  if (
-    ledger.stopReason === 'suspended' &&
-    pending.length > 0 &&
-    unknown.length > 0 &&
-    unknown.length === decisions.length
-  ) {
-    throw new ConversationError(
-      'unknown_tool_call',
-      `No call ${JSON.stringify(unknown[0]?.toolCallId)} awaits approval. These do: ${pending.join(', ')}.`,
-    );
-  }
+  const others = pending.length > 0 ? `These do: ${pending.join(', ')}.` : 'None does.';
+  throw new ConversationError(
+    'unknown_tool_call',
+    `No call ${JSON.stringify(unknown.toolCallId)} awaits approval. ${others}`,
+  );
 }
 
 /** A second approver, or a second click, must not take a conversation from the process that is acting on the first. */

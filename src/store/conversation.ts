@@ -2,6 +2,7 @@ import type { Message } from '../history/message.ts';
 import { type Ledger, pendingApprovals } from '../ledger/ledger.ts';
 import type { ApprovalRequest } from '../ledger/result.ts';
 import { continuable } from '../ledger/summary.ts';
+import { copied } from '../to-host.ts';
 import { Transcript, type TranscriptEntry } from '../view/transcript.ts';
 import { loadLog, mustExist, recordsThrough } from './claim.ts';
 import { ConversationError } from './errors.ts';
@@ -27,20 +28,20 @@ export interface Conversation {
 export function readLog(id: string, records: readonly LogRecord[]): { transcript: TranscriptEntry[]; ledger: Ledger } {
   const transcript = new Transcript();
   for (const record of records) if (record.type === 'history_imported') transcript.addHistory(record.messages);
-  const { ledger } = replayEvents(id, records, ({ event }) => transcript.add(event));
+  const { ledger } = replayEvents(id, records, ({ event }) => transcript.add(event), { results: false });
   return { transcript: transcript.entries(), ledger };
 }
 
 export async function loadConversation(store: Store, id: string): Promise<Conversation> {
   const records = await loadRecords(store, id);
   const { transcript, ledger } = readLog(id, records);
-  return {
+  return copied({
     status: records.at(-1)?.status ?? 'idle',
     exchangeId: ledger.exchangeId || null,
     messages: continuable(ledger),
     transcript,
     pendingApprovals: pendingApprovals(ledger),
-  };
+  });
 }
 
 export async function forkConversation(

@@ -18,6 +18,8 @@ export interface Journal {
   attend(onFailure: () => void): () => void;
   /** What the log held when it was opened. */
   readonly past: Replay;
+  /** The journal of the sub-agent that a call runs. */
+  nested(toolCallId: string): Journal;
 }
 
 /** Appends in order, one write at a time, each with all that has queued meanwhile. */
@@ -70,6 +72,10 @@ export class StoreJournal implements Journal {
     };
   }
 
+  nested(toolCallId: string): Journal {
+    return nestedJournal(this, toolCallId);
+  }
+
   async #flush(): Promise<void> {
     while (this.#queued.length + this.#callbacks.length > 0) {
       const entries = this.#queued.splice(0);
@@ -118,7 +124,7 @@ export class StoreJournal implements Journal {
 }
 
 /** A sub-agent writes inside its parent's log, so the two are saved, fenced and forked as one. */
-export function nestedJournal(parent: Journal, toolCallId: string): Journal {
+function nestedJournal(parent: Journal, toolCallId: string): Journal {
   const past = parent.past.subAgent(toolCallId);
   parent.past.subAgents.delete(toolCallId);
   return {
@@ -129,5 +135,8 @@ export function nestedJournal(parent: Journal, toolCallId: string): Journal {
       return parent.failure;
     },
     past,
+    nested(id) {
+      return nestedJournal(this, id);
+    },
   };
 }

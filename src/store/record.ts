@@ -6,7 +6,8 @@ import type { Prefix } from '../model/request.ts';
 import { ConversationError } from './errors.ts';
 import type { ConversationStatus, StoredRecord } from './store.ts';
 
-const FORMAT_VERSION = 1;
+/** Version 2 only adds types and optional fields, so a record of version 1 is read as it is. */
+const FORMAT_VERSION = 2;
 
 /** What a record says. `probe` asks whether the Exchange's process lives, and `alive` answers. */
 export type Entry =
@@ -52,7 +53,8 @@ export function readRecord(id: string, record: unknown, position: number): LogRe
       `${found}, and this turnchart reads up to ${FORMAT_VERSION}. Upgrade turnchart.`,
     );
   }
-  if (!isObject(record) || record.v !== FORMAT_VERSION) throw damaged(id, position, 'it has no format version');
+  if (!isObject(record) || (record.v !== 1 && record.v !== FORMAT_VERSION))
+    throw damaged(id, position, 'it has no format version');
   if (record.n !== position)
     throw damaged(id, position, `it says that it is record ${record.n}, so one is missing or doubled`);
   schema ??= entrySchema();
@@ -118,11 +120,15 @@ function entrySchema(): z.ZodType {
           contextTokens: size,
         })
         .optional(),
+      failure: z.object({ kind: text, error: error.unwrap() }).optional(),
+      callIds: z.array(text).optional(),
     },
+    retry_planned: { fallbacks: size, model: text, delayMs: size, at: size },
     compaction_ended: { summary: blocks, replaced: size },
     approval_requested: { index: size, request: z.object({ toolCallId: text, name: text }) },
     approval_decided: { decision: z.object({ toolCallId: text, approved: z.boolean() }) },
     tool_started: { index: size },
+    tool_parked: { index: size },
     tool_ended: {
       index: size,
       outcome: text,
@@ -135,6 +141,7 @@ function entrySchema(): z.ZodType {
     history_mended: { keep: size, tail: messages },
     history_edited: { reason: text, change: text, edits: z.array(edit), isTrial: z.boolean() },
     abort_requested: {},
+    fault_raised: { error: error.unwrap() },
     exchange_suspended: {},
     exchange_resumed: {},
     exchange_ended: {

@@ -1,6 +1,6 @@
 import { messageOf } from '../history/json.ts';
-import { apply } from '../ledger/apply.ts';
-import { EMPTY_LEDGER, type Ledger } from '../ledger/ledger.ts';
+import { LedgerFold } from '../ledger/fold.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import type { Prefix } from '../model/request.ts';
 import { ConversationError } from './errors.ts';
 import { damaged, type Entry, type LogRecord, readRecord } from './record.ts';
@@ -8,7 +8,9 @@ import type { Store } from './store.ts';
 
 /** What a run of entries adds up to: a conversation, or a sub-agent inside one. */
 export class Replay {
-  ledger: Ledger = EMPTY_LEDGER;
+  readonly #fold = new LedgerFold();
+  /** It changes in place with each entry, so whoever keeps a part of it copies that part. */
+  readonly ledger: Ledger = this.#fold.ledger;
   prefix: Prefix | undefined;
   /** The sub-agents of the tool turn in hand, by the call that runs each. */
   readonly subAgents = new Map<string, Replay>();
@@ -26,7 +28,7 @@ export class Replay {
         break;
       default:
         if (entry.type === 'tool_turn_ended' || entry.type === 'exchange_started') this.subAgents.clear();
-        this.ledger = apply(this.ledger, entry);
+        this.#fold.add(entry);
     }
   }
 

@@ -1,5 +1,5 @@
 import type { Message } from '../history/message.ts';
-import { type Ledger, pendingApproval } from '../ledger/ledger.ts';
+import { type Ledger, pendingApproval, requestOf } from '../ledger/ledger.ts';
 import { outcomeOf } from '../ledger/tool-outcome.ts';
 import { Transcript, type TranscriptEntry } from './transcript.ts';
 
@@ -17,8 +17,8 @@ export function ledgerEntries(ledger: Ledger): TranscriptEntry[] {
     if (entry.type !== 'tool' || entry.status !== 'pending') return entry;
     const state = states.get(entry.toolCallId);
     if (typeof state === 'object') return { ...entry, status: outcomeOf(state), content: state.content ?? '' };
-    const request = pendingApproval(ledger, entry.toolCallId)?.request;
-    if (request) return { ...entry, exchangeId, status: 'awaiting_approval', input: request.input };
-    return { ...entry, exchangeId, status: state === 'started' ? 'running' : 'pending' };
+    const approval = pendingApproval(ledger, entry.toolCallId);
+    if (approval) return { ...entry, ...requestOf(approval), exchangeId, status: 'awaiting_approval' };
+    return { ...entry, exchangeId, status: state === 'open' ? 'pending' : 'running' };
   });
 }

@@ -1,33 +1,65 @@
-import type { AnyActorRef } from 'xstate';
 import type { ExchangeEvent } from '../ledger/events.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import { condense } from './condense.ts';
+import { ledgerEntries } from './ledger-entries.ts';
 import type { TranscriptEntry } from './transcript.ts';
 
-/** Few enough that the events die young, which costs the garbage collector nothing. */
+type Delta = Extract<ExchangeEvent, { type: 'text_delta' | 'thinking_delta' }>;
+
+/** Few enough that what is gathered dies young, which costs the garbage collector nothing. */
 const BATCH = 256;
 
 /** What one live Exchange has shown so far, so that a view which comes late misses nothing. */
 export class Recording {
-  /** What came before the first event. */
-  readonly past: () => TranscriptEntry[];
   /** It may still be on its way to listeners. */
   latest: ExchangeEvent | undefined;
-  readonly events: ExchangeEvent[] = [];
+  readonly #past: Ledger | (() => TranscriptEntry[]);
+  readonly #events: ExchangeEvent[] = [];
   #condensed = 0;
+  /** The first delta of the run in hand, and the text of all of them. */
+  #run: Delta | undefined;
+  #texts: string[] = [];
 
-  constructor(past: () => TranscriptEntry[]) {
-    this.past = past;
+  /** `past` is what came before the first event. */
+  constructor(past: Ledger | (() => TranscriptEntry[])) {
+    this.#past = past;
+  }
+
+  past(): TranscriptEntry[] {
+    return typeof this.#past === 'function' ? this.#past() : ledgerEntries(this.#past);
+  }
+
+  events(): readonly ExchangeEvent[] {
+    this.#endRun();
+    return this.#events;
   }
 
   add(event: ExchangeEvent): void {
-    const { events } = this;
     this.latest = event;
-    if (event.type === 'tool_input_delta' || event.type === 'turn_end') return;
-    // Like a store, this holds no more of a result than the history does.
-    events.push(event.type === 'tool_end' && event.truncated ? { ...event, content: event.truncated } : event);
-    if (events.length - this.#condensed === BATCH) this.#condensed = events.push(...condense(events.splice(-BATCH)));
+    if (event.type === 'text_delta' || event.type === 'thinking_delta') {
+      const run = this.#run;
+      if (run?.llmCallId !== event.llmCallId || run.type !== event.type || this.#texts.length === BATCH) {
+        this.#endRun();
+        this.#run = event;
+      }
+      this.#texts.push(event.text);
+    } else if (event.type !== 'tool_input_delta' && event.type !== 'turn_end') {
+      this.#endRun();
+      // Like a store, this holds no more of a result than the history does.
+      this.#keep(event.type === 'tool_end' && event.truncated ? { ...event, content: event.truncated } : event);
+    }
+  }
+
+  #endRun(): void {
+    if (!this.#run) return;
+    this.#keep({ ...this.#run, text: this.#texts.join('') });
+    this.#run = undefined;
+    this.#texts = [];
+  }
+
+  #keep(event: ExchangeEvent): void {
+    const events = this.#events;
+    if (events.push(event) - this.#condensed === BATCH)
+      this.#condensed = events.push(...condense(events.splice(-BATCH)));
   }
 }
-
-/** By the actor of an Exchange that is no sub-agent. */
-export const recordings = new WeakMap<AnyActorRef, Recording>();

@@ -36,6 +36,8 @@ interface ToolEntry extends Placed {
   toolCallId: string;
   name: string;
   input: unknown;
+  /** Set once the call has asked for approval: the form in which an approver changes its input. */
+  rawInput?: unknown;
   status: 'pending' | 'awaiting_approval' | 'running' | ToolOutcome;
   decision?: Decision;
   progress?: unknown;
@@ -142,11 +144,12 @@ export class Transcript {
         this.#addCall(event);
         break;
       case 'approval_request':
-        this.#updateCall(event, { status: 'awaiting_approval', input: event.input });
+        this.#updateCall(event, { status: 'awaiting_approval', input: event.input, rawInput: event.rawInput });
         break;
       case 'approval_resolved': {
         const { type: _, exchangeId: __, parentToolCallId: ___, ...decision } = event;
-        this.#updateCall(event, { status: 'pending', decision });
+        const edit = decision.input !== undefined && { input: decision.input };
+        this.#updateCall(event, { status: 'pending', decision, ...edit });
         break;
       }
       case 'tool_start':

@@ -58,9 +58,9 @@ export class StepRecorder {
       },
       Date.now(),
     );
-    if (loopChartOf(snapshot) === 'llmCall' && snapshot.context.report && !last?.context.report) {
-      const { llmCallId, report } = snapshot.context;
-      this.#writer.write({ type: 'reply', llmCallId, blocks: redacted(report.blocks) }, Date.now());
+    if (loopChartOf(snapshot) === 'llmCall' && snapshot.output && !last?.output) {
+      const blocks = redacted(snapshot.output.report.blocks);
+      this.#writer.write({ type: 'reply', llmCallId: snapshot.context.llmCallId, blocks }, Date.now());
     }
     Object.assign(followed, { last: snapshot, context, subject });
   }

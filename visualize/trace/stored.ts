@@ -40,7 +40,7 @@ function callsIn(conversationId: string, records: readonly LogRecord[]): Calls {
     if (entry.type === 'compaction_ended')
       calls.get(ledger.llmCalls.at(-1)?.llmCallId ?? '')?.blocks.push(...entry.summary);
     if (entry.type !== 'llm_call_ended' || entry.call.exchangeId !== ledger.exchangeId) return;
-    const request = { model: entry.call.model, ...prefix, messages: ledger.messages };
+    const request = { model: entry.call.model, ...prefix, messages: [...ledger.messages] };
     calls.set(entry.call.llmCallId, { request, blocks: [...(entry.reply?.content ?? [])] });
   }
   replay(conversationId, records, visit);

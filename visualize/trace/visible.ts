@@ -1,13 +1,12 @@
 import type { AnyMachineSnapshot } from 'xstate';
+import { chartOf } from '../../machines/identity.ts';
 import { isObject } from '../../src/history/json.ts';
-import { type ChartId, charts } from '../chart/charts.ts';
+import type { ChartId } from '../chart/charts.ts';
 import { type ChartGraph, toGraph } from '../chart/graph.ts';
 import { outlined } from './redact.ts';
 
-/** Which of the loop's charts a snapshot is of. `provide` keeps a machine's config, and a host may reuse an id. */
 export function loopChartOf({ machine }: AnyMachineSnapshot): ChartId | undefined {
-  const id = machine.id as ChartId;
-  return Object.hasOwn(charts, id) && charts[id].config === machine.config ? id : undefined;
+  return chartOf(machine) as ChartId | undefined;
 }
 
 /** A snapshot's context, with whatever belongs to the host cut down to an outline. */

@@ -108,6 +108,6 @@ export class Dialogue {
 
 /** Whether the chart gave up on a failure of the kind that it retries. */
 function isRetryable({ actor }: Exchange): boolean {
-  const kind = actor.getSnapshot().context.attempt.failure?.kind;
+  const kind = actor.getSnapshot().context.ledger.attempt.failure?.kind;
   return kind === 'transient' || kind === 'stall';
 }

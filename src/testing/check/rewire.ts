@@ -1,6 +1,7 @@
 import type { Agent } from '../../agent/agent.ts';
-import { agentsBehind, optionsOf } from '../../agent/create-agent.ts';
+import { optionsOf } from '../../agent/create-agent.ts';
 import type { AnyOptions } from '../../agent/options.ts';
+import { agentBehind } from '../../agent/sub-agent-tool.ts';
 import type { Hooks } from '../../runtime/hooks.ts';
 import type { Tool, ToolContext } from '../../tools/tool.ts';
 import { type AnyTool, readTools } from '../../tools/toolbox.ts';
@@ -19,12 +20,8 @@ export interface Wiring extends Pick<AnyOptions, 'client' | 'store'> {
 /** A copy of an agent, and of every sub-agent below it, that has none of their clients, stores or inspectors. */
 export function rewire(agent: object, wiring: Wiring, owner?: string): Agent {
   const options = optionsOf(agent);
-  if (!options) {
-    throw new TypeError(
-      'checkAgent: `agent` must be what createAgent returns, or a function that gives that. If it is, two copies of ' +
-        'turnchart are loaded: set "type": "module" in package.json.',
-    );
-  }
+  if (!options)
+    throw new TypeError('checkAgent: `agent` must be what createAgent returns, or a function that gives that.');
   const { tools = [], hooks = {}, stopWhen, retry } = options;
   const afterToolCall = tracked(wiring, 'afterToolCall', hooks.afterToolCall);
   return (agent as Agent).with({
@@ -52,7 +49,7 @@ function rewireTool(entry: AnyTool, wiring: Wiring, owner: string | undefined): 
   const [tool] = readTools([entry]).tools.values();
   if (!tool) return entry;
   const { name, needsApproval } = tool;
-  const subAgent = agentsBehind.get(tool.run);
+  const subAgent = agentBehind(tool.run);
   if (subAgent) wiring.noteSubAgent(owner, name);
   return {
     ...tool,

@@ -7,7 +7,7 @@ import type { Hooks, StopWhen } from './hooks.ts';
 import type { Instrument } from './instrument.ts';
 
 /** An agent's options, checked and with their defaults. `settings` is the part that the chart reads. */
-export interface Plan {
+export interface AgentConfig {
   client: Client;
   settings: Settings;
   prefix: Prefix;

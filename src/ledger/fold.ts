@@ -1,0 +1,270 @@
+import { compacted } from '../history/compaction.ts';
+import { inputMessage, nudgeMessage, quotedMessage } from '../history/input.ts';
+import { applyEdit, openServerCalls, withoutThinking } from '../history/mend.ts';
+import { callIdsIn, isToolUse, type ToolResult, textOf } from '../history/message.ts';
+import { resultsContent } from '../history/results.ts';
+import type { Fact, KeptReply } from './fact.ts';
+import {
+  type Attempt,
+  emptyLedger,
+  firstAttempt,
+  type Ledger,
+  noRound,
+  pendingApproval,
+  type Round,
+} from './ledger.ts';
+import { applyMend, trialWith } from './mends.ts';
+import { extendStreak } from './streak.ts';
+import { addUsage } from './usage.ts';
+
+type FactOf<Type> = Extract<Fact, { type: Type }>;
+
+/**
+ * Adds facts to a ledger. A running chart and a conversation loaded from a store both go through here.
+ *
+ * The ledger that it starts from never changes. Its own copy does: each long list is copied the first time that it
+ * grows and edited in place from then on, so that a log of any length folds in linear time.
+ */
+export class LedgerFold {
+  readonly ledger: Ledger;
+  #ownMessages: unknown;
+  #ownLlmCalls: unknown;
+  #ownCallIds: unknown;
+  #ownRound: unknown;
+
+  constructor(ledger: Ledger = emptyLedger()) {
+    this.ledger = { ...ledger };
+  }
+
+  add(fact: Fact): void {
+    const { ledger } = this;
+    const { messages, repeats } = ledger;
+    switch (fact.type) {
+      case 'history_imported':
+        ledger.messages = fact.messages;
+        ledger.contextTokens = fact.contextTokens;
+        ledger.callIds = callIdsIn(fact.messages);
+        break;
+      case 'thinking_dropped':
+        ledger.messages = withoutThinking(messages);
+        break;
+      case 'exchange_started': {
+        const { exchangeId, kind, content, maxTurns, at: startedAt, container = null } = fact;
+        const { callIds, contextTokens } = ledger;
+        const inbox = [{ source: 'prompt', content }];
+        Object.assign(ledger, emptyLedger(), { exchangeId, kind, startedAt, maxTurns, inbox });
+        Object.assign(ledger, { messages, callIds, contextTokens, container });
+        break;
+      }
+      case 'steering_accepted':
+        ledger.inbox = [...ledger.inbox, { source: 'steering', content: fact.content }];
+        ledger.steeringIds = ledger.steeringIds.concat(fact.id ?? []);
+        break;
+      case 'input_delivered': {
+        const [input] = ledger.inbox;
+        if (!input) throw new Error('there is no input to deliver');
+        ledger.inbox = ledger.inbox.slice(1);
+        const kind = input.source === 'prompt' ? ledger.kind : 'user';
+        this.#addInput(fact.quoted ? quotedMessage(input.content) : inputMessage(input.content, kind));
+        ledger.isContinued = false;
+        break;
+      }
+      case 'nudged':
+        this.#addInput(nudgeMessage(fact.text));
+        ledger.objection = null;
+        ledger.isContinued &&= fact.reason === 'cut';
+        ledger.repeats = { ...repeats, [fact.reason]: repeats[fact.reason] + 1 };
+        break;
+      case 'llm_call_ended':
+        this.#addLlmCall(fact);
+        break;
+      case 'retry_planned':
+        ledger.attempt = nextAttempt(ledger.attempt, fact);
+        break;
+      case 'compaction_ended':
+        ledger.repeats = { ...repeats, compaction: 1 };
+        ledger.attempt = firstAttempt(ledger.attempt.fallbacks);
+        if (fact.summary.length === 0) break;
+        ledger.messages = compacted(messages, fact.summary, fact.replaced);
+        ledger.phase = 'input';
+        ledger.contextTokens = 0;
+        ledger.isTooLong = false;
+        ledger.trial = null;
+        break;
+      case 'approval_requested': {
+        const { type: _, ...approval } = fact;
+        const { toolCallId } = fact.request;
+        this.#round().approvals.push(approval);
+        // A log of version 1 has no other record of a sub-agent's id.
+        if (fact.nested && !ledger.callIds.includes(toolCallId)) this.#addCallIds([toolCallId]);
+        break;
+      }
+      case 'approval_decided': {
+        const { decision } = fact;
+        const { approvals } = this.#round();
+        const decided = pendingApproval(ledger, decision.toolCallId);
+        if (decided) approvals[approvals.indexOf(decided)] = { ...decided, decision };
+        break;
+      }
+      case 'tool_started':
+        this.#setCall(fact.index, 'started');
+        break;
+      case 'tool_parked':
+        this.#setCall(fact.index, 'parked');
+        break;
+      case 'tool_ended': {
+        const round = this.#setCall(fact.index, fact.result);
+        if (round.approvals.length > 0) round.approvals = round.approvals.filter(({ index }) => index !== fact.index);
+        break;
+      }
+      case 'tool_turn_ended': {
+        const { calls, states } = ledger.round;
+        if (states.some((state) => typeof state === 'string')) throw new Error('a tool call has no result');
+        const takesText = (): boolean => openServerCalls(messages).ids.size === 0;
+        ledger.streak = extendStreak(ledger.streak, calls, states as ToolResult[]);
+        this.#addMessage({ role: 'user', content: resultsContent(states as ToolResult[], takesText) });
+        ledger.phase = 'results';
+        ledger.round = noRound();
+        break;
+      }
+      case 'answer_reviewed':
+        ledger.phase = fact.objection ? 'objected' : 'accepted';
+        ledger.objection = fact.objection ?? null;
+        break;
+      case 'progress_checked':
+        ledger.phase = fact.stop ? 'satisfied' : 'checked';
+        break;
+      case 'limit_reached':
+        ledger.limit = fact.limit;
+        break;
+      case 'history_mended':
+        ledger.messages = applyEdit(messages, fact);
+        break;
+      case 'history_edited':
+        Object.assign(ledger, applyMend(ledger, fact));
+        // The trial may now hold the old history, so that must not grow in place.
+        this.#ownMessages = undefined;
+        break;
+      case 'abort_requested':
+        ledger.aborted = true;
+        break;
+      case 'fault_raised':
+        ledger.fault = fact.error;
+        break;
+      case 'exchange_suspended':
+        ledger.stopReason = 'suspended';
+        break;
+      case 'exchange_resumed':
+        ledger.stopReason = null;
+        break;
+      case 'exchange_ended':
+        ledger.round = noRound();
+        ledger.trial = null;
+        ledger.stopReason = fact.stopReason;
+        ledger.error = fact.error ?? null;
+        break;
+      default:
+        fact satisfies never;
+    }
+  }
+
+  #addMessage(message: Ledger['messages'][number]): void {
+    this.#ownMessages = this.ledger.messages = appended(this.ledger.messages, [message], this.#ownMessages);
+  }
+
+  #addCallIds(ids: string[]): void {
+    this.#ownCallIds = this.ledger.callIds = appended(this.ledger.callIds, ids, this.#ownCallIds);
+  }
+
+  #addInput(message: Ledger['messages'][number]): void {
+    this.#addMessage(message);
+    this.ledger.trial = trialWith(this.ledger.trial, message);
+    this.ledger.phase = 'input';
+    this.ledger.inputs += 1;
+  }
+
+  #round(): Round {
+    const { round } = this.ledger;
+    if (round === this.#ownRound) return round;
+    this.ledger.round = { ...round, states: round.states.slice(), approvals: round.approvals.slice() };
+    this.#ownRound = this.ledger.round;
+    return this.ledger.round;
+  }
+
+  #setCall(index: number, state: Round['states'][number]): Round {
+    const round = this.#round();
+    if (!(index in round.states)) throw new Error(`there is no tool call at position ${index}`);
+    round.states[index] = state;
+    return round;
+  }
+
+  #addLlmCall({ call, reply, failure, callIds }: FactOf<'llm_call_ended'>): void {
+    const { ledger } = this;
+    this.#ownLlmCalls = ledger.llmCalls = appended(ledger.llmCalls, [call], this.#ownLlmCalls);
+    ledger.usage = addUsage(ledger.usage, call.usage);
+    if (callIds) this.#addCallIds(callIds);
+    if (reply) this.#addReply(reply);
+    // A sub-agent's call is no attempt of ours, and a cancelled one is made again as it was.
+    if (call.exchangeId !== ledger.exchangeId || call.outcome === 'aborted') return;
+    if (reply?.kind === 'overflow') ledger.isTooLong = call.outcome === 'failed';
+    ledger.attempt = failure ? { ...ledger.attempt, failure, backoff: null } : firstAttempt(ledger.attempt.fallbacks);
+  }
+
+  #addReply({ kind, content, contextTokens, container, stopDetails, badInputs }: KeptReply): void {
+    const { ledger } = this;
+    const { repeats } = ledger;
+    const text = textOf(content);
+    if (content.length > 0) this.#addMessage({ role: 'assistant', content });
+    // A reply shows that the API took the history, so the mends before it stay.
+    if (content.length > 0 || (kind !== 'partial' && kind !== 'overflow')) ledger.trial = null;
+    if (text || kind === 'answer' || kind === 'refused') {
+      ledger.text = ledger.isContinued && kind !== 'refused' ? ledger.text + text : text;
+    }
+    if (kind === 'partial') return;
+    ledger.isContinued = (kind === 'paused' || kind === 'cut') && (text !== '' || ledger.isContinued);
+    ledger.phase = kind === 'empty' && repeats.empty > 0 ? 'answer' : kind;
+    ledger.container = container ?? ledger.container;
+    ledger.stopDetails = stopDetails ?? null;
+    if (kind === 'overflow') return;
+    ledger.contextTokens = contextTokens;
+    if (kind === 'tools') {
+      const calls = content.filter(isToolUse);
+      ledger.round = { calls, states: calls.map(() => 'open'), approvals: [] };
+      if (badInputs) ledger.round.badInputs = badInputs;
+      ledger.toolRounds += 1;
+      ledger.toolCalls += calls.length;
+      this.#addCallIds(calls.map(({ id }) => id));
+    }
+    const isUnfinished = kind === 'paused' || (kind === 'cut' && repeats.cut === 0) || ledger.phase === 'empty';
+    if (isUnfinished) {
+      ledger.repeats = { ...repeats, compaction: 0, pause: repeats.pause + Number(kind === 'paused') };
+      return;
+    }
+    if (kind !== 'final') ledger.turns += 1;
+    // A second cut ends the Exchange, and the chart knows it for the second by this count.
+    ledger.repeats = { ...repeats, compaction: 0, pause: 0, empty: 0, cut: kind === 'cut' ? repeats.cut : 0 };
+  }
+}
+
+/** The ledger after some more facts. */
+export function withFacts(ledger: Ledger, facts: readonly Fact[]): Ledger {
+  const fold = new LedgerFold(ledger);
+  for (const fact of facts) fold.add(fact);
+  return fold.ledger;
+}
+
+/** `list` with `items` at its end: the same array if it is the fold's `own`, and otherwise a copy. */
+function appended<T>(list: T[], items: T[], own: unknown): T[] {
+  if (list !== own) return list.concat(items);
+  for (const item of items) list.push(item);
+  return list;
+}
+
+function nextAttempt(attempt: Attempt, { fallbacks, delayMs, at }: FactOf<'retry_planned'>): Attempt {
+  const { failure, number, stalls, resent } = attempt;
+  const backoff = { delayMs, until: at + delayMs };
+  if (fallbacks !== attempt.fallbacks) return { ...firstAttempt(fallbacks), backoff };
+  if (failure?.kind === 'resend')
+    return { ...attempt, resent: [...resent, failure.error.code], failure: null, backoff };
+  return { ...attempt, number: number + 1, stalls: stalls + Number(failure?.kind === 'stall'), failure: null, backoff };
+}

@@ -1,0 +1,49 @@
+import type { AnyMachineSnapshot } from 'xstate';
+import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
+import { isPending, pendingApproval, requestOf } from '../ledger/ledger.ts';
+import type { ApprovalRequest } from '../ledger/result.ts';
+import { copied } from '../to-host.ts';
+import { consult, decisionEvent, readDecision } from './consult.ts';
+import type { OnApproval } from './hooks.ts';
+import type { HostCall } from './host-call.ts';
+import type { LiveExchange } from './live-exchange.ts';
+
+type Ask = Exclude<OnApproval, string>;
+
+/** Plays the host for an `onApproval` function: it puts each request to it, one at a time, and sends back the answer. */
+export class ApprovalDesk {
+  readonly #exchange: LiveExchange;
+  readonly #ask: Ask;
+  #asking: { toolCallId: string; hostCall: HostCall } | undefined;
+
+  constructor(exchange: LiveExchange, ask: Ask) {
+    this.#exchange = exchange;
+    this.#ask = ask;
+  }
+
+  /** Called after each transition of the Exchange. */
+  update(snapshot: AnyMachineSnapshot): void {
+    const { ledger } = this.#exchange.chart;
+    const isWaiting = snapshot.hasTag('awaitingApproval');
+    if (isWaiting && this.#asking && pendingApproval(ledger, this.#asking.toolCallId)) return;
+    this.close();
+    const next = isWaiting && ledger.round.approvals.find(isPending);
+    if (!next) return;
+    const request = copied(requestOf(next));
+    const hostCall = consult(this.#exchange, 'onApproval', (call) => this.#answer(request, call));
+    this.#asking = { toolCallId: request.toolCallId, hostCall };
+  }
+
+  close(): void {
+    this.#asking?.hostCall.stop();
+    this.#asking = undefined;
+  }
+
+  async #answer(request: ApprovalRequest, hostCall: HostCall): Promise<ExchangeChartEvent> {
+    const { toolCallId } = request;
+    const answer = await this.#ask.call(undefined, request, hostCall.options(this.#exchange.hostContext));
+    // Approval fails closed: only `true` is a yes.
+    const verdict = typeof answer === 'object' && answer !== null ? answer : { approved: answer === true };
+    return decisionEvent(readDecision('What onApproval returned', { ...verdict, toolCallId }));
+  }
+}

@@ -1,0 +1,31 @@
+import type { AnyActorScope, AnyMachineSnapshot, AnyStateMachine, Snapshot } from 'xstate';
+import { conversationMachine } from '../../machines/conversation.ts';
+import { copied, copiedResult } from '../to-host.ts';
+import { Machine } from './exchange-logic.ts';
+
+type Persisted = Snapshot<unknown> & Pick<AnyMachineSnapshot, 'context' | 'children'>;
+
+/** The conversation chart as actor logic. Like an Exchange, it is restored from its data and not from a state's name. */
+export class ConversationLogic extends Machine {
+  constructor(implementations: AnyStateMachine['implementations']) {
+    super(conversationMachine.config, implementations);
+  }
+
+  override provide(implementations: Parameters<AnyStateMachine['provide']>[0]): ConversationLogic {
+    return new ConversationLogic(super.provide(implementations).implementations);
+  }
+
+  override getPersistedSnapshot(snapshot: AnyMachineSnapshot, options?: unknown): Snapshot<unknown> {
+    return withOwnContext(super.getPersistedSnapshot(snapshot, options) as Persisted);
+  }
+
+  override restoreSnapshot(snapshot: Snapshot<unknown>, scope: AnyActorScope): AnyMachineSnapshot {
+    const saved = withOwnContext(snapshot as Persisted);
+    return super.restoreSnapshot({ ...saved, value: saved.children.exchange ? 'exchanging' : 'idle' } as never, scope);
+  }
+}
+
+function withOwnContext(snapshot: Persisted): Persisted {
+  const { result, ...context } = snapshot.context;
+  return { ...snapshot, context: { ...copied(context), result: result && copiedResult(result) } };
+}

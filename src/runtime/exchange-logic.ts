@@ -1,0 +1,110 @@
+import {
+  type AnyActorRef,
+  type AnyActorScope,
+  type AnyEventObject,
+  type AnyMachineSnapshot,
+  type AnyStateMachine,
+  type Snapshot,
+  StateMachine,
+} from 'xstate';
+import type { ExchangeContext } from '../../machines/exchange/context.ts';
+import { exchangeMachine } from '../../machines/exchange.ts';
+import { isAwaitedInSnapshot, isDoneEventQueued, parentOf } from '../xstate-internals.ts';
+import { attach, attachmentOf } from './attachment.ts';
+import type { AgentConfig } from './config.ts';
+import { actors } from './effects.ts';
+import { LiveExchange } from './live-exchange.ts';
+import { type PersistedExchange, persisted, restoredContext } from './snapshot.ts';
+import { requestFrom } from './start-request.ts';
+
+type Implementations = AnyStateMachine['implementations'];
+
+/** XState's machine class, without its fourteen type parameters. */
+export const Machine = StateMachine as unknown as new (
+  config: AnyStateMachine['config'],
+  implementations: Implementations,
+) => AnyStateMachine;
+
+/** On the last snapshot of a host's child: says whether the host has yet to take the done event. */
+const IS_UNHEARD = Symbol('isUnheard');
+
+/**
+ * The Exchange chart as actor logic. XState makes every transition. This adds the two things that a chart cannot say:
+ * each actor gets a `LiveExchange` for as long as it runs, and is persisted as its ledger.
+ */
+export class ExchangeLogic extends Machine {
+  /** The agent behind an actor that has no start request. */
+  readonly agentConfig: AgentConfig | undefined;
+
+  constructor(
+    agentConfig?: AgentConfig,
+    implementations: Implementations = { ...exchangeMachine.implementations, actors },
+  ) {
+    super(exchangeMachine.config, implementations);
+    this.agentConfig = agentConfig;
+  }
+
+  override provide(implementations: Parameters<AnyStateMachine['provide']>[0]): ExchangeLogic {
+    return new ExchangeLogic(this.agentConfig, super.provide(implementations).implementations);
+  }
+
+  /** Children are not started: a new actor has none, and those of an actor that is started again are stale. */
+  override start(snapshot: AnyMachineSnapshot, scope?: AnyActorScope): void {
+    if (snapshot.status !== 'active' || !scope) return;
+    const attachment = attach(scope.self);
+    const request = attachment.request ?? requestFrom(this.agentConfig as AgentConfig, snapshot.context);
+    attachment.live = new LiveExchange(scope.self, request);
+    attachment.live.open();
+  }
+
+  override transition(snapshot: AnyMachineSnapshot, event: AnyEventObject, scope: AnyActorScope): AnyMachineSnapshot {
+    const live = attachmentOf(scope.self)?.live;
+    if (!live) return super.transition(snapshot, event, scope);
+    if (event.type === 'xstate.stop') live.abandon();
+    else scope.defer(live.publish);
+    try {
+      // React's StrictMode stops an actor and starts it again from where it stood, which is a restore by another road.
+      const isRestarted = event.type === 'opened' && snapshot.value !== 'opening';
+      const from = isRestarted ? this.restoreSnapshot(this.getPersistedSnapshot(snapshot), scope) : snapshot;
+      const next = super.transition(from, event, scope);
+      if (next.status === 'error') live.abandon({ cause: next.error });
+      if (next.status === 'done') noteUnheard(next, scope.self);
+      return next;
+    } catch (cause) {
+      live.abandon({ cause });
+      throw cause;
+    }
+  }
+
+  /** XState tells a parent of its child's end only once. A child that is saved before then must end again. */
+  override getPersistedSnapshot(snapshot: AnyMachineSnapshot): Snapshot<unknown> {
+    const isUnheard = (snapshot as { [IS_UNHEARD]?: () => boolean })[IS_UNHEARD]?.();
+    return persisted(snapshot, isUnheard ? 'active' : snapshot.status);
+  }
+
+  override restoreSnapshot(snapshot: Snapshot<unknown>, scope: AnyActorScope): AnyMachineSnapshot {
+    const { version, output, error } = snapshot as PersistedExchange;
+    const context = restoredContext(snapshot as PersistedExchange);
+    const parent = parentOf(scope.self);
+    const isUnheard = !version && snapshot.status === 'done' && parent && isAwaitedInSnapshot(scope.self, parent);
+    const status = isUnheard ? 'active' : snapshot.status;
+    const state = status === 'done' ? { value: finalStateOf(context), output } : { value: 'opening' };
+    return super.restoreSnapshot({ ...state, status, error, context, children: {} } as never, scope);
+  }
+}
+
+function noteUnheard(last: AnyMachineSnapshot, actor: AnyActorRef): void {
+  const parent = parentOf(actor);
+  if (!parent) return;
+  const before = parent.getSnapshot();
+  const isUnheard = (): boolean => parent.getSnapshot() === before || isDoneEventQueued(actor, parent);
+  Object.defineProperty(last, IS_UNHEARD, { value: isUnheard });
+}
+
+function finalStateOf({ ledger: { stopReason } }: ExchangeContext): string {
+  if (stopReason === 'aborted' || stopReason === 'suspended') return stopReason;
+  return stopReason === 'end_turn' ? 'answered' : stopReason === 'error' ? 'failed' : 'stopped';
+}
+
+/** The logic of every Exchange that has a start request. All agents share it, which keeps an agent cheap to make. */
+export const sharedLogic: AnyStateMachine = new ExchangeLogic();

@@ -1,0 +1,268 @@
+import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
+import type { Approver, ExchangeChartEvent, ExchangeContext } from '../../machines/exchange/context.ts';
+import { emptyOutbox, type Letter, OUTBOX, type Outbox } from '../../machines/outbox.ts';
+import { messageOf } from '../history/json.ts';
+import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
+import type { ErrorInfo } from '../ledger/result.ts';
+import { RequestWriter } from '../model/request.ts';
+import { newId } from '../new-id.ts';
+import { ConversationError } from '../store/errors.ts';
+import type { Journal } from '../store/journal.ts';
+import { now } from '../timer.ts';
+import { copiedEvent, frozen } from '../to-host.ts';
+import { Recording } from '../view/recording.ts';
+import { parentOf, sendFrom } from '../xstate-internals.ts';
+import { abandonedEvents } from './abandoned.ts';
+import { ApprovalDesk } from './approval-desk.ts';
+import { CallIds } from './call-ids.ts';
+import type { AgentConfig } from './config.ts';
+import { withOutput } from './consult.ts';
+import type { Instrument } from './instrument.ts';
+import { type EffectBody, interceptorsAbove } from './intercept.ts';
+import type { LlmRun } from './llm-run.ts';
+import type { Opening, StartRequest } from './start-request.ts';
+import type { ToolRun } from './tool-run.ts';
+import { deliver, observe } from './watch.ts';
+
+const NOW: Promise<void> = Promise.resolve();
+
+/**
+ * The runtime of one Exchange, from the start of its actor to its end. It opens the Exchange, carries out the chart's
+ * outbox, and owns all that is not JSON: the journal, the request in flight and the running tools.
+ */
+export class LiveExchange {
+  readonly actor: AnyActorRef;
+  readonly request: StartRequest;
+  readonly config: AgentConfig;
+  exchangeId = '';
+  journal: Journal | undefined;
+  /** What has been shown so far. A sub-agent's events are in its outermost parent's. */
+  recording: Recording | undefined;
+  llmRun: LlmRun | undefined;
+  /** By the id of each one's ToolExecution. */
+  readonly toolRuns: (ToolRun | undefined)[] = [];
+  /** How many exclusive calls have timed out and not yet really ended. */
+  stragglers = 0;
+  /** The Exchange could not be opened. */
+  isRefused = false;
+  /** What was last thrown, for `ExchangeError.cause`, since the chart holds only JSON. */
+  thrown: { code: string; cause: unknown } | undefined;
+  readonly #outbox: Outbox = emptyOutbox();
+  #isOver = false;
+  #instrument: Instrument | undefined;
+  #desk: ApprovalDesk | undefined;
+  #writer: RequestWriter | undefined;
+  #prefix: AgentConfig['prefix'];
+  #callIds: CallIds | undefined;
+  #hostContext: { value: unknown } | undefined;
+  #checked: ToolRun[] = [];
+  /** When the Exchange began, on the clock that only runs forward. */
+  #beganAt = 0;
+  #stopAttending: (() => void) | undefined;
+
+  constructor(actor: AnyActorRef, request: StartRequest) {
+    const { config, onApproval } = request;
+    this.actor = actor;
+    this.request = request;
+    this.config = config;
+    this.#prefix = config.prefix;
+    (actor as { [OUTBOX]?: Outbox })[OUTBOX] = this.#outbox;
+    if (typeof onApproval === 'function') this.#desk = new ApprovalDesk(this, onApproval);
+    if (config.instrument) observe((make) => (this.#instrument = make()), config.instrument);
+  }
+
+  get chart(): ExchangeContext {
+    return this.actor.getSnapshot().context;
+  }
+
+  get writer(): RequestWriter {
+    this.#writer ??= new RequestWriter(this.config.request, this.#prefix);
+    return this.#writer;
+  }
+
+  /** One set serves an Exchange and all the sub-agents below it. */
+  get callIds(): CallIds {
+    this.#callIds ??= this.request.parent?.exchange.callIds ?? new CallIds(this.chart.ledger.callIds);
+    return this.#callIds;
+  }
+
+  /** The host's value. Throws if the function that gives it does. */
+  get hostContext(): unknown {
+    this.#hostContext ??= { value: this.request.context ?? this.config.contextFor(this.chart.scope) };
+    return this.#hostContext.value;
+  }
+
+  get elapsedMs(): number {
+    return Math.round(now() - this.#beganAt);
+  }
+
+  open(): void {
+    const { opening, open } = this.request;
+    if (!open && (opening.ledger.phase !== 'accepted' || opening.output !== undefined)) {
+      this.#begin(opening);
+      return;
+    }
+    // A tick later, so that the host can attach its listeners, and an actor that is stopped at once does nothing.
+    NOW.then(async () => this.#isOver || this.#begin(await withOutput(this.config, (await open?.()) ?? opening))).catch(
+      (error: unknown) => this.#refuse(error),
+    );
+  }
+
+  #begin({ prefix, journal, past, ...opened }: Opening): void {
+    if (this.#isOver) return;
+    const { ledger } = opened;
+    this.exchangeId = ledger.exchangeId;
+    this.journal = journal;
+    this.#prefix = prefix ?? this.#prefix;
+    this.#beganAt = now() - (opened.resumed ? Math.max(0, Date.now() - ledger.startedAt) : 0);
+    if (!this.request.parent) this.recording = new Recording(past ?? ledger);
+    this.#stopAttending = journal?.attend(() => {
+      if (journal.failure === 'stopped') this.send({ type: 'abort' });
+      else if (journal.failure) this.#failStore(journal.failure);
+    });
+    this.send({ type: 'opened', ...opened, settings: this.config.settings, approver: approverOf(this.request) });
+  }
+
+  #refuse(cause: unknown): void {
+    const { opening } = this.request;
+    const code = cause instanceof ConversationError ? cause.code : 'invalid_input';
+    const error = this.keepCause({ code, message: messageOf(cause) }, cause);
+    const exchangeId = opening.ledger.exchangeId || (opening.conversationId === null ? `ex_${newId()}` : '');
+    this.isRefused = true;
+    this.#begin({ ...opening, ledger: { ...opening.ledger, exchangeId, stopReason: 'error', error } });
+  }
+
+  send(event: ExchangeChartEvent): void {
+    if (!this.#isOver) this.actor.send(event);
+  }
+
+  /** Carries out what the actions of a transition listed. XState calls it once the new snapshot is in place. */
+  readonly publish: () => void = this.#publish.bind(this);
+
+  #publish(): void {
+    const { actor, journal, request } = this;
+    const outbox = this.#outbox;
+    const { facts, events, letters } = outbox;
+    const snapshot: AnyMachineSnapshot = actor.getSnapshot();
+    if (facts.length > 0) {
+      outbox.facts = [];
+      journal?.write(facts);
+      request.observer?.hear(facts);
+    }
+    if (events.length > 0) {
+      outbox.events = [];
+      for (const event of events) this.announce(event);
+    }
+    if (letters.length > 0) outbox.letters = [];
+    for (const letter of letters) this.#post(letter, snapshot);
+    this.#desk?.update(snapshot);
+    request.parent?.update(snapshot);
+    if (snapshot.status === 'done') this.#end([{ type: 'exchange_end', result: snapshot.output }]);
+  }
+
+  #post({ to, event }: Letter, { children }: AnyMachineSnapshot): void {
+    const { actor, request } = this;
+    const parent = parentOf(actor);
+    if (to === 'store') this.#flush();
+    else if (to !== 'parent') sendFrom(actor, children[to], event);
+    else if (request.parent) request.parent.ask(event);
+    else if (parent) sendFrom(actor, parent, copiedEvent(event));
+  }
+
+  #flush(): void {
+    const { journal } = this;
+    // A sub-agent's facts are in its parent's log, and its parent waits for them.
+    if (!journal || this.request.parent) this.send({ type: 'flushed' });
+    else
+      journal.whenDurable(() =>
+        typeof journal.failure === 'object' ? this.#failStore(journal.failure) : this.send({ type: 'flushed' }),
+      );
+  }
+
+  /** The actor was stopped, or its chart threw. No action runs then, so this ends all that was open. */
+  abandon(thrown?: { cause: unknown }): void {
+    if (this.#isOver) return;
+    const snapshot: AnyMachineSnapshot = this.actor.getSnapshot();
+    const error = thrown && this.faultOf('The chart', thrown.cause);
+    if (!this.exchangeId) this.exchangeId = this.request.opening.ledger.exchangeId;
+    this.#end(abandonedEvents(snapshot, this.llmRun?.record(), error));
+  }
+
+  #end(events: EventBody[]): void {
+    this.#isOver = true;
+    this.#stopAttending?.();
+    this.#desk?.close();
+    this.llmRun?.dispose();
+    for (const run of this.toolRuns) run?.stop();
+    this.#writer = this.#callIds = undefined;
+    // A host that saves itself on `exchange_end` should by then have had its done event.
+    const isHeld = this.actor.getSnapshot().status === 'done' && parentOf(this.actor) && !this.request.parent;
+    for (const event of events) this.announce(event, Boolean(isHeld));
+  }
+
+  announce(body: EventBody, isHeld = false): void {
+    const event = body as ExchangeEvent;
+    event.exchangeId = this.exchangeId;
+    if (isHeld) queueMicrotask(() => this.emit(event));
+    else this.emit(event);
+  }
+
+  /** With a store, an event is heard only once what it reports is durable. */
+  emit(event: ExchangeEvent): void {
+    const { parent } = this.request;
+    const instrument = this.#instrument;
+    if (parent) event.parentToolCallId = parent.toolCallId;
+    if (instrument) observe((each) => instrument.onEvent(each), copiedEvent(event));
+    if (this.journal) this.journal.whenDurable(() => deliver(this.actor, event));
+    else deliver(this.actor, event);
+  }
+
+  /** Calls that pass their checks in the same tick are started by one transition, and one write. */
+  passed(run: ToolRun): void {
+    if (this.#checked.push(run) > 1) return;
+    NOW.then(() => {
+      const actorIds = this.#checked.flatMap(({ id, isStopped }) => (isStopped ? [] : id));
+      this.#checked = [];
+      if (actorIds.length > 0) this.send({ type: 'tools.checked', actorIds });
+    });
+  }
+
+  /**
+   * Resolves when an effect may begin: its record is durable, and no interceptor holds it. That is never in the same
+   * tick, so that a listener can still abort it, and never at all if the write fails or an interceptor throws.
+   */
+  clearance(effect: EffectBody): Promise<unknown> {
+    const { journal } = this;
+    const interceptors = interceptorsAbove(this.actor);
+    if (!journal && !interceptors) return NOW;
+    return new Promise<void>((resolve) => {
+      const pending = interceptors && frozen({ ...effect, exchangeId: this.exchangeId });
+      Promise.all(interceptors?.map(async (interceptor) => interceptor(pending as never)) ?? []).then(
+        () => (journal ? journal.whenDurable(() => journal.failure || resolve()) : resolve()),
+        (error: unknown) => this.send({ type: 'fault', error: this.faultOf('An intercept callback', error) }),
+      );
+    });
+  }
+
+  around<T>(effect: EffectBody, run: () => T): T {
+    const instrument = this.#instrument;
+    return instrument ? instrument.around(frozen({ ...effect, exchangeId: this.exchangeId }), run) : run();
+  }
+
+  keepCause(error: ErrorInfo, cause: unknown): ErrorInfo {
+    this.thrown = { code: error.code, cause };
+    return error;
+  }
+
+  faultOf(source: string, thrown: unknown): ErrorInfo {
+    return this.keepCause({ code: 'hook_error', message: `${source} threw: ${messageOf(thrown)}` }, thrown);
+  }
+
+  #failStore({ error, cause }: { error: ErrorInfo; cause: unknown }): void {
+    this.send({ type: 'fault', error: this.keepCause(error, cause) });
+  }
+}
+
+function approverOf({ onApproval }: StartRequest): Approver {
+  return onApproval === 'suspend' ? 'resume' : onApproval === 'refuse' ? 'nobody' : 'host';
+}

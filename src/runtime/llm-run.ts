@@ -1,0 +1,91 @@
+import type { AnyActorRef } from 'xstate';
+import type { ToolUse } from '../history/message.ts';
+import type { LlmCallRecord } from '../ledger/result.ts';
+import { type CallListener, ModelCall } from '../model/call.ts';
+import type { LlmCallInput, LlmCallReport } from '../model/report.ts';
+import type { RequestBody } from '../model/request.ts';
+import type { LiveExchange } from './live-exchange.ts';
+
+/** The effect of one LlmCall: its deltas go to the listeners, and the rest of what happens to its chart. */
+export class LlmRun implements CallListener {
+  readonly #exchange: LiveExchange;
+  readonly #actor: AnyActorRef;
+  readonly #llmCallId: string;
+  readonly #call: ModelCall;
+  readonly #callIds: string[] = [];
+
+  constructor(exchange: LiveExchange, actor: AnyActorRef, input: LlmCallInput) {
+    const { config, exchangeId } = exchange;
+    const { messages: history, container } = exchange.chart.ledger;
+    const { llmCallId, model, purpose, messageCount } = input;
+    const { stallTimeoutMs } = config;
+    const { maxDelayMs } = config.settings.retry;
+    this.#exchange = exchange;
+    this.#actor = actor;
+    this.#llmCallId = llmCallId;
+    const ask = { llmCallId, model, purpose, messageCount, exchangeId, history, container, stallTimeoutMs, maxDelayMs };
+    this.#call = new ModelCall(config.client, exchange.writer, ask, this);
+  }
+
+  cancel(): void {
+    this.#call.cancel();
+  }
+
+  dispose(): void {
+    this.#call.dispose();
+  }
+
+  record(): LlmCallRecord {
+    return this.#call.record('aborted');
+  }
+
+  clearance(request: RequestBody): Promise<unknown> {
+    return this.#exchange.clearance({ type: 'llm_call', llmCallId: this.#llmCallId, request });
+  }
+
+  around<T>(run: () => T, request: RequestBody): T {
+    return this.#exchange.around({ type: 'llm_call', llmCallId: this.#llmCallId, request }, run);
+  }
+
+  uniqueId(wanted: string): string {
+    const id = this.#exchange.callIds.take(wanted);
+    this.#callIds.push(id);
+    return id;
+  }
+
+  opened(): void {
+    this.#actor.send({ type: 'stream.opened' });
+  }
+
+  text(text: string): void {
+    const exchange = this.#exchange;
+    exchange.emit({ type: 'text_delta', exchangeId: exchange.exchangeId, llmCallId: this.#llmCallId, text });
+  }
+
+  thinking(text: string): void {
+    const exchange = this.#exchange;
+    exchange.emit({ type: 'thinking_delta', exchangeId: exchange.exchangeId, llmCallId: this.#llmCallId, text });
+  }
+
+  toolInput({ id: toolCallId, name }: ToolUse, text: string): void {
+    const { exchangeId } = this.#exchange;
+    this.#exchange.emit({ type: 'tool_input_delta', exchangeId, llmCallId: this.#llmCallId, toolCallId, name, text });
+  }
+
+  leadingCall(call: ToolUse, index: number): boolean {
+    if (!this.#exchange.config.tools.get(call.name)?.readOnly) return false;
+    this.#actor.send({ type: 'stream.toolCall', index, call });
+    return true;
+  }
+
+  ended(report: LlmCallReport, cause: unknown): void {
+    const exchange = this.#exchange;
+    exchange.llmRun = undefined;
+    if (report.failure) exchange.keepCause(report.failure.error, cause);
+    this.#actor.send({ type: report.call.outcome === 'completed' ? 'stream.completed' : 'stream.failed', report });
+    const { calls } = exchange.chart.ledger.round;
+    if (calls.length === this.#callIds.length) return;
+    const kept = new Set(calls.map(({ id }) => id));
+    for (const id of this.#callIds) if (!kept.has(id)) exchange.callIds.release(id);
+  }
+}

@@ -1,0 +1,97 @@
+import type { ExchangeContext, ExchangeInput, Opened } from '../../machines/exchange/context.ts';
+import { anything, type Check, checkFields, count, list, oneOf } from '../fields.ts';
+import { adoptHistory } from '../history/adopt.ts';
+import { estimateTokens } from '../history/compaction.ts';
+import { cleanPrompt, EXCHANGE_KINDS, promptProblem } from '../history/input.ts';
+import type { Message } from '../history/message.ts';
+import type { Fact } from '../ledger/fact.ts';
+import { LedgerFold } from '../ledger/fold.ts';
+import type { Prefix } from '../model/request.ts';
+import { newId } from '../new-id.ts';
+import type { Journal } from '../store/journal.ts';
+import type { TranscriptEntry } from '../view/transcript.ts';
+import type { AgentConfig } from './config.ts';
+import type { OnApproval } from './hooks.ts';
+import type { SubAgentCall } from './sub-agent.ts';
+
+/** The state that an Exchange begins in. */
+export interface Opening extends Omit<Opened, 'type' | 'settings' | 'approver'> {
+  prefix?: Prefix;
+  /** The stored transcript so far. */
+  past?: () => TranscriptEntry[];
+  journal?: Journal;
+}
+
+/** How an Exchange is to be run: all that `start`, `resume` or a parent agent gives it and that is not JSON. */
+export interface StartRequest {
+  config: AgentConfig;
+  /** The opening, or what is known of it if `open` has to find out the rest. It is reported if that fails. */
+  opening: Opening;
+  open?(): Promise<Opening>;
+  context?: unknown;
+  onApproval: OnApproval | 'refuse';
+  /** Set for a sub-agent. */
+  parent?: SubAgentCall;
+  /** Is told of the facts of each transition. */
+  observer?: { hear(facts: readonly Fact[]): void };
+}
+
+export type Started = Extract<Fact, { type: 'exchange_started' }>;
+
+export const INPUT_FIELDS: Record<string, Check> = {
+  messages: list,
+  kind: oneOf(EXCHANGE_KINDS),
+  maxTurns: count(0, ' (0 means no limit)'),
+};
+
+const MACHINE_FIELDS = { ...INPUT_FIELDS, prompt: anything, scope: anything };
+
+/** Throws the `TypeError` that `start` and `steer` would, for a host that accepts a prompt now and runs it later. */
+export function checkPrompt(prompt: unknown): void {
+  const problem = promptProblem(prompt);
+  if (problem) throw new TypeError(`The prompt ${problem}.`);
+}
+
+/** The first fact of an Exchange. Throws on a prompt that the API would refuse. */
+export function startedBy(
+  config: AgentConfig,
+  { prompt, kind = 'user', maxTurns = config.maxTurns }: ExchangeInput,
+  exchangeId = `ex_${newId()}`,
+): Started {
+  checkPrompt(prompt);
+  const limit = Number.isFinite(maxTurns) ? maxTurns : 0;
+  return { type: 'exchange_started', exchangeId, kind, content: cleanPrompt(prompt), maxTurns: limit, at: Date.now() };
+}
+
+/** The fact that brings in a host's history, if it has one. Throws on one that the API would refuse. */
+export function imported(config: AgentConfig, history: readonly Message[] | undefined): Fact[] {
+  if (!history?.length) return [];
+  const messages = adoptHistory(history);
+  const contextTokens = config.settings.compactAtTokens > 0 ? estimateTokens(messages) : 0;
+  return [{ type: 'history_imported', messages, contextTokens }];
+}
+
+export function openingOf(facts: readonly Fact[], conversationId: string | null = null): Opening {
+  const fold = new LedgerFold();
+  for (const fact of facts) fold.add(fact);
+  return { ledger: fold.ledger, resumed: false, decisions: [], conversationId };
+}
+
+/** Opens an Exchange that a host's machine invoked. Throws on input that is wrong. */
+export function openFromInput(config: AgentConfig, given: ExchangeContext['input']): Opening {
+  const { carried, ...input } = given ?? ({} as NonNullable<typeof given>);
+  checkFields('The input of agent.machine', given && input, MACHINE_FIELDS);
+  const opening = openingOf([...imported(config, input.messages), startedBy(config, input)]);
+  Object.assign(opening.ledger, carried);
+  return opening;
+}
+
+/** The request of an Exchange that is a machine's child, or a root of the host's: it has only its context to go by. */
+export function requestFrom(config: AgentConfig, { input, ledger, late, output }: ExchangeContext): StartRequest {
+  if (ledger.exchangeId) {
+    // The snapshot is all that is left of the process that saved it, so this Exchange has no store.
+    const opening = { ledger, resumed: true, decisions: [], conversationId: null, late, output };
+    return { config, opening, onApproval: 'wait' };
+  }
+  return { config, opening: openingOf([]), open: async () => openFromInput(config, input), onApproval: 'wait' };
+}

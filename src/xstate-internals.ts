@@ -1,0 +1,43 @@
+import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyStateMachine, StateValue } from 'xstate';
+
+// All that the runtime needs of XState and that XState keeps private. An upgrade of XState is checked against this file.
+
+interface Queued {
+  value: AnyEventObject;
+  next: Queued | null;
+}
+
+interface Internals {
+  _doneEvent?: AnyEventObject;
+  system: { _relay(from: AnyActorRef, to: AnyActorRef, event: AnyEventObject): void };
+  mailbox: { _current: Queued | null };
+  logic: Partial<AnyStateMachine>;
+  options: { snapshot?: { value?: StateValue } };
+}
+
+const internalsOf = (actor: AnyActorRef): Internals => actor as unknown as Internals;
+
+export function parentOf(actor: AnyActorRef): AnyActorRef | undefined {
+  return actor._parent;
+}
+
+/** Like `to.send`, but an inspector is told who sent the event. */
+export function sendFrom(from: AnyActorRef, to: AnyActorRef, event: AnyEventObject): void {
+  internalsOf(from).system._relay(from, to, event);
+}
+
+/** Whether a finished actor's done event waits in its parent's mailbox, behind the event in hand. */
+export function isDoneEventQueued(actor: AnyActorRef, parent: AnyActorRef): boolean {
+  for (let item = internalsOf(parent).mailbox._current?.next; item; item = item.next)
+    if (item.value === internalsOf(actor)._doneEvent) return true;
+  return false;
+}
+
+/** While a parent is being restored: whether the state that it was saved in is one that this child's end would leave. */
+export function isAwaitedInSnapshot(actor: AnyActorRef, parent: AnyActorRef): boolean {
+  const { logic, options } = internalsOf(parent);
+  const value = options.snapshot?.value;
+  const state: AnyMachineSnapshot | undefined = value ? logic.resolveState?.({ value, context: {} }) : undefined;
+  const ways = state?._nodes.flatMap(({ transitions }) => transitions.get(`xstate.done.actor.${actor.id}`) ?? []);
+  return ways?.some(({ target }) => target) ?? false;
+}
