@@ -55,6 +55,7 @@ export const exchangeMachine = setup({
     wait: idleActor<Attempt['backoff']>(),
     reviewAnswer: idleActor(),
     checkProgress: idleActor(),
+    flushStore: idleActor(),
   },
   actions,
   guards: {
@@ -79,6 +80,7 @@ export const exchangeMachine = setup({
       on: {
         opened: [
           { guard: 'isOver', target: 'closing', actions: 'open' },
+          { guard: 'suspendsToolTurn', target: 'running.toolTurn.draining', actions: 'open' },
           { guard: 'wasToldToSuspend', target: 'running.stopping', actions: 'open' },
           { target: 'running', actions: 'open' },
         ],
@@ -227,14 +229,14 @@ export const exchangeMachine = setup({
               always: [
                 ...SCHEDULING,
                 { guard: 'onlyApprovalsRemain', target: 'awaitingApproval' },
-                { guard: not('awaitsApproval'), target: 'executing' },
+                { guard: 'isAllDecided', target: 'executing' },
               ],
             },
             awaitingApproval: {
               description: 'Nothing runs until a call gets its decision.',
               tags: 'awaitingApproval',
               always: [
-                { guard: not('onlyApprovalsRemain'), target: 'executing' },
+                { guard: 'canGoOn', target: 'executing' },
                 { guard: 'suspendsForApproval', target: 'draining' },
                 { guard: 'hasNoApprover', target: 'interrupting', actions: 'failForApproval' },
               ],
@@ -318,7 +320,7 @@ export const exchangeMachine = setup({
     closing: {
       description: 'Waits until the store has the last record.',
       tags: 'busy',
-      entry: 'flushStore',
+      invoke: { id: 'flush', src: 'flushStore' },
       on: {
         steer: { actions: 'keepUndelivered' },
         fault: { target: 'failed', actions: 'failToClose' },

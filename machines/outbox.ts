@@ -8,10 +8,9 @@ import type { ToolExecutionEvent } from './tool-execution.ts';
 /** What the machine that invoked an Exchange receives when a call needs approval. */
 export type ApprovalRequestEvent = { type: 'approval_request'; exchangeId: string } & ApprovalRequest;
 
-/** An event for the Exchange's parent, for its store, or for the child with this id. */
+/** An event for the Exchange's parent, or for the child with this id. */
 export type Letter =
   | { to: 'parent'; event: ApprovalRequestEvent }
-  | { to: 'store'; event: { type: 'flush' } }
   | { to: 'llmCall'; event: LlmCallEvent }
   | { to: number; event: ToolExecutionEvent };
 

@@ -1,6 +1,5 @@
-import { type AnyActorRef, stopChild } from 'xstate';
+import { stopChild } from 'xstate';
 import type { Limit } from '../../src/ledger/result.ts';
-import { outboxOf } from '../outbox.ts';
 import * as approvals from './approvals.ts';
 import * as assistant from './assistant-turn.ts';
 import type { ExchangeChartEvent, ExchangeContext } from './context.ts';
@@ -17,8 +16,6 @@ export const actions = {
   abort: action(lifecycle.abort),
   fail: action(lifecycle.fail),
   stop: action(lifecycle.stop),
-  flushStore: ({ self }: { self: AnyActorRef }): void =>
-    void outboxOf(self).letters.push({ to: 'store', event: { type: 'flush' } }),
   failToClose: action(lifecycle.failToClose),
   releaseChild: stopChild<ExchangeContext, ExchangeChartEvent, undefined, ExchangeChartEvent>(({ event }) =>
     'actorId' in event ? event.actorId : '',

@@ -4,6 +4,7 @@ import * as assistant from './assistant-turn.ts';
 import type { ExchangeChartEvent, ExchangeContext } from './context.ts';
 import { isLeadingReadOnly } from './early-calls.ts';
 import { dueNudge, hasPrompt, hasSteering } from './input-turns.ts';
+import { wasToldToSuspend } from './lifecycle.ts';
 import { canAdmitCall, isCutOff, nextCall } from './slots.ts';
 import { isRoundOver } from './tool-turn.ts';
 
@@ -14,7 +15,9 @@ type Guard = (args: { context: ExchangeContext; event: ExchangeChartEvent }) => 
 /** Every question that the Exchange asks. Each reads JSON only: no clock, no randomness, no host code. */
 export const guards = {
   isOver: ({ event }) => event.type === 'opened' && event.ledger.stopReason !== null,
-  wasToldToSuspend: ({ context }) => context.held.some(({ type }) => type === 'suspend'),
+  wasToldToSuspend: ({ context }) => wasToldToSuspend(context),
+  suspendsToolTurn: ({ context, event }) =>
+    wasToldToSuspend(context) && event.type === 'opened' && event.ledger.phase === 'tools',
   isHalted: ({ context }) => isHalting(context.ledger),
   hasUserPrompt: ({ context: { ledger } }) => hasPrompt(ledger) && ledger.kind === 'user',
   hasOtherPrompt: ({ context }) => hasPrompt(context.ledger),
@@ -35,6 +38,8 @@ export const guards = {
   canAdmitCall: ({ context }) => canAdmitCall(context),
   awaitsApproval: ({ context }) => awaitsApproval(context),
   onlyApprovalsRemain: ({ context }) => onlyApprovalsRemain(context),
+  isAllDecided: ({ context }) => !awaitsApproval(context),
+  canGoOn: ({ context }) => !onlyApprovalsRemain(context),
   suspendsForApproval: ({ context }) => context.approver === 'resume',
   hasNoApprover: ({ context }) => context.approver === 'nobody',
   isRoundOver: ({ context }) => isRoundOver(context),

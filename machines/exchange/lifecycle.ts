@@ -12,6 +12,10 @@ export function holdUntilOpen({ context }: Step, event: HostEvent): void {
   context.held = [...context.held, event];
 }
 
+export function wasToldToSuspend({ held }: ExchangeContext): boolean {
+  return held.some(({ type }) => type === 'suspend');
+}
+
 export function open(step: Step, opened: Opened): void {
   const { context } = step;
   const { held } = context;

@@ -114,6 +114,7 @@ export function answerStoppedCalls(step: Step): void {
 
 /** A suspension leaves the calls that have no result for `resume`. */
 export function parkCalls(step: Step): void {
+  answerCutOffCalls(step);
   const { calls, states } = step.context.ledger.round;
   const open = calls.filter((_, index) => typeof states[index] === 'string');
   for (const call of open) step.announce(unansweredEnd(call, 'suspended'));

@@ -72,4 +72,5 @@ export const actors: AnyStateMachine['implementations']['actors'] = {
   ),
   reviewAnswer: asking('beforeFinish', reviewAnswer),
   checkProgress: asking('stopWhen', checkProgress),
+  flushStore: fromCallback(({ self }) => exchangeAbove(self).flush()),
 };

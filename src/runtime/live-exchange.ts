@@ -163,13 +163,13 @@ export class LiveExchange {
   #post({ to, event }: Letter, { children }: AnyMachineSnapshot): void {
     const { actor, request } = this;
     const parent = parentOf(actor);
-    if (to === 'store') this.#flush();
-    else if (to !== 'parent') sendFrom(actor, children[to], event);
+    if (to !== 'parent') sendFrom(actor, children[to], event);
     else if (request.parent) request.parent.ask(event);
     else if (parent) sendFrom(actor, parent, copiedEvent(event));
   }
 
-  #flush(): void {
+  /** Tells the chart once its last fact is durable. */
+  flush(): void {
     const { journal } = this;
     // A sub-agent's facts are in its parent's log, and its parent waits for them.
     if (!journal || this.request.parent) this.send({ type: 'flushed' });
