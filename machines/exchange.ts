@@ -1,5 +1,4 @@
 import { and, not, setup } from 'xstate';
-import type { Attempt } from '../src/ledger/ledger.ts';
 import type { ExchangeResult } from '../src/ledger/result.ts';
 import { copiedResult } from '../src/to-host.ts';
 import { idleActor } from './effect.ts';
@@ -52,7 +51,7 @@ export const exchangeMachine = setup({
   actors: {
     llmCall: llmCallMachine,
     toolExecution: toolExecutionMachine,
-    wait: idleActor<Attempt['backoff']>(),
+    wait: idleActor<{ isResumed: boolean }>(),
     reviewAnswer: idleActor(),
     checkProgress: idleActor(),
     flushStore: idleActor(),
@@ -181,7 +180,7 @@ export const exchangeMachine = setup({
               description: 'Waits before the next attempt.',
               tags: 'retrying',
               // An actor, since the timer of an `after` would start afresh when the Exchange is resumed.
-              invoke: { id: 'wait', src: 'wait', input: ({ context }) => context.ledger.attempt.backoff },
+              invoke: { id: 'wait', src: 'wait', input: ({ event }) => ({ isResumed: event.type === 'opened' }) },
               on: { waited: 'preparing' },
             },
             cancelling: {
@@ -195,7 +194,11 @@ export const exchangeMachine = setup({
                 'xstate.done.actor.llmCall': { target: 'cancelled', actions: ['releaseChild', 'keepCancelledCall'] },
               },
             },
-            cancelled: { description: 'The turn ends without its reply.', always: STOPPING },
+            cancelled: {
+              description: 'The turn ends without its reply, once the calls that began early have.',
+              tags: 'stopping',
+              always: { guard: 'haveCallsEnded', target: STOPPING },
+            },
             done: { description: 'The turn has its reply, or has given up.', type: 'final' },
           },
         },

@@ -13,4 +13,9 @@ export class ExchangeError extends Error {
     // Not enumerable, so that logging the error does not print the conversation.
     Object.defineProperty(this, 'result', { value: result });
   }
+
+  /** By name, so that it also holds for one that another copy of the package threw. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return (value as Error | undefined)?.name === 'ExchangeError';
+  }
 }

@@ -12,7 +12,7 @@ export function readArguments<const Given extends Options>(
   required: { [Name in keyof Given]?: string } = {},
 ): { values: Values<Given>; operand: string | undefined } {
   try {
-    const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+    const { values, positionals } = parseArgs({ args, options, allowPositionals: true, allowNegative: true });
     const blank = Object.entries(values).find(([, value]) => typeof value === 'string' && !value.trim());
     if (blank) throw new Error(`--${blank[0]} is blank. Give it a value.`);
     const missing = Object.entries(required).find(([name]) => !(name in values));

@@ -46,7 +46,7 @@ Options:
   --max-turns <n>      Allow n assistant turns per Exchange (0: no limit)
   --store <file>       Keep the conversation in this SQLite file (needs libsql)
   --conversation <id>  The stored conversation to continue or begin
-  --adopt              Move that conversation to this agent's system and tools
+  --no-adopt           Keep that conversation's own system and tools
   --resume             Finish that conversation's unfinished Exchange
   --json-stream        Speak JSON lines on stdin and stdout
   --inspect            Serve the inspector on loopback, until Ctrl-C

@@ -19,8 +19,8 @@ export interface RunOptions {
   maxTurns: number | undefined;
   store: string | undefined;
   conversationId: string | undefined;
-  /** Whether that conversation moves to this agent's system and tools. */
-  adopt: boolean;
+  /** `false` keeps that conversation's own system and tools. */
+  adopt: boolean | undefined;
   /** The conversation whose unfinished Exchange is to be finished. */
   resume: string | undefined;
   isJsonStream: boolean;
@@ -31,9 +31,10 @@ export function readRunOptions(args: string[]): RunOptions {
   const { values, operand: prompt } = readArguments(args, FLAGS, {
     agent: 'Name the module that exports your agent, as in --agent ./agent.ts.',
   });
-  const { store, conversation, adopt = false, resume, 'json-stream': isJsonStream = false } = values;
+  const { store, conversation, adopt, resume, 'json-stream': isJsonStream = false } = values;
   const maxTurns = wholeNumber('--max-turns', values['max-turns']);
-  if (adopt && conversation === undefined) throw usageError('--adopt needs --conversation <id>.');
+  const adoptFlag = adopt ? '--adopt' : '--no-adopt';
+  if (adopt !== undefined && conversation === undefined) throw usageError(`${adoptFlag} needs --conversation <id>.`);
   if (resume && conversation === undefined) throw usageError('--resume needs --conversation <id>.');
   if (prompt !== undefined && isJsonStream) throw usageError('--json-stream takes no prompt. Send a "message" line.');
   if (prompt !== undefined && resume) throw usageError('--resume takes no prompt. To add one, leave out --resume.');

@@ -2,7 +2,6 @@ import { type AnyActorRef, type AnyStateMachine, type EventObject, fromCallback 
 import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
 import { llmCallMachine } from '../../machines/llm-call.ts';
 import { toolExecutionMachine } from '../../machines/tool-execution.ts';
-import type { Attempt } from '../ledger/ledger.ts';
 import { after } from '../timer.ts';
 import { parentOf } from '../xstate-internals.ts';
 import { attachmentOf } from './attachment.ts';
@@ -66,10 +65,12 @@ function asking(source: string, ask: (exchange: LiveExchange, hostCall: HostCall
 export const actors: AnyStateMachine['implementations']['actors'] = {
   llmCall,
   toolExecution,
-  // The time of day says how much of a wait is left after a restart. It may have been reset, so it cannot add to it.
-  wait: fromCallback<EventObject, NonNullable<Attempt['backoff']>>(({ input: { delayMs, until }, sendBack }) =>
-    after(Math.min(delayMs, until - Date.now()), () => sendBack({ type: 'waited' })),
-  ),
+  wait: fromCallback<EventObject, { isResumed: boolean }>(({ self, input, sendBack }) => {
+    const { delayMs = 0, until = 0 } = exchangeAbove(self).chart.ledger.attempt.backoff ?? {};
+    // Only the time of day can say how much is left after a restart. It may have been set back, so it cannot add to it.
+    const leftMs = input.isResumed ? Math.min(delayMs, until - Date.now()) : delayMs;
+    return after(leftMs, () => sendBack({ type: 'waited' }));
+  }),
   reviewAnswer: asking('beforeFinish', reviewAnswer),
   checkProgress: asking('stopWhen', checkProgress),
   flushStore: fromCallback(({ self }) => exchangeAbove(self).flush()),

@@ -149,11 +149,13 @@ export class LiveExchange {
       journal?.write(facts);
       request.observer?.hear(facts);
     }
+    if (letters.length > 0) outbox.letters = [];
+    // A listener may answer a sub-agent's request at once, through the parent, which must know of it by then.
+    if (request.parent) for (const { to, event } of letters) if (to === 'parent') request.parent.ask(event);
     if (events.length > 0) {
       outbox.events = [];
       for (const event of events) this.announce(event);
     }
-    if (letters.length > 0) outbox.letters = [];
     for (const letter of letters) this.#post(letter, snapshot);
     this.#desk?.update(snapshot);
     request.parent?.update(snapshot);
@@ -163,9 +165,9 @@ export class LiveExchange {
   #post({ to, event }: Letter, { children }: AnyMachineSnapshot): void {
     const { actor, request } = this;
     const parent = parentOf(actor);
-    if (to !== 'parent') sendFrom(actor, children[to], event);
-    else if (request.parent) request.parent.ask(event);
-    else if (parent) sendFrom(actor, parent, copiedEvent(event));
+    const child: AnyActorRef | undefined = children[to];
+    if (child?.getSnapshot().status === 'active') sendFrom(actor, child, event);
+    else if (to === 'parent' && parent && !request.parent) sendFrom(actor, parent, copiedEvent(event));
   }
 
   /** Tells the chart once its last fact is durable. */

@@ -36,7 +36,7 @@ export function persisted(snapshot: AnyMachineSnapshot, status: Snapshot<unknown
   return {
     version: VERSION,
     status,
-    value,
+    value: copied(value),
     context: { ...kept, output },
     children: {},
     output: status === 'done' ? copiedResult(snapshot.output) : undefined,

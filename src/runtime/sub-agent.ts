@@ -57,11 +57,12 @@ export class SubAgentCall {
   }
 
   decide(decision: Decision): void {
-    this.#actor.send(decisionEvent(decision));
+    // A tick later, because XState objects to actors that are spawned from inside an action.
+    queueMicrotask(() => this.isRunning && this.#actor.send(decisionEvent(decision)));
   }
 
   suspend(): void {
-    this.#actor.send({ type: 'suspend' });
+    if (this.isRunning) this.#actor.send({ type: 'suspend' });
   }
 
   abort(): void {
@@ -127,6 +128,7 @@ export class SubAgentCall {
       const detail = error?.message ?? (text && `It had said: ${text}`);
       reject(new Error(`The sub-agent stopped with ${stopReason}. ${detail}`.trim()));
     }
-    if (stopReason === 'suspended' || this.#run.isInterrupted) this.#run.endWithoutResult();
+    // A tick later, because XState has yet to send the ToolExecution its child's done event.
+    if (stopReason === 'suspended' || this.#run.isInterrupted) queueMicrotask(() => this.#run.endWithoutResult());
   }
 }

@@ -190,12 +190,13 @@ export class ToolRun {
     this.#release();
     this.#hostCall?.stop();
     if (subAgent) subAgent.abort();
-    else if (this.#stage !== 'checking')
+    else if (this.#stage !== 'checking' && this.actor.getSnapshot().status === 'active')
       this.actor.send({ type: 'stopped', output: mayHaveRun ? null : answeredByLoop(call, 'not_run') });
   }
 
   /** The sub-agent has ended with no answer: it was suspended, or this call was stopped. */
   endWithoutResult(): void {
+    if (this.actor.getSnapshot().status !== 'active') return;
     const output = this.isInterrupted ? null : 'parked';
     this.#hostCall?.finish();
     this.#finish({ type: 'stopped', output });

@@ -21,4 +21,9 @@ export class ConversationError extends Error {
     super(message, options);
     this.code = code;
   }
+
+  /** By name, so that it also holds for one that another copy of the package threw. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return (value as Error | undefined)?.name === 'ConversationError';
+  }
 }

@@ -133,12 +133,12 @@ describe('run', () => {
     expect(api.requests[1].messages).toHaveLength(3);
   });
 
-  test('a conversation keeps its system prompt, until --adopt moves it to the edited one', async () => {
+  test('a conversation moves to the edited system prompt, unless --no-adopt keeps its own', async () => {
     const { run, api, options } = await project(['One', 'Two', 'Three'], { TEST_SYSTEM: 'Old' });
     await run(...STORED, 'Go').ended;
     options.env.TEST_SYSTEM = 'New';
+    await run(...STORED, '--no-adopt', 'Go').ended;
     await run(...STORED, 'Go').ended;
-    await run(...STORED, '--adopt', 'Go').ended;
     expect(api.requests.map(({ system }) => system[0].text)).toEqual(['Old', 'Old', 'New']);
   });
 

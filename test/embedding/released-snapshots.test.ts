@@ -108,12 +108,6 @@ async function expectRightEnd(sample) {
   await expectContinuable(messages, api);
 }
 
-const hasUnheardEnd = ({ snapshot }) => snapshot.status === 'active' && exchangeIn(snapshot).status === 'done';
-const named = (samples) => samples.map((sample) => [sample.name, sample]);
-
 describe('a snapshot that version 0.1.0 saved ends as it should', () => {
-  it.each(named(SAMPLES.filter((sample) => !hasUnheardEnd(sample))))('%s', (_, sample) => expectRightEnd(sample));
-
-  // XState shows an inspector a finished child before it tells the parent, and a restored parent is not told.
-  it.fails.each(named(SAMPLES.filter(hasUnheardEnd)))('%s', (_, sample) => expectRightEnd(sample));
+  it.each(SAMPLES.map((sample) => [sample.name, sample]))('%s', (_, sample) => expectRightEnd(sample));
 });

@@ -278,7 +278,8 @@ describe('listeners', () => {
   it('leave one listener on a shared signal while Exchanges run, and none after', async () => {
     const release = deferred();
     const { signal } = new AbortController();
-    const script = ({ messages }) => (messages.length < 100 ? Array(20).fill({ tool: 'a' }) : 'Done.');
+    const script = ({ messages }) =>
+      messages.length < 100 ? Array(20).fill({ tool: 'a', input: { n: messages.length } }) : 'Done.';
     const { agent } = scripted(script, {
       tools: [spyTool('a', { run: (_, options) => options.signal && release.promise })],
     });

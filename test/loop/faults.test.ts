@@ -107,8 +107,11 @@ describe('backoff', () => {
   }
 
   it('is a state, and waits as long as the API asks', async () => {
-    expect(await firstDelay({ 'retry-after': '7' })).toBe(7000);
-    expect(await firstDelay({ 'retry-after': '7', 'retry-after-ms': '1500' })).toBe(1500);
+    expect(await firstDelay({ 'retry-after': '7' })).toSatisfy((delay) => delay >= 7000 && delay <= 7125);
+    expect(await firstDelay({ 'retry-after': '7', 'retry-after-ms': '1500' })).toSatisfy(
+      (delay) => delay >= 1500 && delay <= 1625,
+    );
+    expect(await firstDelay({ 'retry-after': '0' })).toSatisfy((delay) => delay >= 375 && delay <= 500);
     expect(await firstDelay({ 'retry-after': new Date(Date.now() + 50_000).toUTCString() })).toBeGreaterThan(30_000);
     expect(await firstDelay({ 'retry-after': 'soon' })).toSatisfy((delay) => delay >= 375 && delay <= 500);
   });

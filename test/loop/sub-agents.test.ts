@@ -81,7 +81,7 @@ describe('a sub-agent', () => {
       const pay = spyTool('pay', { needsApproval: true });
       return { pay, ...nest([[{ tool: 'pay', id: 'p', input: { amount: 5 } }], 'Paid.'], { tools: [pay] }) };
     };
-    const request = { toolCallId: 'p', name: 'pay', input: { amount: 5 } };
+    const request = { toolCallId: 'p', name: 'pay', input: { amount: 5 }, rawInput: { amount: 5 } };
 
     it('shows the host its own tool and input', async () => {
       const { agent, pay } = gated();

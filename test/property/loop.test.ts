@@ -3,7 +3,8 @@ import { getEventListeners } from 'node:events';
 import { createAgent } from 'turnchart';
 import { fakeApi } from 'turnchart/testing';
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
-import { collect, expectContinuable, MODEL, settled, tick } from '../support/agent.ts';
+import { collect, expectContinuable, MODEL, tick } from '../support/agent.ts';
+import { runClockUntil, useFakeClock } from './clock.ts';
 import { meddle, randomApprover, randomOptions, randomTools } from './host.ts';
 import { checkEvents, checkResult, checkSteering } from './invariants.ts';
 import { randomModel } from './model.ts';
@@ -13,21 +14,8 @@ import { randomOf } from './random.ts';
 const CASES = Number(process.env.CASES ?? 500);
 const FIRST_SEED = Number(process.env.SEED ?? 0);
 
-beforeEach(() => vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date'] }));
+beforeEach(useFakeClock);
 afterEach(() => vi.useRealTimers());
-
-async function runClockUntil(promise) {
-  let isSettled = false;
-  const result = settled(promise).finally(() => {
-    isSettled = true;
-  });
-  for (let steps = 0; !isSettled; steps++) {
-    assert(steps < 2000, 'the Exchange never settled');
-    await tick();
-    if (!isSettled) vi.advanceTimersToNextTimer();
-  }
-  return result;
-}
 
 async function runCase(seed) {
   const random = randomOf(seed);

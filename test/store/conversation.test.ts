@@ -85,15 +85,15 @@ describe('a stored conversation', () => {
     });
   });
 
-  test('keeps the system prompt and tools it began with, until it is told to adopt new ones', async () => {
+  test('goes on under the system prompt and tools of the agent that continues it, unless told not to adopt them', async () => {
     const first = [{ thinking: 'Hm.' }, 'One.'];
     const { agent, api } = stored([first, 'Two.', 'Three.', 'Four.'], { system: 'Old', tools: [spyTool('old')] });
     await agent.run('1', c);
     const deployed = agent.with({ system: 'New', tools: [spyTool('new')] });
-    await deployed.run('2', c);
+    await deployed.run('2', { ...c, adopt: false });
     expectOnePrefix(api.requests);
-    await deployed.run('3', { ...c, adopt: true });
-    await agent.run('4', c);
+    await deployed.run('3', c);
+    await agent.run('4', { ...c, adopt: false });
     const sent = api.requests.map(({ tools, system, messages }) => [
       tools[0].name,
       system[0].text,
@@ -232,7 +232,7 @@ describe('an approval', () => {
     await agent.run('Go', c);
     const restarted = agent.with(await asIfKilled(store));
     expect((await restarted.load('c')).pendingApprovals).toEqual([
-      { toolCallId: 'pay', name: 'pay', input: { path: 'pay' } },
+      { toolCallId: 'pay', name: 'pay', input: { path: 'pay' }, rawInput: { path: 'pay' } },
     ]);
     const { messages, usage } = await restarted.resume('c', decide('pay', approved)).result;
     expect([resultsIn(messages)[0].content, usage.outputTokens]).toEqual(['Inner done.', 20]);

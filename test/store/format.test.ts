@@ -29,7 +29,7 @@ test('the stored sample opens, message for message', async () => {
 
 test('the stored sample can be continued', async () => {
   const { agent } = await open(sample(), ['Welcome back.']);
-  const { messages } = await agent.run('Hello again', { conversationId: 'c' });
+  const { messages } = await agent.run('Hello again', { conversationId: 'c', adopt: false });
   expect(messages.slice(0, -2)).toEqual(expected.messages);
 });
 
@@ -47,7 +47,7 @@ const change = (type, fields) => sample().map((record, n) => (n === at(type) ? {
 const renumbered = (records) => records.map((record, n) => ({ ...record, n }));
 
 test.each([
-  ['is from a newer version', change('nudged', { v: 2 }), 'newer_record'],
+  ['is from a newer version', change('nudged', { v: 3 }), 'newer_record'],
   ['has no version', change('nudged', { v: undefined }), 'damaged_record'],
   ['has an unknown type', change('nudged', { type: 'mystery' }), 'damaged_record'],
   ['lacks a field', change('tool_ended', { result: undefined }), 'damaged_record'],
