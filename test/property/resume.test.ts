@@ -18,15 +18,15 @@ afterEach(() => vi.useRealTimers());
 /** Host code must give the same answer whenever it is asked, so its dice are seeded by the question. */
 const diceFor = (seed, question) => randomOf([...question].reduce((sum, c) => (sum * 31 + c.charCodeAt(0)) | 0, seed));
 
-/** An error that a sub-agent passes on names its request, and the fake numbers those as they come. */
-const withoutRequestIds = (value) => JSON.stringify(value).replaceAll(/req_fake_\d+/g, '');
+/** The fake numbers its requests and containers as they come, and a repeated request gets new numbers. */
+const unnumbered = (value) => JSON.stringify(value).replaceAll(/(req|container)_fake(_\d+)?/g, '');
 
 /** A model that decides each step once, and can then be wound back to give the same steps again. */
 function replayable(script) {
   const model = { steps: [], asked: [], at: 0 };
   const api = fakeApi((request) => {
     const { history: _, ...body } = request;
-    model.asked[model.at] = withoutRequestIds(body);
+    model.asked[model.at] = unnumbered(body);
     model.steps[model.at] ??= script(request, model.at);
     return model.steps[model.at++];
   });
@@ -115,7 +115,7 @@ async function runCase(seed) {
     const later = (requests, index) => requests.slice(resumedAt[index]);
     assert.deepEqual(models.map(({ asked }) => asked).map(later), expectedRequests.map(later), where);
     assert.equal(result.stopReason, expected.stopReason, where);
-    assert.equal(withoutRequestIds(result.messages), withoutRequestIds(expected.messages), where);
+    assert.equal(unnumbered(result.messages), unnumbered(expected.messages), where);
   }
 
   for (const length of writes) await resumeFrom(log.slice(0, length), `after a crash at record ${length}`);
