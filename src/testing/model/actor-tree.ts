@@ -7,6 +7,7 @@ import {
   type AnyMachineSnapshot,
   type AnyStateMachine,
   createActor,
+  type ExecutableActionObject,
   type InspectionEvent,
   StateMachine,
 } from 'xstate';
@@ -14,7 +15,7 @@ import {
 /** Far more than any step of the charts takes, so only a loop gets there. */
 const MAX_MICROSTEPS = 1000;
 
-/** An actor as a value. One that is no machine has no snapshot: it is an effect, and the environment plays it. */
+/** An actor as a value. One that is no machine has no snapshot, and the environment plays it. */
 export interface Node<Notes> {
   /** Never started. It is the name by which the charts know this actor. */
   ref: AnyActorRef;
@@ -30,16 +31,16 @@ export type Tree<Notes> = ReadonlyMap<AnyActorRef, Node<Notes>>;
 
 export type Microstep = Extract<InspectionEvent, { type: '@xstate.microstep' }>;
 
-type Action = { type: string; params: unknown };
+type Deferred = { type: string; params: unknown };
 
 /**
  * Advances a tree of machines with their pure `transition`, and carries out the spawns, stops and sends that it returns
- * in the order that XState's actors would. No other action runs, and the tree that it was given does not change.
+ * in the order that XState's actors would. Other actions go to `onAction`. The tree that it was given does not change.
  */
 export abstract class TreeStep<Notes extends object> {
   readonly nodes: Map<AnyActorRef, Node<Partial<Notes>>>;
   readonly microsteps: Microstep[] = [];
-  /** An actor has a mailbox here while it is busy with an event. */
+  /** An actor has a mailbox here while it is busy with an event, or has yet to start. */
   readonly #mailboxes = new Map<AnyActorRef, AnyEventObject[]>();
   readonly #system = {
     get: (id: string) => [...this.nodes.keys()].find((ref) => actorOf(ref).systemId === id),
@@ -54,7 +55,10 @@ export abstract class TreeStep<Notes extends object> {
 
   protected abstract onStart(node: Node<Partial<Notes>>): void;
   protected abstract onReceive(node: Node<Partial<Notes>>, event: AnyEventObject): void;
-  protected abstract onEmit(node: Node<Partial<Notes>>, event: AnyEventObject): void;
+  /** Called in the middle of a transition, as XState would call the action itself. */
+  protected abstract onAction(ref: AnyActorRef, action: ExecutableActionObject): void;
+  /** Called once the new snapshot is in place, and before any child starts or stops. */
+  protected abstract onTransition(node: Node<Partial<Notes>>): void;
   protected abstract onStop(node: Node<Partial<Notes>>): void;
 
   /** Replaces the tree with a fresh one. */
@@ -64,6 +68,14 @@ export abstract class TreeStep<Notes extends object> {
     Object.assign(root.system, { _set() {} });
     this.nodes.clear();
     this.#start(root, '');
+  }
+
+  /** Persists one machine and restores it, by its own logic. Its children are gone. */
+  restore(ref: AnyActorRef): void {
+    const snapshot = this.nodes.get(ref)?.snapshot as AnyMachineSnapshot;
+    const saved = snapshot.machine.getPersistedSnapshot(snapshot);
+    this.#stopChildren(ref);
+    this.#advance(ref, (scope) => snapshot.machine.restoreSnapshot(saved, scope));
   }
 
   send(ref: AnyActorRef | undefined, event: AnyEventObject): void {
@@ -79,7 +91,7 @@ export abstract class TreeStep<Notes extends object> {
   }
 
   #work(ref: AnyActorRef, first: () => void): void {
-    const mailbox: AnyEventObject[] = [];
+    const mailbox = this.#mailboxes.get(ref) ?? [];
     this.#mailboxes.set(ref, mailbox);
     first();
     for (const event of mailbox) this.#receive(ref, event);
@@ -107,21 +119,26 @@ export abstract class TreeStep<Notes extends object> {
   }
 
   #advance(ref: AnyActorRef, transition: (scope: AnyActorScope) => AnyMachineSnapshot): void {
-    const actions: Action[] = [];
-    const actionExecutor = (action: Action): number => actions.push(action);
+    const actions: Deferred[] = [];
+    const actionExecutor = (action: ExecutableActionObject): void => {
+      if (action.type.startsWith('xstate.')) actions.push(action);
+      else this.onAction(ref, action);
+    };
     // The `spawn` of an `assign` comes with no action. It is the one thing that defers, and so marks its place.
     const defer = (): number => actions.push({ type: 'xstate.spawn', params: undefined });
     const scope = { self: ref, id: ref.id, system: this.#system, actionExecutor, defer };
     const snapshot = transition(scope as unknown as AnyActorScope);
     if (snapshot.status === 'error') throw snapshot.error;
     const before = this.nodes.get(ref) as Node<Partial<Notes>>;
-    if (snapshot === before.snapshot && actions.length === 0) return;
-    this.nodes.set(ref, { ...before, snapshot });
+    const node = snapshot === before.snapshot ? before : { ...before, snapshot };
+    this.nodes.set(ref, node);
 
     const isActive = snapshot.status === 'active';
     const children: AnyActorRef[] = isActive ? Object.values(snapshot.children) : [];
     const unborn = children.filter((child) => child && before.snapshot?.children[child.id] !== child);
     const assigned = unborn.filter((child) => !actions.some(({ params }) => Object(params).actorRef === child));
+    for (const child of unborn) this.#mailboxes.set(child, []);
+    this.onTransition(node);
     for (const { type, params } of actions) {
       const { actorRef, to, event, delay } = Object(params);
       if (type === 'xstate.spawnChild' && unborn.includes(actorRef)) this.#start(actorRef, before.path);
@@ -129,7 +146,6 @@ export abstract class TreeStep<Notes extends object> {
         this.#start(assigned.shift() as AnyActorRef, before.path);
       else if (type === 'xstate.stopChild') this.#stop(params as AnyActorRef);
       else if (type === 'xstate.sendTo' && delay === undefined) this.send(to, event);
-      else if (type === 'xstate.emit') this.onEmit(this.nodes.get(ref) ?? before, event);
     }
     if (isActive || !ref._parent) return;
     this.nodes.delete(ref);
@@ -141,6 +157,10 @@ export abstract class TreeStep<Notes extends object> {
     if (!node) return;
     this.onStop(node);
     this.nodes.delete(ref);
+    this.#stopChildren(ref);
+  }
+
+  #stopChildren(ref: AnyActorRef): void {
     for (const child of this.nodes.keys()) if (child._parent === ref) this.#stop(child);
   }
 }

@@ -1,7 +1,7 @@
-import type { Failure, LlmCallInput, LlmCallReport } from '../../../machines/llm-call.ts';
 import { openServerCalls } from '../../history/mend.ts';
-import { type Block, isToolUse, type ToolUse } from '../../history/message.ts';
+import { type Block, blocksOf, isToolUse, type Message, type ToolUse } from '../../history/message.ts';
 import { NO_USAGE } from '../../ledger/usage.ts';
+import type { Failure, LlmCallInput, LlmCallReport } from '../../model/report.ts';
 import type { Bounds } from './bounds.ts';
 import { labelOf, type Move } from './move.ts';
 import type { Actor, Scene } from './world.ts';
@@ -31,6 +31,7 @@ const FAILURES: Record<Bounds['failures'][number], { words: string; isMidStream?
   longWait: { words: 'the API asks for a wait of days', kind: 'transient', retryAfterMs: 3 * 86_400_000 },
   rejected: { words: 'the API rejects the request', kind: 'fatal' },
   tooLong: { words: 'the API finds the prompt too long', kind: 'overflow' },
+  badBlock: { words: 'the API refuses a block of the history', kind: 'fatal' },
   threadLost: { words: 'the API has lost the thread', kind: 'resend' },
   disconnect: { words: 'the connection breaks', kind: 'transient', isMidStream: true },
   stall: { words: 'the stream stalls', kind: 'stall', isMidStream: true },
@@ -41,7 +42,7 @@ export function apiMoves(stream: Actor, scene: Scene, bounds: Bounds): Choice[] 
   const { blocks } = stream.notes;
   const failures = bounds.failures
     .filter((name) => Boolean(FAILURES[name].isMidStream) === Boolean(blocks))
-    .filter((name) => name !== 'threadLost' || scene.plan.request.thread)
+    .filter((name) => name !== 'threadLost' || scene.config.request.thread)
     .map((name) => fail(stream, scene, name));
   if (!blocks) return [respond(stream, scene), ...failures];
   const { purpose } = stream.input as LlmCallInput;
@@ -51,9 +52,9 @@ export function apiMoves(stream: Actor, scene: Scene, bounds: Bounds): Choice[] 
     calls > 0 ? 'tools' : 'answer',
     ...bounds.replies.filter((name) => calls > 0 || name !== 'serverCall'),
   ];
-  if (calls > 0 && scene.plan.settings.compactAtTokens > 0) endings.push('toolsFillContext');
+  if (calls > 0 && scene.config.settings.compactAtTokens > 0) endings.push('toolsFillContext');
   const mayCall = purpose === 'reply' && calls < bounds.calls && scene.context.ledger.turns < bounds.turns;
-  const names = mayCall ? (bounds.tools ?? [...scene.plan.tools.keys()]) : [];
+  const names = mayCall ? (bounds.tools ?? [...scene.config.tools.keys()]) : [];
   return [
     ...endings.map((name) => end(stream, scene, name)),
     ...names.map((name) => call(stream, scene, name, bounds)),
@@ -81,7 +82,7 @@ function respond(stream: Actor, { context }: Scene): Choice {
 }
 
 /** Text follows each call, since a call is known to be whole only when the next block opens. */
-function call(stream: Actor, { plan, context, witness }: Scene, name: string, { inputs }: Bounds): Choice {
+function call(stream: Actor, { config, context, witness }: Scene, name: string, { inputs }: Bounds): Choice {
   const before = stream.notes.blocks ?? [];
   const earlier = before.filter(isToolUse);
   const turn = context.ledger.turns + 1;
@@ -91,7 +92,7 @@ function call(stream: Actor, { plan, context, witness }: Scene, name: string, { 
     move: { type: 'api.call', words: `the model calls ${labelOf(use)}`, blocks: [use, TEXT] },
     make(step) {
       step.note(stream.ref, { blocks: [...before, use, TEXT] });
-      if ([...earlier, use].every((each) => plan.tools.get(each.name)?.readOnly))
+      if ([...earlier, use].every((each) => config.tools.get(each.name)?.readOnly))
         step.answer(stream, { type: 'stream.toolCall', index: earlier.length, call: use });
     },
   };
@@ -110,7 +111,7 @@ function end(stream: Actor, scene: Scene, name: keyof typeof ENDINGS): Choice {
       const report = reportOf(stream, scene, 'completed');
       report.call.stopReason = stop;
       report.blocks = [...report.blocks, ...blocks];
-      if (name === 'toolsFillContext') report.contextTokens = scene.plan.settings.compactAtTokens;
+      if (name === 'toolsFillContext') report.contextTokens = scene.config.settings.compactAtTokens;
       if (report.call.purpose === 'reply' && (name === 'answer' || stop === 'tool_use'))
         step.see(stream.ref, (witness) => ({ ...witness, turns: witness.turns + 1 }));
       step.answer(stream, { type: 'stream.completed', report });
@@ -121,11 +122,22 @@ function end(stream: Actor, scene: Scene, name: keyof typeof ENDINGS): Choice {
 function fail(stream: Actor, scene: Scene, name: keyof typeof FAILURES): Choice {
   const { words, kind, retryAfterMs } = FAILURES[name];
   const failure: Failure = { kind, retryAfterMs, error: { code: name, message: words } };
+  if (name === 'badBlock')
+    failure.complaint = { about: 'content', places: [refusedBlock(scene.context.ledger.messages)] };
   return {
     move: { type: `api.${name}`, words },
     make: (step) =>
       step.answer(stream, { type: 'stream.failed', report: { ...reportOf(stream, scene, 'failed'), failure } }),
   };
+}
+
+/** The end of the last reply, or the prompt if there is no reply. */
+export function refusedBlock(messages: readonly Message[]): [number, number] {
+  const index = Math.max(
+    0,
+    messages.findLastIndex(({ role }) => role === 'assistant'),
+  );
+  return [index, blocksOf(messages[index]?.content).length - 1];
 }
 
 function reportOf(

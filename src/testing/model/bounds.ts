@@ -11,7 +11,16 @@ export const ODD_REPLIES = [
 ] as const;
 
 /** The ways in which a request can fail. */
-export const FAILURES = ['overloaded', 'longWait', 'rejected', 'tooLong', 'threadLost', 'disconnect', 'stall'] as const;
+export const FAILURES = [
+  'overloaded',
+  'longWait',
+  'rejected',
+  'tooLong',
+  'badBlock',
+  'threadLost',
+  'disconnect',
+  'stall',
+] as const;
 
 /** How far the environment goes. Every combination within these is tried. */
 export interface Bounds {

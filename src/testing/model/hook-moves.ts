@@ -1,5 +1,6 @@
 import type { AnyEventObject } from 'xstate';
-import type { ApprovalRequest, ErrorInfo } from '../../ledger/result.ts';
+import { pendingApprovals } from '../../ledger/ledger.ts';
+import type { ErrorInfo } from '../../ledger/result.ts';
 import type { Bounds } from './bounds.ts';
 import { labelOf, type MoveType } from './move.ts';
 import type { Actor, Scene } from './world.ts';
@@ -9,8 +10,11 @@ export const HOOK_THREW: ErrorInfo = { code: 'hook_error', message: 'Host code t
 
 const FAULT = { type: 'fault', error: HOOK_THREW };
 
-export function approverMoves(approver: Actor): Choice[] {
-  const { toolCallId, name } = approver.input as ApprovalRequest;
+/** An `onApproval` function is asked about one request at a time, the oldest first. */
+export function approverMoves(approver: Actor, { context }: Scene): Choice[] {
+  const [request] = pendingApprovals(context.ledger);
+  if (!request || !approver.snapshot?.hasTag('awaitingApproval')) return [];
+  const { toolCallId, name } = request;
   const call = labelOf({ id: toolCallId, name });
   return [
     answer(approver, 'approver.approve', `onApproval approves ${call}`, { type: 'approve', toolCallId }),
@@ -19,7 +23,7 @@ export function approverMoves(approver: Actor): Choice[] {
   ];
 }
 
-export function reviewMoves(review: Actor, { plan }: Scene, { outputs }: Bounds): Choice[] {
+export function reviewMoves(review: Actor, { config }: Scene, { outputs }: Bounds): Choice[] {
   const object = (type: MoveType, words: string, reason: string): Choice =>
     answer(review, type, words, { type: 'reviewed', objection: { reason, text: 'Try again.' } });
   return [
@@ -27,8 +31,8 @@ export function reviewMoves(review: Actor, { plan }: Scene, { outputs }: Bounds)
       const words = `the answer is accepted${output === undefined ? '' : ` as ${JSON.stringify(output)}`}`;
       return answer(review, 'review.accept', words, { type: 'reviewed', output });
     }),
-    ...(plan.output ? [object('review.invalid', 'the answer breaks its schema', 'invalid_output')] : []),
-    ...(plan.hooks.beforeFinish
+    ...(config.output ? [object('review.invalid', 'the answer breaks its schema', 'invalid_output')] : []),
+    ...(config.hooks.beforeFinish
       ? [
           object('review.feedback', 'beforeFinish sends the model back', 'feedback'),
           answer(review, 'review.throw', 'beforeFinish throws', FAULT),

@@ -7,6 +7,7 @@ export const INVARIANTS = {
   validRequest: 'the API would accept every request',
   continuable: 'the history can be continued from every final state',
   approval: 'no gated tool runs unapproved',
+  awaiting: 'the tag awaitingApproval holds exactly while a call waits for a decision',
   atMostOnce: 'an unrepeatable tool never starts twice',
   overlap: 'an exclusive tool runs alone, and no more than maxConcurrentTools run at once',
   abort: 'nothing starts after abort or suspend, and nothing runs on after abort',

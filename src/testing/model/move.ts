@@ -8,7 +8,7 @@ export type MoveType =
   | 'host'
   | `api.${'respond' | 'call' | 'answer' | 'tools' | 'toolsFillContext' | 'summary' | 'noSummary'}`
   | `api.${Bounds['replies'][number] | Bounds['failures'][number]}`
-  | `check.${'pass' | 'ask' | 'deny' | 'throw'}`
+  | `check.${'pass' | 'ask' | 'deny' | 'invalid' | 'throw'}`
   | `tool.${'succeed' | 'fail' | 'timeout' | 'hookThrows' | 'subAgentAsks'}`
   | `approver.${'approve' | 'deny' | 'throw'}`
   | `review.${'accept' | 'invalid' | 'feedback' | 'throw'}`

@@ -1,38 +1,37 @@
-import type { ExchangeInput, Opened } from '../../../machines/exchange/context.ts';
-import { apply } from '../../ledger/apply.ts';
-import { pendingApprovals } from '../../ledger/ledger.ts';
+import type { Opened } from '../../../machines/exchange/context.ts';
+import { withFacts } from '../../ledger/fold.ts';
+import { type Ledger, pendingApprovals } from '../../ledger/ledger.ts';
 import type { Decision } from '../../ledger/result.ts';
-import { openFromInput } from '../../runtime/open.ts';
+import { type Opening, openFromInput, requestFrom } from '../../runtime/start-request.ts';
 import { labelOf, type Move } from './move.ts';
 import { afterHostEvent } from './witness.ts';
-import {
-  type Actor,
-  activeExchanges,
-  type Disk,
-  type Model,
-  rootOf,
-  type Scene,
-  sceneOf,
-  type World,
-} from './world.ts';
+import { type Actor, activeExchanges, type Disk, type Model, rootOf, type Scene, type World } from './world.ts';
 import type { Choice, WorldStep } from './world-step.ts';
 
 export const STORE_FAULT = { type: 'fault', error: { code: 'store_failed', message: 'The disk is full.' } };
 
-/** Opens an Exchange from its input, or from the log if there is one. */
-export function open(step: WorldStep, session: Actor, { ref, plan, witness }: Scene, { approver }: Model): void {
-  const { log, decisions = [] } = step.disk ?? {};
-  const input = step.nodes.get(ref)?.input as ExchangeInput;
-  const fresh = { exchangeId: `ex_${witness.serial}`, startedAt: 0 };
-  const isUnfinished = log?.stopReason === null || log?.stopReason === 'suspended';
-  const past = isUnfinished ? apply(log, { type: 'exchange_resumed' }) : log;
-  const ledger = past ?? { ...openFromInput(plan, input ?? null).ledger, ...fresh };
-  if (step.disk) step.disk = { ...step.disk, log: ledger, decisions: [] };
-  const conversationId = step.disk ? 'conversation' : null;
-  const { settings } = plan;
-  const opened: Opened = { type: 'opened', settings, approver, conversationId, ledger, resumed: !!log, decisions };
-  step.note(session.ref, { isOpen: true });
-  step.answer(session, opened);
+/** Opens an Exchange from the log if there is one, and otherwise from its snapshot or its input. */
+export function open(step: WorldStep, { ref, config, context, witness }: Scene, model: Model): void {
+  const { disk } = step;
+  let { opening } = requestFrom(config, context);
+  if (disk?.log) opening = resumed(disk.log, disk.decisions);
+  else if (!opening.resumed) {
+    opening = openFromInput(config, context.input);
+    Object.assign(opening.ledger, { exchangeId: `ex_${witness.serial}`, startedAt: 0 });
+  }
+  if (disk) step.disk = { ...disk, log: opening.ledger, decisions: [] };
+  const approver = model.approver === 'function' ? 'host' : model.approver;
+  const conversationId = disk ? 'conversation' : null;
+  step.send(ref, { ...opening, type: 'opened', settings: config.settings, approver, conversationId } satisfies Opened);
+}
+
+function resumed(log: Ledger, decisions: Decision[]): Opening {
+  const ledger = isResumable(log) ? withFacts(log, [{ type: 'exchange_resumed' }]) : log;
+  return { ledger, resumed: true, decisions, conversationId: null };
+}
+
+function isResumable({ stopReason }: Ledger): boolean {
+  return stopReason === null || stopReason === 'suspended';
 }
 
 /** What may happen to the process and its disk. */
@@ -56,8 +55,7 @@ export function processMoves({ tree, disk }: World, model: Model): Choice[] {
     const crash = restart('process.crash', 'the process dies, and another resumes');
     return health !== 'fine' ? [] : log?.stopReason === null ? [crash, fill] : [crash];
   }
-  const isResumable = log?.stopReason === null || log?.stopReason === 'suspended';
-  if (rootOf(tree).snapshot.status === 'active' || !isResumable) return [];
+  if (rootOf(tree).snapshot.status === 'active' || !log || !isResumable(log)) return [];
   const pending = log.stopReason === 'suspended' ? pendingApprovals(log) : [];
   return [
     restart('process.resume', 'the host resumes'),
@@ -80,13 +78,10 @@ function resume(step: WorldStep, { machine }: Model, disk: Disk, decisions: Deci
   step.startRoot(machine, undefined);
 }
 
-/** Of an Exchange's effects only a timer starts again. Its new listeners hear the turn in hand begin. */
+/** Each Exchange goes back to `opening`, and its new listeners have heard nothing begin. */
 function restore(step: WorldStep, exchanges: Actor[]): void {
-  for (const { ref, snapshot } of exchanges) {
-    if (!sceneOf(step.nodes, ref)) continue;
-    for (const child of step.workOf(ref)) if (child.src !== 'waitUntil') step.note(child.ref, { isStale: true });
-    const spans = snapshot?.matches({ running: 'assistantTurn' }) ? ['the assistant turn'] : [];
-    step.see(ref, (witness) => ({ ...witness, spans }));
-    step.send(ref, { type: 'restored' });
+  for (const { ref } of exchanges) {
+    step.see(ref, (witness) => ({ ...witness, spans: [] }));
+    step.restore(ref);
   }
 }

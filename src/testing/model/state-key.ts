@@ -23,32 +23,36 @@ export function keyOf({ tree, disk, spent, exchanges }: World, { bounds }: Model
 }
 
 function actorKey({ snapshot, notes, src }: Actor, mayRepeat: boolean): string {
-  const { witness, blocks, ...flags } = notes;
-  if (!snapshot) return JSON.stringify([flags, blocks?.filter(isToolUse).map(({ name }) => name)]);
+  if (!snapshot) return '';
+  const { witness, blocks, job, edit, isWaiting } = notes;
   const { value, status, context, historyValue } = snapshot;
   if (witness && status === 'done') return JSON.stringify([value, context.ledger.stopReason]);
-  if (witness) return JSON.stringify([value, flags, witnessKey(witness)]) + exchangeKey(context, mayRepeat);
-  if (src === 'llmCall') return JSON.stringify([value, context.purpose]);
-  // Its context is a copy of what the Exchange knows of the call.
-  if (src === 'toolExecution') return JSON.stringify([value, context.proposal !== undefined]);
+  if (witness) return JSON.stringify([value, witnessKey(witness)]) + exchangeKey(context, mayRepeat);
+  if (src === 'llmCall')
+    return JSON.stringify([value, job, context.purpose, blocks?.filter(isToolUse).map(({ name }) => name)]);
+  // The rest of its context is a copy of what the Exchange knows of the call.
+  if (src === 'toolExecution')
+    return JSON.stringify([value, job, edit, isWaiting, job !== 'run' && context.hasStartedBefore]);
   const history = Object.values(historyValue).map((nodes) => nodes.map(({ id }) => id));
   return JSON.stringify([value, history, context], inHostContext);
 }
 
 function exchangeKey(context: ExchangeContext, mayRepeat: boolean): string {
-  const { settings: _, ledger, draft, input, attempt, ...rest } = context;
-  const { retryAt: __, ...attempts } = attempt;
+  const { settings: _, ledger, draft, input, slots, ...rest } = context;
   const opening = input && JSON.stringify(input, inHostContext);
-  return JSON.stringify([rest, attempts, opening, roundKey(draft, mayRepeat)]) + ledgerKey(ledger, mayRepeat);
+  const parts = [rest, { ...slots, busy: slots.busy.toSorted() }, opening, draft && roundKey(draft, mayRepeat)];
+  return JSON.stringify(parts) + ledgerKey(ledger, mayRepeat);
 }
 
 /** With `mayRepeat`, which calls failed and how is kept, since the same failure a third time stops an Exchange. */
 export function ledgerKey(ledger: Ledger, mayRepeat: boolean): string {
-  const { messages, round, llmCalls, streak, text, usage, inputs, toolRounds, toolCalls, ...rest } = ledger;
-  const failures = mayRepeat ? streak.failures : [];
+  const { messages, round, llmCalls, streak, trial, callIds, text, usage, inputs, toolRounds, toolCalls, ...rest } =
+    ledger;
+  const { failures, allFailed, level } = streak;
   const wasCompacting = llmCalls.at(-1)?.purpose === 'compaction';
-  const parts = [rest, tailOf(messages), roundKey(round, mayRepeat), { ...streak, failures }, wasCompacting];
-  return JSON.stringify(parts);
+  const histories = [tailOf(messages), trial?.mends, trial && tailOf(trial.messages)];
+  const progress = [mayRepeat && failures, allFailed, level];
+  return JSON.stringify([rest, histories, roundKey(round, mayRepeat), progress, wasCompacting]);
 }
 
 function roundKey({ calls, states, ...rest }: Round, mayRepeat: boolean): unknown {
@@ -61,7 +65,9 @@ function roundKey({ calls, states, ...rest }: Round, mayRepeat: boolean): unknow
 }
 
 function witnessKey({ calls, ...rest }: Witness): unknown {
-  const seen = Object.entries(calls).flatMap(([id, { gate, run }]) => (gate || run ? `${id}:${gate}:${run}` : []));
+  const seen = Object.entries(calls).flatMap(([id, { gate, inputs = [], run }]) =>
+    gate || run ? `${id}:${gate}:${inputs}:${run}` : [],
+  );
   return [rest, seen.sort()];
 }
 

@@ -1,12 +1,13 @@
 import type { AnyEventObject } from 'xstate';
-import type { LlmCallInput } from '../../../machines/llm-call.ts';
+import { agentBehind } from '../../agent/sub-agent-tool.ts';
 import { promptProblem } from '../../history/input.ts';
+import { canonical } from '../../history/json.ts';
 import { blocksOf, isToolUse, type Message, type ToolUse } from '../../history/message.ts';
 import { findViolation } from '../../history/rules.ts';
 import type { EventBody } from '../../ledger/events.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
-import { subAgents } from '../../runtime/sub-agent.ts';
+import type { LlmCallInput } from '../../model/report.ts';
 import type { Tool } from '../../tools/tool.ts';
 import { breach } from './invariants.ts';
 
@@ -15,6 +16,8 @@ export const TOOL_SAYS = 'The tool says:';
 
 interface CallSeen {
   gate?: 'gated' | 'asked' | 'approved' | 'denied';
+  /** The inputs that came with the approval, which may only echo the request. */
+  inputs?: string[];
   run?: 'started' | 'succeeded' | 'failed';
 }
 
@@ -40,17 +43,25 @@ export function withCall(witness: Witness, id: string, seen: CallSeen): Witness 
   return { ...witness, calls: { ...witness.calls, [id]: { ...witness.calls[id], ...seen } } };
 }
 
+/** The id of the call for which a sub-agent asks approval. */
+export function nestedId(toolCallId: string): string {
+  return `sub_${toolCallId}`;
+}
+
 /** The witness in the next process, which owes only what the log holds. */
 export function afterRestart(witness: Witness, { aborted, inbox }: Ledger): Witness {
   const owed = inbox.filter(({ source }) => source === 'steering').length;
   return { ...witness, stop: aborted ? 'abort' : null, owed, spans: [] };
 }
 
-export function afterHostEvent(witness: Witness, { type, prompt, toolCallId }: AnyEventObject): Witness {
+export function afterHostEvent(witness: Witness, event: AnyEventObject): Witness {
+  const { type, prompt, toolCallId, input, rawInput } = event;
   if (type === 'abort' || (type === 'suspend' && !witness.stop)) return { ...witness, stop: type };
   if (type === 'steer' && !promptProblem(prompt)) return { ...witness, owed: witness.owed + 1 };
   if ((type !== 'approve' && type !== 'deny') || witness.calls[toolCallId]?.gate !== 'asked') return witness;
-  return withCall(witness, toolCallId, { gate: type === 'approve' ? 'approved' : 'denied' });
+  if (type === 'deny') return withCall(witness, toolCallId, { gate: 'denied' });
+  const inputs = [input, rawInput].flatMap((each) => (each === undefined ? [] : canonical(each)));
+  return withCall(witness, toolCallId, { gate: 'approved', inputs });
 }
 
 export function afterRequest(witness: Witness, { purpose, messageCount }: LlmCallInput, ledger: Ledger): Witness {
@@ -66,12 +77,16 @@ export function afterRequest(witness: Witness, { purpose, messageCount }: LlmCal
   return { ...witness, calls: {} };
 }
 
-export function afterToolStart(witness: Witness, { id, name }: ToolUse, tool: Tool | undefined): Witness {
-  const { gate, run } = witness.calls[id] ?? {};
-  const isRepeatable = tool && (tool.readOnly || tool.idempotent || subAgents.has(tool.run));
+export function afterToolStart(witness: Witness, call: ToolUse, tool: Tool | undefined, edit: unknown): Witness {
+  const { id, name, input } = call;
+  const { gate, inputs, run } = witness.calls[id] ?? {};
+  const isRepeatable = tool && (tool.readOnly || tool.idempotent || agentBehind(tool.run));
   if (run && !(run === 'started' && isRepeatable)) breach('atMostOnce', `${name} (${id}) started again.`);
   if ((gate || tool?.needsApproval === true) && gate !== 'approved')
     breach('approval', `${name} (${id}) started, and was ${gate === 'denied' ? 'denied' : 'never approved'}.`);
+  const approved = inputs?.find((each) => each !== canonical(input)) ?? canonical(input);
+  if (canonical(edit ?? input) !== approved)
+    breach('approval', `${name} (${id}) started without the input ${approved}.`);
   return withCall(witness, id, { run: 'started' });
 }
 
@@ -93,7 +108,7 @@ export function afterAnnouncement(witness: Witness, event: EventBody): Witness {
     case 'tool_end':
       if (event.outcome === 'not_run' && witness.calls[event.toolCallId]?.run)
         breach('oneResult', `${event.name} (${event.toolCallId}) started, and was answered "not run".`);
-      return closed(witness, event.toolCallId);
+      return closed(event.outcome === 'suspended' ? witness : withoutGate(witness, event.toolCallId), event.toolCallId);
     case 'approval_request':
       return witness.calls[event.toolCallId]?.gate === 'gated'
         ? withCall(witness, event.toolCallId, { gate: 'asked' })
@@ -134,6 +149,12 @@ function checkResults({ calls }: Witness, messages: readonly Message[]): void {
 function problemIn(messages: readonly Message[]): string | undefined {
   const violation = findViolation(messages);
   return violation && `messages[${violation.index}] ${violation.problem}.`;
+}
+
+/** A call that has its result waits for no decision, and neither does its sub-agent. */
+function withoutGate(witness: Witness, id: string): Witness {
+  const { [id]: own, [nestedId(id)]: _, ...others } = witness.calls;
+  return { ...witness, calls: own?.run ? { ...others, [id]: { run: own.run } } : others };
 }
 
 function opened(witness: Witness, span: string): Witness {

@@ -1,31 +1,17 @@
-import type { AnyActorRef, AnyEventObject } from 'xstate';
+import type { AnyActorRef, AnyEventObject, ExecutableActionObject } from 'xstate';
 import type { ExchangeInput } from '../../../machines/exchange/context.ts';
-import type { Published } from '../../../machines/exchange/step.ts';
-import type { LlmCallInput } from '../../../machines/llm-call.ts';
-import type { ToolExecutionInput } from '../../../machines/tool-execution.ts';
-import { apply } from '../../ledger/apply.ts';
+import { emptyOutbox, OUTBOX, outboxOf } from '../../../machines/outbox.ts';
 import type { Fact } from '../../ledger/fact.ts';
+import { withFacts } from '../../ledger/fold.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
 import { TreeStep } from './actor-tree.ts';
 import { breach } from './invariants.ts';
 import type { Move } from './move.ts';
-import {
-  afterAnnouncement,
-  afterHostEvent,
-  afterRequest,
-  afterRestart,
-  afterToolStart,
-  checkEnd,
-  NEW_WITNESS,
-  type Witness,
-} from './witness.ts';
-import { type Actor, type Disk, type Notes, planOf, type Scene, sceneOf, type World } from './world.ts';
+import { afterAnnouncement, afterHostEvent, afterRestart, checkEnd, NEW_WITNESS, type Witness } from './witness.ts';
+import { type Actor, configOf, type Disk, type Notes, type Scene, sceneOf, type World } from './world.ts';
 
-/** The effects that an Exchange keeps until its very end. */
-const BOOKKEEPING = ['session', 'flushStore'];
-
-/** How an effect behaves at once, with no choice to make, when its chart sends it an event. */
-export type Reflex = (step: WorldStep, effect: Actor, scene: Scene, event: AnyEventObject) => void;
+/** What the runtime does at once for an action of an LlmCall or a ToolExecution. `event` is the one in hand. */
+export type Effect = (step: WorldStep, actor: Actor, scene: Scene, event: AnyEventObject) => void;
 
 /** One move being made. It shows the witnesses all that happens, and throws a `Breach` if they object. */
 export class WorldStep extends TreeStep<Notes> {
@@ -35,18 +21,18 @@ export class WorldStep extends TreeStep<Notes> {
   readonly began: string[] = [];
   /** An Exchange was aborted, suspended or stopped. */
   isInterrupted = false;
-  readonly #reflex: Reflex;
+  readonly #effects: Readonly<Record<string, Effect>>;
 
-  constructor({ tree, disk, exchanges }: Omit<World, 'spent'>, reflex: Reflex) {
+  constructor({ tree, disk, exchanges }: Omit<World, 'spent'>, effects: Readonly<Record<string, Effect>>) {
     super(tree);
     this.disk = disk;
     this.exchanges = exchanges;
-    this.#reflex = reflex;
+    this.#effects = effects;
   }
 
-  /** Sends an effect's event to its chart. */
-  answer(effect: Actor, event: AnyEventObject): void {
-    this.send(effect.ref._parent, event);
+  /** Sends what the world says to the chart that asked: the actor itself, or the one that invoked it. */
+  answer({ ref, snapshot }: Actor, event: AnyEventObject): void {
+    this.send(snapshot ? ref : ref._parent, event);
   }
 
   see(from: AnyActorRef, change: (witness: Witness) => Witness): void {
@@ -55,81 +41,79 @@ export class WorldStep extends TreeStep<Notes> {
     if (scene && witness !== scene.witness) this.note(scene.ref, { witness });
   }
 
+  /** Throws if an Exchange that was told to stop begins anything. */
+  checkStart(ref: AnyActorRef, what: string): void {
+    const stop = sceneOf(this.nodes, ref)?.witness.stop;
+    if (stop) breach('abort', `${what} started after ${stop}.`);
+  }
+
   protected onStart({ ref, src, input }: Actor): void {
-    const plan = planOf(ref);
-    if (plan) {
-      const maxTurns = (input as ExchangeInput | undefined)?.maxTurns ?? plan.maxTurns;
-      const { log, witness = NEW_WITNESS } = this.disk ?? {};
-      this.note(ref, {
-        witness: log ? afterRestart(witness, log) : { ...witness, maxTurns, serial: ++this.exchanges },
-      });
+    const config = configOf(ref);
+    if (!config) {
+      if (src !== 'flushStore') this.checkStart(ref, src);
       return;
     }
-    const scene = sceneOf(this.nodes, ref);
-    if (!scene || BOOKKEEPING.includes(src)) return;
-    const { witness, context } = scene;
-    if (witness.stop) breach('abort', `${src} started after ${witness.stop}.`);
-    if (src === 'streamReply') {
-      this.note(scene.ref, { witness: afterRequest(witness, input as LlmCallInput, context.ledger) });
-      this.began.push('request');
-    } else if (src === 'runTool') {
-      const { call } = input as ToolExecutionInput;
-      this.note(scene.ref, { witness: afterToolStart(witness, call, scene.plan.tools.get(call.name)) });
-      this.began.push(call.id);
-    }
+    const maxTurns = (input as ExchangeInput | undefined)?.maxTurns ?? config.maxTurns;
+    const { log, witness = NEW_WITNESS } = this.disk ?? {};
+    this.note(ref, { witness: log ? afterRestart(witness, log) : { ...witness, maxTurns, serial: ++this.exchanges } });
   }
 
   protected onReceive(node: Actor, event: AnyEventObject): void {
-    if (node.notes.witness) {
-      this.isInterrupted ||= event.type === 'abort' || event.type === 'suspend';
-      if (node.snapshot?.value === 'opening')
-        this.note(node.ref, { held: event.type === 'opened' ? undefined : (node.notes.held ?? 0) + 1 });
-      if (!isRefused(node, event)) this.see(node.ref, (witness) => afterHostEvent(witness, event));
-    } else if (!node.snapshot && !node.notes.isStale) {
-      const scene = sceneOf(this.nodes, node.ref);
-      if (scene) this.#reflex(this, node, scene, event);
-    }
+    if (!node.notes.witness) return;
+    Object.assign(node.ref, { [OUTBOX]: emptyOutbox() });
+    this.isInterrupted ||= event.type === 'abort' || event.type === 'suspend';
+    if (!isRefused(node, event)) this.see(node.ref, (witness) => afterHostEvent(witness, event));
   }
 
-  protected onEmit({ ref, notes }: Actor, emitted: AnyEventObject): void {
-    if (!notes.witness || emitted.type !== 'published') return;
-    const { facts, events } = emitted as Published;
+  /** An Exchange's own actions only fill its outbox, so they are run. */
+  protected onAction(ref: AnyActorRef, { type, exec, info, params }: ExecutableActionObject): void {
+    const scene = sceneOf(this.nodes, ref);
+    if (scene?.ref === ref) exec?.(info, params);
+    else if (scene) this.#effects[type]?.(this, this.nodes.get(ref) as Actor, scene, info.event);
+  }
+
+  protected onTransition({ ref, notes, snapshot }: Actor): void {
+    if (!notes.witness || !snapshot) return;
+    const { facts, events, letters } = outboxOf(ref);
+    Object.assign(ref, { [OUTBOX]: undefined });
     this.#write(facts);
-    for (const event of events) {
-      if (event.type === 'exchange_end') this.#checkEnd(ref, event.result);
-      else this.see(ref, (witness) => afterAnnouncement(witness, event));
+    this.see(ref, (witness) => events.reduce(afterAnnouncement, witness));
+    for (const { to, event } of letters) {
+      if (to !== 'parent' && !snapshot.children[to]) throw new Error(`It sent ${event.type} to a child that is gone.`);
+      this.send(to === 'parent' ? ref._parent : snapshot.children[to], event);
     }
+    if (snapshot.status === 'done') this.#checkEnd(ref, snapshot.output);
   }
 
   protected onStop({ notes }: Actor): void {
     this.isInterrupted ||= notes.witness !== undefined;
   }
 
-  /** The effects below an Exchange that do its work. */
+  /** The actors below an Exchange that do its work. */
   workOf(exchange: AnyActorRef): Actor[] {
-    return [...this.nodes.values()].filter(
-      ({ ref, src, snapshot }) =>
-        ref !== exchange && !(!snapshot && BOOKKEEPING.includes(src)) && sceneOf(this.nodes, ref)?.ref === exchange,
-    );
+    return [...this.nodes.values()].filter(({ ref, src }) => ref._parent === exchange && src !== 'flushStore');
   }
 
   #write(facts: readonly Fact[]): void {
     const { disk } = this;
     if (!disk?.log || disk.log.stopReason !== null || facts.length === 0) return;
     if (disk.health !== 'fine') {
-      this.disk = { ...disk, health: 'failed' };
+      if (disk.health === 'full') this.disk = { ...disk, health: 'failing' };
       return;
     }
-    const log = facts.reduce(apply, disk.log);
+    const log = withFacts(disk.log, facts);
     this.disk = { ...disk, log, isClosing: log.stopReason !== null };
   }
 
   #checkEnd(ref: AnyActorRef, result: ExchangeResult): void {
+    const scene = sceneOf(this.nodes, ref);
+    // Its parent may have stopped it on one of its last letters.
+    if (!scene) return;
     const [orphan] = this.workOf(ref);
     if (orphan) breach('noOrphan', `The Exchange ended while ${orphan.path} was still active.`);
     const { log } = this.disk ?? {};
     const kept = log && result.stopReason === 'suspended' ? afterRestart(NEW_WITNESS, log).owed : 0;
-    checkEnd((sceneOf(this.nodes, ref) as Scene).witness, result, kept);
+    checkEnd(scene.witness, result, kept);
   }
 }
 

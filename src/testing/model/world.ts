@@ -3,8 +3,8 @@ import type { Approver, ExchangeContext } from '../../../machines/exchange/conte
 import type { Block } from '../../history/message.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { ApprovalRequest, Decision } from '../../ledger/result.ts';
-import { plans } from '../../runtime/effects.ts';
-import type { Plan } from '../../runtime/plan.ts';
+import type { AgentConfig } from '../../runtime/config.ts';
+import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
 import { actorOf, type Node, type Tree } from './actor-tree.ts';
 import type { Bounds } from './bounds.ts';
 import type { Witness } from './witness.ts';
@@ -19,32 +19,34 @@ export interface Model {
   /** Whether the whole tree may be persisted and restored at any moment. */
   restores: boolean;
   /** These two are what `start` and `resume` add, so they apply only when the root is an Exchange. */
-  approver: Approver;
+  approver: Approver | 'function';
   isStored: boolean;
 }
 
+/**
+ * What the runtime is doing for an LlmCall or a ToolExecution. A `request` or a `start` waits until its record is
+ * durable, and a call that has `passed` waits for the Exchange to hear of it.
+ */
+export type Job = 'request' | 'stream' | 'check' | 'recheck' | 'passed' | 'reported' | 'start' | 'run';
+
 /** What the environment remembers about an actor. */
 export interface Notes {
+  /** Only an Exchange has one. */
   witness: Witness;
-  /** How many events an Exchange got while it was opening. */
-  held: number;
-  /** The session has opened its Exchange. */
-  isOpen: true;
+  job: Job;
   /** What a stream has delivered so far. */
   blocks: Block[];
-  /** The effect came out of a snapshot, so it will never answer. */
-  isStale: true;
+  /** The input that a call will run with, if its decision changed it. */
+  edit: unknown;
   /** The sub-agent has said that it waits for a decision. */
   isWaiting: true;
-  /** The sub-agent was told to suspend. */
-  isParking: true;
 }
 
 export interface Disk {
   /** The fold of the facts that are durable, or null before the first. */
   log: Ledger | null;
-  /** `full` fails the next write, and every one after it. */
-  health: 'fine' | 'full' | 'failed';
+  /** `full` fails the next write, and every one after it. The Exchange has yet to be told of `failing`. */
+  health: 'fine' | 'full' | 'failing' | 'failed';
   /** The witness as of the last write. No effect begins after a failed one, so it misses none. */
   witness: Witness;
   /** The Exchange's last write has landed, and is not acknowledged yet. */
@@ -67,7 +69,7 @@ export type Actor = Node<Partial<Notes>>;
 /** An Exchange, as the effects below it see it. */
 export interface Scene {
   ref: AnyActorRef;
-  plan: Plan;
+  config: AgentConfig;
   context: ExchangeContext;
   witness: Witness;
 }
@@ -76,9 +78,9 @@ export function rootOf(tree: World['tree']): Actor & { snapshot: AnyMachineSnaps
   return tree.values().next().value as Actor & { snapshot: AnyMachineSnapshot };
 }
 
-export function planOf(ref: AnyActorRef): Plan | undefined {
-  const { implementations } = actorOf(ref).logic as Partial<AnyStateMachine>;
-  return plans.get(implementations?.actors.session as object);
+/** The agent behind an actor, if it is an Exchange. */
+export function configOf(ref: AnyActorRef): AgentConfig | undefined {
+  return (actorOf(ref).logic as Partial<ExchangeLogic>).agentConfig;
 }
 
 /** The Exchange that an actor is, or is below. */
@@ -86,9 +88,19 @@ export function sceneOf(tree: World['tree'], from: AnyActorRef): Scene | undefin
   for (let ref: AnyActorRef | undefined = from; ref; ref = ref._parent) {
     const node = tree.get(ref);
     const witness = node?.notes.witness;
-    if (witness) return { ref, plan: planOf(ref) as Plan, context: node.snapshot?.context, witness };
+    if (witness) return { ref, config: configOf(ref) as AgentConfig, context: node.snapshot?.context, witness };
   }
   return undefined;
+}
+
+/** Each Exchange that is under way and each actor below one, with that Exchange. */
+export function scenesIn(tree: World['tree']): [Actor, Scene][] {
+  const found: [Actor, Scene][] = [];
+  for (const actor of tree.values()) {
+    const scene = actor.snapshot?.status === 'done' ? undefined : sceneOf(tree, actor.ref);
+    if (scene) found.push([actor, scene]);
+  }
+  return found;
 }
 
 export function activeExchanges(tree: World['tree']): Actor[] {
