@@ -1,4 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { toSvg } from '../visualize/chart/index.ts';
+import { PICTURES } from './pictures.ts';
 
-await writeFile(new URL('../docs/images/exchange.svg', import.meta.url), await toSvg('exchange'));
+for (const [file, options] of Object.entries(PICTURES))
+  await writeFile(new URL(`../docs/images/${file}`, import.meta.url), await toSvg('exchange', options));

@@ -21,7 +21,13 @@ export function readPicture(svg) {
   const pointsIn = (path) => [...path.matchAll(/(-?[\d.]+) (-?[\d.]+)/g)].map(([, x, y]) => ({ x: +x, y: +y }));
   return {
     width: Number(attribute(svg, 'width')),
-    states: groups('state').map((g) => ({ ...common(g), id: attribute(g, 'data-state'), box: boxIn(g, 'box') })),
+    states: groups('state').map((g) => ({
+      ...common(g),
+      id: attribute(g, 'data-state'),
+      box: boxIn(g, 'box'),
+      isGroup: attribute(g, 'class').includes('is-group'),
+      tooltip: decode(g.match(/<title>(.*?)</)[1]),
+    })),
     labels: groups('label').map((g) => ({
       ...common(g),
       box: boxIn(g, 'plate'),
@@ -56,29 +62,50 @@ const between = (a, b) => ({
   width: Math.abs(a.x - b.x),
   height: Math.abs(a.y - b.y),
 });
+const runsThrough = (points, box) =>
+  points.slice(1).some((point, i) => overlap(between(points[i], point), grown(box, -1)));
 
-/** Each way in which a picture is untidy, or says something other than the graph. */
-export function flawsIn(svg, graph) {
-  const { states, labels, rows, edges } = readPicture(svg);
-  const boxOf = (id) => states.find((state) => state.id === id).box;
-  const isLeaf = ({ id }) => !graph.states.some(({ parent }) => parent === id);
-  const solids = [...states.filter(isLeaf), ...labels];
+/** The text on each arrow, by the keys of the states that it joins. */
+export function arrowsIn(svg) {
+  const { states, labels, edges } = readPicture(svg);
+  const keyAt = (point) =>
+    states
+      .findLast(({ box }) => touches(box, point))
+      .id.split('.')
+      .at(-1);
+  const textOn = (points) => labels.find(({ box }) => runsThrough(points, box))?.text ?? '';
+  return Object.fromEntries(
+    edges.map(({ points }) => [`${keyAt(points[0])} → ${keyAt(points.at(-1))}`, textOn(points)]),
+  );
+}
+
+/** Each place where a picture has one thing on top of another. */
+export function collisionsIn(svg) {
+  const { states, labels, edges } = readPicture(svg);
+  const solids = [...states.filter(({ isGroup }) => !isGroup), ...labels];
   const flaws = [];
   const unless = (isFine, flaw) => isFine || flaws.push(flaw);
-
-  for (const { id, key, parent } of graph.states) {
-    unless(states.find((state) => state.id === id).text.includes(key), `${id} has no name`);
-    unless(!parent || holds(boxOf(parent), boxOf(id)), `${id} is outside its parent`);
-  }
   for (const [index, a] of solids.entries()) {
     for (const b of solids.slice(index + 1)) unless(!overlap(a.box, b.box), `${a.text} covers ${b.text}`);
     for (const { id, box } of states) unless(holds(box, a.box) || !overlap(box, a.box), `${a.text} cuts ${id}`);
   }
   for (const { keys, points } of edges) {
-    for (const { text, box } of solids.filter(({ key }) => !keys.includes(key))) {
-      const crosses = points.slice(1).some((point, i) => overlap(between(points[i], point), grown(box, -1)));
-      unless(!crosses, `${keys[0]} runs through ${text}`);
-    }
+    for (const { text, box } of solids.filter(({ key }) => !keys.includes(key?.split(' ')[0])))
+      unless(!runsThrough(points, box), `${keys[0]} runs through ${text}`);
+  }
+  return flaws;
+}
+
+/** Each way in which a picture is untidy, or says something other than the graph. */
+export function flawsIn(svg, graph) {
+  const { states, rows, edges } = readPicture(svg);
+  const boxOf = (id) => states.find((state) => state.id === id).box;
+  const flaws = collisionsIn(svg);
+  const unless = (isFine, flaw) => isFine || flaws.push(flaw);
+
+  for (const { id, key, parent } of graph.states) {
+    unless(states.find((state) => state.id === id).text.includes(key), `${id} has no name`);
+    unless(!parent || holds(boxOf(parent), boxOf(id)), `${id} is outside its parent`);
   }
   for (const { key, source, targets, guard, trigger } of graph.transitions) {
     const row = rows.find((each) => each.key === key);

@@ -3,9 +3,10 @@ import fc from 'fast-check';
 import { charts, toGraph, toSvg } from 'turnchart/visualize';
 import { expect, test } from 'vitest';
 import { createActor, createMachine } from 'xstate';
+import { PICTURES } from '../../scripts/pictures.ts';
 import { transitionKey } from '../../visualize/chart/transition-key.ts';
 import { hostile, player } from './chart-machines.ts';
-import { flawsIn, readPicture } from './chart-picture.ts';
+import { arrowsIn, collisionsIn, flawsIn, readPicture } from './chart-picture.ts';
 
 const README_WIDTH = 830;
 
@@ -16,7 +17,7 @@ test.each(Object.entries({ ...charts, player }))(
   },
 );
 
-test('a machine of any shape is drawn whole, and nothing collides', async () => {
+test('a machine of any shape is drawn whole, folded or as an overview, and nothing collides', async () => {
   const shapes = fc.record({
     parents: fc.array(fc.nat(3), { maxLength: 11, size: 'max' }),
     parallel: fc.nat(6),
@@ -48,34 +49,59 @@ test('a machine of any shape is drawn whole, and nothing collides', async () => 
     const svg = await toSvg(machine);
     expect(svg).not.toContain('NaN');
     expect(flawsIn(svg, toGraph(machine))).toEqual([]);
+    for (const options of [{ depth: 1 }, { depth: 2, overview: true }]) {
+      const partial = await toSvg(machine, options);
+      expect(partial).not.toContain('NaN');
+      expect(collisionsIn(partial)).toEqual([]);
+    }
   });
   await fc.assert(isDrawnWell, { seed: 5, numRuns: 30 });
 });
 
-test('the committed picture is the one that `npm run chart` draws', async () => {
-  const committed = await readFile(new URL('../../docs/images/exchange.svg', import.meta.url), 'utf8');
-  expect(committed.replaceAll('\r\n', '\n') === (await toSvg('exchange')), 'It is stale: run `npm run chart`').toBe(
-    true,
-  );
+test.each(Object.entries(PICTURES))('the committed %s is what `npm run chart` draws', async (file, options) => {
+  const committed = await readFile(new URL(`../../docs/images/${file}`, import.meta.url), 'utf8');
+  const isFresh = committed.replaceAll('\r\n', '\n') === (await toSvg('exchange', options));
+  expect(isFresh, 'It is stale: run `npm run chart`').toBe(true);
 });
 
 test("the Exchange's smallest text is 10 px or more in a README", async () => {
-  const svg = await toSvg('exchange');
+  const svg = await toSvg('exchange', PICTURES['exchange.svg']);
   const sizes = [...svg.matchAll(/font(?:-size)?:([\d.]+)px/g)].map(([, size]) => Number(size));
   expect(sizes).not.toEqual([]);
   expect((Math.min(...sizes) * README_WIDTH) / readPicture(svg).width).toBeGreaterThanOrEqual(10);
 });
 
-test("the Exchange's main path and its four main guards stand out", async () => {
-  const { states, rows, edges } = readPicture(await toSvg('exchange'));
-  const main = (items) => items.filter(({ isMain }) => isMain);
-  const names = main(states).map(({ id }) => id.split('.').at(-1));
-  expect(names).toEqual(expect.arrayContaining(['opening', 'userTurn', 'calling', 'executing', 'closing', 'answered']));
-  expect(names).not.toContain('backoff');
-  const guards = new Set(main(rows).map(({ text }) => text.match(/\[(.*)\]/)[1]));
-  expect(guards).toEqual(new Set(['asksForTools', 'isAborted', 'isFinalText', 'maxTurnsReached']));
-  const { key } = toGraph('exchange').transitions.find(({ guard }) => guard === 'isFinalText');
-  expect(main(edges).flatMap(({ keys }) => keys)).toContain(key);
+test("the README's picture has the two turns side by side, and the three main guards on the ways out", async () => {
+  const svg = await toSvg('exchange', PICTURES['exchange.svg']);
+  const { states, rows } = readPicture(svg);
+  const [assistant, tool, ...others] = states.filter(({ isMain }) => isMain);
+  expect([assistant.box.y, others]).toEqual([tool.box.y, []]);
+  expect(rows.flatMap(({ isMain, text }) => (isMain ? text : [])).sort()).toEqual([
+    '[isAborted]',
+    '[isFinalText]',
+    '[maxTurnsReached]',
+  ]);
+  expect(arrowsIn(svg)).toMatchObject({
+    'assistantTurn → toolTurn': expect.stringContaining('[asksForTools]'),
+    'toolTurn → assistantTurn': 'done',
+    'assistantTurn → closing': expect.stringContaining('[isFinalText]'),
+    'toolTurn → closing': expect.stringContaining('[maxTurnsReached]'),
+    'running → closing': expect.stringContaining('[isAborted]'),
+  });
+  expect(collisionsIn(svg)).toEqual([]);
+});
+
+test('neither the names in a machine nor what is highlighted move anything', async () => {
+  const reversed = (name) => [...name].reverse().join('');
+  const graph = toGraph('exchange');
+  const renamed = {
+    id: 'other',
+    states: graph.states.map((state) => ({ ...state, key: reversed(state.key) })),
+    transitions: graph.transitions.map((each) => ({ ...each, guard: each.guard && reversed(each.guard) })),
+  };
+  const boxes = async (...args) => readPicture(await toSvg(...args)).states.map(({ box }) => box);
+  for (const options of Object.values(PICTURES))
+    expect(await boxes(renamed, { ...options, highlight: [] })).toEqual(await boxes(graph, options));
 });
 
 test('the transition that a running actor takes is found by its key, also after `provide`', async () => {
@@ -96,8 +122,8 @@ test('the transition that a running actor takes is found by its key, also after 
   expect(edges.filter(({ keys }) => keys.includes(taken[0]))).toHaveLength(1);
 });
 
-test('names stay text', async () => {
-  const svg = await toSvg(hostile);
+test.each([{}, { overview: true }])('names stay text, with the options %j', async (options) => {
+  const svg = await toSvg(hostile, options);
   const tags = new Set([...svg.matchAll(/<\/?([^\s/>]*)/g)].map(([, name]) => name));
   expect(tags).toEqual(new Set(['svg', 'style', 'g', 'title', 'rect', 'text', 'tspan', 'circle', 'path']));
   expect(svg).not.toMatch(/&(?!#\d+;)|\0|]]>/);

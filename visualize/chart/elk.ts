@@ -1,4 +1,5 @@
 import type { ELK, ElkExtendedEdge, ElkNode, ElkPort, LayoutOptions } from 'elkjs/lib/elk-api.js';
+import { layersOf } from './layers.ts';
 import type { Box, Point, Size } from './typeset.ts';
 
 export type Direction = 'DOWN' | 'RIGHT';
@@ -30,6 +31,8 @@ export interface Wire {
   isBackward: boolean;
   /** How much it matters that it is straight. */
   weight: number;
+  /** It leads from a state to its label, which stays in the next layer. */
+  isShort?: boolean;
 }
 
 export interface Arrangement extends Size {
@@ -47,15 +50,20 @@ const OPTIONS: LayoutOptions = {
   'elk.spacing.nodeNode': '8',
   'elk.spacing.edgeNode': '12',
   'elk.spacing.edgeEdge': '12',
-  'elk.spacing.portPort': '14',
   'elk.spacing.portsSurrounding': '[top=12,left=12,bottom=12,right=12]',
   'elk.layered.spacing.nodeNodeBetweenLayers': '16',
   'elk.layered.spacing.edgeNodeBetweenLayers': '12',
   'elk.layered.spacing.edgeEdgeBetweenLayers': '8',
 };
 
-/** Downwards, a label stays just under its source. Sideways, one in which an arrow turns round stays by its states. */
-const LAYERING = { DOWN: 'LONGEST_PATH_SOURCE', RIGHT: 'NETWORK_SIMPLEX' };
+const BY_DIRECTION: Record<Direction, LayoutOptions> = {
+  // ELK reads the layers off the places that the pieces are given.
+  DOWN: { 'elk.layered.layering.strategy': 'INTERACTIVE', 'elk.spacing.portPort': '14' },
+  // Pins are a label's height apart, so that arrows side by side need no bend.
+  RIGHT: { 'elk.layered.layering.strategy': 'NETWORK_SIMPLEX', 'elk.spacing.portPort': '30' },
+};
+/** More than any piece is high. */
+const LAYER_PITCH = 1e6;
 
 /** Honours order and weights, and stretches pieces. That takes quadratic time, so it is only for few wires. */
 const CAREFUL: LayoutOptions = {
@@ -79,11 +87,14 @@ export async function arrange(direction: Direction, pieces: Piece[], wires: Wire
     layoutOptions: {
       ...OPTIONS,
       'elk.direction': direction,
-      'elk.layered.layering.strategy': LAYERING[direction],
+      ...BY_DIRECTION[direction],
+
       ...(wires.length <= FEW_WIRES ? CAREFUL : QUICK),
     },
   };
   const nodes = new Map(pieces.map((piece, index) => [piece, nodeFor(piece, `piece${index}`, direction)]));
+  for (const [piece, layer] of layersOf(pieces, wires))
+    Object.assign(nodes.get(piece) ?? {}, { y: layer * LAYER_PITCH });
   function portFor({ piece, side, at }: Pin, id: string): string[] {
     const node = (piece && nodes.get(piece)) ?? frame;
     const port: ElkPort = {

@@ -40,8 +40,8 @@ function around(text: TextBlock, padding: Point): Label {
   return { x: 0, y: 0, width: 2 * Math.ceil(text.width / 2 + padding.x), height: text.height + 2 * padding.y, text };
 }
 
-export function labelled({ transitions }: Arrow, direction: Direction): Label | undefined {
-  const text = typesetLabel(transitions, LABEL_WRAP_AT[direction]);
+export function labelled(arrow: Arrow, direction: Direction): Label | undefined {
+  const text = typesetLabel(arrow, LABEL_WRAP_AT[direction]);
   return text && around(text, LABEL_PADDING);
 }
 
@@ -89,7 +89,7 @@ function onSide({ width, height }: Figure, side: Side, { x, y }: Point): Point {
 }
 
 /**
- * A place for an arrow that ends at the state itself: clear of its other gates, and in line with its name or its initial state.
+ * A place for an arrow that ends at the state itself: clear of its other gates, and in line with its name, its initial state or its middle.
  * ELK takes fixed places for all the ports of a node or for none, so there is none while the state has no gates.
  */
 export function reserveGate(figure: Figure, side: Side): Point | undefined {
@@ -99,12 +99,13 @@ export function reserveGate(figure: Figure, side: Side): Point | undefined {
     ...figure,
     x: 0,
   };
-  const [length, ideal] = isLevel ? [figure.width, x + width / 2] : [figure.height, GATE_GAP];
+  const length = isLevel ? figure.width : figure.height;
+  const ideal = { NORTH: x + width / 2, SOUTH: length / 2, WEST: GATE_GAP, EAST: GATE_GAP }[side];
   const places = Array.from({ length: length - 2 * GATE_GAP + 1 }, (_, index) => {
     const along = GATE_GAP + index;
     const place = onSide(figure, side, { x: along, y: along });
     const gaps = [...figure.gates.values()].map(({ x, y }) => Math.abs(x - place.x) + Math.abs(y - place.y));
-    return { place, score: Math.min(GATE_GAP, ...gaps) * length - Math.abs(along - ideal) };
+    return { place, score: Math.min(isLevel ? 3 * GATE_GAP : GATE_GAP, ...gaps) * length - Math.abs(along - ideal) };
   });
   return places.reduce((best, each) => (each.score > best.score ? each : best)).place;
 }

@@ -21,6 +21,7 @@ export interface ChartState {
   initial?: string;
   history?: 'shallow' | 'deep';
   description?: string;
+  tags?: string[];
   entry: string[];
   exit: string[];
   invokes: string[];
@@ -75,6 +76,7 @@ function readState(node: AnyStateNode): ChartState {
     initial: node.type === 'compound' ? node.initial.target[0]?.id : undefined,
     history: node.type === 'history' ? node.history || 'shallow' : undefined,
     description: node.description,
+    tags: node.tags.length > 0 ? node.tags : undefined,
     entry: ownActions(node.config.entry),
     exit: ownActions(node.config.exit),
     invokes: node.invoke.map((invoke) => actorName(node, invoke)),

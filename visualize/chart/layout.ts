@@ -1,7 +1,6 @@
 import { type Arrangement, arrange, type Direction, type Piece, type Pin, SIDES, type Side } from './elk.ts';
 import { boxed, type Figure, frame, labelled, reserveGate } from './figure.ts';
 import { type End, type Leg, legsIn, wire } from './legs.ts';
-import { isOnPath, type MainPath } from './main-path.ts';
 import type { Arrow, Outline } from './outline.ts';
 import { plan } from './plan.ts';
 import type { Box, Point } from './typeset.ts';
@@ -18,12 +17,11 @@ const MAIN_WEIGHT = 4;
 export async function layOut(
   outline: Outline,
   arrows: Arrow[],
-  path: MainPath,
   sides: Map<Arrow, Side> = new Map(),
   inherited: Direction = 'DOWN',
 ): Promise<Figure> {
   if (outline.children.length === 0) return boxed(outline);
-  const planned = plan(outline, arrows, path, inherited);
+  const planned = plan(outline, arrows, inherited);
   const { direction, children, hub } = planned;
   const [before, after] = SIDES[direction];
   const legs = legsIn(outline, arrows, planned, sides);
@@ -36,8 +34,8 @@ export async function layOut(
       ),
     );
     const itsArrows = arrows.filter(({ from, to }) => from.includes(child) || to.includes(child));
-    const figure = await layOut(child, itsArrows, path, itsSides, direction);
-    const stretches = child.children.length === 0 && direction === 'RIGHT';
+    const figure = await layOut(child, itsArrows, itsSides, direction);
+    const stretches = child.children.length === 0 && direction === 'RIGHT' && children.length > 2;
     figures.set(child, { ...figure, stretches, isOrdered: child === hub });
   }
 
@@ -52,7 +50,7 @@ export async function layOut(
     return {
       ...leg,
       label,
-      wires: wire(pin(source), pin(target), label, planned, isOnPath(path, arrow) ? MAIN_WEIGHT : 1),
+      wires: wire(pin(source), pin(target), label, planned, isDefault(arrow) ? MAIN_WEIGHT : 1),
     };
   });
   const initial = figures.get(children.find(({ state }) => state.id === outline.state.initial));
@@ -95,6 +93,11 @@ export async function layOut(
       label: route.label && { ...route.label, ...placed.boxOf(route.label) },
     })),
   });
+}
+
+/** The way that is taken when no guard holds is most often the usual one, so it is kept straight. */
+function isDefault({ transitions }: Arrow): boolean {
+  return transitions.some(({ guard }) => !guard);
 }
 
 function isBelow(box: Box, { x, y }: Point): boolean {

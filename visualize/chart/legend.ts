@@ -1,4 +1,3 @@
-import { drawArrow } from './arrow.ts';
 import { type Figure, shift } from './figure.ts';
 import { element } from './markup.ts';
 import { type Box, measure, type Point } from './typeset.ts';
@@ -8,16 +7,13 @@ const MARGIN = 24;
 const MEANING_X = 76;
 
 /** Explains the notation in the bottom right corner, if the chart leaves that empty. */
-export function drawLegend(root: Figure, hasMainPath: boolean): string[] {
+export function drawLegend(root: Figure): string[] {
   const text = (role: string, words: string, { x, y }: Point): string =>
     element('text', { class: role, x, y: y + 4 }, words);
-  const arrow = (at: Point): string =>
-    element('g', { class: 'edge is-main' }, drawArrow([at, shift({ x: MEANING_X - 12, y: 0 }, at)]));
   const chip = (at: Point): string =>
     element('rect', { class: 'chip', x: at.x - 3.5, y: at.y - 8, width: measure('event') + 7, height: 16, rx: 4 }) +
     text('event', 'event', at);
   const entries = [
-    ...(hasMainPath ? [{ sample: arrow, meaning: 'the main path' }] : []),
     { sample: (at: Point) => text('guard', '1 [guard]', at), meaning: 'the first that holds wins' },
     { sample: chip, meaning: 'handled inside its state' },
   ];

@@ -47,7 +47,7 @@ export function wire(from: Pin, to: Pin, label: Piece | undefined, { direction }
   const endsBackward = isBackward && !turnsRound;
   return [
     // Heavier, so that a label stays by its source.
-    { from, to: { piece, side: isBackward ? after : before }, isBackward, weight: 4 * weight },
+    { from, to: { piece, side: isBackward ? after : before }, isBackward, weight: 4 * weight, isShort: !turnsRound },
     { from: { piece, side: endsBackward ? before : after }, to, isBackward: endsBackward, weight },
   ];
 }

@@ -1,27 +1,30 @@
-import type { ChartGraph, ChartState, ChartTransition } from './graph.ts';
+import type { ChartTransition } from './graph.ts';
+import type { ChartView, ViewState, ViewTransition } from './view.ts';
 
 /** Every transition from one state to another, drawn as one arrow. */
 export interface Arrow {
   /** The source and its ancestors, the root first. */
   from: Outline[];
   to: Outline[];
-  transitions: ChartTransition[];
+  transitions: ViewTransition[];
 }
 
 /** A state with all that is drawn inside it. */
 export interface Outline {
-  state: ChartState;
+  state: ViewState;
+  /** The picture is an overview, which has room for descriptions and no use for the order of guards. */
+  isBrief: boolean;
   children: Outline[];
   /** Transitions that never leave the state. They are listed in it, where arrows would only be clutter. */
   inner: { transition: ChartTransition; targets: string[] }[];
 }
 
 /** Decides what a picture of the graph shows, whatever its format. */
-export function outline(graph: ChartGraph): { root: Outline; arrows: Arrow[] } {
+export function outline(graph: ChartView, isBrief = false): { root: Outline; arrows: Arrow[] } {
   const lineages = new Map<string | undefined, Outline[]>();
   const lineage = (id: string | undefined): Outline[] => lineages.get(id) ?? [];
   for (const state of graph.states) {
-    const own: Outline = { state, children: [], inner: [] };
+    const own: Outline = { state, isBrief, children: [], inner: [] };
     lineage(state.parent).at(-1)?.children.push(own);
     lineages.set(state.id, [...lineage(state.parent), own]);
   }

@@ -1,5 +1,4 @@
 import type { Direction } from './elk.ts';
-import type { MainPath } from './main-path.ts';
 import type { Arrow, Outline } from './outline.ts';
 
 /** How the children of one state are arranged, before anything has a size. */
@@ -15,19 +14,20 @@ export interface Plan {
 
 const SPOKES_OF_A_HUB = 3;
 
-export function plan(parent: Outline, arrows: Arrow[], path: MainPath, inherited: Direction): Plan {
+export function plan(parent: Outline, arrows: Arrow[], inherited: Direction): Plan {
   const next = new Map(parent.children.map((child) => [child, new Set<Outline>()]));
   for (const { from, to } of arrows) {
     const depth = from.indexOf(parent) + 1;
     const [source, target] = [from[depth], to[depth]];
     if (source && target && source !== target && next.has(target)) next.get(source)?.add(target);
   }
-  const place = ({ state }: Outline): number => (path.walk.indexOf(state.key) + 1 || path.walk.length + 1) - 1;
-  const children = parent.children.toSorted((a, b) => place(a) - place(b));
+  const { children } = parent;
   const initial = children.find(({ state }) => state.id === parent.state.initial);
 
   const spokes = initial ? [...(next.get(initial) ?? [])] : [];
-  if (initial && spokes.filter((spoke) => next.get(spoke)?.has(initial)).length >= SPOKES_OF_A_HUB) {
+  const returning = spokes.filter((spoke) => initial && next.get(spoke)?.has(initial)).length;
+  const isPair = children.length === 2 && returning === 1;
+  if (isPair || returning >= SPOKES_OF_A_HUB) {
     const rank = (child: Outline): number => (child === initial ? 0 : spokes.includes(child) ? 1 : 2);
     // Last come the spokes with a way out, and just before them the spokes that they lead to.
     const exits = children.filter((child) =>
@@ -38,18 +38,19 @@ export function plan(parent: Outline, arrows: Arrow[], path: MainPath, inherited
     return {
       direction: 'RIGHT',
       children: children.toSorted((a, b) => rank(a) - rank(b) || lateness(a) - lateness(b)),
-      hub: initial,
+      hub: isPair ? undefined : initial,
       ranks: new Map(children.map((child) => [child, rank(child)])),
     };
   }
 
   // In a depth-first walk, only an arrow that closes a cycle points to a state that is finished later.
+  // The walk follows the order in which the states were written, since that is how their author tells the story.
   const ranks = new Map<Outline, number>();
   let unfinished = children.length;
   function visit(child: Outline): void {
     if (ranks.has(child)) return;
     ranks.set(child, 0);
-    for (const target of next.get(child) ?? []) visit(target);
+    for (const target of children) if (next.get(child)?.has(target)) visit(target);
     ranks.set(child, unfinished--);
   }
   for (const child of initial ? [initial, ...children] : children) visit(child);

@@ -16,6 +16,7 @@ const shape: z.ZodType<ChartGraph> = z.object({
         initial: optional,
         history: z.enum(['shallow', 'deep']).optional(),
         description: optional,
+        tags: names.optional(),
         entry: names,
         exit: names,
         invokes: names,

@@ -31,7 +31,8 @@ function theme(index: 0 | 1): string {
 const RULES = [
   `text{fill:var(--chart-text);font:${FONT_SIZE}px ui-monospace,SFMono-Regular,Menlo,Consolas,"Liberation Mono",monospace;font-variant-ligatures:none;white-space:pre}`,
   `.name{font-size:${NAME_SIZE}px;font-weight:600}`,
-  '.hint,.order{fill:var(--chart-hint)}',
+  '.hint,.order,.aside{fill:var(--chart-hint)}',
+  '.aside{font-style:italic}',
   '.guard{fill:var(--chart-guard)}',
   '.actor{fill:var(--chart-actor)}',
   '.box{fill:var(--chart-state);stroke:var(--chart-line)}',

@@ -1,13 +1,16 @@
 import { drawArrow } from './arrow.ts';
 import { type Figure, LABEL_PADDING, STATE_PADDING, shift } from './figure.ts';
-import { type ChartSource, type ChartState, toGraph } from './graph.ts';
+import { fold, statesAt } from './fold.ts';
+import { type ChartSource, toGraph } from './graph.ts';
 import { layOut } from './layout.ts';
 import { drawLegend } from './legend.ts';
-import { isOnPath, type MainPath, mainPathOf } from './main-path.ts';
 import { classes, decimal, element, escapeXml } from './markup.ts';
 import { type Arrow, captionOf, type Outline, outline } from './outline.ts';
+import { overview } from './overview.ts';
 import { STYLE } from './style.ts';
+import { readSvgOptions, type SvgOptions } from './svg-options.ts';
 import type { Box, Point, TextBlock } from './typeset.ts';
+import type { ViewState } from './view.ts';
 
 /** Layout holds the thread, and a larger picture is past reading. */
 const MAX_PARTS = 300;
@@ -19,16 +22,18 @@ const MAX_PARTS = 300;
  * a list of the `key`s in `toGraph`'s transitions. Add the class `is-active` to the one or `is-taken` to the other to light it. Colours
  * follow the reader's scheme, unless an ancestor has `data-theme="light"` or `"dark"`.
  */
-export async function toSvg(chart: ChartSource): Promise<string> {
+export async function toSvg(chart: ChartSource, options: SvgOptions = {}): Promise<string> {
   const graph = toGraph(chart);
-  const { root, arrows } = outline(graph);
-  if (Math.max(graph.states.length, arrows.length) > MAX_PARTS) {
+  const { depth, overview: isBrief, highlight } = readSvgOptions(options, graph);
+  const view = depth ? fold(graph, statesAt(graph, depth)) : graph;
+  const { root, arrows } = outline(isBrief && view.states.length <= MAX_PARTS ? overview(view) : view, isBrief);
+  if (Math.max(view.states.length, arrows.length) > MAX_PARTS) {
     throw new RangeError(
-      `The machine ${JSON.stringify(graph.id)} has ${graph.states.length} states and ${arrows.length} arrows, and a picture holds ${MAX_PARTS} of each. Use toGraph or toMermaid, which have no limit.`,
+      `The machine ${JSON.stringify(graph.id)} has ${view.states.length} states and ${arrows.length} arrows, and a picture holds ${MAX_PARTS} of each. Fold it with the option depth, or use toGraph or toMermaid, which have no limit.`,
     );
   }
-  const path = mainPathOf(graph.id);
-  const figure = await layOut(root, arrows, path);
+  const main: Highlights = new Set(highlight);
+  const figure = await layOut(root, arrows);
   // Half a pixel in, so that thin lines are sharp.
   const figures = flatten(figure, { x: 0.5, y: 0.5 }, []);
   const placed = new Map(figures.map((each) => [each.outline, each]));
@@ -36,11 +41,11 @@ export async function toSvg(chart: ChartSource): Promise<string> {
 
   const parts = [
     element('style', {}, STYLE),
-    ...figures.map((each) => drawState(each, path)),
+    ...figures.map((each) => drawState(each, main)),
     ...figures.flatMap(drawStart),
-    ...arrows.map((arrow) => drawEdge(arrow, placed, path)),
-    ...figures.flatMap((each) => drawLabels(each, path)),
-    ...drawLegend(figure, path.walk.length > 0),
+    ...arrows.map((arrow) => drawEdge(arrow, placed, main)),
+    ...figures.flatMap((each) => drawLabels(each, main)),
+    ...(isBrief ? [] : drawLegend(figure)),
   ];
   const attributes = {
     xmlns: 'http://www.w3.org/2000/svg',
@@ -52,6 +57,12 @@ export async function toSvg(chart: ChartSource): Promise<string> {
     'aria-label': `The ${graph.id} statechart`,
   };
   return `${element('svg', attributes, `\n${parts.join('\n')}\n`)}\n`;
+}
+
+type Highlights = ReadonlySet<string | undefined>;
+
+function isMain({ from, to, transitions }: Arrow, main: Highlights): boolean {
+  return transitions.some(({ guard }) => main.has(guard)) || [from, to].every((end) => main.has(end.at(-1)?.state.key));
 }
 
 type Placed = Figure & { ancestors: Outline[] };
@@ -71,12 +82,16 @@ function tooltip(lines: string[]): string {
   return lines.length > 0 ? element('title', {}, escapeXml(lines.join('\n'))) : '';
 }
 
-function describe({ id, description, entry, exit }: ChartState): string[] {
-  const actions = Object.entries({ entry, exit }).filter(([, names]) => names.length > 0);
-  return [id, description ?? [], actions.map(([when, names]) => `${when} / ${names.join(', ')}`)].flat();
+function describe({ id, description, tags = [], folded = [], entry, exit }: ViewState): string[] {
+  const lists = Object.entries({ 'tags:': tags, 'inside:': folded, 'entry /': entry, 'exit /': exit });
+  return [
+    id,
+    description ?? [],
+    lists.flatMap(([head, names]) => (names.length > 0 ? `${head} ${names.join(', ')}` : [])),
+  ].flat();
 }
 
-function drawState(figure: Placed, path: MainPath): string {
+function drawState(figure: Placed, main: Highlights): string {
   const { state, children } = figure.outline;
   const isGroup = children.length > 0;
   const flags = {
@@ -84,7 +99,7 @@ function drawState(figure: Placed, path: MainPath): string {
     group: isGroup,
     subgroup: isGroup && figure.ancestors.length % 2 === 0,
     region: figure.ancestors.at(-1)?.state.type === 'parallel',
-    main: path.walk.includes(state.key),
+    main: main.has(state.key),
   };
   const isRound = state.type === 'final' || state.type === 'history';
   const radius = isRound ? 17 : isGroup ? 12 : 8;
@@ -95,11 +110,11 @@ function drawState(figure: Placed, path: MainPath): string {
     tooltip(describe(state)),
     rectangle('box', figure, radius),
     state.type === 'final' ? rectangle('ring', figure, radius - 3, { x: 3, y: 3 }) : '',
-    drawText(figure.text, shift({ x: STATE_PADDING.x, y: top }, figure), path, true),
+    drawText(figure.text, shift({ x: STATE_PADDING.x, y: top }, figure), main, true),
   );
 }
 
-function drawText({ phrases }: TextBlock, origin: Point, path: MainPath, hasChips = false): string {
+function drawText({ phrases }: TextBlock, origin: Point, main: Highlights, hasChips = false): string {
   const drawn = phrases.map((phrase) => {
     const box = shift(phrase, origin);
     const { lines, transition } = phrase;
@@ -116,7 +131,7 @@ function drawText({ phrases }: TextBlock, origin: Point, path: MainPath, hasChip
       {
         class: classes('row', {
           chip: hasChips && transition.trigger,
-          main: path.guards.includes(transition.guard ?? ''),
+          main: main.has(transition.guard),
         }),
         'data-transition': transition.key,
       },
@@ -135,7 +150,7 @@ function drawStart(figure: Placed): string[] {
   return [element('g', { class: 'edge is-start' }, dot, drawArrow(route))];
 }
 
-function drawEdge(arrow: Arrow, placed: Map<Outline, Placed>, path: MainPath): string {
+function drawEdge(arrow: Arrow, placed: Map<Outline, Placed>, main: Highlights): string {
   const upAndDown = [...arrow.from.toReversed(), ...arrow.to.filter((each) => !arrow.from.includes(each))];
   const route = upAndDown.flatMap((each) => {
     const figure = placed.get(each) as Placed;
@@ -144,19 +159,19 @@ function drawEdge(arrow: Arrow, placed: Map<Outline, Placed>, path: MainPath): s
   const keys = arrow.transitions.map(({ key }) => key).join(' ');
   return element(
     'g',
-    { class: classes('edge', { main: isOnPath(path, arrow) }), 'data-transition': keys },
+    { class: classes('edge', { main: isMain(arrow, main) }), 'data-transition': keys },
     drawArrow(route),
   );
 }
 
-function drawLabels(figure: Placed, path: MainPath): string[] {
+function drawLabels(figure: Placed, main: Highlights): string[] {
   return [...figure.labels].map(([arrow, label]) => {
     const box = shift(label, figure);
     return element(
       'g',
-      { class: classes('label', { main: isOnPath(path, arrow) }) },
+      { class: classes('label', { main: isMain(arrow, main) }) },
       rectangle('plate', box, 6),
-      drawText(label.text, shift({ x: LABEL_PADDING.x, y: (box.height - label.text.height) / 2 }, box), path),
+      drawText(label.text, shift({ x: LABEL_PADDING.x, y: (box.height - label.text.height) / 2 }, box), main),
     );
   });
 }

@@ -1,5 +1,5 @@
 import type { ChartTransition } from './graph.ts';
-import { conditionOf, type Outline } from './outline.ts';
+import { type Arrow, conditionOf, type Outline } from './outline.ts';
 
 export interface Point {
   x: number;
@@ -15,7 +15,7 @@ export type Box = Point & Size;
 
 export interface Word {
   text: string;
-  role: 'name' | 'order' | 'event' | 'guard' | 'hint' | 'actor';
+  role: 'name' | 'order' | 'event' | 'guard' | 'hint' | 'actor' | 'aside';
 }
 
 /** Words that belong together. */
@@ -33,6 +33,7 @@ export const FONT_SIZE = 12;
 export const NAME_SIZE = 14;
 const LINE = 18;
 const NAME_LINE = 20;
+const MAX_PROSE_LINES = 4;
 /** No common monospace face is wider, so text is measured with no font at hand, and alike on every machine. */
 const ADVANCE = 0.605;
 const SPACE = FONT_SIZE * ADVANCE;
@@ -53,8 +54,8 @@ function word(role: Word['role'], text: string | undefined): Word[] {
 }
 
 /** One line, or two if the event and its guard are too long for one. */
-function row(transition: ChartTransition, wrapAt: number, digits = 0, targets: string[] = []): Phrase {
-  const head = [...word('order', transition.order?.toString().padStart(digits)), ...word('event', transition.trigger)];
+function row(transition: ChartTransition, wrapAt: number, number?: string, targets: string[] = []): Phrase {
+  const head = [...word('order', number), ...word('event', transition.trigger)];
   const tail = [
     ...word(transition.guard ? 'guard' : 'hint', conditionOf(transition)),
     ...word('hint', targets.length > 0 ? `→ ${targets.join(', ')}` : undefined),
@@ -83,25 +84,43 @@ function flow(paragraphs: Phrase[][], wrapAt: number): TextBlock {
 }
 
 /** The label of an arrow: a row for each transition, unless there is nothing to say. */
-export function typesetLabel(transitions: ChartTransition[], wrapAt: number): TextBlock | undefined {
+export function typesetLabel({ from, transitions }: Arrow, wrapAt: number): TextBlock | undefined {
   if (!transitions.some(({ order, trigger, guard }) => order || trigger || guard)) return undefined;
   const digits = Math.max(...transitions.map(({ order }) => order?.toString().length ?? 0));
-  const rows = transitions.map((transition) => [row(transition, wrapAt, digits)]);
+  const rows = transitions.flatMap((transition, index) => {
+    const { via, order } = transition;
+    const own = [row(transition, wrapAt, from[0]?.isBrief ? undefined : order?.toString().padStart(digits))];
+    return via && via !== transitions[index - 1]?.via ? [[phrase([word('aside', `via ${via}`)])], own] : [own];
+  });
   return flow(rows, wrapAt);
 }
 
-/** A state's name, its actors, and the transitions that stay inside it. */
-export function typesetState({ state, children, inner }: Outline, wrapAt: number): TextBlock {
+/** Running text, cut short after a few lines. The state's tooltip has all of it. */
+function prose(text: string, wrapAt: number): Phrase[] {
+  const columns = Math.floor(wrapAt / SPACE);
+  const lines =
+    text.replace(/\s+/g, ' ').match(new RegExp(`\\S.{0,${columns - 1}}(?= |$)|\\S{${columns}}`, 'gu')) ?? [];
+  const shown = lines.length > MAX_PROSE_LINES ? [...lines.slice(0, MAX_PROSE_LINES - 1), '…'] : lines;
+  return shown.length > 0 ? [phrase(shown.map((line) => word('hint', line)))] : [];
+}
+
+/** A state's name, and in an overview its description. Otherwise its tags and actors. Then what it handles inside. */
+export function typesetState({ state, isBrief, children, inner }: Outline, wrapAt: number): TextBlock {
   const text = state.history ? `${state.history === 'deep' ? 'H*' : 'H'} ${state.key}` : state.key;
   const name = phrase([[{ role: 'name', text }]]);
+  const tags = (state.tags ?? []).map((tag) => phrase([word('aside', `#${tag}`)]));
   const actors = (['invokes', 'spawns'] as const).flatMap((verb) =>
     state[verb].map((actor) => phrase([[...word('hint', verb), ...word('actor', actor)]])),
   );
-  const rows = inner.map(({ transition, targets }) => row(transition, wrapAt, 0, targets));
+  // Final states tend to stand in a row, which descriptions would make too wide.
+  const about = isBrief ? [prose((state.type !== 'final' && state.description) || '', wrapAt)] : [tags, actors];
+  const count = state.folded?.length;
+  const size = count ? [phrase([word('aside', `${count} ${count === 1 ? 'state' : 'states'} inside`)])] : [];
+  const rows = inner.map(({ transition, targets }) => row(transition, wrapAt, transition.order?.toString(), targets));
   const always = rows.filter(({ transition }) => !transition?.trigger).map((each) => [each]);
   const events = rows.filter(({ transition }) => transition?.trigger);
   return flow(
-    children.length > 0 ? [[name, ...actors, ...events], ...always] : [[name], actors, ...always, events],
+    children.length > 0 ? [[name, ...about.flat(), ...events], ...always] : [[name], ...about, size, ...always, events],
     wrapAt,
   );
 }
