@@ -1,6 +1,15 @@
-import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyStateMachine, StateValue } from 'xstate';
+import type {
+  AnyActorRef,
+  AnyEventObject,
+  AnyMachineSnapshot,
+  AnyStateMachine,
+  AnyStateNode,
+  AnyTransitionDefinition,
+  InspectionEvent,
+  StateValue,
+} from 'xstate';
 
-// All that the runtime needs of XState and that XState keeps private. An upgrade of XState is checked against this file.
+// All that the package needs of XState and that XState keeps private. An upgrade of XState is checked against this file.
 
 interface Queued {
   value: AnyEventObject;
@@ -19,6 +28,16 @@ const internalsOf = (actor: AnyActorRef): Internals => actor as unknown as Inter
 
 export function parentOf(actor: AnyActorRef): AnyActorRef | undefined {
   return actor._parent;
+}
+
+/** The active states, at every level. */
+export function activeNodesOf(snapshot: AnyMachineSnapshot): AnyStateNode[] {
+  return snapshot._nodes;
+}
+
+/** The transitions that an inspected microstep took. Any other inspection event has none. */
+export function transitionsIn(event: InspectionEvent): AnyTransitionDefinition[] {
+  return event.type === '@xstate.microstep' ? event._transitions : [];
 }
 
 /** Like `to.send`, but an inspector is told who sent the event. */

@@ -1,7 +1,8 @@
 import { type AnyActorRef, type InspectionEvent, isMachineSnapshot, type Observer, type Snapshot } from 'xstate';
+import { parentOf } from '../src/xstate-internals.ts';
 import { isPlain } from './trace/changes.ts';
 import { redacted } from './trace/redact.ts';
-import { visibleContext } from './trace/visible.ts';
+import { loopChartOf, visibleContext } from './trace/visible.ts';
 
 const MAX_ITEMS = 3;
 const MAX_TEXT = 200;
@@ -39,11 +40,12 @@ export function toStately(inspector: { inspect: Observer<InspectionEvent> }): (e
 
 /** As much of an actor as Stately's inspector reads. */
 function standIn(actor: AnyActorRef): InspectionEvent['actorRef'] {
-  const { id, sessionId, _parent } = actor;
+  const { id, sessionId } = actor;
+  const parent = parentOf(actor);
   return {
     id,
     sessionId,
-    _parent: _parent && { sessionId: _parent.sessionId },
+    _parent: parent && { sessionId: parent.sessionId },
     get logic() {
       const snapshot = actor.getSnapshot();
       return { config: isMachineSnapshot(snapshot) ? structureOf(snapshot.machine.config, false) : undefined };
@@ -57,6 +59,8 @@ function trimSnapshot(snapshot: Snapshot<unknown>): Snapshot<unknown> {
   const machine = isMachineSnapshot(snapshot) && {
     value: snapshot.value,
     context: redacted(trim(visibleContext(snapshot), 0)),
+    // An LlmCall's reply and a tool's result are outputs. What a host's machine gives is the host's own.
+    output: loopChartOf(snapshot) && redacted(trim(snapshot.output, 0)),
   };
   return { status, ...machine } as Snapshot<unknown>;
 }

@@ -15,6 +15,18 @@ import { inspecting, longScript } from '../visualize/inspecting.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const SAMPLE = join(ROOT, 'test/fixtures/trace-v1.json');
+const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
+const WITH_IMAGE = [
+  {
+    role: 'user',
+    content: [
+      { type: 'text', text: 'Look' },
+      { type: 'image', source: { type: 'base64', media_type: 'image/png', data: PIXEL } },
+    ],
+  },
+  { role: 'assistant', content: 'A dot.' },
+];
+const MENDABLE = { status: 400, message: 'Could not process image' };
 
 const browser = await launchBrowser();
 afterAll(() => browser.close());
@@ -73,8 +85,8 @@ test('the chart and the transcript follow a stream, and name the guard of the la
   const { result } = scripted([[{ text: ['One, ', pause, 'two.'] }]], { inspect }).agent.start('Count');
   await textIn(page, 'Transcript').toMatch(/CountOne, $/);
   await lit(page).toBe('exchange.running.assistantTurn.calling');
-  expect(await page.getByRole('note').textContent()).toMatch(/choosing → calling\s*needsReply/);
-  expect(await page.locator('.row.is-taken').textContent()).toContain('needsReply');
+  expect(await page.getByRole('note').textContent()).toMatch(/preparing → calling\s*else/);
+  expect(await page.locator('.row.is-taken').textContent()).toContain('else');
 
   await button(page, /^llmCall/).click();
   await lit(page).toBe('llmCall.streaming');
@@ -82,6 +94,10 @@ test('the chart and the transcript follow a stream, and name the guard of the la
   await result;
   await lit(page).toBe('llmCall.completed');
   await textIn(page, 'Transcript').toContain('One, two.');
+  await button(page, /^exchange/).click();
+  await lit(page).toBe('exchange.answered');
+  expect(await page.getByRole('note').textContent()).toMatch(/closing → answered.*wasAnswered/);
+  expect(await page.locator('.row.is-taken').textContent()).toContain('wasAnswered');
 });
 
 test('the chart pans and zooms by pointer and by key', async () => {
@@ -143,6 +159,20 @@ test('the details show what was sent and received, an input and its result, and 
   await textIn(page, 'Changed in context').toMatch(/ledger\.messages \+1 item.*ledger\.phase "opened" → input/s);
   await button(page, 'Show the whole context').click();
   await textIn(page, 'Context').toContain('settings');
+});
+
+test('a mended history and an input that the approver changed are shown', async () => {
+  const { page, inspect } = await live();
+  const script = [MENDABLE, [{ tool: 'edit', input: { path: 'wrong.ts' } }], 'Done.'];
+  await scripted(script, { inspect, tools: [spyTool('edit', { needsApproval: true })] }).agent.run('Edit', {
+    messages: WITH_IMAGE,
+    onApproval: () => ({ approved: true, input: { path: 'right.ts' } }),
+  });
+  await row(page, /history mended/).click();
+  await textIn(page, 'Details').toMatch(/Change.*image/);
+  await row(page, /edit right\.ts/).click();
+  await textIn(page, 'Input').toContain('right.ts');
+  await textIn(page, 'Input before the approver changed it').toContain('wrong.ts');
 });
 
 test('the scrubber and the keys move every panel', async () => {
@@ -275,6 +305,7 @@ test('an exported test passes, and fails once the agent diverges', async () => {
     limit: () => play(longScript(5), { maxTurns: 2 }, { kind: 'event' }).result,
     fallback: () =>
       settled(play([{ status: 529 }, { status: 401 }], { fallbackModels: ['other'], retry: { attempts: 1 } }).result),
+    mended: () => scripted([MENDABLE, 'I cannot see it.'], { inspect }).agent.run('Again', { messages: WITH_IMAGE }),
     feedback() {
       const beforeFinish = ({ text }) => (text === 'Draft.' ? { feedback: 'Finish it' } : undefined);
       const messages = [

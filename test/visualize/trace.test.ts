@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { createInspector } from '@statelyai/inspect';
 import { memoryStore } from 'turnchart';
-import { fakeApi } from 'turnchart/testing';
+import { fakeApi, gate } from 'turnchart/testing';
 import { readTrace, toStately, traceOf } from 'turnchart/visualize';
 import { describe, expect, test, vi } from 'vitest';
 import { createActor, setup, toPromise } from 'xstate';
 import { requestOf } from '../../visualize/trace/calls.ts';
 import { ValueBuilder } from '../../visualize/trace/changes.ts';
-import { scripted, spyTool } from '../support/agent.ts';
+import { never, next, scripted, spyTool } from '../support/agent.ts';
 import { eventsIn, inspecting, longScript } from './inspecting.ts';
 
 const SAMPLE = readFileSync(new URL('../fixtures/trace-v1.json', import.meta.url), 'utf8');
@@ -91,7 +91,7 @@ describe('a live trace', () => {
     const { inspect, trace } = await inspecting();
     const tools = [spyTool('read', { run: () => 'x'.repeat(12 * 2 ** 20) })];
     await scripted(['Small.'], { inspect }).agent.run('First');
-    const result = await scripted(longScript(8), { inspect, tools }).agent.run('Second');
+    const result = await scripted(longScript(12), { inspect, tools }).agent.run('Second');
     expect(result.text).toBe('All read.');
     expect(trace().tracks.map((entries) => entries.at(-1).type)).toEqual(['cut']);
     await scripted(longScript(1), { inspect, tools }).agent.run('Third');
@@ -152,6 +152,29 @@ describe('traceOf', () => {
     expect(requestOf(trace.tracks[0], exchangeId, llmCalls[1].llmCallId).messages).toEqual(api.requests[1].messages);
   });
 
+  test('shows the wait before a retry, and a call that awaits approval beside one that runs', async () => {
+    const store = memoryStore();
+    const asked = gate();
+    const tools = [
+      spyTool('read', { readOnly: true, run: () => asked.pass() }),
+      spyTool('look', { readOnly: true, needsApproval: true }),
+    ];
+    const script = [{ status: 529 }, [{ tool: 'read' }, { tool: 'look', id: 'a' }], 'Done.'];
+    const exchange = scripted(script, { store, tools, retry: { baseDelayMs: 0 } }).agent.start('Go', {
+      conversationId: 'c',
+      onApproval: never,
+    });
+    await next(exchange, 'approval_request');
+    asked.open();
+    await next(exchange, 'tool_end');
+    exchange.approve('a');
+    await exchange.result;
+    const walk = leaves(await traceOf(store, 'c')).filter((key, index, all) => key !== all[index - 1]);
+    expect(walk.join(' ')).toMatch(
+      /calling backoff calling executing .*partlyWaiting awaitingApproval executing calling answered$/,
+    );
+  });
+
   test('names a conversation that the store does not have', async () => {
     await expect(traceOf(memoryStore(), 'nope')).rejects.toThrow(/no conversation "nope"/);
   });
@@ -170,8 +193,17 @@ describe("Stately's inspector", () => {
     const tools = [spyTool('read', { run: () => 'x'.repeat(50_000) })];
     await scripted(longScript(20), { inspect, tools }).agent.run('Read them');
     await sawState(sent, 'answered');
-    expect(JSON.parse(sent[0].definition).states.running.states.deciding.always[0].guard).toBe('hasUserPrompt');
+    expect(JSON.parse(sent[0].definition).states.running.states.entering.always[1].guard).toBe('hasUserPrompt');
     expect(Math.max(...sent.map((event) => JSON.stringify(event).length))).toBeLessThan(20_000);
+  });
+
+  test("gets an LlmCall's reply and a tool's result, without keys", async () => {
+    const { sent, inspect } = local();
+    await scripted(longScript(1), { inspect, tools: [spyTool('read', { run: () => `Key ${KEY}` })] }).agent.run('Go');
+    await sawState(sent, 'answered');
+    const outputOf = (value) => sent.find(({ snapshot }) => snapshot?.value === value).snapshot.output;
+    expect(outputOf('completed').report.blocks[0].text).toBe('Reading file 0.');
+    expect(outputOf('succeeded').result.content).toBe('Key [redacted]');
   });
 
   test("gets nothing of a host's client or keys", async () => {

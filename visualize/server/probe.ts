@@ -3,6 +3,7 @@ import type { HostEvent } from '../../machines/exchange/context.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
 import { intercept, type PendingEffect } from '../../src/runtime/intercept.ts';
 import { watch } from '../../src/runtime/watch.ts';
+import { parentOf, transitionsIn } from '../../src/xstate-internals.ts';
 import { type Charted, StepRecorder, subjectOf } from '../trace/recorder.ts';
 import { redacted } from '../trace/redact.ts';
 import { TrackWriter } from '../trace/track-writer.ts';
@@ -43,7 +44,7 @@ export class Probe {
     if (isMicrostep && !this.#roots.get(root)?.recorder.follows(actor)) return;
     const { track, recorder } = this.#roots.get(root) ?? this.#attach(root);
     if (loopChartOf(snapshot) === 'exchange') this.#noteExchange(track.id, actor, snapshot);
-    if (isRecorded(track)) recorder.step(actor, snapshot, event.event.type, isMicrostep ? event._transitions : []);
+    if (isRecorded(track)) recorder.step(actor, snapshot, event.event.type, transitionsIn(event));
     if (actor !== root || !isRecorded(track)) return;
     track.status = snapshot.status === 'active' ? 'running' : 'ended';
     if (track.status === 'ended') this.#breakpoints.continue(track.id);
@@ -119,5 +120,6 @@ export class Probe {
 
 /** An actor and its ancestors, the root last. */
 function lineageOf(actor: AnyActorRef): AnyActorRef[] {
-  return actor._parent ? [actor, ...lineageOf(actor._parent)] : [actor];
+  const parent = parentOf(actor);
+  return parent ? [actor, ...lineageOf(parent)] : [actor];
 }

@@ -69,7 +69,10 @@ export function episodeOf(entries: readonly Entry[], exchangeId: string): Episod
         .map((block) => [block.tool_use_id, { content: block.content, isError: block.is_error === true }]),
     ]),
     decisions: Object.fromEntries(
-      all('approval_resolved').map(({ toolCallId, approved, reason }) => [toolCallId, { approved, reason }]),
+      all('approval_resolved').map(({ toolCallId, approved, reason, input }) => [
+        toolCallId,
+        { approved, reason, input },
+      ]),
     ),
     gated: [...new Set(all('approval_request').map(({ name }) => name))],
     feedback,

@@ -1,4 +1,5 @@
 import type { AnyActorRef, AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate';
+import { activeNodesOf, parentOf } from '../../src/xstate-internals.ts';
 import type { ChartGraph } from '../chart/graph.ts';
 import { transitionKey } from '../chart/transition-key.ts';
 import { changesBetween } from './changes.ts';
@@ -40,8 +41,9 @@ export class StepRecorder {
   step(actor: AnyActorRef, snapshot: AnyMachineSnapshot, event: string, transitions: AnyTransitionDefinition[]): void {
     const followed = this.#actors.get(actor) ?? this.#follow(actor, snapshot);
     const { last, graph } = followed;
-    const { status, _nodes: nodes } = snapshot;
-    const isSame = last?.context === snapshot.context && last?._nodes === nodes && last.status === status;
+    const { status } = snapshot;
+    const nodes = activeNodesOf(snapshot);
+    const isSame = last && last.context === snapshot.context && activeNodesOf(last) === nodes && last.status === status;
     if (isSame && transitions.length === 0) return;
     const context = visibleContext(snapshot);
     const subject = subjectOf(snapshot);
@@ -66,8 +68,8 @@ export class StepRecorder {
   }
 
   #follow(actor: AnyActorRef, snapshot: AnyMachineSnapshot): Followed {
-    let parent = actor._parent;
-    while (parent && !this.#actors.has(parent)) parent = parent._parent;
+    let parent = parentOf(actor);
+    while (parent && !this.#actors.has(parent)) parent = parentOf(parent);
     const { index, graph } = this.#chartOf(snapshot);
     const followed = { number: this.#count++, graph };
     this.#actors.set(actor, followed);

@@ -29,6 +29,15 @@ export async function traceOf(store: Store, conversationId: string): Promise<Tra
   return traceWith([track.graph], [track.entries]);
 }
 
+/** What the events so far say of one Exchange. */
+interface Progress {
+  actor: number;
+  turn?: 'assistant' | 'tool';
+  /** The ids of the calls that run, and of those that await approval. */
+  running: Set<string>;
+  waiting: Set<string>;
+}
+
 type Calls = Map<string, { request: object; blocks: Block[] }>;
 
 /** What each LlmCall was sent and gave back, as far as the records say. */
@@ -47,13 +56,26 @@ function callsIn(conversationId: string, records: readonly LogRecord[]): Calls {
   return calls;
 }
 
+/** Notes what has become of a call, and gives the state of the tool turn. */
+function toolStateAfter(
+  { type, toolCallId }: { type: string; toolCallId: string },
+  { running, waiting }: Progress,
+): string {
+  running.delete(toolCallId);
+  waiting.delete(toolCallId);
+  if (type === 'tool_start') running.add(toolCallId);
+  if (type === 'approval_request') waiting.add(toolCallId);
+  if (waiting.size === 0) return 'executing';
+  return running.size > 0 ? 'partlyWaiting' : 'awaitingApproval';
+}
+
 /** Adds to a log's events what they imply: the assistant and tool turns, and the states that the chart went through. */
 class StoredTrack {
   readonly graph: ChartGraph = toGraph('exchange');
   readonly entries: Entry[] = [];
   readonly #writer = new TrackWriter((entry) => this.entries.push(entry));
   readonly #calls: Calls;
-  readonly #exchanges = new Map<string, { actor: number; turn?: 'assistant' | 'tool' }>();
+  readonly #exchanges = new Map<string, Progress>();
   /** The actor of the Exchange that made each tool call. */
   readonly #callers = new Map<string | undefined, number>();
   #actors = 0;
@@ -68,7 +90,8 @@ class StoredTrack {
     switch (event.type) {
       case 'exchange_start': {
         const parent = this.#callers.get(event.parentToolCallId);
-        this.#exchanges.set(event.exchangeId, { actor: this.#actors++ });
+        const waiting = this.#exchanges.get(event.exchangeId)?.waiting ?? new Set();
+        this.#exchanges.set(event.exchangeId, { actor: this.#actors++, running: new Set(), waiting });
         this.#writer.write({ type: 'actor', name: 'exchange', parent, chart: 0 }, this.#time);
         this.#enter(event, 'opening');
         break;
@@ -81,6 +104,10 @@ class StoredTrack {
         this.#turn(event, 'assistant');
         this.#enter(event, event.purpose === 'compaction' ? 'compacting' : 'calling');
         break;
+      case 'retry':
+        this.#turn(event, 'assistant');
+        this.#enter(event, 'backoff');
+        break;
       case 'tool_call':
         this.#callers.set(event.toolCallId, this.#exchanges.get(event.exchangeId)?.actor ?? 0);
         this.#turn(event, 'tool');
@@ -91,7 +118,7 @@ class StoredTrack {
       case 'approval_request':
       case 'approval_resolved':
         this.#turn(event, 'tool');
-        this.#enter(event, event.type === 'approval_request' ? 'awaitingApproval' : 'executing');
+        this.#enter(event, toolStateAfter(event, this.#exchanges.get(event.exchangeId) as Progress));
         break;
       case 'exchange_end':
         this.#turn(event, undefined);

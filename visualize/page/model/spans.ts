@@ -12,7 +12,7 @@ export type EventOf<Type extends EventType> = Extract<TracedEvent, { type: Type 
 /** One row of the waterfall. */
 export interface Span {
   id: number;
-  kind: 'exchange' | 'turn' | 'llmCall' | 'backoff' | 'tool';
+  kind: 'exchange' | 'turn' | 'llmCall' | 'backoff' | 'mend' | 'tool';
   label: string;
   exchangeId: string;
   /** The id of its Exchange, LlmCall or tool call. */
@@ -50,7 +50,7 @@ export class Spans {
     Object.assign(span.events, { [event.type]: { ...mark, event } });
     if (event.type === 'approval_request') this.awaitingApproval.add(span);
     if (event.type === 'approval_resolved') this.awaitingApproval.delete(span);
-    if (event.type.endsWith('_end')) this.#end(span, mark);
+    if (event.type.endsWith('_end') || span.kind === 'mend') this.#end(span, mark);
   }
 
   #spanOf(event: TracedEvent, start: Mark): Span | undefined {
@@ -88,6 +88,8 @@ export class Spans {
       case 'retry':
         open.call = begin('backoff', 'backoff', holder);
         return open.call;
+      case 'history_mended':
+        return begin('mend', 'history mended', holder);
       case 'llm_call_start':
         if (open.call) this.#end(open.call, start);
         open.call = begin('llmCall', event.model, holder, event.llmCallId);
@@ -147,8 +149,10 @@ export function statusOf(span: Span, upTo: number): string {
     : 'pending';
 }
 
+/** A call's latest input: the model's, then what the approver was shown, then what the approver made of it. */
 export function inputOf(span: Span, upTo: number): unknown {
-  return (seen(span, 'approval_request', upTo) ?? seen(span, 'tool_call', upTo))?.input;
+  const proposed = seen(span, 'approval_request', upTo) ?? seen(span, 'tool_call', upTo);
+  return seen(span, 'approval_resolved', upTo)?.input ?? proposed?.input;
 }
 
 /** The input of a user or system turn, or that which opened an Exchange. */

@@ -5,6 +5,8 @@ export type Camera = Point & { scale: number };
 
 const MARGIN = 12;
 const LEGIBLE_SCALE = 0.6;
+/** For a chart that is too wide to be legible whole. Only a part of it shows, so that part may as well be easy to read. */
+const CLOSE_SCALE = 0.8;
 const MAX_FITTED_SCALE = 1.15;
 
 export function fitted(room: Size, chart: Size): Camera {
@@ -18,19 +20,23 @@ export function zoomed({ x, y, scale }: Camera, factor: number, around: Point): 
   return { x: around.x - (around.x - x) * ratio, y: around.y - (around.y - y) * ratio, scale: next };
 }
 
-/** Keeps the chart legible and `focus` in view, and moves only when it must. */
-export function following(previous: Camera | undefined, room: Size, chart: Size, focus: Box | undefined): Camera {
+/** Keeps the chart legible and the outermost of `nested` that fits in view, and moves only when it must. */
+export function following(previous: Camera | undefined, room: Size, chart: Size, nested: Box[]): Camera {
   const whole = fitted(room, chart);
   if (whole.scale >= LEGIBLE_SCALE) return whole;
-  const scale = Math.max(LEGIBLE_SCALE, Math.min(1, scaleFor(room.width, chart.width)));
+  const across = Math.min(1, scaleFor(room.width, chart.width));
+  const scale = across >= LEGIBLE_SCALE ? across : CLOSE_SCALE;
+  const focus =
+    nested.find(({ width, height }) => width * scale < room.width && height * scale < room.height) ?? nested.at(-1);
   function place(axis: keyof Point, extent: keyof Size): number {
     const slack = room[extent] - chart[extent] * scale;
     if (slack >= 0) return slack / 2;
     const [start, length] = [(focus?.[axis] ?? 0) * scale, (focus?.[extent] ?? 0) * scale];
     const at = previous?.scale === scale ? previous[axis] : Number.NaN;
     // A state as long as the view is seen well enough while it crosses the middle.
-    const isAcross = at + start < room[extent] / 2 && at + start + length > room[extent] / 2;
-    const isWithin = at + start >= room[extent] / 8 && at + start + length <= (7 * room[extent]) / 8;
+    const isAcross = length >= room[extent] && at + start < room[extent] / 2 && at + start + length > room[extent] / 2;
+    const margin = Math.min(room[extent] / 8, (room[extent] - length) / 4);
+    const isWithin = at + start >= margin && at + start + length <= room[extent] - margin;
     const wanted = isAcross || isWithin ? at : (room[extent] - length) / 2 - start;
     return Math.min(MARGIN, Math.max(slack - MARGIN, wanted));
   }

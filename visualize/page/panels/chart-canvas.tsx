@@ -33,8 +33,8 @@ export function ChartCanvas({ svg, graph, active, taken }: ChartCanvasProps): Re
   }, []);
 
   useLayoutEffect(() => {
-    const focus = light(sheet.current as HTMLElement, graph, active ?? [], taken ?? []);
-    if (room && isFollowing) setCamera((previous) => following(previous, room, sizeOf(sheet.current), focus));
+    const nested = light(sheet.current as HTMLElement, graph, active ?? [], taken ?? []);
+    if (room && isFollowing) setCamera((previous) => following(previous, room, sizeOf(sheet.current), nested));
   }, [graph, active, taken, room, isFollowing]);
 
   function move(change: (camera: Camera, room: Size) => Camera): void {
@@ -114,18 +114,18 @@ export function ChartCanvas({ svg, graph, active, taken }: ChartCanvasProps): Re
   );
 }
 
-/** Sets the classes that light a chart. Gives the place of its innermost active state. */
-function light(sheet: HTMLElement, graph: ChartGraph, active: number[], taken: number[]): Box | undefined {
+/** Sets the classes that light a chart. Gives the places of its last two active states, which are mostly a state and its child. */
+function light(sheet: HTMLElement, graph: ChartGraph, active: number[], taken: number[]): Box[] {
   const ids = active.map((index) => graph.states[index]?.id);
   const keys = taken.map((index) => graph.transitions[index]?.key);
-  let innermost: SVGGElement | undefined;
+  const lit: SVGGElement[] = [];
   for (const state of sheet.querySelectorAll<SVGGElement>('[data-state]'))
-    if (state.classList.toggle('is-active', ids.includes(state.dataset.state))) innermost = state;
+    if (state.classList.toggle('is-active', ids.includes(state.dataset.state))) lit.push(state);
   for (const transition of sheet.querySelectorAll<SVGGElement>('[data-transition]')) {
     const isTaken = transition.dataset.transition?.split(' ').some((key) => keys.includes(key));
     transition.classList.toggle('is-taken', isTaken);
   }
-  return innermost?.getBBox();
+  return lit.slice(-2).map((state) => state.getBBox());
 }
 
 function sizeOf(sheet: HTMLElement | null): Size {

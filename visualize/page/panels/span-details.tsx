@@ -50,6 +50,7 @@ const BODIES: Record<Span['kind'], (props: SpanProps) => ReactElement | undefine
   turn: TurnBody,
   llmCall: LlmCallBody,
   backoff: BackoffBody,
+  mend: MendBody,
   tool: ToolBody,
 };
 
@@ -73,6 +74,11 @@ function TurnBody({ span }: SpanProps): ReactElement | undefined {
 function BackoffBody({ span, moment: { upTo } }: SpanProps): ReactElement {
   const { attempt, delayMs = 0, model, error } = seen(span, 'retry', upTo) ?? {};
   return <Facts facts={{ Cause: error?.message, Wait: duration(delayMs), 'Next attempt': attempt, Model: model }} />;
+}
+
+function MendBody({ span, moment: { upTo } }: SpanProps): ReactElement {
+  const { reason, change } = seen(span, 'history_mended', upTo) ?? {};
+  return <Facts facts={{ Reason: reason, Change: change }} />;
 }
 
 function LlmCallBody({ timeline: { entries }, span, moment: { upTo } }: SpanProps): ReactElement {
@@ -106,11 +112,13 @@ function LlmCallBody({ timeline: { entries }, span, moment: { upTo } }: SpanProp
 
 function ToolBody({ span, moment: { upTo } }: SpanProps): ReactElement {
   const decision = seen(span, 'approval_resolved', upTo);
+  const replaced = decision?.input === undefined ? undefined : seen(span, 'approval_request', upTo)?.rawInput;
   const verdict = decision && `${decision.approved ? 'Approved' : 'Denied'}${decision.by ? ` by ${decision.by}` : ''}`;
   return (
     <>
       <Facts facts={{ Id: <code>{span.subject}</code>, Decision: verdict, Reason: decision?.reason }} />
       <Content title="Input" content={inputOf(span, upTo)} />
+      <Content title="Input before the approver changed it" content={replaced} />
       <Content title="Progress" content={seen(span, 'tool_progress', upTo)?.progress} />
       <Content title="Result" content={seen(span, 'tool_end', upTo)?.content} />
     </>

@@ -98,6 +98,7 @@ function depthOf({ parent }: Span): number {
 function noteOn(span: Span, status: string): string {
   const { kind, events } = span;
   if (kind === 'tool') return argumentOf(inputOf(span, Number.POSITIVE_INFINITY));
+  if (events.history_mended) return events.history_mended.event.reason;
   const prompt = promptOf(span);
   if (kind === 'turn') return prompt ? `“${textOf(prompt.content).slice(0, 120)}”` : '';
   if (kind === 'exchange') return status === 'not_yet' ? '' : status;
