@@ -1,5 +1,5 @@
 import { sendable } from './mend.ts';
-import { type Block, isServerCall, isThinking, isToolUse } from './message.ts';
+import { type Block, isServerCall, isToolUse } from './message.ts';
 
 /** What a reply means to the loop. It is decided once, here, and the chart's guards only read it. */
 export type ReplyKind =
@@ -55,8 +55,8 @@ function withoutAbandoned(blocks: Block[]): Block[] {
   const boundary = blocks.findLastIndex(({ type }) => type === 'fallback');
   if (boundary <= 0) return blocks;
   const answered = new Set(blocks.map((block) => ('tool_use_id' in block ? block.tool_use_id : '')));
-  return blocks.filter(
-    (block, index) =>
-      index >= boundary || !(isThinking(block) || isToolUse(block) || (isServerCall(block) && !answered.has(block.id))),
-  );
+  const isAbandoned = (block: Block): boolean =>
+    /^(thinking|redacted_thinking|connector_text|tool_use)$/.test(block.type) ||
+    (isServerCall(block) && !answered.has(block.id));
+  return blocks.filter((block, index) => index >= boundary || !isAbandoned(block));
 }

@@ -20,4 +20,8 @@ export function checkRequestOptions(params: RequestParams, compaction: Compactio
     throw new TypeError(
       'createAgent: the API cannot combine `compaction` with a compaction edit in `params.context_management`. Use one of the two.',
     );
+  if (params.output_config?.task_budget?.remaining != null)
+    throw new TypeError(
+      'createAgent: the API cannot combine `compaction` with `params.output_config.task_budget.remaining`. Remove `remaining`.',
+    );
 }

@@ -83,8 +83,10 @@ export class RequestWriter {
 
   /** Cuts the request that was last written down to what the server lacks, if a thread can take it. */
   shorten(body: RequestBody, history: Message[]): RequestBody {
-    // A thread keeps its `tool_choice`, and takes neither a request for a summary nor a summary.
-    const isRefused = body.compaction || this.#holdsSummary || body.tool_choice !== this.#options.params.tool_choice;
+    // A thread keeps its `tool_choice`, and takes no request for a summary, no summary, and no edit of its context.
+    const isEdited = body.context_management?.edits?.some((edit) => !('keep' in edit && edit.keep === 'all'));
+    const isRefused =
+      body.compaction || this.#holdsSummary || isEdited || body.tool_choice !== this.#options.params.tool_choice;
     return this.thread && !isRefused ? this.thread.shorten(body, history) : body;
   }
 

@@ -22,6 +22,8 @@ export interface Held {
 /** Tracks how much of a history the server holds, so that a request carries only the rest. */
 export class Thread {
   #held: Held | undefined;
+  /** A thread keeps its top-level cache mark, which gives way whenever the host marks the last message itself. */
+  #mark: RequestBody['cache_control'];
   /** The thread stands in for a lost one, and has not been continued yet. */
   #isReplacement = false;
   #isUnsupported = false;
@@ -31,7 +33,7 @@ export class Thread {
     if (this.#isUnsupported) return body;
     const betas = withBeta(body.betas, THREADS_BETA);
     const held = this.#held;
-    if (!held || body.model !== held.model || !isKept(held, history))
+    if (!held || body.model !== held.model || body.cache_control !== this.#mark || !isKept(held, history))
       return { ...body, betas, thread: { type: 'create' } };
     return {
       ...body,
@@ -44,9 +46,11 @@ export class Thread {
   }
 
   /** Notes that the server began a reply to `sent`. It holds that reply only if we have it whole and unchanged. */
-  answered({ thread }: RequestBody, held: Held | undefined): void {
+  answered({ thread, cache_control }: RequestBody, held: Held | undefined): void {
     if (thread?.type === 'continue') this.#isReplacement = false;
-    if (thread) this.#held = held;
+    if (!thread) return;
+    this.#held = held;
+    this.#mark = cache_control;
   }
 
   /** Makes the next request carry the whole history, as it must once that has been trimmed, mended or summarised. */

@@ -22,6 +22,10 @@ describe('a wrong option throws at once, and names the mend', () => {
       { params: { context_management: { edits: [{ type: 'compact_20260112' }] } }, compaction: { atTokens: 5 } },
       /cannot combine/,
     ],
+    [
+      { params: { output_config: { task_budget: { remaining: 5 } } }, compaction: { atTokens: 5 } },
+      /Remove `remaining`/,
+    ],
     [{ output: z.date() }, /`output` schema/],
     [{ output: z.object({ counts: z.record(z.string(), z.number()) }) }, /array of \{ key, value \}/],
     [{ thinking: {} }, /goes in `params`/],

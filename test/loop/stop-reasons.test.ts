@@ -176,10 +176,13 @@ describe('server and programmatic tools', () => {
     await expectContinuable((await agent.run('Go')).messages, api);
   });
 
-  it('keep a fallback block in place, without the thinking and calls before it', async () => {
+  it('keep a fallback block in place, without the thinking, narration and calls before it', async () => {
     const fallback = { type: 'fallback', from: { model: 'a' }, to: { model: 'b' } };
     const { messages, llmCalls } = await runWithoutTools([
-      { content: [{ thinking: 'Hmm.' }, 'First', { tool: 'a' }, fallback, 'Second'], stop: 'end_turn' },
+      {
+        content: [{ thinking: 'Hmm.' }, 'First', { type: 'connector_text' }, { tool: 'a' }, fallback, 'Second'],
+        stop: 'end_turn',
+      },
     ]);
     expect([messages[1].content.map(({ type }) => type), llmCalls[0].model]).toEqual([
       ['text', 'fallback', 'text'],

@@ -162,6 +162,22 @@ describe('threads', () => {
     await expectContinuable(result.messages, api);
   });
 
+  it("begin anew when the host's own cache mark takes the place of the top-level one", async () => {
+    const { agent, api } = threaded([call('t1'), call('t2'), 'Done.']);
+    await agent.run([{ type: 'text', text: 'Go', cache_control: { type: 'ephemeral' } }]);
+    expect(kinds(api)).toBe('create create continue');
+  });
+
+  it.each([
+    [{ type: 'clear_tool_uses_20250919' }, 'plain plain'],
+    [{ type: 'clear_thinking_20251015', keep: 'all' }, 'create continue'],
+  ])('are used beside context editing only if it edits nothing: %j', async (edit, expected) => {
+    const params = { betas: ['context-management-2025-06-27'], context_management: { edits: [edit] } };
+    const { agent, api } = threaded([call('t1'), 'Done.'], { params });
+    await agent.run('Go');
+    expect(kinds(api)).toBe(expected);
+  });
+
   it('begin anew on a fallback model', async () => {
     const options = { fallbackModels: ['claude-haiku-5-5'], retry: { attempts: 1 } };
     const { agent, api } = threaded([[{ tool: 'a' }], overloaded, 'Done.'], options);
