@@ -10,7 +10,14 @@ export type Request = Pick<RequestBody, 'system' | 'tools' | 'messages'>;
 
 /** What in a history an error can be about. */
 export type Topic =
-  Complaint['about'] | 'excess_media' | 'summary' | 'tool_reference' | 'mixed_result' | 'citations' | 'bad_text';
+  | Complaint['about']
+  | 'excess_media'
+  | 'summary'
+  | 'tool_reference'
+  | 'mixed_result'
+  | 'citations'
+  | 'caller'
+  | 'bad_text';
 
 const MAX_REQUEST_BYTES = 32_000_000;
 const PATH = /messages\.(\d+)(?:\.content\.(\d+)(?:\.(?:tool_result\.)?content\.(\d+))?)?/;
@@ -24,7 +31,7 @@ export function complaintOf(topic: Topic, words: string, paths: unknown, request
     // Then the system prompt, the tools or max_tokens leave no room, and no history would fit.
     return room !== undefined && room <= 0 ? undefined : { about: topic, room };
   }
-  if (topic === 'citations') return { about: 'content', places: [], field: topic };
+  if (topic === 'citations' || topic === 'caller') return { about: 'content', places: [], field: topic };
   const blocks = locateBlocks(request.messages);
   const named = (Array.isArray(paths) && paths.length > 0 ? paths : [words]).flatMap((path) => placeIn(path, request));
   const placesOf = (test: (each: Located) => boolean): Place[] => blocks.filter(test).map(({ at }) => at);

@@ -52,7 +52,8 @@ const BY_WORDS: [RegExp, Verdict][] = [
   [/^Tool definitions.*cannot be mixed/i, 'mixed_result'],
   [/text content blocks must|surrogate in string/i, 'bad_text'],
   [/combined with a signed .?compaction/i, 'summary'],
-  [/^Citations (must|cannot) be/i, 'citations'],
+  [/Citations (must|cannot) be|for citation index/i, 'citations'],
+  [/source tool .* not found/i, 'caller'],
   // It begins with the path of another field of the request, so it is about an option.
   [/^(?!messages)[a-z_]+(\.[\w.$-]+)?: /, 'final'],
   [/thinking.*(signature|modified|block.*bound)|signature.*thinking|invalid.*redacted_thinking/i, 'thinking'],

@@ -21,6 +21,7 @@ const callWith = (id, fields = {}) => answer([call(id, fields)], result(id));
 const inCode = (fields = {}) => ({ ...answer([serverCall('s'), fromCode], result('a', fields)), container: 'c' });
 const only = (...messages) => ({ messages });
 const hop = { type: 'fallback', from: { model: 'a' }, to: { model: 'b' } };
+const citing = { ...text, citations: [{ type: 'web_search_result_location' }] };
 const reference = { type: 'tool_reference', tool_name: 'b' };
 const hour = { cache_control: { type: 'ephemeral', ttl: '1h' } };
 const webSearch = { tools: [{ type: 'web_search_20250305', name: 'web_search' }] };
@@ -215,6 +216,13 @@ const rules = [
     /requires anthropic-beta/,
     { thread: { type: 'create' } },
     { thread: { type: 'create' }, betas: ['message-threads-2026-08-12'] },
+  ],
+  ['a blank system prompt', /^system: .*non-whitespace/, { system: ' ' }, { system: 'x ' }],
+  [
+    'a citation of a search that is gone',
+    /citation index/,
+    around(citing),
+    around(...searched({ encrypted_content: 'x' }).messages[1].content, citing),
   ],
   ['a field that the API lacks', /^max_turns: Extra inputs/, { max_turns: 1 }, { metadata: {} }],
   ['a message with a field of its own', /^messages.0.id: Extra inputs/, only({ ...hi, id: 1 }), only(hi)],

@@ -26,6 +26,8 @@ const reference = { type: 'tool_reference', tool_name: 'rare' };
 const withRareTool = { tools: [spyTool('rare', { params: { defer_loading: true } })] };
 const fromCode = call('c', { caller: { type: 'code_execution_20250825', tool_id: 's' } });
 const smallerModel = { model: 'claude-haiku-4-5' };
+const brokenSearch = { type: 'web_search_tool_result', tool_use_id: 's', content: [{ url: 'x' }] };
+const citing = text('It says so.', { citations: [{ type: 'web_search_result_location', url: 'x' }] });
 const refusal = { content: [], stop: 'refusal' };
 const answered = (calls, ...results) => [user('Go.'), assistant(...calls), user(...results), assistant('Done.')];
 
@@ -60,12 +62,16 @@ export const OFFENCES = {
     {
       history: [assistant(summary)],
       after: {
+        compaction: undefined,
         params: { betas: ['compact-2026-01-12'], context_management: { edits: [{ type: 'compact_20260112' }] } },
       },
     },
     {
       history: [assistant(summary)],
-      after: { params: { output_config: { task_budget: { type: 'tokens', total: 50_000, remaining: 30_000 } } } },
+      after: {
+        compaction: undefined,
+        params: { output_config: { task_budget: { type: 'tokens', total: 50_000, remaining: 30_000 } } },
+      },
     },
   ],
 
@@ -110,15 +116,7 @@ export const OFFENCES = {
     },
   ],
   unknownToolReference: [{ input: [reference], before: withRareTool }],
-  searchResultContent: [
-    {
-      reply: [
-        serverCall('s'),
-        { type: 'web_search_tool_result', tool_use_id: 's', content: [{ url: 'x' }] },
-        text('Found.'),
-      ],
-    },
-  ],
+  searchResultContent: [{ reply: [serverCall('s'), brokenSearch, text('Found.')] }],
 
   tooManyCacheMarks: [{ input: times(5, () => marked('5m')), isNeverSent: true }],
   cacheLifetimes: [
@@ -150,6 +148,7 @@ export const OFFENCES = {
   uncitedWithWebSearch: [
     { input: [found(false)], after: { tools: [{ type: 'web_search_20250305', name: 'web_search' }] } },
   ],
+  citationWithoutSource: [{ reply: [citing] }, { reply: [serverCall('s'), brokenSearch, citing] }],
 
   thinkingSignature: [
     { input: [text('Look.')], after: { system: 'Other rules.' } },

@@ -83,14 +83,18 @@ export const CALL_RULES = {
   // Reported. Docs: programmatic-tool-calling for `caller`. A block of a type that is newer than the SDK may be a call.
   unknownServerCall(sent) {
     const ids = new Set<string>();
-    return sent.find(sent.blocks, ({ block, role }) => {
-      if (role !== 'assistant') return undefined;
-      if (block.type !== 'tool_use' && 'id' in block) ids.add(block.id);
-      const caller = callerOf(block as Block);
-      if (caller && !ids.has(caller)) return `: source tool \`${caller}\` not found for \`${block.type}\` block`;
-      const id = 'tool_use_id' in block && block.tool_use_id;
-      return id && !ids.has(id) && `: unexpected \`tool_use_id\` found in \`${block.type}\` blocks: ${id}.`;
-    });
+    for (const each of sent.blocks) {
+      if (each.role !== 'assistant') continue;
+      const block = each.block as Block;
+      const caller = callerOf(block);
+      const id = 'id' in block ? block.id : 'tool_use_id' in block && block.tool_use_id;
+      if (caller && !ids.has(caller)) return `source tool \`${caller}\` not found for tool use block \`${id}\``;
+      if (!id || block.type === 'tool_use') continue;
+      if ('id' in block) ids.add(id);
+      else if (!ids.has(id))
+        return `${sent.path(each)}: unexpected \`tool_use_id\` found in \`${block.type}\` blocks: ${id}.`;
+    }
+    return undefined;
   },
 
   // Reported.

@@ -2,7 +2,7 @@ import { digest } from '../digest.ts';
 import { betasOf, invalid, type Rule, type Submission, type Verdict } from '../submission.ts';
 import { forcesTool } from './parameters.ts';
 
-// Docs: compaction-on-demand. The codes are the SDK's.
+// Docs: compaction-on-demand. The codes are the SDK's. The docs quote few of these errors, so most words are ours.
 
 const BETA = 'compact-2026-09-04';
 const MAX_INSTRUCTION_CHARS = 16_384;

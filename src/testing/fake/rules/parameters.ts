@@ -60,8 +60,8 @@ export function findParameterProblem(submission: Submission): string | undefined
   }
   if (max_tokens === 0 && request.stream) return 'max_tokens: 0 cannot be combined with stream';
   // Reported.
-  if (blocksOf(system || []).some((block) => block.type !== 'text' || !block.text)) {
-    return 'system: text content blocks must be non-empty';
+  if (blocksOf(system || []).some((block) => block.type !== 'text' || !block.text?.trim())) {
+    return 'system: text content blocks must contain non-whitespace text';
   }
   return fieldProblem(request, FIELDS) ?? thinkingProblem(submission) ?? toolChoiceProblem(submission);
 }
