@@ -72,14 +72,17 @@ class Conversation {
 
   /** Continues from a log that an earlier version, which mended nothing, could have left. */
   async storeUnchecked(messages) {
+    // With the agent's own system prompt and tools, since a change of those would drop the old thinking.
+    Object.assign(this, { store: memoryStore(), messages: [], conversationId: undefined });
+    await this.say('Hello.');
+    const { system, tools } = (await this.store.load(this.conversationId)).find(({ type }) => type === 'prefix_set');
     const entries = [
-      { type: 'prefix_set', tools: [] },
+      { type: 'prefix_set', system, tools },
       { type: 'history_imported', messages, contextTokens: 0 },
       { type: 'exchange_started', exchangeId: 'ex_old', kind: 'user', content: 'Hello?', maxTurns: 0, at: 0 },
       { type: 'input_delivered' },
       { type: 'exchange_ended', stopReason: 'error', status: 'idle' },
     ];
-    this.store = memoryStore();
     this.conversationId = 'old';
     await this.store.append(
       'old',
