@@ -1,12 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { createInspector } from '@statelyai/inspect';
+import fc from 'fast-check';
 import { memoryStore } from 'turnchart';
 import { fakeApi, gate } from 'turnchart/testing';
 import { readTrace, toStately, traceOf } from 'turnchart/visualize';
 import { describe, expect, test, vi } from 'vitest';
 import { createActor, setup, toPromise } from 'xstate';
 import { requestOf } from '../../visualize/trace/calls.ts';
-import { ValueBuilder } from '../../visualize/trace/changes.ts';
+import { changesBetween, ValueBuilder } from '../../visualize/trace/changes.ts';
 import { never, next, scripted, spyTool } from '../support/agent.ts';
 import { eventsIn, inspecting, longScript } from './inspecting.ts';
 
@@ -58,6 +59,22 @@ describe('a live trace', () => {
       return JSON.stringify(trace().tracks).length;
     }
     expect((await sizeOf(160)) / (await sizeOf(40))).toBeLessThan(4.1);
+  });
+
+  test('holds only the new item of a list that keeps its latest few', () => {
+    const window = (from) => Array.from({ length: 200 }, (_, index) => from + index);
+    expect(changesBetween(window(0), window(1), (value) => value)).toEqual([
+      { path: [], drop: 1, keep: 199, add: [200] },
+    ]);
+  });
+
+  test('rebuilds a list after any change', () => {
+    const list = fc.array(fc.nat(2), { maxLength: 5 });
+    const isRebuilt = fc.property(list, list, (before, after) => {
+      const changes = [{ path: [], to: before }, ...changesBetween(before, after, (value) => value)];
+      expect(new ValueBuilder().apply(changes)).toEqual(after);
+    });
+    fc.assert(isRebuilt, { seed: 3, numRuns: 500 });
   });
 
   test('holds no key from a prompt, a tool, a stream that splits it, or an MCP server', async () => {

@@ -2,8 +2,9 @@ import { isObject } from '../../src/history/json.ts';
 
 export type Path = (string | number)[];
 
-/** A value was set or removed, or an array kept its first `keep` items and gained `add`. */
-export type Change = { path: Path; from?: unknown; to?: unknown } | { path: Path; keep: number; add: unknown[] };
+/** A value was set or removed, or an array lost its first `drop` items, kept the next `keep` and gained `add`. */
+export type Change =
+  { path: Path; from?: unknown; to?: unknown } | { path: Path; drop?: number; keep: number; add: unknown[] };
 
 /** Deeper than this, a value is replaced whole, which also ends the walk of a cycle. */
 const MAX_PATH = 12;
@@ -22,10 +23,13 @@ export function changesBetween(
   function compare(old: unknown, now: unknown, path: Path): void {
     const canDescend = path.length < MAX_PATH;
     if (canDescend && Array.isArray(old) && Array.isArray(now)) {
-      const keep = Math.min(old.length, now.length);
+      const drop = slideBetween(old, now);
+      const keep = Math.min(old.length - drop, now.length);
       for (let index = 0; index < keep; index++)
-        if (old[index] !== now[index]) compare(old[index], now[index], [...path, index]);
-      if (old.length !== now.length) changes.push({ path, keep, add: now.slice(keep).map((item) => copy(item)) });
+        if (old[drop + index] !== now[index]) compare(old[drop + index], now[index], [...path, index]);
+      const add = now.slice(keep).map((item) => copy(item));
+      if (drop > 0) changes.push({ path, drop, keep, add });
+      else if (old.length !== now.length) changes.push({ path, keep, add });
     } else if (canDescend && isPlain(old) && isPlain(now)) {
       for (const key of Object.keys({ ...old, ...now }))
         if (old[key] !== now[key]) compare(old[key], now[key], [...path, key]);
@@ -36,6 +40,12 @@ export function changesBetween(
   }
   if (before !== after) compare(before, after, []);
   return changes;
+}
+
+/** How many items a list lost at its front, if the rest stayed. Otherwise a window of the latest items would change whole. */
+function slideBetween(old: unknown[], now: unknown[]): number {
+  const drop = old.indexOf(now[0]);
+  return drop > 0 && old.slice(drop).every((item, index) => item === now[index]) ? drop : 0;
 }
 
 type Container = Record<string | number, unknown>;
@@ -66,6 +76,7 @@ export class ValueBuilder {
     }
     const items = this.#own(parent, key);
     if (!Array.isArray(items)) return;
+    items.splice(0, change.drop ?? 0);
     items.length = Math.min(items.length, change.keep);
     for (const item of change.add) items.push(item);
   }

@@ -17,7 +17,7 @@ export function traceSchema(): z.ZodType {
   const path = z.array(z.union([text, index]));
   const changes = z.array(
     z
-      .object({ path, keep: index.optional(), add: z.array(z.unknown()).optional() })
+      .object({ path, drop: index.optional(), keep: index.optional(), add: z.array(z.unknown()).optional() })
       .refine(({ keep, add }) => (keep === undefined) === (add === undefined), '`keep` and `add` go together'),
   );
   const delta = { llmCallId: text, text };

@@ -42,11 +42,11 @@ function ChangeLine({ change }: { change: Change }): ReactElement {
   const path = change.path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
   const name = <span className="json-name">{path.replace(/^\./, '') || 'context'}</span>;
   if ('keep' in change) {
-    const { keep, add } = change;
+    const { drop, keep, add } = change;
     const added = Object.fromEntries(add.map((item, index) => [keep + index, item]));
     return (
       <div className="change">
-        {name}{' '}
+        {name} {drop && <del>−{plural(drop, 'item')}</del>}{' '}
         {add.length > 0 ? (
           <ins>+{plural(add.length, 'item')}</ins>
         ) : (
