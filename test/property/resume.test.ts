@@ -118,7 +118,8 @@ async function runCase(seed) {
     assert.equal(unnumbered(result.messages), unnumbered(expected.messages), where);
   }
 
-  for (const length of writes) await resumeFrom(log.slice(0, length), `after a crash at record ${length}`);
+  // Latest first, since the fake remembers only the last container that it gave for a call.
+  for (const length of writes.toReversed()) await resumeFrom(log.slice(0, length), `after a crash at record ${length}`);
 
   const dice = randomOf(seed);
   for (const at of Array.from({ length: 6 }, () => dice.below(events))) {
