@@ -128,7 +128,8 @@ export class SubAgentCall {
       const detail = error?.message ?? (text && `It had said: ${text}`);
       reject(new Error(`The sub-agent stopped with ${stopReason}. ${detail}`.trim()));
     }
+    if (this.#run.isInterrupted) this.#run.endWithoutResult();
     // A tick later, because XState has yet to send the ToolExecution its child's done event.
-    if (stopReason === 'suspended' || this.#run.isInterrupted) queueMicrotask(() => this.#run.endWithoutResult());
+    else if (stopReason === 'suspended') queueMicrotask(() => this.#run.endWithoutResult());
   }
 }
