@@ -70,7 +70,7 @@ export const exchangeMachine = setup({
   context: ({ input }) => initialContext(input),
   output: ({ context }) => copiedResult(resultIn(context)),
   // Heard here because a read-only call can begin in the assistant turn, and end in any later state.
-  on: { 'xstate.done.actor.*': { actions: ['releaseChild', 'keepResult'] } },
+  on: { 'xstate.done.actor.*': { actions: 'keepResult' } },
   initial: 'opening',
   states: {
     opening: {

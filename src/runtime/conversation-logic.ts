@@ -1,12 +1,12 @@
 import type { AnyActorScope, AnyMachineSnapshot, AnyStateMachine, Snapshot } from 'xstate';
 import { conversationMachine } from '../../machines/conversation.ts';
 import { copied, copiedResult } from '../to-host.ts';
-import { Machine } from './exchange-logic.ts';
+import { LeanMachine } from './lean-machine.ts';
 
 type Persisted = Snapshot<unknown> & Pick<AnyMachineSnapshot, 'context' | 'children'>;
 
 /** The conversation chart as actor logic. Like an Exchange, it is restored from its data and not from a state's name. */
-export class ConversationLogic extends Machine {
+export class ConversationLogic extends LeanMachine {
   constructor(implementations: AnyStateMachine['implementations']) {
     super(conversationMachine.config, implementations);
   }

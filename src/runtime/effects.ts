@@ -7,6 +7,7 @@ import { parentOf } from '../xstate-internals.ts';
 import { attachmentOf } from './attachment.ts';
 import { checkProgress, consult, reviewAnswer } from './consult.ts';
 import type { HostCall } from './host-call.ts';
+import { LeanMachine } from './lean-machine.ts';
 import type { LiveExchange } from './live-exchange.ts';
 import { LlmRun } from './llm-run.ts';
 import { ToolRun } from './tool-run.ts';
@@ -63,8 +64,8 @@ function asking(source: string, ask: (exchange: LiveExchange, hostCall: HostCall
 
 /** The actors of the Exchange chart, with their effects. All agents share them, which keeps an agent cheap to make. */
 export const actors: AnyStateMachine['implementations']['actors'] = {
-  llmCall,
-  toolExecution,
+  llmCall: new LeanMachine(llmCall.config, llmCall.implementations),
+  toolExecution: new LeanMachine(toolExecution.config, toolExecution.implementations),
   wait: fromCallback<EventObject, { isResumed: boolean }>(({ self, input, sendBack }) => {
     const { delayMs = 0, until = 0 } = exchangeAbove(self).chart.ledger.attempt.backoff ?? {};
     // Only the time of day can say how much is left after a restart. It may have been set back, so it cannot add to it.

@@ -5,7 +5,6 @@ import {
   type AnyMachineSnapshot,
   type AnyStateMachine,
   type Snapshot,
-  StateMachine,
 } from 'xstate';
 import type { ExchangeContext } from '../../machines/exchange/context.ts';
 import { exchangeMachine } from '../../machines/exchange.ts';
@@ -13,17 +12,10 @@ import { isAwaitedInSnapshot, isDoneEventQueued, parentOf } from '../xstate-inte
 import { attach, attachmentOf } from './attachment.ts';
 import type { AgentConfig } from './config.ts';
 import { actors } from './effects.ts';
+import { type Implementations, LeanMachine } from './lean-machine.ts';
 import { LiveExchange } from './live-exchange.ts';
 import { type PersistedExchange, persisted, restoredContext } from './snapshot.ts';
 import { requestFrom } from './start-request.ts';
-
-type Implementations = AnyStateMachine['implementations'];
-
-/** XState's machine class, without its fourteen type parameters. */
-export const Machine = StateMachine as unknown as new (
-  config: AnyStateMachine['config'],
-  implementations: Implementations,
-) => AnyStateMachine;
 
 /** On the last snapshot of a host's child: says whether the host has yet to take the done event. */
 const IS_UNHEARD = Symbol('isUnheard');
@@ -32,7 +24,7 @@ const IS_UNHEARD = Symbol('isUnheard');
  * The Exchange chart as actor logic. XState makes every transition. This adds the two things that a chart cannot say:
  * each actor gets a `LiveExchange` for as long as it runs, and is persisted as its ledger.
  */
-export class ExchangeLogic extends Machine {
+export class ExchangeLogic extends LeanMachine {
   /** The agent behind an actor that has no start request. */
   readonly agentConfig: AgentConfig | undefined;
 
