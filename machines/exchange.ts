@@ -219,6 +219,9 @@ export const exchangeMachine = setup({
               description: 'Calls are checked and run, as places come free.',
               tags: 'runningTools',
               meta: { spawns: ['toolExecution'] },
+              on: {
+                'xstate.done.actor.*': [{ guard: 'hasCallsLeft', actions: 'replaceCall' }, { actions: 'keepResult' }],
+              },
               always: [
                 ...SCHEDULING,
                 { guard: 'awaitsApproval', target: 'partlyWaiting' },

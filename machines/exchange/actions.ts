@@ -43,6 +43,11 @@ export const actions = {
   admitCalls: action(tools.admitCalls),
   startCalls: action(tools.startCalls),
   keepResult: action(tools.keepResult),
+  // One action for the two, since in a wide turn each costs as much as the call itself.
+  replaceCall: action((step, event: Parameters<typeof tools.keepResult>[1]) => {
+    tools.keepResult(step, event);
+    tools.admitCalls(step);
+  }),
   answerCutOffCalls: action(tools.answerCutOffCalls),
   tellCalls: action(tools.tellCalls),
   closeToolTurn: action(tools.closeToolTurn),

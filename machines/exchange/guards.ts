@@ -36,6 +36,7 @@ export const guards = {
 
   isCutOff: ({ context }) => isCutOff(context, nextCall(context)),
   canAdmitCall: ({ context }) => canAdmitCall(context),
+  hasCallsLeft: ({ context }) => nextCall(context) !== undefined,
   awaitsApproval: ({ context }) => awaitsApproval(context),
   onlyApprovalsRemain: ({ context }) => onlyApprovalsRemain(context),
   isAllDecided: ({ context }) => !awaitsApproval(context),

@@ -106,8 +106,7 @@ export class ExchangeHandle implements Exchange {
       });
     });
     this.result.catch(ignore);
-    // An error of the chart has been reported through `result`.
-    actor.subscribe({ complete: () => this.#endUnopened(), error: ignore });
+    if (request.open) actor.subscribe({ complete: () => this.#endUnopened() });
     Promise.resolve().then(() => actor.getSnapshot().status === 'active' && actor.start());
   }
 

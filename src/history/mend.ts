@@ -35,8 +35,8 @@ export function resultBlock(
 
 /** The blocks that can be sent back as an assistant message: none, if nothing but thinking and white space is left. */
 export function sendable(blocks: Block[]): Block[] {
-  const kept = blocks.filter((block) => block.type !== 'text' || block.text !== '');
-  kept.length = kept.findLastIndex((block) => !isThinking(block)) + 1;
+  const filled = blocks.filter((block) => block.type !== 'text' || block.text !== '');
+  const kept = filled.slice(0, filled.findLastIndex((block) => !isThinking(block)) + 1);
   return kept.some((block) => !isThinking(block) && !isBlankText(block)) ? kept : [];
 }
 

@@ -39,7 +39,7 @@ export function subscribe<List extends 'listeners' | 'interceptors'>(
   callback: Attachment[List][number],
 ): () => void {
   const lists: Record<List, readonly unknown[]> = attach(actor);
-  lists[list] = [...lists[list], callback];
+  lists[list] = lists[list].concat(callback);
   return () => {
     lists[list] = lists[list].filter((each) => each !== callback);
   };

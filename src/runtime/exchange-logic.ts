@@ -1,11 +1,4 @@
-import {
-  type AnyActorRef,
-  type AnyActorScope,
-  type AnyEventObject,
-  type AnyMachineSnapshot,
-  type AnyStateMachine,
-  type Snapshot,
-} from 'xstate';
+import type { AnyActorRef, AnyActorScope, AnyEventObject, AnyMachineSnapshot, AnyStateMachine, Snapshot } from 'xstate';
 import type { ExchangeContext } from '../../machines/exchange/context.ts';
 import { exchangeMachine } from '../../machines/exchange.ts';
 import { isAwaitedInSnapshot, isDoneEventQueued, parentOf } from '../xstate-internals.ts';

@@ -6,7 +6,6 @@ import type { Decision } from '../ledger/result.ts';
 import { answeredByLoop, type Settlement } from '../ledger/tool-outcome.ts';
 import { after } from '../timer.ts';
 import { outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
-import type { Parsed } from '../tools/schema.ts';
 import type { Tool, ToolContext } from '../tools/tool.ts';
 import { type Check, type Checked, checkCall, ECHOED, recheckCall } from './check-call.ts';
 import { HostCall } from './host-call.ts';
@@ -34,7 +33,8 @@ export class ToolRun {
   readonly #tool: Tool | undefined;
   /** The hook or the tool that is at work. */
   #hostCall: HostCall | undefined;
-  #parsed: Parsed | undefined;
+  /** What the tool will get, once a check has parsed it. */
+  #value: unknown;
   #proposal: Proposal | undefined;
   #stage: 'checking' | 'starting' | 'begun' = 'checking';
   #stopTimer: (() => void) | undefined;
@@ -58,7 +58,9 @@ export class ToolRun {
   }
 
   recheck(): void {
-    this.#check((check) => recheckCall(check, this.#proposal as Proposal, this.decision as Decision, this.#parsed));
+    // A call that asked before a restart has lost the value that was parsed then.
+    const kept = this.input.proposal ? undefined : { value: this.#value };
+    this.#check((check) => recheckCall(check, this.#proposal as Proposal, this.decision as Decision, kept));
   }
 
   #check(perform: (check: Check) => Promise<Checked>): void {
@@ -85,11 +87,11 @@ export class ToolRun {
     const { call } = this.input;
     switch (checked.verdict) {
       case 'passed':
-        this.#parsed = { value: checked.value };
+        this.#value = checked.value;
         this.exchange.passed(this);
         break;
       case 'gated':
-        this.#parsed = { value: checked.value };
+        this.#value = checked.value;
         this.#proposal = checked.proposal;
         this.actor.send({ type: 'gated', proposal: checked.proposal });
         break;
@@ -101,54 +103,70 @@ export class ToolRun {
     }
   }
 
+  /** No `async` function spans the run, because its frame would weigh on every call that waits. */
   start(): void {
     const hostCall = new HostCall();
     this.#hostCall = hostCall;
     this.#stage = 'starting';
-    this.#run(this.#tool as Tool, hostCall).catch(
-      (error: unknown) =>
-        hostCall.finish() &&
-        this.#threw('afterToolCall', error, 'The call may have taken effect, but its result was withheld.'),
-    );
+    this.exchange.clearance(this.#effect()).then(() => hostCall.isOver || this.#run(this.#tool as Tool, hostCall));
   }
 
-  /** Rejects only if `afterToolCall` does, so that a result which it was to change goes nowhere. */
-  async #run(tool: Tool, hostCall: HostCall): Promise<void> {
+  #effect(): EffectBody {
+    const { id: toolCallId, name, input } = this.input.call;
+    return { type: 'tool', toolCallId, name, input: this.decision?.input ?? this.#proposal?.input ?? input };
+  }
+
+  #run(tool: Tool, hostCall: HostCall): void {
     const { exchange } = this;
-    const { call } = this.input;
-    const { id: toolCallId, name } = call;
-    const input = (this.#parsed as { value: never }).value;
-    const shown = this.decision?.input ?? this.#proposal?.input ?? call.input;
-    const effect: EffectBody = { type: 'tool', toolCallId, name, input: shown };
-    await exchange.clearance(effect);
-    if (hostCall.isOver) return;
     if (tool.exclusive && exchange.stragglers > 0) {
       this.#fail('The call was not run: an earlier exclusive call timed out, and may still be running.');
       return;
     }
-
-    const options = this.#optionsFor(hostCall);
     this.#stage = 'begun';
     if (tool.timeoutMs !== undefined) this.#stopTimer = after(tool.timeoutMs, () => this.#timeOut(tool, hostCall));
-    let output: ToolOutput;
+    let returned: unknown;
     try {
-      output = outputOf(await exchange.around(effect, () => tool.run(input, options)), false);
+      returned = exchange.around(this.#effect(), () => tool.run(this.#value as never, this.#optionsFor(hostCall)));
     } catch (error) {
-      output = { content: messageOf(error), isError: true };
+      returned = Promise.reject(error);
     }
-    if (this.#isStraggling) exchange.stragglers--;
+    Promise.resolve(returned).then(
+      (value) => this.#returned(hostCall, outputOf(value, false)),
+      (error: unknown) => this.#returned(hostCall, { content: messageOf(error), isError: true }),
+    );
+  }
+
+  #returned(hostCall: HostCall, output: ToolOutput): void {
+    if (this.#isStraggling) this.exchange.stragglers--;
     if (hostCall.isOver) return;
     this.#stopTimer?.();
+    if (!this.exchange.config.hooks.afterToolCall) this.#settle(hostCall, output);
+    else
+      this.#afterToolCall(hostCall, output).then(
+        (changed) => this.#settle(hostCall, changed),
+        // A result that the hook was to change goes nowhere.
+        (error: unknown) =>
+          hostCall.finish() &&
+          this.#threw('afterToolCall', error, 'The call may have taken effect, but its result was withheld.'),
+      );
+  }
 
-    const { afterToolCall } = exchange.config.hooks;
-    if (afterToolCall) {
-      const seen = { toolCallId, name, input, ...output };
-      const change = (await afterToolCall(seen, hostCall.options(options.context))) ?? {};
-      checkFields('What afterToolCall returned', change, CHANGE_FIELDS);
-      output = outputOf(change.content === undefined ? seen.content : change.content, change.isError ?? seen.isError);
-    }
-    const settlement = settlementOf(call, output, exchange.config.maxToolResultChars);
-    if (hostCall.finish()) this.#finish({ type: 'settled', output: settlement });
+  async #afterToolCall(hostCall: HostCall, output: ToolOutput): Promise<ToolOutput> {
+    const { config, hostContext } = this.exchange;
+    const { afterToolCall } = config.hooks;
+    const { id: toolCallId, name } = this.input.call;
+    const seen = { toolCallId, name, input: this.#value, ...output };
+    const change = (await afterToolCall?.(seen, hostCall.options(hostContext))) ?? {};
+    checkFields('What afterToolCall returned', change, CHANGE_FIELDS);
+    return outputOf(change.content === undefined ? seen.content : change.content, change.isError ?? seen.isError);
+  }
+
+  #settle(hostCall: HostCall, output: ToolOutput): void {
+    if (!hostCall.finish()) return;
+    this.#finish({
+      type: 'settled',
+      output: settlementOf(this.input.call, output, this.exchange.config.maxToolResultChars),
+    });
   }
 
   #optionsFor(hostCall: HostCall): ToolContext {

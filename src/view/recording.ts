@@ -43,7 +43,7 @@ export class Recording {
         this.#run = event;
       }
       this.#texts.push(event.text);
-    } else if (event.type !== 'tool_input_delta' && event.type !== 'turn_end') {
+    } else if (isShown(event)) {
       this.#endRun();
       // Like a store, this holds no more of a result than the history does.
       this.#keep(event.type === 'tool_end' && event.truncated ? { ...event, content: event.truncated } : event);
@@ -62,4 +62,13 @@ export class Recording {
     if (events.push(event) - this.#condensed === BATCH)
       this.#condensed = events.push(...condense(events.splice(-BATCH)));
   }
+}
+
+/** Of the turns, a view shows only those that carry input. */
+function isShown(event: ExchangeEvent): boolean {
+  return (
+    event.type !== 'tool_input_delta' &&
+    event.type !== 'turn_end' &&
+    (event.type !== 'turn_start' || 'content' in event)
+  );
 }
