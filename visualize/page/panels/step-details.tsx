@@ -46,7 +46,7 @@ function ChangeLine({ change }: { change: Change }): ReactElement {
     const added = Object.fromEntries(add.map((item, index) => [keep + index, item]));
     return (
       <div className="change">
-        {name} {drop && <del>−{plural(drop, 'item')}</del>}{' '}
+        {name} {drop ? <del>−{plural(drop, 'item')} </del> : undefined}
         {add.length > 0 ? (
           <ins>+{plural(add.length, 'item')}</ins>
         ) : (
