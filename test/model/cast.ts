@@ -11,6 +11,8 @@ const POLICIES = {
   migrate: { exclusive: true },
   upsert: { idempotent: true },
   slow: { timeoutMs: 1000 },
+  delegateGated: { needsApproval: true },
+  delegateSlow: { timeoutMs: 1000 },
 };
 
 /** For a search, in which nothing runs. */
@@ -35,7 +37,7 @@ export function castAgent({ tools = [], hooks = [], options = {}, hasOutput, has
     defineTool({
       name,
       description: `The ${name} tool`,
-      input: z.looseObject({}),
+      input: z.looseObject({}).refine(async ({ edited }) => !edited || (await cue(`check ${edited}`)) !== 'invalid'),
       ...POLICIES[name],
       async run(_, { toolCallId }) {
         stage.ran(toolCallId, name === 'slow');
@@ -45,9 +47,11 @@ export function castAgent({ tools = [], hooks = [], options = {}, hasOutput, has
     });
 
   const allHooks = {
-    async beforeToolCall({ toolCallId }) {
-      const verdict = orThrow(await cue(`check ${toolCallId}`));
-      return { action: verdict === 'pass' ? 'allow' : verdict };
+    // The schema has taken the cue for an edited input, and must not wait for another when it parses what we return.
+    async beforeToolCall({ toolCallId, input: { edited, ...input } }) {
+      const key = `check ${toolCallId}`;
+      const verdict = orThrow(edited ? given.get(key) : await cue(key));
+      return { action: verdict === 'pass' ? 'allow' : verdict, input };
     },
     afterToolCall: ({ toolCallId }) => void orThrow(given.get(`tool ${toolCallId}`)),
     async beforeFinish() {
@@ -59,7 +63,7 @@ export function castAgent({ tools = [], hooks = [], options = {}, hasOutput, has
   const agent = createAgent({
     client: stage.client,
     model: MODEL,
-    tools: tools.map((name) => (name === 'delegate' ? subAgent(stage) : tool(name))),
+    tools: tools.map((name) => (name.startsWith('delegate') ? subAgent(stage, name) : tool(name))),
     hooks: Object.fromEntries(hooks.map((name) => [name, allHooks[name]])),
     ...(hasOutput && { output: z.object({}).refine(async () => (await cue('review')) !== 'invalid') }),
     ...(hasStopWhen && { stopWhen: async () => orThrow(await cue('stopWhen')) === 'stop' }),
@@ -69,7 +73,7 @@ export function castAgent({ tools = [], hooks = [], options = {}, hasOutput, has
 }
 
 /** A real sub-agent, on an API of its own. Its prompt is the same for every call, so one runs at a time. */
-function subAgent(stage) {
+function subAgent(stage, name) {
   const input = z.looseObject({});
   const nested = defineTool({ name: 'nested', description: 'Gated', input, needsApproval: true, run: () => 'Done.' });
   const { client } = fakeApi(async () => {
@@ -77,5 +81,9 @@ function subAgent(stage) {
     if (verdict.type === 'tool.subAgentAsks') return [{ tool: 'nested', id: `sub_${verdict.toolCallId}` }];
     return verdict.type === 'tool.fail' ? { status: 403 } : 'Done.';
   });
-  return createAgent({ client, model: MODEL, tools: [nested] }).asTool({ name: 'delegate', description: 'An agent' });
+  return createAgent({ client, model: MODEL, tools: [nested] }).asTool({
+    name,
+    description: 'An agent',
+    ...POLICIES[name],
+  });
 }

@@ -7,5 +7,6 @@ import { partsOf } from '../../src/testing/model/coverage.ts';
 /** Every state and transition that the live runs must take. */
 export const CHARTS = [conversationMachine, exchangeMachine, llmCallMachine, toolExecutionMachine].map((machine) => ({
   id: machine.id,
+  machine,
   ...partsOf(machine),
 }));

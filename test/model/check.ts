@@ -30,6 +30,7 @@ function boundsOf({ tools = [], hooks = [], options = {}, host, ...scenario }, {
     model: tools.length > 0 ? [`${bounds.turns} turn(s) of ${bounds.calls} call(s) to ${bounds.tools ?? tools}`] : [],
     API: [...bounds.replies, ...bounds.failures],
     host,
+    'right behind': scenario.followers?.map(({ type }) => type) ?? [],
     'at most': Object.entries(bounds.times).flatMap(([kind, times]) => (times < Infinity ? `${times} × ${kind}` : [])),
   };
   return Object.entries(lists).flatMap(([label, list]) => (list.length > 0 ? `    ${label}: ${list.join(', ')}` : []));

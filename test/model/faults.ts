@@ -1,9 +1,10 @@
+import { StateMachine } from 'xstate';
 import * as approvals from '../../machines/exchange/approvals.ts';
 import * as assistant from '../../machines/exchange/assistant-turn.ts';
-import { isProceeding } from '../../machines/exchange/context.ts';
-import { nextCall } from '../../machines/exchange/slots.ts';
 import { action } from '../../machines/exchange/step.ts';
 import * as tools from '../../machines/exchange/tool-turn.ts';
+import { withFacts } from '../../src/ledger/fold.ts';
+import { answeredByLoop } from '../../src/ledger/tool-outcome.ts';
 import { search } from '../../src/testing/model/search.ts';
 import { modelFor, scenarioNamed } from './scenarios.ts';
 
@@ -12,6 +13,27 @@ const act = (name, body) => (machine) => machine.provide({ actions: { [name]: ac
 const inChild = (child, plant) => (machine) =>
   machine.provide({ actors: { [child]: plant(machine.implementations.actors[child]) } });
 const nothing = () => {};
+
+/** Changes the arrows of one state of a child's chart. */
+const arrows = (state, on) => (machine) => {
+  const { states } = machine.config;
+  const changed = { ...states[state], on: { ...states[state].on, ...on } };
+  return new StateMachine({ ...machine.config, states: { ...states, [state]: changed } }, machine.implementations);
+};
+
+/** An action that does all that `body` does, but for what it would have left in the outbox through `method`. */
+const without = (method, body) => (step, event, params) =>
+  body(Object.assign(step, { [method]: nothing }), event, params);
+
+/** An action that sees the agent's settings with a change. */
+const misreading = (settings, body) => (step) => {
+  const real = step.context.settings;
+  step.context.settings = { ...real, ...settings };
+  body(step);
+  step.context.settings = real;
+};
+
+const BAD_BLOCK = 'the API refuses a block of the history';
 
 const calls = (...names) => [
   'a reply begins',
@@ -38,8 +60,8 @@ export const FAULTS = [
   },
   {
     name: 'a lost result',
-    plant: act('keepResult', (step, { output }) =>
-      tools.keepResult(step, { output: { ...output, settlement: undefined } }),
+    plant: act('keepResult', (step, event) =>
+      tools.keepResult(step, { ...event, output: answeredByLoop(step.context.ledger.round.calls[0], 'unknown') }),
     ),
     scenario: 'queueing',
     breaks: 'oneResult',
@@ -47,10 +69,7 @@ export const FAULTS = [
   },
   {
     name: 'a skipped approval',
-    plant: inChild(
-      'toolExecution',
-      guard('needsApproval', () => false),
-    ),
+    plant: inChild('toolExecution', arrows('validating', { gated: 'running' })),
     scenario: 'tools',
     breaks: 'approval',
     trace: calls('pay'),
@@ -63,22 +82,105 @@ export const FAULTS = [
     trace: [...calls('pay'), 'the host sends deny for pay#1'],
   },
   {
-    name: 'an abort that tells no child',
-    plant: act('abort', (step) => step.commit({ type: 'abort_requested' })),
+    name: 'an approved call that is not checked again',
+    plant: inChild('toolExecution', arrows('queued', { recheck: 'running' })),
+    scenario: 'second checks',
+    breaks: 'approval',
+    trace: [...calls('pay'), 'pay#1 needs approval', 'the host sends approve for pay#1 with another input'],
+  },
+  {
+    name: 'a denial by the second check that is not heeded',
+    plant: inChild('toolExecution', arrows('rechecking', { settled: 'running' })),
+    scenario: 'second checks',
+    host: ['approve'],
+    breaks: 'approval',
+    trace: [...calls('pay'), 'pay#1 needs approval', 'the host sends approve for pay#1', 'pay#1 is denied by a hook'],
+  },
+  {
+    name: "an approver's edit that is dropped",
+    plant: act('decide', (step, { input: _, ...event }) => approvals.decide(step, approvals.decisionOf(event))),
+    scenario: 'second checks',
+    breaks: 'approval',
+    trace: [
+      ...calls('pay'),
+      'pay#1 needs approval',
+      'the host sends approve for pay#1 with another input',
+      'pay#1 passes its second check',
+    ],
+  },
+  {
+    name: 'a waiting call that the tag does not show',
+    plant: guard('awaitsApproval', () => false),
+    scenario: 'tools',
+    breaks: 'awaiting',
+    trace: calls('pay'),
+  },
+  {
+    name: 'a tag that outlasts its decision',
+    plant: guard('isAllDecided', () => false),
+    scenario: 'queueing',
+    breaks: 'awaiting',
+    trace: [...calls('pay', 'write'), 'the host sends approve for pay#1'],
+  },
+  {
+    name: 'an abort that tells no tool',
+    plant: act('tellCalls', nothing),
+    scenario: 'queueing',
+    host: ['abort'],
+    breaks: 'abort',
+    trace: [...calls('write'), 'the host sends abort'],
+  },
+  {
+    name: 'an abort that cancels no request',
+    plant: act('cancelLlmCall', nothing),
     scenario: 'tools',
     breaks: 'abort',
     trace: ['the host sends abort'],
+  },
+  {
+    name: 'a suspension that does not wait for a running tool',
+    plant: guard('haveCallsEnded', () => true),
+    scenario: 'queueing',
+    host: ['suspend'],
+    breaks: 'noOrphan',
+    trace: [...calls('write'), 'the host sends suspend'],
+  },
+  {
+    name: 'a suspension that leaves a call unannounced',
+    plant: act('parkCalls', nothing),
+    scenario: 'queueing',
+    host: ['suspend'],
+    breaks: 'events',
+    trace: [...calls('pay'), 'the host sends suspend'],
+  },
+  {
+    name: 'a mend that parts a result from its call',
+    plant: act('mend', (step) => {
+      const mend = assistant.nextMend(step.context);
+      step.commit({ ...mend, edits: mend.edits.map((edit) => ({ ...edit, at: [edit.at[0], 0] })) });
+    }),
+    scenario: 'mending',
+    breaks: 'validRequest',
+    trace: [...calls('write'), 'write#1 succeeds', BAD_BLOCK],
+  },
+  {
+    name: 'a mend that is never recorded',
+    plant: act('mend', nothing),
+    scenario: 'mending',
+    breaks: 'bounded',
+    trace: [...calls('write'), 'write#1 succeeds', BAD_BLOCK, BAD_BLOCK],
   },
   {
     name: 'a request after an abort',
-    plant: guard('needsReply', ({ context }) => context.ledger.phase === 'input'),
-    scenario: 'tools',
+    plant: guard('isHalted', () => false),
+    scenario: 'crashes',
+    host: ['abort'],
     breaks: 'abort',
-    trace: ['the host sends abort'],
+    trace: ['the host sends abort', 'the log is loaded'],
   },
   {
     name: 'a second run after a crash',
-    plant: guard('isCutOff', () => false),
+    plant: act('answerCutOffCalls', reopenCalls),
     scenario: 'crashes',
     host: [],
     breaks: 'atMostOnce',
@@ -86,9 +188,9 @@ export const FAULTS = [
   },
   {
     name: 'a start that is not written ahead',
-    plant: act('startCall', (step) => {
-      tools.startCall(step);
-      step.facts.length = 0;
+    plant: act('startCalls', (step, event) => {
+      step.commit = (fact) => Object.assign(step.context, { ledger: withFacts(step.context.ledger, [fact]) });
+      tools.startCalls(step, event);
     }),
     scenario: 'crashes',
     host: [],
@@ -106,7 +208,10 @@ export const FAULTS = [
     name: 'steering inside a paused turn',
     plant: (machine) =>
       machine.provide({
-        guards: { hasSteering: ({ context }) => context.ledger.inbox.length > 0, needsReply: needsReplyUnlessSteered },
+        guards: {
+          hasSteering: ({ context }) => context.ledger.inbox.length > 0,
+          canCallAgain: ({ context }) => assistant.canCallAgain(context) && context.ledger.inbox.length === 0,
+        },
         actions: { takeUserTurn: action((step) => step.commit({ type: 'input_delivered' })) },
       }),
     scenario: 'pauses',
@@ -122,21 +227,32 @@ export const FAULTS = [
   },
   {
     name: 'an exclusive tool beside another',
-    plant: guard('canAdmitCall', ({ context }) => nextCall(context) !== undefined && isProceeding(context)),
+    plant: act('admitCalls', misreading({ tools: {} }, tools.admitCalls)),
     scenario: '3 turns of 3 calls',
     breaks: 'overlap',
-    trace: calls('read', 'migrate'),
+    trace: calls('migrate', 'read'),
+  },
+  {
+    name: 'one tool too many at once',
+    plant: act('admitCalls', misreading({ maxConcurrentTools: 2 }, tools.admitCalls)),
+    scenario: 'queueing',
+    breaks: 'overlap',
+    trace: calls('write', 'write'),
   },
   {
     name: 'an early call that outlives its reply',
-    plant: act('keepReply', (step, event) => {
-      assistant.keepReply(step, event);
-      step.commands.splice(0, Infinity, ...step.commands.filter(({ id }) => id === 'llmCall'));
-    }),
+    plant: act('keepReply', without('send', assistant.keepReply)),
     scenario: 'tools',
     host: ['abort'],
     breaks: 'noOrphan',
     trace: ['a reply begins', 'the model calls read#1', 'max_tokens cuts the reply', 'the host sends abort'],
+  },
+  {
+    name: 'an early call that outlives an abort',
+    plant: act('keepCancelledCall', without('send', assistant.keepCancelledCall)),
+    scenario: 'tools',
+    breaks: 'noOrphan',
+    trace: ['a reply begins', 'the model calls read#1', 'the host sends abort'],
   },
   {
     name: 'a turn with no end event',
@@ -147,40 +263,45 @@ export const FAULTS = [
   },
   {
     name: 'a retry that is never counted',
-    plant: act('planRetry', (step) => {
-      assistant.planRetry(step);
-      step.context.attempt = { ...step.context.attempt, number: 1 };
+    plant: act('planRetry', (step, event) => {
+      assistant.planRetry(step, event);
+      step.context.ledger.attempt.number = 1;
     }),
     scenario: 'failures',
     breaks: 'bounded',
-    trace: ['the API is overloaded', 'the backoff ends'],
+    trace: ['the API is overloaded', 'the backoff ends', 'the API is overloaded'],
   },
   {
-    name: 'a restored child that is trusted',
-    plant: act('dropRestoredChildren', nothing),
-    scenario: 'snapshots',
-    breaks: 'noOrphan',
-    trace: ['a snapshot is restored', 'the host sends abort'],
+    name: 'a restored call that runs again',
+    plant: act('answerCutOffCalls', reopenCalls),
+    scenario: 'snapshots of a queue',
+    breaks: 'atMostOnce',
+    trace: [...calls('write'), 'a snapshot is restored'],
   },
   {
     name: 'a decision that wakes nobody',
-    plant: guard('canGoOn', () => false),
+    plant: act(
+      'decide',
+      without('send', (step, event) => approvals.decide(step, approvals.decisionOf(event))),
+    ),
     scenario: 'queueing',
     host: ['approve'],
     breaks: 'noDeadEnd',
     trace: [...calls('pay'), 'the host sends approve for pay#1'],
   },
   {
-    name: 'an abort that no guard heeds',
-    plant: guard('isAborted', () => false),
+    name: 'a guard that holds for ever',
+    plant: guard('canAdmitCall', () => true),
     scenario: 'tools',
     breaks: 'noThrow',
-    trace: ['the host sends abort'],
+    trace: [],
   },
 ];
 
-function needsReplyUnlessSteered({ context }) {
-  return assistant.needsReply(context) && context.ledger.inbox.length === 0;
+function reopenCalls({ context }) {
+  const { round } = context.ledger;
+  const states = round.states.map((state) => (state === 'started' ? 'open' : state));
+  context.ledger = { ...context.ledger, round: { ...round, states } };
 }
 
 /** What the search throws with the fault in place, or nothing if it misses it. */

@@ -1,10 +1,13 @@
 import { gate } from '../../src/testing/index.ts';
+import { refusedBlock } from '../../src/testing/model/api-moves.ts';
+import { activeExchanges } from '../../src/testing/model/world.ts';
 
 const HTTP_ERRORS = {
   'api.overloaded': { status: 529 },
   'api.longWait': { status: 429, headers: { 'retry-after': '259200' } },
   'api.rejected': { status: 403 },
-  'api.tooLong': { status: 400, message: 'prompt is too long' },
+  // By these figures no cut would help. What the mender cuts depends on sizes, which the model does not know.
+  'api.tooLong': { status: 400, message: 'input and max_tokens exceed context limit: 900 + 200000 > 200000' },
   'api.threadLost': { status: 404, errorCode: 'thread_not_found' },
 };
 
@@ -12,19 +15,27 @@ const HTTP_ERRORS = {
 export function scriptFor({ start, steps }) {
   const gates = new Map();
   const requests = [];
+  let { world } = start;
   for (const step of [start, ...steps]) {
     if (step.move?.type.startsWith('api.') && step.move.type !== 'api.stall') {
       gates.set(step, gate());
-      requests.at(-1).push({ ...step.move, gate: gates.get(step) });
+      requests.at(-1).push({ ...step.move, gate: gates.get(step), error: errorFor(step.move, world) });
     }
     for (const effect of step.step.began) if (effect === 'request') requests.push([]);
+    world = step.world;
   }
   return { gates, script: requests.map(responseFor) };
 }
 
+function errorFor({ type }, { tree }) {
+  if (type !== 'api.badBlock') return HTTP_ERRORS[type];
+  const [message, block] = refusedBlock(activeExchanges(tree)[0].snapshot.context.ledger.messages);
+  return { status: 400, message: `messages.${message}.content.${block}: Input is not allowed here` };
+}
+
 function responseFor([first, ...rest]) {
   if (!first) return { before: gate(), content: [] };
-  if (first.type in HTTP_ERRORS) return { before: first.gate, ...HTTP_ERRORS[first.type] };
+  if (first.error) return { before: first.gate, ...first.error };
   const last = rest.at(-1);
   const content = [first.blocks, ...rest.map(partsOf), last?.stop ? [] : [gate()]].flat();
   const usage = last?.type === 'api.toolsFillContext' ? { input_tokens: 1_000_000 } : {};

@@ -14,6 +14,8 @@ const CONVERSATION = 'conversation';
 const ON_APPROVAL = { host: 'wait', resume: 'suspend' };
 const PATIENCE_TICKS = 200;
 
+const tick = () => new Promise(setImmediate);
+
 /**
  * Plays a path of the model against a live agent, through the SDK client and the fake API, and fails at the first step
  * after which the two differ. Adds the states and transitions that the live actors took to `taken`.
@@ -42,7 +44,6 @@ export async function play(scenario, run, taken = new Set()) {
 }
 
 async function settlesAt(view, expected, where) {
-  const tick = () => new Promise(setImmediate);
   const wanted = JSON.stringify(expected);
   for (let waited = 0, matches = 0; matches < 2; waited++) {
     await tick();
@@ -65,6 +66,7 @@ function isSubAgentCall({ steps }, id) {
 class Stage {
   #cues = new Map();
   #runs = [];
+  #followers = [];
   #toolTimers = new Map();
   #store = memoryStore();
   #process;
@@ -92,8 +94,10 @@ class Stage {
     this.#process = process;
     const inspect = (event) => {
       process.root ??= event.actorRef;
-      if (event.type === '@xstate.microstep' && !process.isDead)
-        for (const part of takenIn(event)) this.taken.add(part);
+      if (event.type !== '@xstate.microstep' || process.isDead) return;
+      for (const part of takenIn(event)) this.taken.add(part);
+      // The actor is busy now, so a follower waits in its mailbox.
+      for (const follower of this.#followers.splice(0)) process.root.send(follower);
     };
     const { isStored, approver = 'host', input } = this.scenario;
     if (!isStored && approver === 'host') {
@@ -121,6 +125,7 @@ class Stage {
     const [who, how] = move.type.split('.');
     const { root } = this.#process;
     const timer = this.#toolTimers.get(move.toolCallId);
+    if (move.follower) this.#followers.push(move.follower);
     if (move.type === 'host') root.send(move.event);
     else if (move.type === 'process.restore')
       this.launch({ snapshot: JSON.parse(JSON.stringify(root.getPersistedSnapshot())) });
@@ -155,6 +160,8 @@ class Stage {
       load: (id) => this.cue('store.load').then(() => store.load(id)),
       append: async (id, length, records, ...rest) => {
         if (process.isDead || records.length === 0) return new Promise(() => {});
+        // Like a real disk, it fails only after all that needs no disk has run.
+        if (process.isDiskFull) await tick();
         if (process.isDiskFull) throw new Error('The disk is full.');
         await store.append(id, length, records, ...rest);
         if (records.at(-1).status !== 'running') await this.cue('store.flush');

@@ -1,9 +1,11 @@
 import { FAILURES, ODD_REPLIES } from '../../src/testing/model/bounds.ts';
 import { modelOf } from '../../src/testing/model/explore-machine.ts';
+import { HOOK_THREW } from '../../src/testing/model/hook-moves.ts';
 import { castAgent } from './cast.ts';
 
 const NOTHING_ODD = { replies: [], failures: [] };
 const ALL_BUT_PAUSE = ODD_REPLIES.filter((reply) => reply !== 'pause');
+const ALL_BUT_BAD_BLOCK = FAILURES.filter((failure) => failure !== 'badBlock');
 const DECIDES = ['approve', 'deny'];
 
 /** Between them these take every transition. Each turns on a few features, so that it stays small. */
@@ -19,7 +21,7 @@ export const QUICK = [
     name: 'queueing',
     tools: ['write', 'pay', 'migrate'],
     options: { maxTurns: 1, maxConcurrentTools: 1 },
-    host: ['abort', 'approve'],
+    host: ['abort', 'suspend', 'approve'],
     bounds: { turns: 1, calls: 2, ...NOTHING_ODD },
   },
   {
@@ -33,6 +35,7 @@ export const QUICK = [
   {
     name: 'pauses',
     host: ['abort', 'steer'],
+    restores: true,
     bounds: { replies: ['pause'], failures: [], times: { steer: 1 } },
   },
   {
@@ -63,6 +66,21 @@ export const QUICK = [
     approver: 'function',
     host: ['abort'],
     bounds: { turns: 1, calls: 1, ...NOTHING_ODD },
+  },
+  {
+    name: 'second checks',
+    tools: ['pay'],
+    hooks: ['beforeToolCall'],
+    options: { maxTurns: 1 },
+    host: ['abort', 'suspend', 'edit', ...DECIDES],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD },
+  },
+  {
+    name: 'mending',
+    tools: ['write'],
+    options: { maxTurns: 2 },
+    host: ['abort'],
+    bounds: { turns: 1, calls: 1, replies: [], failures: ['badBlock', 'rejected'] },
   },
   {
     name: 'review',
@@ -99,6 +117,30 @@ export const QUICK = [
     restores: true,
     host: ['abort', ...DECIDES],
     bounds: { turns: 1, calls: 2, ...NOTHING_ODD },
+  },
+  {
+    name: 'snapshots of a queue',
+    tools: ['write', 'pay'],
+    options: { maxTurns: 1, maxConcurrentTools: 1 },
+    restores: true,
+    host: ['approve'],
+    bounds: { turns: 1, calls: 3, ...NOTHING_ODD },
+  },
+  {
+    name: 'two events at once',
+    tools: ['read', 'pay'],
+    options: { maxTurns: 2, compaction: { atTokens: 100_000 } },
+    host: ['abort', 'suspend', 'approve'],
+    followers: [{ type: 'abort' }, { type: 'suspend' }, { type: 'fault', error: HOOK_THREW }],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD },
+  },
+  {
+    name: 'crashes in a summary',
+    tools: ['write'],
+    options: { maxTurns: 2, compaction: { atTokens: 100_000 } },
+    isStored: true,
+    host: ['suspend'],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD },
   },
   {
     name: 'sub-agent',
@@ -173,7 +215,27 @@ export const DEEP = [
     tools: ['read'],
     options: { maxTurns: 2, wrapUp: true, compaction: { atTokens: 100_000 }, retry: { attempts: 2 } },
     host: ['abort', 'steer'],
-    bounds: { turns: 1, calls: 1, replies: ODD_REPLIES, failures: FAILURES, times: { steer: 1, 'api.pause': 1 } },
+    bounds: {
+      turns: 1,
+      calls: 1,
+      replies: ODD_REPLIES,
+      failures: ALL_BUT_BAD_BLOCK,
+      times: { steer: 1, 'api.pause': 1 },
+    },
+  },
+  {
+    name: 'crashes while mending',
+    tools: ['write'],
+    options: { maxTurns: 2, retry: { attempts: 2 } },
+    isStored: true,
+    host: ['abort', 'suspend', 'steer'],
+    bounds: {
+      turns: 1,
+      calls: 1,
+      replies: [],
+      failures: ['badBlock', 'overloaded'],
+      times: { steer: 1, 'store.fill': 0 },
+    },
   },
 ];
 
@@ -214,15 +276,22 @@ export const scenarioNamed = (name) => [...QUICK, ...DEEP].find((scenario) => sc
 
 /** `plant` changes the agent's chart. */
 export function modelFor(scenario, plant = (machine) => machine) {
-  const { host, bounds, restores, approver = 'host', isStored = false } = scenario;
+  const { host, bounds, restores, followers = [], approver = 'host', isStored = false } = scenario;
   const { machine, input } = rootFor(scenario, castAgent(scenario).agent);
   const times = { 'process.restore': Infinity, ...bounds.times };
   const events = (_, pending) =>
     host.flatMap((type) => {
+      if (type === 'edit')
+        return pending.map(({ toolCallId }) => ({ type: 'approve', toolCallId, input: { edited: toolCallId } }));
       if (DECIDES.includes(type)) return pending.map(({ toolCallId }) => ({ type, toolCallId }));
       return type === 'steer' || type === 'input' ? { type, prompt: `Some ${type}.` } : { type };
     });
-  return { ...modelOf(plant(machine), { input, events, restores, bounds: { ...bounds, times } }), approver, isStored };
+  return {
+    ...modelOf(plant(machine), { input, events, restores, bounds: { ...bounds, times } }),
+    followers,
+    approver,
+    isStored,
+  };
 }
 
 export function rootFor({ machine, input }, agent) {

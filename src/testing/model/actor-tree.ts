@@ -78,11 +78,12 @@ export abstract class TreeStep<Notes extends object> {
     this.#advance(ref, (scope) => snapshot.machine.restoreSnapshot(saved, scope));
   }
 
-  send(ref: AnyActorRef | undefined, event: AnyEventObject): void {
+  /** Several events are all in the mailbox before any child can answer the first. */
+  send(ref: AnyActorRef | undefined, ...events: AnyEventObject[]): void {
     if (!ref) return;
     const mailbox = this.#mailboxes.get(ref);
-    if (mailbox) mailbox.push(event);
-    else this.#work(ref, () => this.#receive(ref, event));
+    if (mailbox) mailbox.push(...events);
+    else this.#work(ref, () => this.send(ref, ...events));
   }
 
   note(ref: AnyActorRef, notes: Partial<Notes>): void {

@@ -17,7 +17,7 @@ export function takenIn({ _transitions, snapshot }: Microstep): string[] {
   return taken;
 }
 
-function nodesBelow(node: AnyStateNode): AnyStateNode[] {
+export function nodesBelow(node: AnyStateNode): AnyStateNode[] {
   return [node, ...Object.values<AnyStateNode>(node.states).flatMap(nodesBelow)];
 }
 

@@ -7,7 +7,7 @@ import { checkAtRest } from './at-rest.ts';
 import { EFFECTS, nextDuty } from './effects.ts';
 import { approverMoves, reviewMoves, stopWhenMoves, timerMoves } from './hook-moves.ts';
 import { Breach, INVARIANTS } from './invariants.ts';
-import { kindOf, labelOf } from './move.ts';
+import { kindOf, labelOf, type Move } from './move.ts';
 import { open, processMoves } from './process-moves.ts';
 import { checkMoves, toolMoves } from './tool-moves.ts';
 import { NEW_WITNESS } from './witness.ts';
@@ -116,10 +116,16 @@ function hostMoves(model: Model, { tree, disk }: World): Choice[] {
   const events = model.events(root.snapshot, pending);
   if (!Array.isArray(events) || events.some((event) => typeof event?.type !== 'string'))
     throw new TypeError("`events` must return an array of events, such as [{ type: 'ask' }].");
-  return events.map((event) => ({
-    move: { type: 'host', words: hostWords(event, pending), event },
-    make: (step) => step.send(root.ref, event),
-  }));
+  return events.flatMap((event): Choice[] => {
+    const move: Move = { type: 'host', words: hostWords(event, pending), event };
+    return [
+      { move, make: (step) => step.send(root.ref, event) },
+      ...model.followers.map((follower) => ({
+        move: { ...move, words: `${move.words} with ${follower.type} right behind`, follower },
+        make: (step: WorldStep) => step.send(root.ref, event, follower),
+      })),
+    ];
+  });
 }
 
 function hostWords({ type, toolCallId, input }: AnyEventObject, pending: ApprovalRequest[]): string {

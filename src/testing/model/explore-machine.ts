@@ -105,7 +105,7 @@ export function modelOf<Machine extends AnyStateMachine>(machine: Machine, optio
   const times = { ...DEFAULT_BOUNDS.times, ...bounds.times };
   checkEach('exploreMachine: bounds.times', times, count(0));
   const given = Object.fromEntries(Object.entries(bounds).filter(([, value]) => value !== undefined));
-  const settled = { machine, input, restores, approver: 'host', isStored: false } as const;
+  const settled = { machine, input, restores, followers: [], approver: 'host', isStored: false } as const;
   return { ...settled, bounds: { ...DEFAULT_BOUNDS, ...given, times }, events, invariants } as unknown as Model;
 }
 

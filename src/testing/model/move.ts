@@ -24,6 +24,8 @@ export interface Move {
   words: string;
   /** What the host sends. */
   event?: AnyEventObject;
+  /** An event that is already waiting when `event` is taken. */
+  follower?: AnyEventObject;
   /** The call that a check, a tool or an approver answers. */
   toolCallId?: string;
   /** What the API streams, and the `stop_reason` if that ends the reply. */

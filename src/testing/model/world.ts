@@ -18,6 +18,8 @@ export interface Model {
   invariants: Readonly<Record<string, (snapshot: AnyMachineSnapshot) => boolean>>;
   /** Whether the whole tree may be persisted and restored at any moment. */
   restores: boolean;
+  /** Events that may come right behind one of the host's, as when a listener sends two. */
+  followers: readonly AnyEventObject[];
   /** These two are what `start` and `resume` add, so they apply only when the root is an Exchange. */
   approver: Approver | 'function';
   isStored: boolean;
