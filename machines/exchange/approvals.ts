@@ -50,10 +50,11 @@ export function requestApproval(step: Step, approval: Approval): void {
   step.send({ to: 'parent', event: { type: 'approval_request', exchangeId, ...request } });
 }
 
-/** A sub-agent holds no place while all of its work awaits approval. */
-export function noteSubAgentWaiting({ slots }: Step, { index, isWaiting }: EventOf<'subAgent.waiting'>): void {
+/** A sub-agent holds no place while all of its work awaits approval. It keeps it if its decision is already on the way. */
+export function noteSubAgentWaiting({ context, slots }: Step, { index, isWaiting }: EventOf<'subAgent.waiting'>): void {
+  const undelivered = [...context.ledger.round.approvals.filter(isPending), ...slots.queued];
   remove(slots.busy, index);
-  if (!isWaiting) slots.busy.push(index);
+  if (!isWaiting || !undelivered.some((each) => each.index === index)) slots.busy.push(index);
 }
 
 export function decisionOf(event: EventOf<'approve' | 'deny'>): Decision {
@@ -89,7 +90,11 @@ function passOn(step: Step, { index, nested }: Approval, decision: Decision): vo
   const isBusy = slots.busy.includes(index);
   // A call that has yet to ask again after a restart finds its decision when it does.
   if (to < 0 || (isBusy && !nested)) return;
-  if (decision.approved && !nested) slots.queued.push(index);
+  if (nested && !isBusy) {
+    slots.queued.push({ index, decision });
+    return;
+  }
+  if (decision.approved && !nested) slots.queued.push({ index });
   else if (!isBusy) slots.busy.push(index);
   step.send({ to, event: { type: 'decide', decision } });
 }

@@ -1,5 +1,6 @@
 import type { ToolUse } from '../../src/history/message.ts';
 import type { Round } from '../../src/ledger/ledger.ts';
+import type { Decision } from '../../src/ledger/result.ts';
 import type { ExchangeContext, ToolTraits } from './context.ts';
 
 /** Which calls of a turn have a ToolExecution, and which hold one of the `maxConcurrentTools` places. */
@@ -13,8 +14,8 @@ export interface Slots {
   actors: number[];
   /** The calls that hold a place: those being checked, and those that run. */
   busy: number[];
-  /** The calls that were approved, and wait for a place. */
-  queued: number[];
+  /** What waits for a place: approved calls, and sub-agents, each with the decision that will wake it. */
+  queued: { index: number; decision?: Decision }[];
 }
 
 /** In `actors`: no actor has this id. */

@@ -14,6 +14,7 @@ import {
   nextCall,
   remove,
   roundOf,
+  type Slots,
   takeActorId,
 } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
@@ -35,9 +36,12 @@ export function openToolTurn(step: Step): void {
 export function admitCalls(step: Step): void {
   const { context, slots } = step;
   while (slots.queued.length > 0 && hasPlace(context)) {
-    const index = slots.queued.shift() as number;
-    slots.busy.push(index);
-    step.send({ to: slots.actors.indexOf(index), event: { type: 'recheck' } });
+    const { index, decision } = slots.queued.shift() as Slots['queued'][number];
+    if (!slots.busy.includes(index)) slots.busy.push(index);
+    step.send({
+      to: slots.actors.indexOf(index),
+      event: decision ? { type: 'decide', decision } : { type: 'recheck' },
+    });
   }
   for (let index = admissibleCall(context); index !== undefined; index = admissibleCall(context)) {
     slots.next = index + 1;
@@ -80,7 +84,7 @@ export function keepResult(step: Step, { actorId, output }: EventOf<`xstate.done
   freeActorId(slots, Number(actorId));
   if (index < 0) return;
   remove(slots.busy, index);
-  remove(slots.queued, index);
+  if (slots.queued.length > 0) slots.queued = slots.queued.filter((each) => each.index !== index);
   if (output === 'parked') step.commit({ type: 'tool_parked', index });
   else if (output?.outcome === 'denied' && roundOf(step.context).states[index] !== 'open') {
     // It was running before a restart, so "it was not run" might be untrue.

@@ -1,4 +1,6 @@
+import { gate } from 'turnchart/testing';
 import { describe, expect, it } from 'vitest';
+import { createActor, createMachine, sendTo, toPromise } from 'xstate';
 import * as z from 'zod';
 import { collect, never, next, resultsIn, scripted, spyTool, tick } from '../support/agent.ts';
 
@@ -115,6 +117,45 @@ describe('a sub-agent', () => {
       exchange.approve(first.toolCallId);
       await exchange.result;
       expect(pay.runs.map(({ input }) => input.to)).toEqual(['first']);
+    });
+
+    /** With one place, a sub-agent asks to pay, and `slow` is next in line. */
+    function crowded() {
+      const log = [];
+      const release = gate();
+      const pay = spyTool('pay', { needsApproval: true, run: () => log.push('pay') });
+      const helper = scripted([[{ tool: 'pay', id: 'p' }], 'Paid.'], { tools: [pay] }).agent;
+      const run = async () => {
+        log.push('slow begins');
+        await release.pass();
+        return log.push('slow ends');
+      };
+      const tools = [helper.asTool({ name: 'helper', description: 'Helps' }), spyTool('slow', { run })];
+      const calls = [{ tool: 'helper', input: { prompt: 'Pay.' } }, { tool: 'slow' }];
+      return { log, release, ...scripted([calls, 'Done.'], { tools, maxConcurrentTools: 1 }) };
+    }
+
+    it('waits for a place once it is approved', async () => {
+      const { agent, log, release } = crowded();
+      const exchange = agent.start('Go');
+      await release.reached;
+      exchange.approve('p');
+      await tick();
+      release.open();
+      await exchange.result;
+      expect(log).toEqual(['slow begins', 'slow ends', 'pay']);
+    });
+
+    it("keeps its place if a host's machine approves at once", async () => {
+      const { agent, log, release } = crowded();
+      const approve = sendTo('agent', ({ event }) => ({ type: 'approve', toolCallId: event.toolCallId }));
+      const host = createMachine({
+        invoke: { id: 'agent', src: agent.machine, input: { prompt: 'Go' } },
+        on: { approval_request: { actions: approve } },
+      });
+      release.open();
+      await toPromise(createActor(host).start().getSnapshot().children.agent);
+      expect(log).toEqual(['pay', 'slow begins', 'slow ends']);
     });
 
     it('does not hang run()', async () => {
