@@ -11,8 +11,6 @@ const POLICIES = {
   migrate: { exclusive: true },
   upsert: { idempotent: true },
   slow: { timeoutMs: 1000 },
-  delegateGated: { needsApproval: true },
-  delegateSlow: { timeoutMs: 1000 },
 };
 
 /** For a search, in which nothing runs. */
@@ -63,7 +61,7 @@ export function castAgent({ tools = [], hooks = [], options = {}, hasOutput, has
   const agent = createAgent({
     client: stage.client,
     model: MODEL,
-    tools: tools.map((name) => (name.startsWith('delegate') ? subAgent(stage, name) : tool(name))),
+    tools: tools.map((name) => (name === 'delegate' ? subAgent(stage) : tool(name))),
     hooks: Object.fromEntries(hooks.map((name) => [name, allHooks[name]])),
     ...(hasOutput && { output: z.object({}).refine(async () => (await cue('review')) !== 'invalid') }),
     ...(hasStopWhen && { stopWhen: async () => orThrow(await cue('stopWhen')) === 'stop' }),
@@ -73,7 +71,7 @@ export function castAgent({ tools = [], hooks = [], options = {}, hasOutput, has
 }
 
 /** A real sub-agent, on an API of its own. Its prompt is the same for every call, so one runs at a time. */
-function subAgent(stage, name) {
+function subAgent(stage) {
   const input = z.looseObject({});
   const nested = defineTool({ name: 'nested', description: 'Gated', input, needsApproval: true, run: () => 'Done.' });
   const { client } = fakeApi(async () => {
@@ -81,9 +79,5 @@ function subAgent(stage, name) {
     if (verdict.type === 'tool.subAgentAsks') return [{ tool: 'nested', id: `sub_${verdict.toolCallId}` }];
     return verdict.type === 'tool.fail' ? { status: 403 } : 'Done.';
   });
-  return createAgent({ client, model: MODEL, tools: [nested] }).asTool({
-    name,
-    description: 'An agent',
-    ...POLICIES[name],
-  });
+  return createAgent({ client, model: MODEL, tools: [nested] }).asTool({ name: 'delegate', description: 'An agent' });
 }

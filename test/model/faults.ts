@@ -240,6 +240,16 @@ export const FAULTS = [
     trace: calls('write', 'write'),
   },
   {
+    name: 'a sub-agent that wakes without a place',
+    plant: act('decide', (step, event) => {
+      approvals.decide(step, approvals.decisionOf(event));
+      misreading({ maxConcurrentTools: 2 }, tools.admitCalls)(step);
+    }),
+    scenario: 'sub-agent approvals',
+    breaks: 'overlap',
+    trace: [...calls('delegate', 'delegate'), 'delegate#1 asks for an approval', 'the host sends approve for nested#1'],
+  },
+  {
     name: 'an early call that outlives its reply',
     plant: act('keepReply', without('send', assistant.keepReply)),
     scenario: 'tools',

@@ -159,10 +159,10 @@ export const QUICK = [
   },
   {
     name: 'sub-agent approvals',
-    tools: ['delegate'],
-    options: { maxTurns: 1 },
-    host: ['abort', ...DECIDES],
-    bounds: { turns: 1, calls: 1, inputs: { delegate: { prompt: 'Help.' } }, ...NOTHING_ODD },
+    tools: ['delegate', 'write'],
+    options: { maxTurns: 1, maxConcurrentTools: 1 },
+    host: ['abort', 'suspend', ...DECIDES],
+    bounds: { turns: 1, calls: 2, inputs: { delegate: { prompt: 'Help.' } }, ...NOTHING_ODD },
   },
   {
     name: 'conversation',
