@@ -1,4 +1,4 @@
-import { summaryLength } from '../../src/history/compaction.ts';
+import { carryOn, summaryLength } from '../../src/history/compaction.ts';
 import { openServerCalls } from '../../src/history/mend.ts';
 import { type ReplyKind, summaryOf, withoutCalls } from '../../src/history/reply.ts';
 import type { KeptReply, Mend } from '../../src/ledger/fact.ts';
@@ -147,7 +147,12 @@ export function keepSummary(step: Step, { output: { report } }: Done): void {
     return;
   }
   endLlmCall(step, report, undefined, failure);
-  if (!failure) step.commit({ type: 'compaction_ended', summary: summaryOf(report.blocks), replaced });
+  if (failure) return;
+  step.commit({ type: 'compaction_ended', summary: summaryOf(report.blocks), replaced });
+  // The part that was not summarised may end in a reply that overflowed, and the API would not go on from that.
+  const { messages: left, phase } = step.context.ledger;
+  if (phase === 'input' && left.at(-1)?.role === 'assistant')
+    step.commit({ type: 'history_mended', keep: left.length, tail: [carryOn()] });
 }
 
 /** An abort keeps the text so far. A suspended call is made again from the start, so keeping its text would double it. */

@@ -37,8 +37,13 @@ export function compacted(messages: readonly Message[], summary: Block[], length
   // A first input that is too long to answer would be too long again, so the summary stands in for it.
   const from = answered < 0 ? length : Math.min(length, answered + 1);
   const rest = withoutThinking(messages.slice(from));
-  if (rest.length === 0) rest.push(nudgeMessage('The conversation so far was summarised. Carry on from the summary.'));
+  if (rest.length === 0) rest.push(carryOn());
   return [{ role: 'assistant', content: summary }, ...rest];
+}
+
+/** What the model hears after a summary, if no input is left for it to answer. */
+export function carryOn(): Message {
+  return nudgeMessage('The conversation so far was summarised. Carry on from the summary.');
 }
 
 /** A rough count of tokens, for a history that no reply has measured yet. */

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { resultsIn, spyTool } from '../support/agent.ts';
+import { resultsIn, scripted, spyTool } from '../support/agent.ts';
 import { conversationWith, mentions, picture, say, windowOf } from '../support/strict-api.ts';
 
 const WINDOW = 50_000;
@@ -103,6 +103,23 @@ describe('with compaction', () => {
     }));
     const { send } = conversationWith([windowOf(WINDOW)], { messages, compaction });
     expect((await send('Go on')).text).toBe('Fine.');
+  });
+
+  it('a summary of part of a history that ends in a reply is followed by a user message', async () => {
+    const script = [
+      [read('A', 4)],
+      { content: [{ type: 'server_tool_use', id: 's', name: 'web_search', input: {} }], stop: 'pause_turn' },
+      {
+        content: [{ type: 'web_search_tool_result', tool_use_id: 's', content: [] }, 'So far'],
+        stop: 'model_context_window_exceeded',
+      },
+      { status: 400, message: 'prompt is too long' },
+      'A summary.',
+      'Done.',
+    ];
+    const { agent, api } = scripted(script, { tools: [reader()], compaction });
+    expect(await agent.run('Go')).toMatchObject({ stopReason: 'end_turn', text: expect.stringMatching(/Done\.$/) });
+    expect([api.requests.length, api.requests[5].messages.at(-1).role]).toEqual([6, 'user']);
   });
 });
 
