@@ -254,14 +254,14 @@ export const FAULTS = [
     plant: act('keepReply', without('send', assistant.keepReply)),
     scenario: 'tools',
     host: ['abort'],
-    breaks: 'noOrphan',
+    breaks: 'abort',
     trace: ['a reply begins', 'the model calls read#1', 'max_tokens cuts the reply', 'the host sends abort'],
   },
   {
     name: 'an early call that outlives an abort',
     plant: act('keepCancelledCall', without('send', assistant.keepCancelledCall)),
     scenario: 'tools',
-    breaks: 'noOrphan',
+    breaks: 'abort',
     trace: ['a reply begins', 'the model calls read#1', 'the host sends abort'],
   },
   {

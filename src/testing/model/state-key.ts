@@ -1,4 +1,5 @@
 import type { ExchangeContext } from '../../../machines/exchange/context.ts';
+import { summaryLength } from '../../history/compaction.ts';
 import { isObject } from '../../history/json.ts';
 import { openServerCalls } from '../../history/mend.ts';
 import { blocksOf, isToolUse, type Message } from '../../history/message.ts';
@@ -71,14 +72,15 @@ function witnessKey({ calls, ...rest }: Witness): unknown {
   return [rest, seen.sort()];
 }
 
-/** The loop reads and edits a history only from its last reply on. What lies before was checked when it was sent. */
+/** Of what lies before the last reply, the loop asks only whether a summary could hold it. It was checked when sent. */
 function tailOf(messages: readonly Message[]): string {
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
   const shapes = messages
     .slice(Math.max(0, lastReply))
     .map(({ role, content }) => `${role}:${[...new Set(blocksOf(content).map(({ type }) => type))]}`);
   const isOnlyReply = messages.findIndex(({ role }) => role === 'assistant') === lastReply;
-  return `${[...new Set(shapes)]} ${openServerCalls(messages).ids.size} ${isOnlyReply}`;
+  const hasShorterSummary = summaryLength(messages, true) < messages.length;
+  return `${[...new Set(shapes)]} ${openServerCalls(messages).ids.size} ${isOnlyReply} ${hasShorterSummary}`;
 }
 
 /** A host's context is kept whole, but for the histories and the results in it. */
