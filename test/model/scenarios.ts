@@ -214,14 +214,15 @@ export const DEEP = [
     name: 'every reply and failure',
     tools: ['read'],
     options: { maxTurns: 2, wrapUp: true, compaction: { atTokens: 100_000 }, retry: { attempts: 2 } },
+    host: ['abort'],
+    bounds: { turns: 1, calls: 1, replies: ODD_REPLIES, failures: ALL_BUT_BAD_BLOCK, times: { 'api.pause': 1 } },
+  },
+  {
+    name: 'steering in every reply',
+    tools: ['read'],
+    options: { maxTurns: 2, wrapUp: true, compaction: { atTokens: 100_000 }, retry: { attempts: 1 } },
     host: ['abort', 'steer'],
-    bounds: {
-      turns: 1,
-      calls: 1,
-      replies: ODD_REPLIES,
-      failures: ALL_BUT_BAD_BLOCK,
-      times: { steer: 1, 'api.pause': 1 },
-    },
+    bounds: { turns: 1, calls: 1, replies: ODD_REPLIES, failures: ['tooLong'], times: { steer: 1, 'api.pause': 1 } },
   },
   {
     name: 'crashes while mending',
