@@ -26,7 +26,7 @@ describe('the state key', () => {
   });
 
   test('fails its audit if it forgets which attempt this is', () => {
-    const forgetful = (world, model) => keyOf(world, model).replaceAll(/"number":\d/g, '');
+    const forgetful = (world, model) => keyOf(world, model).replaceAll(/"number":\d|"backoff":(null|{.*?})/g, '');
     expect(() => auditKey(modelFor(scenarioNamed('failures')), forgetful)).toThrow('One key, two futures');
   });
 });
