@@ -99,8 +99,7 @@ export const exchangeMachine = setup({
         steer: { actions: 'acceptSteering' },
         approve: { actions: 'decide' },
         deny: { actions: 'decide' },
-        'tools.checked': { actions: 'startCalls' },
-        'tool.asked': { actions: 'noteAsked' },
+        'tools.checked': { actions: 'startOrAsk' },
       },
       initial: 'entering',
       states: {

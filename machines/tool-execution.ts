@@ -79,7 +79,7 @@ export const toolExecutionMachine = setup({
     runTool: noEffect,
     tellSubAgent: noEffect,
     stopTool: noEffect,
-    askExchange: sendParent(({ context: { index }, event }) => ({ ...event, type: 'tool.asked', index })),
+    askExchange: noEffect,
     raiseFault: sendParent(({ event }) => ({ type: 'fault', error: 'error' in event ? event.error : undefined })),
   },
 }).createMachine({

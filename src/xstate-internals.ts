@@ -1,5 +1,6 @@
 import type {
   AnyActorRef,
+  AnyActorScope,
   AnyEventObject,
   AnyMachineSnapshot,
   AnyStateMachine,
@@ -59,4 +60,48 @@ export function isAwaitedInSnapshot(actor: AnyActorRef, parent: AnyActorRef): bo
   const state: AnyMachineSnapshot | undefined = value ? logic.resolveState?.({ value, context: {} }) : undefined;
   const ways = state?._nodes.flatMap(({ transitions }) => transitions.get(`xstate.done.actor.${actor.id}`) ?? []);
   return ways?.some(({ target }) => target) ?? false;
+}
+
+type Execute = AnyActorScope['actionExecutor'];
+
+/**
+ * An actor's scope, with an executor that cannot be replaced.
+ *
+ * In each microstep XState puts a closure in the executor's place, which lists the actions for `getMicrosteps`. A running
+ * actor never reads that list. But V8 makes the closure in its old generation, where it would keep the actor and every
+ * context alive until a full collection.
+ */
+export class LeanScope implements AnyActorScope {
+  readonly self: AnyActorScope['self'];
+  readonly id: string;
+  readonly sessionId: string;
+  readonly system: AnyActorScope['system'];
+  readonly logger: AnyActorScope['logger'];
+  readonly defer: AnyActorScope['defer'];
+  readonly emit: AnyActorScope['emit'];
+  readonly stopChild: AnyActorScope['stopChild'];
+  readonly #execute: Execute;
+
+  constructor(scope: AnyActorScope) {
+    this.self = scope.self;
+    this.id = scope.id;
+    this.sessionId = scope.sessionId;
+    this.system = scope.system;
+    this.logger = scope.logger;
+    this.defer = scope.defer;
+    this.emit = scope.emit;
+    this.stopChild = scope.stopChild;
+    this.#execute = scope.actionExecutor;
+  }
+
+  /** One method serves all scopes, so the closure that XState wraps around it holds no actor. */
+  get actionExecutor(): Execute {
+    return this.#forward;
+  }
+
+  set actionExecutor(_: Execute) {}
+
+  #forward(action: Parameters<Execute>[0]): void {
+    this.#execute(action);
+  }
 }

@@ -41,7 +41,7 @@ export const actions = {
 
   openToolTurn: action(tools.openToolTurn),
   admitCalls: action(tools.admitCalls),
-  startCalls: action(tools.startCalls),
+  startOrAsk: action(tools.startOrAsk),
   keepResult: action(tools.keepResult),
   // One action for the two, since in a wide turn each costs as much as the call itself.
   replaceCall: action((step, event: Parameters<typeof tools.keepResult>[1]) => {
@@ -54,7 +54,6 @@ export const actions = {
   answerStoppedCalls: action(tools.answerStoppedCalls),
   parkCalls: action(tools.parkCalls),
 
-  noteAsked: action(approvals.noteAsked),
   decide: action((step, event: EventOf<'approve' | 'deny'>) => approvals.decide(step, approvals.decisionOf(event))),
   failForApproval: action((step) => lifecycle.fail(step, { error: approvals.noApproverError(step.context) })),
 

@@ -1,8 +1,9 @@
 import { canonical, copyJson } from '../../src/history/json.ts';
 import { type Approval, isPending, pendingApproval, pendingApprovals, requestOf } from '../../src/ledger/ledger.ts';
 import type { Decision, ErrorInfo } from '../../src/ledger/result.ts';
+import type { Proposal } from '../tool-execution.ts';
 import type { ExchangeContext } from './context.ts';
-import { callAt, canAdmitCall, remove, roundOf } from './slots.ts';
+import { callAt, canAdmitCall, leavePlace, roundOf, takePlace } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
 
 /** The request that a call has made for itself, as opposed to those of a sub-agent that it runs. */
@@ -20,11 +21,11 @@ export function onlyApprovalsRemain(context: ExchangeContext): boolean {
 }
 
 /** A call that needs approval gives up its place. One that began early asks once its reply has been kept. */
-export function noteAsked(step: Step, { index, proposal }: EventOf<'tool.asked'>): void {
+export function noteAsked(step: Step, index: number, proposal: Proposal): void {
   const { context } = step;
   const { id: toolCallId, name } = callAt(context, index);
   const approval = { index, request: { toolCallId, name, input: proposal.input }, rawInput: proposal.rawInput };
-  remove(step.slots.busy, index);
+  leavePlace(step.slots, index);
   if (context.draft) context.draft = { ...context.draft, approvals: [...context.draft.approvals, approval] };
   else requestApproval(step, approvalOf(context, index) ?? approval);
 }
@@ -53,8 +54,8 @@ export function requestApproval(step: Step, approval: Approval): void {
 /** A sub-agent holds no place while all of its work awaits approval. It keeps it if its decision is already on the way. */
 export function noteSubAgentWaiting({ context, slots }: Step, { index, isWaiting }: EventOf<'subAgent.waiting'>): void {
   const undelivered = [...context.ledger.round.approvals.filter(isPending), ...slots.queued];
-  remove(slots.busy, index);
-  if (!isWaiting || !undelivered.some((each) => each.index === index)) slots.busy.push(index);
+  if (isWaiting && undelivered.some((each) => each.index === index)) leavePlace(slots, index);
+  else takePlace(slots, index);
 }
 
 export function decisionOf(event: EventOf<'approve' | 'deny'>): Decision {
@@ -91,11 +92,11 @@ function passOn(step: Step, { index, nested }: Approval, decision: Decision): vo
   // A call that has yet to ask again after a restart finds its decision when it does.
   if (to < 0 || (isBusy && !nested)) return;
   if (nested && !isBusy) {
-    slots.queued.push({ index, decision });
+    slots.queued = slots.queued.concat({ index, decision });
     return;
   }
-  if (decision.approved && !nested) slots.queued.push({ index });
-  else if (!isBusy) slots.busy.push(index);
+  if (decision.approved && !nested) slots.queued = slots.queued.concat({ index });
+  else takePlace(slots, index);
   step.send({ to, event: { type: 'decide', decision } });
 }
 

@@ -91,6 +91,12 @@ export interface Opened {
   output?: unknown;
 }
 
+/** A call that has passed its check, by the id of its ToolExecution. With a `proposal`, it still needs approval. */
+export interface CheckedCall {
+  id: number;
+  proposal?: Proposal;
+}
+
 export type ExchangeChartEvent =
   | HostEvent
   | Opened
@@ -98,8 +104,7 @@ export type ExchangeChartEvent =
   | { type: 'fault'; error: ErrorInfo }
   | { type: 'llmCall.toolCall'; index: number; call: ToolUse }
   | { type: 'xstate.done.actor.llmCall'; actorId: string; output: LlmCallOutput }
-  | { type: 'tools.checked'; actorIds: number[] }
-  | { type: 'tool.asked'; index: number; proposal: Proposal }
+  | { type: 'tools.checked'; calls: CheckedCall[] }
   | { type: `xstate.done.actor.${number}`; actorId: string; output: ToolExecutionOutput }
   | { type: 'subAgent.called'; call: LlmCallRecord; callIds: string[] }
   | { type: 'subAgent.asked'; index: number; request: ApprovalRequest }

@@ -24,7 +24,7 @@ export function dropStrayCalls(step: Step): void {
   const { slots } = step;
   for (const [id, index] of slots.actors.entries()) {
     if (index < 0) continue;
-    slots.actors[id] = DROPPED;
+    slots.actors = slots.actors.with(id, DROPPED);
     step.send({ to: id, event: { type: 'interrupt' } });
   }
   for (const [index, call] of draft.calls.entries())

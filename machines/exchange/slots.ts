@@ -11,11 +11,11 @@ export interface Slots {
    * The position of each ToolExecution's call, by the actor's id. Ids are small numbers that are used again, because a
    * machine remembers every id that it has seen, and copies its children at each spawn.
    */
-  actors: number[];
+  actors: readonly number[];
   /** The calls that hold a place: those being checked, and those that run. */
-  busy: number[];
+  busy: readonly number[];
   /** What waits for a place: approved calls, and sub-agents, each with the decision that will wake it. */
-  queued: { index: number; decision?: Decision }[];
+  queued: readonly { index: number; decision?: Decision }[];
 }
 
 /** In `actors`: no actor has this id. */
@@ -80,21 +80,26 @@ export function canAdmitCall(context: ExchangeContext): boolean {
 }
 
 /** Gives a call the lowest id that is free. */
-export function takeActorId({ actors }: Slots, index: number): number {
+export function takeActorId(slots: Slots, index: number): number {
+  const { actors } = slots;
   const free = actors.indexOf(FREE);
-  if (free < 0) return actors.push(index) - 1;
-  actors[free] = index;
-  return free;
+  slots.actors = free < 0 ? actors.concat(index) : actors.with(free, index);
+  return free < 0 ? actors.length : free;
 }
 
-export function freeActorId({ actors }: Slots, id: number): void {
-  actors[id] = FREE;
+export function freeActorId(slots: Slots, id: number): void {
+  const actors = slots.actors.with(id, FREE);
   while (actors.at(-1) === FREE) actors.pop();
+  slots.actors = actors;
 }
 
-export function remove(calls: number[], index: number): void {
-  const at = calls.indexOf(index);
-  if (at >= 0) calls.splice(at, 1);
+export function takePlace(slots: Slots, index: number): void {
+  if (!slots.busy.includes(index)) slots.busy = slots.busy.concat(index);
+}
+
+export function leavePlace(slots: Slots, index: number): void {
+  const at = slots.busy.indexOf(index);
+  if (at >= 0) slots.busy = slots.busy.toSpliced(at, 1);
 }
 
 function isExclusive(context: ExchangeContext, index: number): boolean {

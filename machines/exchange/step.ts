@@ -25,12 +25,9 @@ export class Step {
     this.spawn = spawn;
   }
 
-  /** The step's own copy of the slots, which it may edit. */
+  /** The step's own copy of the slots. It may replace their lists, which earlier snapshots share. */
   get slots(): Slots {
-    if (!this.#slots) {
-      const { next, actors, busy, queued } = this.context.slots;
-      this.context.slots = this.#slots = { next, actors: actors.slice(), busy: busy.slice(), queued: queued.slice() };
-    }
+    this.#slots ??= this.context.slots = { ...this.context.slots };
     return this.#slots;
   }
 

@@ -2,7 +2,7 @@ import type { ToolResult, ToolUse } from '../../src/history/message.ts';
 import { toolCall, toolEnd, toolStart, unansweredEnd } from '../../src/ledger/announce.ts';
 import { answeredByLoop, answeredOnStop, type Settlement, withNote } from '../../src/ledger/tool-outcome.ts';
 import type { ToolExecutionInput } from '../tool-execution.ts';
-import { approvalOf } from './approvals.ts';
+import { approvalOf, noteAsked } from './approvals.ts';
 import type { ExchangeContext } from './context.ts';
 import { adoptEarlyCalls } from './early-calls.ts';
 import {
@@ -11,11 +11,11 @@ import {
   freeActorId,
   hasPlace,
   isCutOff,
+  leavePlace,
   nextCall,
-  remove,
   roundOf,
-  type Slots,
   takeActorId,
+  takePlace,
 } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
 
@@ -35,9 +35,10 @@ export function openToolTurn(step: Step): void {
 /** Fills the free places: with approved calls first, and then with new ones, each of which gets a ToolExecution. */
 export function admitCalls(step: Step): void {
   const { context, slots } = step;
-  while (slots.queued.length > 0 && hasPlace(context)) {
-    const { index, decision } = slots.queued.shift() as Slots['queued'][number];
-    if (!slots.busy.includes(index)) slots.busy.push(index);
+  for (const { index, decision } of slots.queued) {
+    if (!hasPlace(context)) break;
+    slots.queued = slots.queued.slice(1);
+    takePlace(slots, index);
     step.send({
       to: slots.actors.indexOf(index),
       event: decision ? { type: 'decide', decision } : { type: 'recheck' },
@@ -45,7 +46,7 @@ export function admitCalls(step: Step): void {
   }
   for (let index = admissibleCall(context); index !== undefined; index = admissibleCall(context)) {
     slots.next = index + 1;
-    slots.busy.push(index);
+    takePlace(slots, index);
     step.spawn('toolExecution', { id: String(takeActorId(slots, index)), input: inputFor(context, index) });
   }
 }
@@ -63,19 +64,24 @@ function inputFor(context: ExchangeContext, index: number): ToolExecutionInput {
   };
 }
 
-/** The start is recorded first, and the tool waits until that record is durable. */
-export function startCalls(step: Step, { actorIds }: EventOf<'tools.checked'>): void {
-  const { context } = step;
-  for (const id of actorIds) {
-    const index = context.slots.actors[id] as number;
-    if (context.draft) {
-      noteEarly(context, index, 'started');
-      step.announce(toolStart(callAt(context, index)));
-    } else {
-      step.commit({ type: 'tool_started', index });
-    }
-    step.send({ to: id, event: { type: 'start' } });
+export function startOrAsk(step: Step, { calls }: EventOf<'tools.checked'>): void {
+  for (const { id, proposal } of calls) {
+    const index = step.context.slots.actors[id] as number;
+    if (proposal) noteAsked(step, index, proposal);
+    else startCall(step, index, id);
   }
+}
+
+/** The start is recorded first, and the tool waits until that record is durable. */
+function startCall(step: Step, index: number, to: number): void {
+  const { context } = step;
+  if (context.draft) {
+    noteEarly(context, index, 'started');
+    step.announce(toolStart(callAt(context, index)));
+  } else {
+    step.commit({ type: 'tool_started', index });
+  }
+  step.send({ to, event: { type: 'start' } });
 }
 
 export function keepResult(step: Step, { actorId, output }: EventOf<`xstate.done.actor.${number}`>): void {
@@ -83,7 +89,7 @@ export function keepResult(step: Step, { actorId, output }: EventOf<`xstate.done
   const index = slots.actors[Number(actorId)] as number;
   freeActorId(slots, Number(actorId));
   if (index < 0) return;
-  remove(slots.busy, index);
+  leavePlace(slots, index);
   if (slots.queued.length > 0) slots.queued = slots.queued.filter((each) => each.index !== index);
   if (output === 'parked') step.commit({ type: 'tool_parked', index });
   else if (output?.outcome === 'denied' && roundOf(step.context).states[index] !== 'open') {

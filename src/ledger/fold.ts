@@ -5,6 +5,7 @@ import { callIdsIn, isToolUse, type ToolResult, textOf } from '../history/messag
 import { resultsContent } from '../history/results.ts';
 import type { Fact, KeptReply } from './fact.ts';
 import {
+  type Approval,
   type Attempt,
   emptyLedger,
   firstAttempt,
@@ -30,7 +31,8 @@ export class LedgerFold {
   #ownMessages: unknown;
   #ownLlmCalls: unknown;
   #ownCallIds: unknown;
-  #ownRound: unknown;
+  #ownStates: unknown;
+  #ownApprovals: unknown;
 
   constructor(ledger: Ledger = emptyLedger()) {
     this.ledger = { ...ledger };
@@ -94,16 +96,19 @@ export class LedgerFold {
       case 'approval_requested': {
         const { type: _, ...approval } = fact;
         const { toolCallId } = fact.request;
-        this.#round().approvals.push(approval);
+        this.#setApprovals(appended(ledger.round.approvals, [approval], this.#ownApprovals));
         // A log of version 1 has no other record of a sub-agent's id.
         if (fact.nested && !ledger.callIds.includes(toolCallId)) this.#addCallIds([toolCallId]);
         break;
       }
       case 'approval_decided': {
         const { decision } = fact;
-        const { approvals } = this.#round();
+        const { approvals } = ledger.round;
         const decided = pendingApproval(ledger, decision.toolCallId);
-        if (decided) approvals[approvals.indexOf(decided)] = { ...decided, decision };
+        if (decided)
+          this.#setApprovals(
+            replaced(approvals, approvals.indexOf(decided), { ...decided, decision }, this.#ownApprovals),
+          );
         break;
       }
       case 'tool_started':
@@ -113,8 +118,11 @@ export class LedgerFold {
         this.#setCall(fact.index, 'parked');
         break;
       case 'tool_ended': {
-        const round = this.#setCall(fact.index, fact.result);
-        if (round.approvals.length > 0) round.approvals = round.approvals.filter(({ index }) => index !== fact.index);
+        this.#setCall(fact.index, fact.result);
+        const isOfCall = ({ index }: Approval): boolean => index === fact.index;
+        // `filter` would grow its result in steps, and a wide turn does this once for each call.
+        for (const approval of ledger.round.approvals.filter(isOfCall))
+          this.#setApprovals(ledger.round.approvals.toSpliced(ledger.round.approvals.indexOf(approval), 1));
         break;
       }
       case 'tool_turn_ended': {
@@ -183,19 +191,17 @@ export class LedgerFold {
     this.ledger.inputs += 1;
   }
 
-  #round(): Round {
-    const { round } = this.ledger;
-    if (round === this.#ownRound) return round;
-    this.ledger.round = { ...round, states: round.states.slice(), approvals: round.approvals.slice() };
-    this.#ownRound = this.ledger.round;
-    return this.ledger.round;
+  #setApprovals(approvals: Approval[]): void {
+    this.#ownApprovals = approvals;
+    this.ledger.round = { ...this.ledger.round, approvals };
   }
 
-  #setCall(index: number, state: Round['states'][number]): Round {
-    const round = this.#round();
+  #setCall(index: number, state: Round['states'][number]): void {
+    const { round } = this.ledger;
     if (!(index in round.states)) throw new Error(`there is no tool call at position ${index}`);
-    round.states[index] = state;
-    return round;
+    const states = replaced(round.states, index, state, this.#ownStates);
+    this.#ownStates = states;
+    this.ledger.round = { ...round, states };
   }
 
   #addLlmCall({ call, reply, failure, callIds }: FactOf<'llm_call_ended'>): void {
@@ -258,6 +264,13 @@ function appended<T>(list: T[], items: T[], own: unknown): T[] {
   if (list !== own) return list.concat(items);
   for (const item of items) list.push(item);
   return list;
+}
+
+/** `list` with `item` at `index`, on the same terms. */
+function replaced<T>(list: T[], index: number, item: T, own: unknown): T[] {
+  const edited = list === own ? list : list.slice();
+  edited[index] = item;
+  return edited;
 }
 
 function nextAttempt(attempt: Attempt, { fallbacks, delayMs, at }: FactOf<'retry_planned'>): Attempt {

@@ -38,6 +38,10 @@ const toolExecution = toolExecutionMachine.provide({
       run.exchange.toolRuns[run.id] = run;
       run.check();
     },
+    askExchange({ self, event }) {
+      const run = runOf(self);
+      if (event.type === 'gated') run?.exchange.checked(run, event.proposal);
+    },
     keepDecision({ self, event }) {
       const run = runOf(self);
       if (run && event.type === 'decide') run.decision = event.decision;

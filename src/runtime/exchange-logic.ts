@@ -54,7 +54,7 @@ export class ExchangeLogic extends LeanMachine {
       const next = super.transition(from, event, scope);
       if (next.status === 'error') live.abandon({ cause: next.error });
       if (next.status === 'done') noteUnheard(next, scope.self);
-      return next;
+      return withoutEndedCalls(next);
     } catch (cause) {
       live.abandon({ cause });
       throw cause;
@@ -76,6 +76,15 @@ export class ExchangeLogic extends LeanMachine {
     const state = status === 'done' ? { value: finalStateOf(context), output } : { value: 'opening' };
     return super.restoreSnapshot({ ...state, status, error, context, children: {} } as never, scope);
   }
+}
+
+/** XState keeps a finished child until it is stopped, and copies all the others to stop one. So they go together. */
+function withoutEndedCalls(snapshot: AnyMachineSnapshot): AnyMachineSnapshot {
+  const { context, children } = snapshot;
+  if (context.slots.actors.length > 0 || !children[0]) return snapshot;
+  const active: Record<string, AnyActorRef> = {};
+  for (const id in children) if (children[id]?.getSnapshot().status === 'active') active[id] = children[id];
+  return { ...snapshot, children: active };
 }
 
 function noteUnheard(last: AnyMachineSnapshot, actor: AnyActorRef): void {

@@ -1,6 +1,7 @@
 import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
 import type { Approver, ExchangeChartEvent, ExchangeContext } from '../../machines/exchange/context.ts';
 import { emptyOutbox, type Letter, OUTBOX, type Outbox } from '../../machines/outbox.ts';
+import type { Proposal } from '../../machines/tool-execution.ts';
 import { messageOf } from '../history/json.ts';
 import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
 import type { ErrorInfo } from '../ledger/result.ts';
@@ -55,7 +56,7 @@ export class LiveExchange {
   #prefix: AgentConfig['prefix'];
   #callIds: CallIds | undefined;
   #hostContext: { value: unknown } | undefined;
-  #checked: ToolRun[] = [];
+  #checked: [ToolRun, Proposal | undefined][] = [];
   /** When the Exchange began, on the clock that only runs forward. */
   #beganAt = 0;
   #stopAttending: (() => void) | undefined;
@@ -219,13 +220,13 @@ export class LiveExchange {
     else deliver(this.actor, event);
   }
 
-  /** Calls that pass their checks in the same tick are started by one transition, and one write. */
-  passed(run: ToolRun): void {
-    if (this.#checked.push(run) > 1) return;
+  /** Checks that end in the same tick make one transition and one write. XState copies its children at each spawn. */
+  checked(run: ToolRun, proposal?: Proposal): void {
+    if (this.#checked.push([run, proposal]) > 1) return;
     NOW.then(() => {
-      const actorIds = this.#checked.flatMap(({ id, isStopped }) => (isStopped ? [] : id));
+      const calls = this.#checked.flatMap(([{ id, isStopped }, proposal]) => (isStopped ? [] : { id, proposal }));
       this.#checked = [];
-      if (actorIds.length > 0) this.send({ type: 'tools.checked', actorIds });
+      if (calls.length > 0) this.send({ type: 'tools.checked', calls });
     });
   }
 

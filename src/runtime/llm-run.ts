@@ -83,9 +83,8 @@ export class LlmRun implements CallListener {
     exchange.llmRun = undefined;
     if (report.failure) exchange.keepCause(report.failure.error, cause);
     this.#actor.send({ type: report.call.outcome === 'completed' ? 'stream.completed' : 'stream.failed', report });
-    const { calls } = exchange.chart.ledger.round;
-    if (calls.length === this.#callIds.length) return;
-    const kept = new Set(calls.map(({ id }) => id));
+    if (this.#callIds.length === 0) return;
+    const kept = new Set(exchange.chart.ledger.callIds.slice(-this.#callIds.length));
     for (const id of this.#callIds) if (!kept.has(id)) exchange.callIds.release(id);
   }
 }

@@ -88,7 +88,7 @@ export class ToolRun {
     switch (checked.verdict) {
       case 'passed':
         this.#value = checked.value;
-        this.exchange.passed(this);
+        this.exchange.checked(this);
         break;
       case 'gated':
         this.#value = checked.value;

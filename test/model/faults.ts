@@ -188,9 +188,9 @@ export const FAULTS = [
   },
   {
     name: 'a start that is not written ahead',
-    plant: act('startCalls', (step, event) => {
+    plant: act('startOrAsk', (step, event) => {
       step.commit = (fact) => Object.assign(step.context, { ledger: withFacts(step.context.ledger, [fact]) });
-      tools.startCalls(step, event);
+      tools.startOrAsk(step, event);
     }),
     scenario: 'crashes',
     host: [],

@@ -67,6 +67,9 @@ function worldOf(seed) {
     hooks: {
       beforeToolCall: chance(0.3) ? answer([{ action: 'deny' }, { action: 'ask' }, { input: { n: 2 } }]) : undefined,
       beforeFinish: chance(0.2) ? answer([{ feedback: 'Again.' }]) : undefined,
+      // A sub-agent's error names its request, and the fake makes the next call ids from that text.
+      afterToolCall: ({ name, content }) =>
+        name === 'helper' ? { content: JSON.parse(unnumbered(content)) } : undefined,
     },
   });
   const names = Object.keys(policies);

@@ -20,6 +20,7 @@ export const EFFECTS: Readonly<Record<string, Effect>> = {
     else if (config.tools.has(call.name)) step.note(ref, { job: 'check' });
     else step.send(ref, { type: 'settled', output: failure(call, 'There is no such tool.') });
   },
+  askExchange: (step, { ref }, _, { proposal }) => step.note(ref, { job: 'checked', proposal }),
   keepDecision: (step, { ref }, _, { decision }) => step.note(ref, { edit: decision.input }),
   recheckCall(step, { ref }) {
     step.checkStart(ref, 'A second check');
@@ -61,8 +62,8 @@ export function nextDuty(step: WorldStep, model: Model): Duty {
     const [only, other] = job === 'check' || job === 'recheck' ? checkMoves(actor, scene) : [];
     if (only && !other) return only.make;
   }
-  const passed = actors.find(([{ notes }]) => notes.job === 'passed');
-  if (passed) return () => reportChecks(step, passed[1]);
+  const checked = actors.find(([{ notes }]) => notes.job === 'checked');
+  if (checked) return () => reportChecks(step, checked[1]);
   if (disk?.health === 'failing') {
     return () => {
       step.disk = { ...disk, health: 'failed' };
@@ -80,9 +81,11 @@ export function nextDuty(step: WorldStep, model: Model): Duty {
 }
 
 function reportChecks(step: WorldStep, { ref }: Scene): void {
-  const passed = step.workOf(ref).filter(({ notes }) => notes.job === 'passed');
-  for (const each of passed) step.note(each.ref, { job: 'reported' });
-  step.send(ref, { type: 'tools.checked', actorIds: passed.map((each) => Number(each.ref.id)) });
+  const checked = step.workOf(ref).filter(({ notes }) => notes.job === 'checked');
+  const calls = checked.map(({ ref, notes: { proposal } }) => ({ id: Number(ref.id), proposal }));
+  for (const { ref, notes } of checked)
+    step.note(ref, { job: notes.proposal ? undefined : 'reported', proposal: undefined });
+  step.send(ref, { type: 'tools.checked', calls });
 }
 
 function beginRequest(step: WorldStep, { ref, input }: Actor, { context }: Scene): void {

@@ -26,7 +26,7 @@ export function checkMoves(actor: Actor, { config }: Scene): Choice[] {
     choice(call, type, words, (step) => {
       const gate = type === 'check.ask' ? 'gated' : undefined;
       if (isFirst) step.see(ref, (witness) => withCall(witness, call.id, { gate }));
-      step.note(ref, { job: event ? undefined : 'passed' });
+      step.note(ref, { job: event ? undefined : 'checked' });
       if (event) step.send(ref, event);
     });
   const mayPass = !isFirst || needsApproval !== true;

@@ -1,5 +1,6 @@
 import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyStateMachine } from 'xstate';
 import type { Approver, ExchangeContext } from '../../../machines/exchange/context.ts';
+import type { Proposal } from '../../../machines/tool-execution.ts';
 import type { Block } from '../../history/message.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { ApprovalRequest, Decision } from '../../ledger/result.ts';
@@ -27,15 +28,17 @@ export interface Model {
 
 /**
  * What the runtime is doing for an LlmCall or a ToolExecution. A `request` or a `start` waits until its record is
- * durable, and a call that has `passed` waits for the Exchange to hear of it.
+ * durable, and a call that has been `checked` waits for the Exchange to hear of it.
  */
-export type Job = 'request' | 'stream' | 'check' | 'recheck' | 'passed' | 'reported' | 'start' | 'run';
+export type Job = 'request' | 'stream' | 'check' | 'recheck' | 'checked' | 'reported' | 'start' | 'run';
 
 /** What the environment remembers about an actor. */
 export interface Notes {
   /** Only an Exchange has one. */
   witness: Witness;
   job: Job;
+  /** What a checked call asks approval for, until its Exchange has been told. */
+  proposal: Proposal;
   /** What a stream has delivered so far. */
   blocks: Block[];
   /** The input that a call will run with, if its decision changed it. */
