@@ -27,7 +27,7 @@ export interface ToolExecutionInput {
 export type ToolExecutionOutput = Settlement | 'parked' | null;
 
 export type ToolExecutionEvent =
-  | { type: 'start' | 'recheck' | 'interrupt' | 'suspend' }
+  | { type: 'start' | 'recheck' | 'interrupt' | 'suspend' | 'xstate.done.actor.subAgent' }
   | { type: 'decide'; decision: Decision }
   | { type: 'gated'; proposal: Proposal }
   | { type: 'settled'; output: Settlement }
@@ -78,6 +78,7 @@ export const toolExecutionMachine = setup({
     recheckCall: noEffect,
     runTool: noEffect,
     tellSubAgent: noEffect,
+    endWithSubAgent: noEffect,
     stopTool: noEffect,
     askExchange: noEffect,
     raiseFault: sendParent(({ event }) => ({ type: 'fault', error: 'error' in event ? event.error : undefined })),
@@ -118,6 +119,7 @@ export const toolExecutionMachine = setup({
         threw: { target: 'failed', actions: 'raiseFault' },
         decide: { actions: 'tellSubAgent' },
         suspend: { actions: 'tellSubAgent' },
+        'xstate.done.actor.subAgent': { actions: 'endWithSubAgent' },
         // `stopped` follows at once, whatever the tool does. The hop lets a sub-agent end before its parent.
         interrupt: { actions: 'stopTool' },
         stopped: 'interrupted',

@@ -49,6 +49,7 @@ const toolExecution = toolExecutionMachine.provide({
     recheckCall: ({ self }) => runOf(self)?.recheck(),
     runTool: ({ self }) => runOf(self)?.start(),
     stopTool: ({ self }) => runOf(self)?.stop(),
+    endWithSubAgent: ({ self }) => runOf(self)?.endWithSubAgent(),
     tellSubAgent({ self, event }) {
       const run = runOf(self);
       if (event.type === 'decide') run?.subAgent?.decide(event.decision);

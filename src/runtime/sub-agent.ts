@@ -26,6 +26,7 @@ export class SubAgentCall {
   /** Never settles if the sub-agent is suspended: its call then has no result yet. */
   readonly answer: Promise<unknown>;
   isRunning = true;
+  isSuspended = false;
   readonly #run: ToolRun;
   readonly #actor: AnyActorRef;
   #isWaiting = false;
@@ -123,13 +124,11 @@ export class SubAgentCall {
   #end(result: ExchangeResult, resolve: (answer: unknown) => void, reject: (error: Error) => void): void {
     const { stopReason, text, output, error } = result;
     this.isRunning = false;
+    this.isSuspended = stopReason === 'suspended';
     if (stopReason === 'end_turn') resolve(output ?? text);
-    else if (stopReason !== 'suspended') {
+    else if (!this.isSuspended) {
       const detail = error?.message ?? (text && `It had said: ${text}`);
       reject(new Error(`The sub-agent stopped with ${stopReason}. ${detail}`.trim()));
     }
-    if (this.#run.isInterrupted) this.#run.endWithoutResult();
-    // A tick later, because XState has yet to send the ToolExecution its child's done event.
-    else if (stopReason === 'suspended') queueMicrotask(() => this.#run.endWithoutResult());
   }
 }

@@ -26,7 +26,6 @@ export class ToolRun {
   readonly input: ToolExecutionInput;
   /** Nothing more is wanted of it: it has its result, or was stopped. */
   isStopped = false;
-  isInterrupted = false;
   isSuspending = false;
   subAgent: SubAgentCall | undefined;
   decision: Decision | undefined;
@@ -39,6 +38,7 @@ export class ToolRun {
   #stage: 'checking' | 'starting' | 'begun' = 'checking';
   #stopTimer: (() => void) | undefined;
   #isStraggling = false;
+  #isInterrupted = false;
 
   constructor(exchange: LiveExchange, actor: AnyActorRef, input: ToolExecutionInput) {
     const { name, toolset_name } = input.call;
@@ -204,7 +204,7 @@ export class ToolRun {
     const { call, hasStartedBefore } = this.input;
     const mayHaveRun = this.#stage === 'begun' || hasStartedBefore;
     const subAgent = this.subAgent?.isRunning ? this.subAgent : undefined;
-    this.isInterrupted = true;
+    this.#isInterrupted = true;
     this.#release();
     this.#hostCall?.stop();
     if (subAgent) subAgent.abort();
@@ -212,10 +212,10 @@ export class ToolRun {
       this.actor.send({ type: 'stopped', output: mayHaveRun ? null : answeredByLoop(call, 'not_run') });
   }
 
-  /** The sub-agent has ended with no answer: it was suspended, or this call was stopped. */
-  endWithoutResult(): void {
-    if (this.actor.getSnapshot().status !== 'active') return;
-    const output = this.isInterrupted ? null : 'parked';
+  /** A sub-agent that was suspended, or stopped with this call, leaves the call without a result. */
+  endWithSubAgent(): void {
+    if (!this.#isInterrupted && !this.subAgent?.isSuspended) return;
+    const output = this.#isInterrupted ? null : 'parked';
     this.#hostCall?.finish();
     this.#finish({ type: 'stopped', output });
   }
@@ -235,6 +235,8 @@ export class ToolRun {
   }
 
   #finish(event: ToolExecutionEvent): void {
+    const { toolRuns } = this.exchange;
+    if (toolRuns[this.id] === this) toolRuns[this.id] = undefined;
     this.#release();
     // A tool that wraps a sub-agent may return before it, and nothing may outlive its call.
     this.subAgent?.abort();
@@ -242,10 +244,8 @@ export class ToolRun {
   }
 
   #release(): void {
-    const { toolRuns } = this.exchange;
     this.isStopped = true;
     this.#stopTimer?.();
-    if (toolRuns[this.id] === this) toolRuns[this.id] = undefined;
   }
 }
 

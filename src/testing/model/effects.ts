@@ -34,8 +34,9 @@ export const EFFECTS: Readonly<Record<string, Effect>> = {
   },
   tellSubAgent(step, actor, scene, { type }) {
     wakeSubAgent(step, actor, scene);
-    if (type === 'suspend' && isSubAgent(actor, scene)) step.send(actor.ref, { type: 'stopped', output: 'parked' });
+    if (type === 'suspend' && isSubAgent(actor, scene)) step.send(actor.ref, { type: 'xstate.done.actor.subAgent' });
   },
+  endWithSubAgent: (step, { ref }) => step.send(ref, { type: 'stopped', output: 'parked' }),
   stopTool(step, actor, scene) {
     const { job } = actor.notes;
     const { call, hasStartedBefore } = inputOf(actor);
