@@ -36,8 +36,12 @@ export { ConversationError, type ConversationErrorCode } from './store/errors.ts
 export { memoryStore } from './store/memory.ts';
 export {
   type ConversationFilter,
+  type ConversationStanding,
   type ConversationStatus,
   type ConversationSummary,
+  type InboxMessage,
+  type LeaseRenewal,
+  type LeaseRequest,
   type Store,
   StoreConflictError,
   type StoredRecord,

@@ -1,48 +1,17 @@
 import { withCheckedArguments } from '../store/arguments.ts';
-import { type ConversationSummary, type Store, StoreConflictError } from '../store/store.ts';
+import { type ConversationStanding, type ConversationSummary, type Store, StoreConflictError } from '../store/store.ts';
 import { type LogRow, readLog } from '../store/tables.ts';
+import { batched } from './batch.ts';
 import { type PostgresPool, query, surviveDroppedConnections } from './pool.ts';
 import { setUpSchema } from './schema.ts';
+import { listQuery, SEPARATOR, SQL } from './statements.ts';
 
 export type { PostgresPool };
 
-const LOAD = `
-  SELECT position, record FROM turnchart_records WHERE conversation_id = $1
-  UNION ALL SELECT length, NULL FROM turnchart_conversations WHERE id = $1
-  ORDER BY position`;
-
-// A log of another origin has no length that an append could expect.
-const LENGTH = `
-  SELECT CASE WHEN $2 = '' OR origin IN ('', $2) THEN length ELSE -1 END AS length
-  FROM turnchart_conversations WHERE id = $1`;
-
-const LIST = `
-  SELECT id, status FROM turnchart_conversations WHERE id LIKE $1 AND ($2::text IS NULL OR status = $2) ORDER BY id`;
-
-/**
- * One statement, in which the records go in only if `claim` won the conversation's row. A tool runs on the word of an
- * append, so this commit waits for the disk even where `synchronous_commit` is off.
- */
-const appendAfter = (claim: string): string => `
-  WITH claimed AS (
-    ${claim} RETURNING id,
-    CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
-  )
-  INSERT INTO turnchart_records (conversation_id, position, record)
-  SELECT id, $2::integer + ordinality - 1, record
-  FROM claimed, unnest(string_to_array($5, chr(10))) WITH ORDINALITY AS added (record, ordinality)`;
-
-const BEGIN_LOG = appendAfter(
-  'INSERT INTO turnchart_conversations VALUES ($1, $3, $4, $6) ON CONFLICT (id) DO NOTHING',
-);
-const EXTEND_LOG = appendAfter(
-  `UPDATE turnchart_conversations SET status = $3, length = $4
-    WHERE id = $1 AND length = $2::integer AND ($6 = '' OR origin IN ('', $6))`,
-);
-
 /**
  * A store in PostgreSQL, for any number of servers. The first call creates tables named `turnchart_*` in the current
- * schema, unless the search path already has them. The `pg` pool stays yours to end.
+ * schema, unless the search path already has them. Make one store for each process, since it is the store that joins
+ * the queries of many conversations into one. The `pg` pool stays yours to end.
  */
 export function postgresStore(pool: PostgresPool): Store {
   if (typeof pool?.query !== 'function' || typeof pool.on !== 'function') {
@@ -67,39 +36,66 @@ export function postgresStore(pool: PostgresPool): Store {
     }
   }
 
-  async function lengthOf(id: string, origin: string): Promise<number> {
-    return Number((await query<{ length: number }>(pool, LENGTH, [id, origin])).rows[0]?.length ?? 0);
+  const attemptOn = <Result>(action: string, id: string, work: () => Promise<Result>): Promise<Result> =>
+    attempt(`${action} conversation ${JSON.stringify(id)}`, work);
+
+  /** Sends the requests of many conversations as one statement, and gives each the rows that carry its number. */
+  const together = <Row>(sql: string, hasContent = false) =>
+    batched<Row>(async (requests) => {
+      const fields = JSON.stringify(requests.map((request, n) => ({ n, ...request.fields })));
+      const values = hasContent ? [fields, requests.map(({ content }) => content).join(SEPARATOR)] : [fields];
+      return (await query<Row & { n: number }>(pool, sql, values)).rows;
+    });
+  const load = together<LogRow<string>>(SQL.load);
+  const append = together(SQL.append, true);
+  const poll = together<{ standings: string }>(SQL.poll);
+  const post = together(SQL.post, true);
+  const read = together<{ message: string }>(SQL.read);
+  const discard = together(SQL.discard);
+
+  const standingsOf = async (ids: readonly string[]): Promise<ConversationStanding[]> =>
+    JSON.parse((await poll({ ids }))[0]?.standings ?? '[]');
+
+  async function holds(id: string, length: number, origin: string): Promise<boolean> {
+    const [found] = await standingsOf([id]);
+    return found?.length === length && (origin === '' || found.origin === '' || found.origin === origin);
   }
 
   return withCheckedArguments({
-    load: (id) =>
-      attempt(`load conversation ${JSON.stringify(id)}`, async () =>
-        readLog((await query<LogRow<string>>(pool, LOAD, [id])).rows, String),
-      ),
+    load: (id, from = 0) => attemptOn('load', id, async () => readLog(await load({ id, start: from }), from, String)),
 
-    append(id, expectedLength, records, origin = '') {
-      const count = records.length;
-      // JSON holds no raw newline, and lines need none of the escaping that an array parameter would.
-      const lines = records.map((record) => JSON.stringify(record)).join('\n');
-      const values = [id, expectedLength, records.at(-1)?.status, expectedLength + count, lines, origin];
-      return attempt(`append to conversation ${JSON.stringify(id)}`, async () => {
-        const won =
-          count === 0
-            ? (await lengthOf(id, origin)) === expectedLength
-            : (await query(pool, expectedLength === 0 ? BEGIN_LOG : EXTEND_LOG, values)).rowCount === count;
-        if (!won) throw new StoreConflictError(id, expectedLength);
+    append(id, expected, records, origin = '', lease = undefined) {
+      const content = records.map((record) => JSON.stringify(record)).join('\n');
+      const status = records.at(-1)?.status;
+      const fields = { id, expected, length: expected + records.length, status, origin, ...lease };
+      return attemptOn('append to', id, async () => {
+        const won = content ? (await append(fields, content)).length > 0 : await holds(id, expected, origin);
+        if (!won) throw new StoreConflictError(id, expected);
       });
     },
 
-    list: ({ status, prefix = '' } = {}) =>
+    renew: (leases) =>
+      attempt('renew leases', async () => void (await query(pool, SQL.renew, [JSON.stringify(leases)]))),
+
+    poll: (ids) => attempt('poll conversations', () => standingsOf(ids)),
+
+    post(id, message) {
+      const content = JSON.stringify(message);
+      return attemptOn('post to', id, async () => void (await post({ id, key: message.key }, content)));
+    },
+
+    read: (id, keys) =>
+      attemptOn('read the inbox of', id, async () => (await read({ id, keys })).map((row) => JSON.parse(row.message))),
+
+    discard: (id, keys) => attemptOn('clear the inbox of', id, async () => void (await discard({ id, keys }))),
+
+    list: (filter, showsHidden) =>
       attempt('list conversations', async () => {
-        const pattern = `${prefix.replace(/[\\%_]/g, '\\$&')}%`;
-        return (await query<ConversationSummary>(pool, LIST, [pattern, status])).rows;
+        const { order, after } = filter;
+        if (order === 'recent' && after && (await holds(after, 0, ''))) return undefined;
+        return (await query<ConversationSummary>(pool, ...listQuery(filter, showsHidden))).rows;
       }),
 
-    delete: (id) =>
-      attempt(`delete conversation ${JSON.stringify(id)}`, async () => {
-        await query(pool, 'DELETE FROM turnchart_conversations WHERE id = $1', [id]);
-      }),
+    delete: (id) => attemptOn('delete', id, async () => void (await query(pool, SQL.delete, [id]))),
   });
 }

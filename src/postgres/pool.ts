@@ -16,12 +16,13 @@ export function surviveDroppedConnections(pool: PostgresPool): void {
   pool.on('error', () => {});
 }
 
-const SERIALIZATION_FAILURE = '40001';
+/** A serialization failure, which a stricter default isolation level brings, and a deadlock. */
+const ROLLED_BACK: unknown[] = ['40001', '40P01'];
 const MAX_ATTEMPTS = 20;
 
 /**
- * Runs one transaction. It is repeated only after a serialization failure, which a stricter default isolation level
- * brings and which wrote nothing. After a lost connection, a repeat could not tell its own write from a rival's.
+ * Runs one transaction. It is repeated only if the server rolled it back. After a lost connection, a repeat could not
+ * tell its own write from a rival's.
  */
 export async function query<Row>(
   pool: PostgresPool,
@@ -33,7 +34,7 @@ export async function query<Row>(
       const { rows, rowCount } = await pool.query(text, values);
       return { rows: rows as Row[], rowCount };
     } catch (error) {
-      if ((error as { code?: unknown }).code !== SERIALIZATION_FAILURE || attempt === MAX_ATTEMPTS) throw error;
+      if (!ROLLED_BACK.includes((error as { code?: unknown }).code) || attempt === MAX_ATTEMPTS) throw error;
     }
   }
 }

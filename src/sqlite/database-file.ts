@@ -79,11 +79,11 @@ export class DatabaseFile {
     this.#open().exec(sql);
   }
 
-  run(sql: string, ...values: (string | number)[]): void {
+  run(sql: string, ...values: (string | number | null)[]): void {
     this.#prepare(sql).run(values);
   }
 
-  all<Row>(sql: string, ...values: (string | number)[]): Row[] {
+  all<Row>(sql: string, ...values: (string | number | null)[]): Row[] {
     return this.#prepare(sql).all(values) as Row[];
   }
 

@@ -3,6 +3,7 @@ import { type ConversationStatus, type Store, StoreConflictError } from '../stor
 import { type LogRow, readLog } from '../store/tables.ts';
 import { DatabaseFile } from './database-file.ts';
 import { setUpSchema } from './schema.ts';
+import { listQuery, SQL } from './statements.ts';
 
 /** A store in a SQLite file. */
 export interface SqliteStore extends Store {
@@ -16,22 +17,7 @@ export interface SqliteStore extends Store {
 // Text is read as bytes, because libsql aborts the whole process on a damaged cell that is not UTF-8.
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
-const LOAD = `
-  SELECT position, CAST(record AS BLOB) AS record FROM turnchart_records WHERE conversation_id = ?1
-  UNION ALL SELECT length, NULL FROM turnchart_conversations WHERE id = ?1
-  ORDER BY position`;
-
-// A log of another origin has no length that an append could expect.
-const LENGTH = `
-  SELECT iif(?2 = '' OR origin IN ('', ?2), length, -1) AS length FROM turnchart_conversations WHERE id = ?1`;
-
-const SET_LENGTH = `
-  INSERT INTO turnchart_conversations VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET status = ?2, length = ?3`;
-
-// LIKE would ignore case and the index. No UTF-8 holds the byte FF, so it bounds every id with the prefix.
-const LIST = `
-  SELECT CAST(id AS BLOB) AS id, CAST(status AS BLOB) AS status FROM turnchart_conversations AS c
-  WHERE c.id >= ?1 AND c.id < ?1 || x'FF'`;
+const decode = (bytes: ArrayBuffer): string => utf8.decode(bytes);
 
 /**
  * Opens or creates a store in the SQLite file at `path`, which several processes on one machine can share.
@@ -45,46 +31,70 @@ export function sqliteStore(path: string): SqliteStore {
   }
   const file = new DatabaseFile(path, setUpSchema);
 
-  const checkLength = (id: string, expectedLength: number, origin: string): void => {
-    const [row] = file.all<{ length: number }>(LENGTH, id, origin);
-    if ((row?.length ?? 0) !== expectedLength) throw new StoreConflictError(id, expectedLength);
-  };
+  const attempt = <Result>(action: string, id: string, work: () => Result): Promise<Result> =>
+    file.attempt(`${action} conversation ${JSON.stringify(id)}`, work);
 
   const store = withCheckedArguments({
-    load: (id) =>
-      file.attempt(`load conversation ${JSON.stringify(id)}`, () =>
-        readLog(file.all<LogRow<ArrayBuffer>>(LOAD, id), (bytes) => utf8.decode(bytes)),
-      ),
+    load: (id, from = 0) =>
+      attempt('load', id, () => readLog(file.all<LogRow<ArrayBuffer>>(SQL.load, id, from), from, decode)),
 
-    append(id, expectedLength, records, origin = '') {
+    append(id, expectedLength, records, origin = '', lease = undefined) {
       const status = records.at(-1)?.status;
       const lines = records.map((record) => JSON.stringify(record));
-      return file.attempt(`append to conversation ${JSON.stringify(id)}`, () => {
-        if (lines.length === 0) return checkLength(id, expectedLength, origin);
+      const check = (ifLapsed: boolean): void => {
+        const [row] = file.all<{ length: number }>(SQL.length, id, origin, Number(ifLapsed));
+        if ((row?.length ?? 0) !== expectedLength) throw new StoreConflictError(id, expectedLength);
+      };
+      return attempt('append to', id, () => {
+        if (lines.length === 0) return check(false);
         file.transaction(() => {
-          checkLength(id, expectedLength, origin);
-          const length = expectedLength + lines.length;
-          file.run(SET_LENGTH, id, String(status), length, origin);
-          for (const [index, line] of lines.entries()) {
-            file.run('INSERT INTO turnchart_records VALUES (?, ?, ?)', id, expectedLength + index, line);
-          }
+          check(lease?.ifLapsed === true);
+          file.run(SQL.setLength, id, String(status), expectedLength + lines.length, origin, lease?.ms ?? null);
+          for (const [index, line] of lines.entries()) file.run(SQL.addRecord, id, expectedLength + index, line);
         });
       });
     },
 
-    list: ({ status, prefix = '' } = {}) =>
+    renew: (leases) =>
+      file.attempt('renew leases', () =>
+        file.transaction(() => {
+          for (const { id, length, ms } of leases) file.run(SQL.renew, id, length, ms);
+        }),
+      ),
+
+    poll: (ids) =>
+      file.attempt('poll conversations', () =>
+        JSON.parse(decode(file.all<{ json: ArrayBuffer }>(SQL.poll, JSON.stringify(ids))[0]?.json as ArrayBuffer)),
+      ),
+
+    post(id, message) {
+      const line = JSON.stringify(message);
+      return attempt('post to', id, () => file.transaction(() => file.run(SQL.post, id, message.key, line)));
+    },
+
+    read: (id, keys) =>
+      attempt('read the inbox of', id, () =>
+        file
+          .all<{ message: ArrayBuffer }>(SQL.read, id, JSON.stringify(keys))
+          .map(({ message }) => JSON.parse(decode(message))),
+      ),
+
+    discard: (id, keys) =>
+      attempt('clear the inbox of', id, () => file.transaction(() => file.run(SQL.discard, id, JSON.stringify(keys)))),
+
+    list: (filter, showsHidden) =>
       file.attempt('list conversations', () => {
-        const [condition, values] = status === undefined ? ['', []] : ['AND c.status = ?2', [status]];
+        const { order, after } = filter;
+        if (order === 'recent' && after && file.all(SQL.length, after, '', 0).length === 0) return undefined;
         return file
-          .all<Record<'id' | 'status', ArrayBuffer>>(`${LIST} ${condition} ORDER BY c.id`, prefix, ...values)
-          .map((row) => ({ id: utf8.decode(row.id), status: utf8.decode(row.status) as ConversationStatus }));
+          .all<{ id: ArrayBuffer; status: ArrayBuffer; updatedAt: number }>(...listQuery(filter, showsHidden))
+          .map((row) => ({ ...row, id: decode(row.id), status: decode(row.status) as ConversationStatus }));
       }),
 
     delete: (id) =>
-      file.attempt(`delete conversation ${JSON.stringify(id)}`, () =>
+      attempt('delete', id, () =>
         file.transaction(() => {
-          file.run('DELETE FROM turnchart_records WHERE conversation_id = ?', id);
-          file.run('DELETE FROM turnchart_conversations WHERE id = ?', id);
+          for (const statement of SQL.delete) file.run(statement, id);
         }),
       ),
   });

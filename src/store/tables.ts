@@ -2,7 +2,7 @@
 import type { StoredRecord } from './store.ts';
 
 /** The version of the tables. The records in them carry a version of their own. */
-export const SCHEMA_VERSION = 1;
+export const SCHEMA_VERSION = 2;
 
 /** Refuses tables that this release could misread, or harm by writing. */
 export function checkSchemaVersion(version: unknown): void {
@@ -15,30 +15,38 @@ export function checkSchemaVersion(version: unknown): void {
 }
 
 /**
- * A record's row, or the end marker: the conversation's own row, with its length as `position` and no `record`.
- * One query reads both, so they come from one snapshot, and a lost last record shows like any other gap.
+ * A row of records, one on each line, with the position of the first. The last row is the end marker: the
+ * conversation's own row, with its length as `position` and no `record`. One query reads both, so they come from one
+ * snapshot, and a lost last record shows like any other gap.
  */
 export interface LogRow<Cell> {
   position: number;
   record: Cell | null;
 }
 
-/** Turns rows ordered by position into records, or throws at the first that is missing or unreadable. */
-export function readLog<Cell>(rows: readonly LogRow<Cell>[], toText: (cell: Cell) => string): StoredRecord[] {
+/** Turns rows ordered by position into the records from `from` on, or throws at the first that is missing or unreadable. */
+export function readLog<Cell>(
+  rows: readonly LogRow<Cell>[],
+  from: number,
+  toText: (cell: Cell) => string,
+): StoredRecord[] {
   const damaged = (fault: string, cause?: unknown): Error =>
     new Error(`its log is damaged: ${fault}. Restore it from a backup, or delete the conversation.`, { cause });
   const records: StoredRecord[] = [];
-  for (const { position, record } of rows) {
-    const next = records.length;
+  let next = Math.min(from, Number(rows[0]?.position));
+  for (const row of rows) {
+    const { position, record } = row;
     if (Number(position) > next) throw damaged(`record ${next} is missing`);
-    if (Number(position) < next || (record === null) !== (next === rows.length - 1)) {
+    if (Number(position) < next || (record === null) !== (row === rows.at(-1))) {
       throw damaged('its records disagree with its length in turnchart_conversations');
     }
     if (record === null) break;
     try {
-      const parsed = JSON.parse(toText(record));
-      if (typeof parsed?.type !== 'string') throw new Error('It has no type.');
-      records.push(parsed);
+      for (const line of toText(record).split('\n')) {
+        const parsed = JSON.parse(line);
+        if (typeof parsed?.type !== 'string') throw new Error('It has no type.');
+        if (next++ >= from) records.push(parsed);
+      }
     } catch (cause) {
       throw damaged(`record ${next} is unreadable`, cause);
     }

@@ -76,10 +76,10 @@ describe('postgresStore', () => {
 
   test('reports a gap, a newer schema, a narrow encoding, a bad id and a missing pool', async () => {
     const { pool, store, url } = connect(await server.createDatabase());
-    await store.append('a', 0, [0, 1].map(record));
-    await pool.query('DELETE FROM turnchart_records WHERE position = 1; UPDATE turnchart_schema SET version = 2');
+    for (const length of [0, 1]) await store.append('a', length, [record(length)]);
+    await pool.query('DELETE FROM turnchart_records WHERE position = 1; UPDATE turnchart_schema SET version = 3');
     await expect(store.load('a')).rejects.toThrow('record 1 is missing');
-    await expect(connect(url).store.list()).rejects.toThrow('schema version 2');
+    await expect(connect(url).store.list()).rejects.toThrow('schema version 3');
     const latin = connect(await server.createDatabase("TEMPLATE template0 ENCODING 'LATIN1'"));
     await expect(latin.store.list()).rejects.toThrow('encoding is LATIN1');
     await expect(store.load('a\ud800')).rejects.toThrow('lone surrogate');

@@ -23,8 +23,8 @@ describe.each([
     const store = makeStore();
     for (const id of ['.a', '.turnchart/staged/1']) await store.append(id, 0, [record(1)]);
     for (const filter of [undefined, { status: 'idle' }, { prefix: '.' }])
-      expect(await store.list(filter)).toEqual([{ id: '.a', status: 'idle' }]);
-    expect(await store.list({ prefix: '.turnchart/' })).toEqual([{ id: '.turnchart/staged/1', status: 'idle' }]);
+      expect(await store.list(filter)).toMatchObject([{ id: '.a', status: 'idle' }]);
+    expect(await store.list({ prefix: '.turnchart/' })).toMatchObject([{ id: '.turnchart/staged/1', status: 'idle' }]);
   });
 
   test('an id that a database would alter is refused by every method', async () => {
@@ -114,8 +114,8 @@ describe('a SQLite file', () => {
 
   test('with a newer schema is refused', async () => {
     const { path, other } = await threeRecords();
-    other.exec('UPDATE turnchart_schema SET version = 2');
-    expect(() => sqliteStore(path)).toThrow(`${path}": its tables have schema version 2`);
+    other.exec('UPDATE turnchart_schema SET version = 3');
+    expect(() => sqliteStore(path)).toThrow(`${path}": its tables have schema version 3`);
   });
 
   test('that cannot be used is named with the reason, and left as it was', async () => {
