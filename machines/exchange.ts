@@ -74,7 +74,8 @@ export const exchangeMachine = setup({
   initial: 'opening',
   states: {
     opening: {
-      description: 'The input is checked, or the stored conversation is claimed.',
+      description:
+        'The input is checked, or the stored conversation is claimed, or followed while another process owns it.',
       tags: 'busy',
       on: {
         opened: [
@@ -97,6 +98,7 @@ export const exchangeMachine = setup({
       on: {
         ...stoppedBy('.stopping', '.stopping'),
         steer: { actions: 'acceptSteering' },
+        notify: { actions: 'keepNotice' },
         approve: { actions: 'decide' },
         deny: { actions: 'decide' },
         'tools.checked': { actions: 'startOrAsk' },
@@ -108,7 +110,7 @@ export const exchangeMachine = setup({
           always: [
             { guard: 'isHalted', target: 'stopping' },
             { guard: 'hasUserPrompt', target: 'userTurn' },
-            { guard: 'hasOtherPrompt', target: 'systemTurn' },
+            { guard: 'hasOtherInput', target: 'systemTurn' },
             { guard: 'asksForTools', target: 'toolTurn' },
             { guard: 'isRetrying', target: 'assistantTurn.backoff' },
             { guard: 'isInAssistantTurn', target: 'assistantTurn.recovering' },
@@ -123,7 +125,7 @@ export const exchangeMachine = setup({
         },
 
         systemTurn: {
-          description: "A notification, or the loop's own nudge, enters the history.",
+          description: "A notification, a late result or the loop's own nudge enters the history.",
           entry: 'takeSystemTurn',
           always: [{ guard: 'hasSteering', target: 'userTurn' }, { target: 'assistantTurn' }],
         },

@@ -22,6 +22,7 @@ export const actions = {
   ),
 
   acceptSteering: action(input.acceptSteering),
+  keepNotice: action(input.keepNotice),
   keepUndelivered: action(input.keepUndelivered),
   takeUserTurn: action(input.takeUserTurn),
   takeSystemTurn: action(input.takeSystemTurn),

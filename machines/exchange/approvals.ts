@@ -65,16 +65,22 @@ export function decisionOf(event: EventOf<'approve' | 'deny'>): Decision {
 
 /** The first decision on a request stands. Any other, and any for a call that has not asked, does nothing. */
 export function decide(step: Step, given: Decision): void {
-  const { toolCallId, approved, reason, by } = given;
-  const approval = pendingApproval(step.context.ledger, toolCallId);
+  const approval = pendingApproval(step.context.ledger, given.toolCallId);
   if (!approval) return;
+  const decision = decisionOn(approval, given);
+  step.commit({ type: 'approval_decided', decision });
+  passOn(step, approval, decision);
+}
+
+/** A decision as it is stored. */
+export function decisionOn(approval: Approval, given: Decision): Decision {
+  const { toolCallId, approved, reason, by } = given;
   const decision: Decision = { toolCallId, approved };
   if (reason && typeof reason === 'string') decision.reason = reason;
   if (by && typeof by === 'string') decision.by = by;
   const input = approved ? editIn(given, approval) : undefined;
   if (input !== undefined) decision.input = input;
-  step.commit({ type: 'approval_decided', decision });
-  passOn(step, approval, decision);
+  return decision;
 }
 
 /** A decision is often its request spread, and an input that only echoes the request must not be parsed a second time. */

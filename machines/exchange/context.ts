@@ -62,6 +62,8 @@ export interface ExchangeContext {
   held: HostEvent[];
   /** Steering that came after the last fact. It is handed back. */
   late: Prompt[];
+  /** Late results that wait to enter the history. Until then it is the store's inbox that keeps them. */
+  notices: Notice[];
   /** The calls that began early. They leave no fact until their reply is kept. */
   draft: Round | null;
   slots: Slots;
@@ -77,6 +79,16 @@ export type HostEvent =
   | { type: 'approve'; toolCallId: string; input?: unknown; by?: string }
   | { type: 'deny'; toolCallId: string; reason?: string; by?: string };
 
+/** The result of a call that had been answered without it. */
+export interface Notice {
+  type: 'notify';
+  id: string;
+  content: Prompt;
+}
+
+/** What another process can leave in the store's inbox. */
+export type InboxEvent = HostEvent | Notice;
+
 export interface Opened {
   type: 'opened';
   settings: Settings;
@@ -85,6 +97,10 @@ export interface Opened {
   ledger: Ledger;
   resumed: boolean;
   decisions: Decision[];
+  /** What waited in the store's inbox. */
+  waiting?: readonly InboxEvent[];
+  /** The Exchange was followed first, so the events that were held have gone to its owner. */
+  wasFollowed?: boolean;
   /** Steering that a superseded Exchange never delivered. */
   late?: Prompt[];
   /** The parsed answer of an Exchange that had been reviewed before it was resumed. */
@@ -98,7 +114,7 @@ export interface CheckedCall {
 }
 
 export type ExchangeChartEvent =
-  | HostEvent
+  | InboxEvent
   | Opened
   | { type: 'waited' | 'flushed' }
   | { type: 'fault'; error: ErrorInfo }
@@ -133,6 +149,7 @@ export function initialContext(input: ExchangeInput | undefined): ExchangeContex
     ledger: emptyLedger(),
     held: [],
     late: [],
+    notices: [],
     draft: null,
     slots: { next: 0, actors: [], busy: [], queued: [] },
     output: undefined,

@@ -3,7 +3,7 @@ import { awaitsApproval, onlyApprovalsRemain } from './approvals.ts';
 import * as assistant from './assistant-turn.ts';
 import type { ExchangeChartEvent, ExchangeContext } from './context.ts';
 import { isLeadingReadOnly } from './early-calls.ts';
-import { dueNudge, hasPrompt, hasSteering } from './input-turns.ts';
+import { dueNudge, hasNotice, hasPrompt, hasSteering } from './input-turns.ts';
 import { wasToldToSuspend } from './lifecycle.ts';
 import { canAdmitCall, isCutOff, nextCall } from './slots.ts';
 import { isRoundOver } from './tool-turn.ts';
@@ -20,7 +20,7 @@ export const guards = {
     wasToldToSuspend(context) && event.type === 'opened' && event.ledger.phase === 'tools',
   isHalted: ({ context }) => isHalting(context.ledger),
   hasUserPrompt: ({ context: { ledger } }) => hasPrompt(ledger) && ledger.kind === 'user',
-  hasOtherPrompt: ({ context }) => hasPrompt(context.ledger),
+  hasOtherInput: ({ context }) => hasPrompt(context.ledger) || (context.ledger.phase === 'input' && hasNotice(context)),
   isRetrying: ({ context }) => context.ledger.attempt.backoff !== null,
   isInAssistantTurn: ({ context }) => assistant.isUnderWay(context),
 
@@ -63,7 +63,7 @@ export const guards = {
     ledger.streak.level === 'stuck' ||
     ledger.repeats.pause > assistant.MAX_PAUSES ||
     (ledger.objection?.reason === 'feedback' && ledger.repeats.feedback >= MAX_FEEDBACK),
-  needsNudge: ({ context }) => dueNudge(context.ledger) !== null,
+  needsNudge: ({ context }) => dueNudge(context.ledger) !== null || hasNotice(context),
   hasSteering: ({ context }) => hasSteering(context.ledger),
   wantsWrapUp: ({ context }) => context.settings.wrapUp,
 

@@ -4,6 +4,7 @@ import type { Prompt } from '../../src/history/message.ts';
 import type { NudgeReason } from '../../src/ledger/fact.ts';
 import type { Ledger } from '../../src/ledger/ledger.ts';
 import { mendOf } from '../../src/ledger/summary.ts';
+import type { ExchangeContext, Notice } from './context.ts';
 import type { Step } from './step.ts';
 
 const NUDGES = {
@@ -46,6 +47,21 @@ export function hasSteering(ledger: Ledger): boolean {
   return ledger.inbox.length > 0 && ledger.limit === null && !ledger.isContinued && allowsInput(ledger);
 }
 
+/** A late result goes in wherever the model is about to be asked for a new reply. It never makes the Exchange longer. */
+export function hasNotice({ notices, ledger }: ExchangeContext): boolean {
+  return notices.length > 0 && !ledger.isContinued && allowsInput(ledger);
+}
+
+export function keepNotice({ context }: Step, notice: Notice): void {
+  context.notices = [...context.notices, notice];
+}
+
+function deliverNotices(step: Step): void {
+  if (!hasNotice(step.context)) return;
+  for (const { id, content } of step.context.notices) step.commit({ type: 'notified', id, content });
+  step.context.notices = [];
+}
+
 /** Closes what a reply left open, so that input can follow it. */
 function mendTail(step: Step): void {
   const edit = mendOf(step.context.ledger);
@@ -72,15 +88,14 @@ export function keepUndelivered({ context }: Step, { prompt }: { prompt: Prompt 
 export function takeUserTurn(step: Step): void {
   const { phase } = step.context.ledger;
   if (phase !== 'opened' && phase !== 'input') mendTail(step);
+  deliverNotices(step);
   while (step.context.ledger.inbox.length > 0) deliverInput(step);
 }
 
 export function takeSystemTurn(step: Step): void {
   const due = dueNudge(step.context.ledger);
-  if (!due) {
-    deliverInput(step);
-    return;
-  }
-  mendTail(step);
-  step.commit({ type: 'nudged', ...due });
+  if (due) mendTail(step);
+  deliverNotices(step);
+  if (due) step.commit({ type: 'nudged', ...due });
+  else if (hasPrompt(step.context.ledger)) deliverInput(step);
 }

@@ -5,7 +5,7 @@ import { resultOf } from '../../src/ledger/summary.ts';
 import { closingFacts } from '../../src/mend/closing.ts';
 import { decide, decisionOf } from './approvals.ts';
 import type { ExchangeContext, HostEvent, Opened } from './context.ts';
-import { acceptSteering, deliverInput, hasPrompt, keepUndelivered } from './input-turns.ts';
+import { acceptSteering, deliverInput, hasPrompt, keepNotice, keepUndelivered } from './input-turns.ts';
 import type { Step } from './step.ts';
 
 export function holdUntilOpen({ context }: Step, event: HostEvent): void {
@@ -18,7 +18,7 @@ export function wasToldToSuspend({ held }: ExchangeContext): boolean {
 
 export function open(step: Step, opened: Opened): void {
   const { context } = step;
-  const { held } = context;
+  const held = opened.wasFollowed ? [] : context.held;
   const { ledger, conversationId } = opened;
   context.input = null;
   context.held = [];
@@ -34,8 +34,9 @@ export function open(step: Step, opened: Opened): void {
     return;
   }
   for (const decision of opened.decisions) decide(step, decision);
-  for (const event of held) {
+  for (const event of opened.waiting ? [...opened.waiting, ...held] : held) {
     if (event.type === 'abort') abort(step);
+    else if (event.type === 'notify') keepNotice(step, event);
     else if (event.type === 'steer') acceptSteering(step, event);
     else if (event.type !== 'suspend') decide(step, decisionOf(event));
   }

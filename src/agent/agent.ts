@@ -35,6 +35,8 @@ export interface StartOptions<Context = unknown> extends LaunchOptions<Context> 
 /** What `resume` takes after the conversation's id. */
 export interface ResumeOptions<Context = unknown> extends LaunchOptions<Context> {
   decisions?: readonly Decision[];
+  /** Takes the Exchange even from a live owner, as a lone server may when it starts. */
+  takeOver?: boolean;
 }
 
 /** The options may be left out unless a tool or a hook needs a `context`. */
@@ -48,8 +50,16 @@ export interface Agent<Context = unknown, Output = unknown> {
   run(prompt: Prompt, ...options: Rest<Context, StartOptions<Context>>): Promise<FinishedResult<Output>>;
   /** Starts one Exchange, and returns its handle. */
   start(prompt: Prompt, ...options: Rest<Context, StartOptions<Context>>): Exchange<Output>;
-  /** Takes over a conversation's unfinished Exchange. On an idle one it runs nothing, and gives the last result again. */
+  /**
+   * Goes on with a conversation's unfinished Exchange. While another process owns it, this follows and hands over the
+   * decisions, and takes over when that process lets go. On an idle conversation it gives the last result again.
+   */
   resume(conversationId: string, ...options: Rest<Context, ResumeOptions<Context>>): Exchange<Output>;
+  /**
+   * A handle on a conversation's latest Exchange, wherever it runs: its events from the beginning, then live. It runs
+   * nothing. `steer`, `approve`, `deny` and `abort` reach the owner, while `signal` only ends the following.
+   */
+  follow(conversationId: string, options?: { signal?: AbortSignal }): Exchange<Output>;
   /** Aborts a conversation's unfinished Exchange, in whichever process it runs. */
   stop(conversationId: string): Promise<FinishedResult<Output>>;
   /** Reads a conversation, and runs nothing. */

@@ -2,12 +2,14 @@ import { createActor } from 'xstate';
 import { conversationMachine } from '../../machines/conversation.ts';
 import { anything, type Check, checkFields, flag, list, name, oneOf } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
+import type { Decision } from '../ledger/result.ts';
 import type { Client } from '../model/client.ts';
 import { newId } from '../new-id.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import { readDecision } from '../runtime/consult.ts';
 import { ConversationLogic } from '../runtime/conversation-logic.ts';
 import { ExchangeLogic, sharedLogic } from '../runtime/exchange-logic.ts';
+import type { LiveExchange } from '../runtime/live-exchange.ts';
 import {
   INPUT_FIELDS,
   imported,
@@ -17,8 +19,8 @@ import {
   startedBy,
 } from '../runtime/start-request.ts';
 import { observe } from '../runtime/watch.ts';
-import { type Log, loadLog } from '../store/claim.ts';
-import { type Conversation, forkConversation, loadConversation } from '../store/conversation.ts';
+import type { Conversation } from '../store/conversation.ts';
+import type { Intent } from '../store/ownership.ts';
 import type { Store } from '../store/store.ts';
 import type { Tool } from '../tools/tool.ts';
 import type { AnyTool } from '../tools/toolbox.ts';
@@ -26,7 +28,8 @@ import type { Agent, ResumeOptions, StartOptions } from './agent.ts';
 import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
 import { type AgentOptions, type AnyOptions, configOf } from './options.ts';
-import { openToResume, openToStart, openToStop, storedLogic } from './stored.ts';
+import { storedConversation, storedLogic } from './stored.ts';
+import type { StoredConversation } from './stored-conversation.ts';
 import { agentBehind, subAgentTool } from './sub-agent-tool.ts';
 
 const LAUNCH_FIELDS: Record<string, Check> = {
@@ -43,7 +46,8 @@ const START_FIELDS = {
   supersede: flag,
   adopt: flag,
 };
-const RESUME_FIELDS = { ...LAUNCH_FIELDS, decisions: list };
+const RESUME_FIELDS = { ...LAUNCH_FIELDS, decisions: list, takeOver: flag };
+const FOLLOW_FIELDS = { signal: LAUNCH_FIELDS.signal as Check };
 
 /**
  * Makes an agent. It is cheap enough to call for each request, and throws at once on a wrong option.
@@ -125,29 +129,28 @@ class ChartAgent {
   }
 
   resume(conversationId: string, options: ResumeOptions = {}): Exchange {
-    checkFields('resume', { conversationId }, { conversationId: name }, ['conversationId']);
     checkFields('resume', options, RESUME_FIELDS);
     const decisions = (options.decisions ?? []).map((decision) => readDecision('resume: a decision', decision));
-    return this.#launchStored(
-      'resume',
-      openingOf([], conversationId),
-      (log) => openToResume(log, decisions),
-      options,
-      'wait',
-    );
+    return this.#join('resume', conversationId, options.takeOver ? 'takeOver' : 'resume', options, decisions);
+  }
+
+  follow(conversationId: string, options: { signal?: AbortSignal } = {}): Exchange {
+    checkFields('follow', options, FOLLOW_FIELDS);
+    return this.#join('follow', conversationId, 'follow', options);
   }
 
   stop(conversationId: string): Promise<FinishedResult<unknown>> {
-    return this.#launchStored('stop', openingOf([], conversationId), openToStop, {}, 'wait').result;
+    return this.#join('stop', conversationId, 'stop', {}).result;
   }
 
   load(conversationId: string): Promise<Conversation> {
-    return loadConversation(this.#store('load'), conversationId);
+    return storedConversation(this.#config, this.#store('load'), conversationId).then((stored) => stored.load());
   }
 
   fork(conversationId: string, options: { at?: string; to?: string } = {}): Promise<string> {
     checkFields('fork', options, { at: name, to: name });
-    return forkConversation(this.#store('fork'), conversationId, options.at, options.to ?? `conv_${newId()}`);
+    const { at, to = `conv_${newId()}` } = options;
+    return storedConversation(this.#config, this.#store('fork'), conversationId).then((stored) => stored.fork(at, to));
   }
 
   asTool(options: { name: string; description: string }): Tool {
@@ -173,21 +176,39 @@ class ChartAgent {
     if (!need && !this.#options.store) return this.#launch(openingOf(facts), undefined, options, onApproval);
     const id = conversationId ?? `conv_${newId()}`;
     const supersede = options.supersede ? () => this.stop(id) : undefined;
-    const open = (log: Log): Promise<Opening> => openToStart(this.#config, log, { facts, started, adopt, supersede });
-    return this.#launchStored(need || method, openingOf(facts, id), open, options, onApproval);
+    const start = { facts, started, adopt, supersede, isNew: id !== conversationId };
+    return this.#launchStored(
+      need || method,
+      openingOf(facts, id),
+      (stored) => stored.openToStart(start),
+      options,
+      onApproval,
+    );
+  }
+
+  #join(method: string, id: string, intent: Intent, options: ResumeOptions, decisions: Decision[] = []): Exchange {
+    checkFields(method, { conversationId: id }, { conversationId: name }, ['conversationId']);
+    return this.#launchStored(
+      method,
+      openingOf([], id),
+      (stored, exchange) => stored.openToJoin(intent, decisions, exchange),
+      options,
+      'wait',
+    );
   }
 
   #launchStored(
     need: string,
     opening: Opening,
-    open: (log: Log) => Promise<Opening>,
+    open: (stored: StoredConversation, exchange: LiveExchange) => Promise<Opening>,
     options: ResumeOptions,
     onApproval: StartRequest['onApproval'],
   ): Exchange {
     const store = this.#store(need);
     return this.#launch(
       opening,
-      () => loadLog(store, opening.conversationId as string).then(open),
+      async (exchange) =>
+        open(await storedConversation(this.#config, store, opening.conversationId as string), exchange),
       options,
       onApproval,
     );

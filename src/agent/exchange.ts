@@ -9,7 +9,7 @@ import type { Decision, ExchangeResult } from '../ledger/result.ts';
 import { resultOf } from '../ledger/summary.ts';
 import { type Attachment, attach, subscribe } from '../runtime/attachment.ts';
 import { decisionEvent, readDecision } from '../runtime/consult.ts';
-import { checkPrompt, type StartRequest } from '../runtime/start-request.ts';
+import { checkPrompt, SIGNALLED, type StartRequest } from '../runtime/start-request.ts';
 import { deliver, watch } from '../runtime/watch.ts';
 import { copiedEvent, copiedResult } from '../to-host.ts';
 import { EventStream } from './event-stream.ts';
@@ -92,7 +92,7 @@ export class ExchangeHandle implements Exchange {
     this.actor = actor;
     this.#attachment = attach(actor);
     this.#attachment.request = request;
-    const release = signal && onAbort(signal, () => this.abort());
+    const release = signal && onAbort(signal, () => this.#send(SIGNALLED));
     this.result = new Promise((resolve, reject) => {
       subscribe(actor, 'listeners', (event) => {
         if (event.type === 'exchange_start') this.#isOpen = true;
@@ -172,6 +172,8 @@ export class ExchangeHandle implements Exchange {
 
   #send(event: HostEvent): void {
     if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
+    // A follower of a suspended Exchange has its result, and can still leave word for the next owner.
+    else this.#attachment.live?.relay?.forward(event);
   }
 
   #decide(method: string, decision: Decision): Promise<boolean> {
@@ -197,7 +199,8 @@ export class ExchangeHandle implements Exchange {
     expected.push(isItsFact);
     this.#send(event);
     await this.#opened();
-    return !remove(expected, expected.indexOf(isItsFact)) && this.#isDurable();
+    const hadNoFact = remove(expected, expected.indexOf(isItsFact));
+    return this.#attachment.live?.relay?.forward(event) ?? (!hadNoFact && this.#isDurable());
   }
 
   #isDurable(): boolean | Promise<boolean> {

@@ -10,7 +10,7 @@ import type { Prefix, RequestParams } from '../model/request.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import type { Hooks, StopWhen } from '../runtime/hooks.ts';
 import type { Instrument } from '../runtime/instrument.ts';
-import type { Store } from '../store/store.ts';
+import { DEFAULT_LEASE_MS, type Store } from '../store/store.ts';
 import { frozen } from '../to-host.ts';
 import { formatOf } from '../tools/output-format.ts';
 import { isZodSchema } from '../tools/schema.ts';
@@ -56,6 +56,8 @@ export interface AgentOptions<Context = unknown, Output = undefined> {
   compaction?: CompactionOptions;
   hooks?: Hooks<Context, NoInfer<Output>>;
   store?: Store;
+  /** How long a silent process keeps its Exchange before another may take it over. 15,000 by default. */
+  leaseMs?: number;
   /** An XState inspection callback. */
   inspect?: (event: InspectionEvent) => void;
   /** Called once for each Exchange, in its caller's async context. `turnchart/otel` gives one. */
@@ -63,6 +65,8 @@ export interface AgentOptions<Context = unknown, Output = undefined> {
 }
 
 export type AnyOptions = AgentOptions<unknown, unknown>;
+
+const STORE_METHODS = ['load', 'append', 'renew', 'poll', 'post', 'read', 'discard'];
 
 const has =
   (what: string, test: (value: Record<string, unknown>) => boolean): Check =>
@@ -92,10 +96,10 @@ const FIELDS: Record<keyof AgentOptions, Check> = {
   thread: flag,
   compaction: object,
   hooks: object,
-  store: has(
-    'a store, such as memoryStore()',
-    ({ load, append }) => typeof load === 'function' && typeof append === 'function',
+  store: has(`a store, such as memoryStore(), with the methods ${STORE_METHODS.join(', ')}`, (store) =>
+    STORE_METHODS.every((method) => typeof store[method] === 'function'),
   ),
+  leaseMs: (value) => count(1)(value) ?? ((value as number) > 86_400_000 ? 'a day at most' : undefined),
   inspect: func,
   instrument: func,
 };
@@ -151,6 +155,7 @@ export function configOf(options: AnyOptions, contextFor: AgentConfig['contextFo
     },
     maxTurns: options.maxTurns ?? 0,
     stallTimeoutMs: options.stallTimeoutMs ?? 600_000,
+    leaseMs: options.leaseMs ?? DEFAULT_LEASE_MS,
     maxToolResultChars: options.maxToolResultChars ?? 100_000,
     contextFor,
     settings: frozen({

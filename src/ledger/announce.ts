@@ -18,6 +18,8 @@ export function eventsOf(fact: Fact, ledger: Ledger): EventBody[] {
         const actor = source === 'prompt' && ledger.kind !== 'user' ? 'system' : 'user';
         return inputTurn(ledger, actor, source, content);
       });
+    case 'notified':
+      return inputTurn(ledger, 'system', 'late_result', fact.content);
     case 'nudged':
       return inputTurn(ledger, 'system', 'nudge', fact.text);
     case 'llm_call_ended': {

@@ -7,8 +7,8 @@ import type { ToolOutcome } from './tool-outcome.ts';
 /** Whose span a turn is. */
 export type TurnActor = 'user' | 'system' | 'assistant' | 'tool';
 
-/** What a user or system turn carries: the Exchange's input, steering, or words of the loop's own. */
-export type InputSource = 'prompt' | 'steering' | 'nudge';
+/** What a user or system turn carries: the Exchange's input, steering, a tool's late result, or words of the loop's own. */
+export type InputSource = 'prompt' | 'steering' | 'late_result' | 'nudge';
 
 /** An event, before it is told which Exchange it belongs to. */
 export type EventBody<Output = unknown> =

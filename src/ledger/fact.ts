@@ -65,6 +65,7 @@ export type Fact =
     }
   | { type: 'steering_accepted'; content: Prompt; id?: string }
   | { type: 'input_delivered'; quoted?: true }
+  | { type: 'notified'; id: string; content: Prompt }
   | { type: 'nudged'; reason: NudgeReason; text: string }
   | { type: 'llm_call_ended'; call: LlmCallRecord; reply?: KeptReply; failure?: Failure; callIds?: string[] }
   | { type: 'retry_planned'; fallbacks: number; model: string; delayMs: number; at: number }

@@ -71,6 +71,9 @@ export class LedgerFold {
         ledger.isContinued = false;
         break;
       }
+      case 'notified':
+        this.#addInput(inputMessage(fact.content, 'notification'));
+        break;
       case 'nudged':
         this.#addInput(nudgeMessage(fact.text));
         ledger.objection = null;

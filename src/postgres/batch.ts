@@ -7,6 +7,9 @@ const STALLED_MS = 2000;
 /** A request that would take a batch past this size waits for the next, so a huge one can fail only itself. */
 const MAX_CONTENT_LENGTH = 1_000_000;
 
+/** The classes of SQLSTATE for bad data, a constraint, a limit, a locked row and a trigger. Each request is then sent alone. */
+const ONE_REQUESTS_FAULT = /^(22|23|54|55|P0)...$/;
+
 /** One caller's part of a statement. `content` is sent apart from `fields`, so that it is not escaped a second time. */
 export interface Request {
   fields: object;
@@ -50,15 +53,20 @@ export function batched<Row>(
     lanes.add(batch);
     isScheduled = false;
     schedule();
+    await answer(batch);
+    clearTimeout(timer);
+    release();
+  }
+
+  async function answer(batch: Waiting<Row>[]): Promise<void> {
     try {
       const results = batch.map((): Row[] => []);
       for (const row of await send(batch)) results[row.n]?.push(row);
       for (const [n, { resolve }] of batch.entries()) resolve(results[n] as Row[]);
     } catch (error) {
-      for (const { reject } of batch) reject(error);
+      const isShared = batch.length === 1 || !ONE_REQUESTS_FAULT.test(String(Object(error).code));
+      for (const request of batch) isShared ? request.reject(error) : void answer([request]);
     }
-    clearTimeout(timer);
-    release();
   }
 
   return (fields, content = '') =>

@@ -28,6 +28,8 @@ const CREATE_APPEND = `
     a record;
     texts text[] := string_to_array(contents, chr(30));
   BEGIN
+    -- A row that someone keeps locked must not hold up the rest of a batch.
+    IF cardinality(texts) > 1 THEN PERFORM set_config('lock_timeout', '1s', true); END IF;
     FOR a IN
       SELECT * FROM json_to_recordset(appends) AS given (
         n integer, id text, expected integer, length integer, status text, origin text, ms float8, "ifLapsed" boolean

@@ -1,6 +1,5 @@
-import type { AnyMachineSnapshot } from 'xstate';
 import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
-import { isPending, pendingApproval, requestOf } from '../ledger/ledger.ts';
+import { isPending, type Ledger, pendingApproval, requestOf } from '../ledger/ledger.ts';
 import type { ApprovalRequest } from '../ledger/result.ts';
 import { copied } from '../to-host.ts';
 import { consult, decisionEvent, readDecision } from './consult.ts';
@@ -21,10 +20,8 @@ export class ApprovalDesk {
     this.#ask = ask;
   }
 
-  /** Called after each transition of the Exchange. */
-  update(snapshot: AnyMachineSnapshot): void {
-    const { ledger } = this.#exchange.chart;
-    const isWaiting = snapshot.hasTag('awaitingApproval');
+  /** Called after each transition of the Exchange, or each poll of one that is followed. */
+  update(ledger: Ledger, isWaiting: boolean): void {
     if (isWaiting && this.#asking && pendingApproval(ledger, this.#asking.toolCallId)) return;
     this.close();
     const next = isWaiting && ledger.round.approvals.find(isPending);

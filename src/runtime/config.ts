@@ -19,6 +19,7 @@ export interface AgentConfig {
   instrument: (() => Instrument) | undefined;
   maxTurns: number;
   stallTimeoutMs: number;
+  leaseMs: number;
   maxToolResultChars: number;
   /** Gives the host's value for an Exchange that was started without one. */
   contextFor: (scope: unknown) => unknown;

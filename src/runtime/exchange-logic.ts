@@ -45,6 +45,7 @@ export class ExchangeLogic extends LeanMachine {
   override transition(snapshot: AnyMachineSnapshot, event: AnyEventObject, scope: AnyActorScope): AnyMachineSnapshot {
     const live = attachmentOf(scope.self)?.live;
     if (!live) return super.transition(snapshot, event, scope);
+    if (live.relay?.takes(event)) return snapshot;
     if (event.type === 'xstate.stop') live.abandon();
     else scope.defer(live.publish);
     try {

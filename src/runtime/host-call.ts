@@ -31,6 +31,11 @@ export class HostCall {
     return this.#controller.signal;
   }
 
+  /** Whether the host's code has looked at its signal, and so may have been cut short by it. */
+  get heedsSignal(): boolean {
+    return this.#controller !== undefined;
+  }
+
   options(context: unknown): HookOptions {
     return new Options(this, context);
   }

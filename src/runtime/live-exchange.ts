@@ -8,7 +8,7 @@ import type { ErrorInfo } from '../ledger/result.ts';
 import { RequestWriter } from '../model/request.ts';
 import { newId } from '../new-id.ts';
 import { ConversationError } from '../store/errors.ts';
-import type { Journal } from '../store/journal.ts';
+import type { Journal, OwnerJournal } from '../store/journal.ts';
 import { now } from '../timer.ts';
 import { copiedEvent, frozen } from '../to-host.ts';
 import { Recording } from '../view/recording.ts';
@@ -21,6 +21,7 @@ import { withOutput } from './consult.ts';
 import type { Instrument } from './instrument.ts';
 import { type EffectBody, interceptorsAbove } from './intercept.ts';
 import type { LlmRun } from './llm-run.ts';
+import type { Relay } from './relay.ts';
 import type { Opening, StartRequest } from './start-request.ts';
 import type { ToolRun } from './tool-run.ts';
 import { deliver, observe } from './watch.ts';
@@ -39,6 +40,8 @@ export class LiveExchange {
   journal: Journal | undefined;
   /** What has been shown so far. A sub-agent's events are in its outermost parent's. */
   recording: Recording | undefined;
+  /** Set if another process owned the Exchange when this one came to it. */
+  relay: Relay | undefined;
   llmRun: LlmRun | undefined;
   /** By the id of each one's ToolExecution. */
   readonly toolRuns: (ToolRun | undefined)[] = [];
@@ -46,12 +49,12 @@ export class LiveExchange {
   stragglers = 0;
   /** The Exchange could not be opened. */
   isRefused = false;
+  readonly desk: ApprovalDesk | undefined;
   /** What was last thrown, for `ExchangeError.cause`, since the chart holds only JSON. */
   thrown: { code: string; cause: unknown } | undefined;
   readonly #outbox: Outbox = emptyOutbox();
   #isOver = false;
   #instrument: Instrument | undefined;
-  #desk: ApprovalDesk | undefined;
   #writer: RequestWriter | undefined;
   #prefix: AgentConfig['prefix'];
   #callIds: CallIds | undefined;
@@ -59,7 +62,7 @@ export class LiveExchange {
   #checked: [ToolRun, Proposal | undefined][] = [];
   /** When the Exchange began, on the clock that only runs forward. */
   #beganAt = 0;
-  #stopAttending: (() => void) | undefined;
+  #owner: OwnerJournal | undefined;
 
   constructor(actor: AnyActorRef, request: StartRequest) {
     const { config, onApproval } = request;
@@ -68,7 +71,7 @@ export class LiveExchange {
     this.config = config;
     this.#prefix = config.prefix;
     (actor as { [OUTBOX]?: Outbox })[OUTBOX] = this.#outbox;
-    if (typeof onApproval === 'function') this.#desk = new ApprovalDesk(this, onApproval);
+    if (typeof onApproval === 'function') this.desk = new ApprovalDesk(this, onApproval);
     if (config.instrument) observe((make) => (this.#instrument = make()), config.instrument);
   }
 
@@ -104,24 +107,23 @@ export class LiveExchange {
       return;
     }
     // A tick later, so that the host can attach its listeners, and an actor that is stopped at once does nothing.
-    NOW.then(async () => this.#isOver || this.#begin(await withOutput(this.config, (await open?.()) ?? opening))).catch(
-      (error: unknown) => this.#refuse(error),
-    );
+    NOW.then(
+      async () => this.#isOver || this.#begin(await withOutput(this.config, (await open?.(this)) ?? opening)),
+    ).catch((error: unknown) => this.#refuse(error));
   }
 
   #begin({ prefix, journal, past, ...opened }: Opening): void {
-    if (this.#isOver) return;
+    this.#owner = journal && 'attend' in journal ? journal : undefined;
+    if (this.#isOver) return void this.#owner?.close();
     const { ledger } = opened;
     this.exchangeId = ledger.exchangeId;
     this.journal = journal;
     this.#prefix = prefix ?? this.#prefix;
     this.#beganAt = now() - (opened.resumed ? Math.max(0, Date.now() - ledger.startedAt) : 0);
-    if (!this.request.parent) this.recording = new Recording(past ?? ledger);
-    this.#stopAttending = journal?.attend(() => {
-      if (journal.failure === 'stopped') this.send({ type: 'abort' });
-      else if (journal.failure) this.#failStore(journal.failure);
-    });
+    if (!this.request.parent) this.recording ??= new Recording(past ?? ledger);
     this.send({ type: 'opened', ...opened, settings: this.config.settings, approver: approverOf(this.request) });
+    this.#owner?.attend(this);
+    this.relay?.handBack();
   }
 
   #refuse(cause: unknown): void {
@@ -158,7 +160,7 @@ export class LiveExchange {
       for (const event of events) this.announce(event);
     }
     for (const letter of letters) this.#post(letter, snapshot);
-    this.#desk?.update(snapshot);
+    if (!this.relay?.isActive) this.desk?.update(snapshot.context.ledger, snapshot.hasTag('awaitingApproval'));
     request.parent?.update(snapshot);
     if (snapshot.status === 'done') this.#end([{ type: 'exchange_end', result: snapshot.output }]);
   }
@@ -177,9 +179,7 @@ export class LiveExchange {
     // A sub-agent's facts are in its parent's log, and its parent waits for them.
     if (!journal || this.request.parent) this.send({ type: 'flushed' });
     else
-      journal.whenDurable(() =>
-        typeof journal.failure === 'object' ? this.#failStore(journal.failure) : this.send({ type: 'flushed' }),
-      );
+      journal.whenDurable(() => (journal.failure ? this.failStore(journal.failure) : this.send({ type: 'flushed' })));
   }
 
   /** The actor was stopped, or its chart threw. No action runs then, so this ends all that was open. */
@@ -193,8 +193,9 @@ export class LiveExchange {
 
   #end(events: EventBody[]): void {
     this.#isOver = true;
-    this.#stopAttending?.();
-    this.#desk?.close();
+    this.#owner?.close();
+    this.relay?.leave();
+    this.desk?.close();
     this.llmRun?.dispose();
     for (const run of this.toolRuns) run?.stop();
     this.#writer = this.#callIds = undefined;
@@ -216,8 +217,14 @@ export class LiveExchange {
     const instrument = this.#instrument;
     if (parent) event.parentToolCallId = parent.toolCallId;
     if (instrument) observe((each) => instrument.onEvent(each), copiedEvent(event));
-    if (this.journal) this.journal.whenDurable(() => deliver(this.actor, event));
-    else deliver(this.actor, event);
+    if (this.journal) this.journal.whenDurable(() => this.#tell(event));
+    // A follower has told the Exchange's start already.
+    else if (!this.relay || event.type !== 'exchange_start') deliver(this.actor, event);
+  }
+
+  #tell(event: ExchangeEvent): void {
+    this.journal?.hear(event);
+    deliver(this.actor, event);
   }
 
   /** Checks that end in the same tick make one transition and one write. XState copies its children at each spawn. */
@@ -261,7 +268,7 @@ export class LiveExchange {
     return this.keepCause({ code: 'hook_error', message: `${source} threw: ${messageOf(thrown)}` }, thrown);
   }
 
-  #failStore({ error, cause }: { error: ErrorInfo; cause: unknown }): void {
+  failStore({ error, cause }: { error: ErrorInfo; cause: unknown }): void {
     this.send({ type: 'fault', error: this.keepCause(error, cause) });
   }
 }

@@ -1,4 +1,4 @@
-import type { ExchangeContext, ExchangeInput, Opened } from '../../machines/exchange/context.ts';
+import type { ExchangeContext, ExchangeInput, HostEvent, Opened } from '../../machines/exchange/context.ts';
 import { anything, type Check, checkFields, count, list, oneOf } from '../fields.ts';
 import { adoptHistory } from '../history/adopt.ts';
 import { estimateTokens } from '../history/compaction.ts';
@@ -8,10 +8,11 @@ import type { Fact } from '../ledger/fact.ts';
 import { LedgerFold } from '../ledger/fold.ts';
 import type { Prefix } from '../model/request.ts';
 import { newId } from '../new-id.ts';
-import type { Journal } from '../store/journal.ts';
+import type { Journal, OwnerJournal } from '../store/journal.ts';
 import type { TranscriptEntry } from '../view/transcript.ts';
 import type { AgentConfig } from './config.ts';
 import type { OnApproval } from './hooks.ts';
+import type { LiveExchange } from './live-exchange.ts';
 import type { SubAgentCall } from './sub-agent.ts';
 
 /** The state that an Exchange begins in. */
@@ -19,7 +20,8 @@ export interface Opening extends Omit<Opened, 'type' | 'settings' | 'approver'> 
   prefix?: Prefix;
   /** The stored transcript so far. */
   past?: () => TranscriptEntry[];
-  journal?: Journal;
+  /** A sub-agent's is part of its parent's, which alone attends to the store. */
+  journal?: Journal | OwnerJournal;
 }
 
 /** How an Exchange is to be run: all that `start`, `resume` or a parent agent gives it and that is not JSON. */
@@ -27,7 +29,7 @@ export interface StartRequest {
   config: AgentConfig;
   /** The opening, or what is known of it if `open` has to find out the rest. It is reported if that fails. */
   opening: Opening;
-  open?(): Promise<Opening>;
+  open?(exchange: LiveExchange): Promise<Opening>;
   context?: unknown;
   onApproval: OnApproval | 'refuse';
   /** Set for a sub-agent. */
@@ -35,6 +37,9 @@ export interface StartRequest {
   /** Is told of the facts of each transition. */
   observer?: { hear(facts: readonly Fact[]): void };
 }
+
+/** The abort that a `signal` sends. A follower tells it from `abort()`, since a signal only ends its following. */
+export const SIGNALLED: HostEvent = { type: 'abort' };
 
 export type Started = Extract<Fact, { type: 'exchange_started' }>;
 

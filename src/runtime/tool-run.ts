@@ -39,6 +39,8 @@ export class ToolRun {
   #stopTimer: (() => void) | undefined;
   #isStraggling = false;
   #isInterrupted = false;
+  /** The length of the log when the tool began. */
+  #startedAt = 0;
 
   constructor(exchange: LiveExchange, actor: AnyActorRef, input: ToolExecutionInput) {
     const { name, toolset_name } = input.call;
@@ -124,6 +126,7 @@ export class ToolRun {
     }
     this.#stage = 'begun';
     if (tool.timeoutMs !== undefined) this.#stopTimer = after(tool.timeoutMs, () => this.#timeOut(tool, hostCall));
+    this.#startedAt = exchange.journal?.length ?? 0;
     let returned: unknown;
     try {
       returned = exchange.around(this.#effect(), () => tool.run(this.#value as never, this.#optionsFor(hostCall)));
@@ -132,13 +135,22 @@ export class ToolRun {
     }
     Promise.resolve(returned).then(
       (value) => this.#returned(hostCall, outputOf(value, false)),
-      (error: unknown) => this.#returned(hostCall, { content: messageOf(error), isError: true }),
+      (error: unknown) => this.#returned(hostCall, { content: messageOf(error), isError: true }, true),
     );
   }
 
-  #returned(hostCall: HostCall, output: ToolOutput): void {
+  #returned(hostCall: HostCall, output: ToolOutput, hasThrown = false): void {
     if (this.#isStraggling) this.exchange.stragglers--;
-    if (hostCall.isOver) return;
+    if (hostCall.isOver) {
+      // What a tool gives once it has seen its signal fire is no outcome, unless it was only the store that fired it.
+      const isCutShort = hostCall.heedsSignal && (hasThrown || !this.exchange.journal?.failure);
+      if (!isCutShort && this.#keepsLateResult())
+        this.#afterToolCall(new HostCall(), output).then(
+          (changed) => this.#settle(hostCall, changed),
+          () => {},
+        );
+      return;
+    }
     this.#stopTimer?.();
     if (!this.exchange.config.hooks.afterToolCall) this.#settle(hostCall, output);
     else
@@ -162,11 +174,18 @@ export class ToolRun {
   }
 
   #settle(hostCall: HostCall, output: ToolOutput): void {
-    if (!hostCall.finish()) return;
-    this.#finish({
-      type: 'settled',
-      output: settlementOf(this.input.call, output, this.exchange.config.maxToolResultChars),
-    });
+    const { journal, config } = this.exchange;
+    const { call, index } = this.input;
+    const settlement = settlementOf(call, output, config.maxToolResultChars);
+    const { outcome, result } = settlement;
+    if (hostCall.finish()) this.#finish({ type: 'settled', output: settlement });
+    else if (this.#keepsLateResult())
+      journal?.keepLateResult(this.#startedAt, { type: 'tool_ended', index, outcome, result });
+  }
+
+  /** A sub-agent's own calls keep theirs. */
+  #keepsLateResult(): boolean {
+    return this.exchange.journal !== undefined && !this.#tool?.readOnly && !this.subAgent;
   }
 
   #optionsFor(hostCall: HostCall): ToolContext {

@@ -21,16 +21,19 @@ export interface Driver extends Omit<Store, 'list'> {
   list(filter: ConversationFilter, showsHidden: boolean): Promise<ConversationSummary[] | undefined>;
 }
 
+/** A call that no repeat could mend. A plain `TypeError` is also how `fetch` reports that the network is away. */
+export class ArgumentError extends TypeError {}
+
 /** Refuses text that a database would cut short or alter, which would merge two conversations into one. */
 function checkKey(what: string, key: string): void {
-  if (typeof key !== 'string') throw new TypeError(`A conversation ${what} must be a string, not ${typeof key}.`);
+  if (typeof key !== 'string') throw new ArgumentError(`A conversation ${what} must be a string, not ${typeof key}.`);
   if (key.length > MAX_ID_LENGTH) {
-    throw new TypeError(
+    throw new ArgumentError(
       `A conversation ${what} can be ${MAX_ID_LENGTH} characters long, and this one is ${key.length}.`,
     );
   }
   if (key.includes('\0') || !key.isWellFormed()) {
-    throw new TypeError(
+    throw new ArgumentError(
       `The conversation ${what} ${JSON.stringify(key)} holds a NUL or a lone surrogate, which databases cannot keep. Remove it.`,
     );
   }
@@ -38,12 +41,12 @@ function checkKey(what: string, key: string): void {
 
 function checkId(id: string): void {
   checkKey('id', id);
-  if (id === '') throw new TypeError('A conversation id cannot be empty.');
+  if (id === '') throw new ArgumentError('A conversation id cannot be empty.');
 }
 
 function checkLength(name: string, length: number): void {
   if (!Number.isSafeInteger(length) || length < 0)
-    throw new TypeError(`${name} must be a count of records, not ${length}.`);
+    throw new ArgumentError(`${name} must be a count of records, not ${length}.`);
 }
 
 /** Gives every built-in store the same rules for its arguments, so that what works in memory works in a database. */

@@ -4,13 +4,13 @@ import type { ApprovalRequest } from '../ledger/result.ts';
 import { continuable } from '../ledger/summary.ts';
 import { copied } from '../to-host.ts';
 import { Transcript, type TranscriptEntry } from '../view/transcript.ts';
-import { loadLog, mustExist, recordsThrough } from './claim.ts';
+import type { Connection } from './connection.ts';
 import { ConversationError } from './errors.ts';
 import { replayEvents } from './events.ts';
+import { Log } from './log.ts';
 import type { LogRecord } from './record.ts';
-import { originOf } from './record.ts';
-import { isConflict, loadRecords, storeError } from './replay.ts';
-import type { ConversationStatus, Store } from './store.ts';
+import { originOf, signed } from './record.ts';
+import type { ConversationStatus, StoredRecord } from './store.ts';
 
 /** A stored conversation at rest. An unknown id reads as an idle one with nothing in it. */
 export interface Conversation {
@@ -32,9 +32,9 @@ export function readLog(id: string, records: readonly LogRecord[]): { transcript
   return { transcript: transcript.entries(), ledger };
 }
 
-export async function loadConversation(store: Store, id: string): Promise<Conversation> {
-  const records = await loadRecords(store, id);
-  const { transcript, ledger } = readLog(id, records);
+export async function loadConversation(connection: Connection): Promise<Conversation> {
+  const records = await connection.load();
+  const { transcript, ledger } = readLog(connection.id, records);
   return copied({
     status: records.at(-1)?.status ?? 'idle',
     exchangeId: ledger.exchangeId || null,
@@ -44,22 +44,13 @@ export async function loadConversation(store: Store, id: string): Promise<Conver
   });
 }
 
-export async function forkConversation(
-  store: Store,
-  id: string,
-  at: string | undefined,
-  forkId: string,
-): Promise<string> {
-  const records = recordsThrough(mustExist(await loadLog(store, id)), at);
-  try {
-    await store.append(forkId, 0, records as never, originOf(records));
-  } catch (cause) {
-    if (!isConflict(cause)) throw storeError(forkId, 'write', cause);
-    throw new ConversationError(
-      'store_conflict',
-      `Conversation ${JSON.stringify(forkId)} already exists. Fork to another id.`,
-      { cause },
-    );
-  }
-  return forkId;
+export async function forkConversation(source: Connection, at: string | undefined, fork: Connection): Promise<string> {
+  const [first, ...rest] = (await Log.load(source)).mustExist().recordsThrough(at);
+  const records = [signed(first as LogRecord), ...rest];
+  await fork.append(0, records as StoredRecord[], originOf(records)).catch((cause: ConversationError) => {
+    if (cause.code !== 'store_conflict') throw cause;
+    const message = `Conversation ${JSON.stringify(fork.id)} already exists. Fork to another id.`;
+    throw new ConversationError('store_conflict', message, { cause: cause.cause });
+  });
+  return fork.id;
 }

@@ -7,6 +7,7 @@ export type ConversationErrorCode =
   | 'unknown_tool_call'
   | 'already_decided'
   | 'invalid_output'
+  | 'owner_lost'
   | 'store_conflict'
   | 'store_failed'
   | 'damaged_record'

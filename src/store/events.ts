@@ -16,12 +16,13 @@ export interface PastEvent {
 /**
  * Replays a log as the events that its Exchanges emitted, with one delta for each block. Each `exchange_end` has its own
  * copy of the history so far, which a reader of a long log can do without: `results: false` leaves those events out.
+ * `from` is what the records before these add up to.
  */
 export function replayEvents(
   id: string,
   records: readonly LogRecord[],
   hear: (past: PastEvent) => void,
-  { results } = { results: true },
+  { results = true, from }: { results?: boolean; from?: Replay } = {},
 ): Replay {
   function visit(entry: Entry, state: Replay, time: number, parentToolCallId?: string): void {
     if (entry.type === 'sub_agent') {
@@ -36,7 +37,7 @@ export function replayEvents(
       hear({ time: isCallStart ? time - entry.call.durationMs : time, event });
     }
   }
-  return replay(id, records, (record, state) => visit(record, state, record.time));
+  return replay(id, records, (record, state) => visit(record, state, record.time), from);
 }
 
 /** A fact's own events, and around them those that a live Exchange emits without a fact. */

@@ -3,13 +3,14 @@ import { EXCHANGE_KINDS } from '../history/input.ts';
 import { isObject } from '../history/json.ts';
 import type { Fact } from '../ledger/fact.ts';
 import type { Prefix } from '../model/request.ts';
+import { newId } from '../new-id.ts';
 import { ConversationError } from './errors.ts';
 import type { ConversationStatus, StoredRecord } from './store.ts';
 
 /** Version 2 only adds types and optional fields, so a record of version 1 is read as it is. */
 const FORMAT_VERSION = 2;
 
-/** What a record says. `probe` asks whether the Exchange's process lives, and `alive` answers. */
+/** What a record says. Only release 0.1 wrote `probe` and `alive`, which change nothing. */
 export type Entry =
   | Fact
   | ({ type: 'prefix_set' } & Prefix)
@@ -29,6 +30,11 @@ export function toRecords(entries: readonly Entry[], length: number): StoredReco
     status: statusAfter(entry),
     ...entry,
   }));
+}
+
+/** Rivals can write the same records in the same millisecond. With this on its first, each can tell whose went in. */
+export function signed<Record extends object>(record: Record): Record {
+  return { ...record, writer: newId().slice(1, 7) };
 }
 
 /** What tells this log from any other that has had its id: when it began, and with which Exchange. */
@@ -103,6 +109,7 @@ function entrySchema(): z.ZodType {
     },
     steering_accepted: { content, id: text.optional() },
     input_delivered: { quoted: z.literal(true).optional() },
+    notified: { id: text, content },
     nudged: { reason: z.enum(['cut', 'empty', 'invalid_output', 'feedback', 'warning', 'wrap_up']), text },
     llm_call_ended: {
       call: z.object({

@@ -3,8 +3,7 @@ import { LedgerFold } from '../ledger/fold.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Prefix } from '../model/request.ts';
 import { ConversationError } from './errors.ts';
-import { damaged, type Entry, type LogRecord, readRecord } from './record.ts';
-import type { Store } from './store.ts';
+import { damaged, type Entry, type LogRecord } from './record.ts';
 
 /** What a run of entries adds up to: a conversation, or a sub-agent inside one. */
 export class Replay {
@@ -39,23 +38,13 @@ export class Replay {
   }
 }
 
-export async function loadRecords(store: Store, id: string): Promise<LogRecord[]> {
-  let records: unknown[];
-  try {
-    records = await store.load(id);
-  } catch (error) {
-    throw storeError(id, 'read', error);
-  }
-  return records.map((record, position) => readRecord(id, record, position));
-}
-
-/** Replays a log. `visit` sees each record beside the state that it finds. */
+/** Replays a log, or more of one onto `state`. `visit` sees each record beside the state that it finds. */
 export function replay(
   id: string,
   records: readonly LogRecord[],
   visit?: (record: LogRecord, before: Replay) => void,
+  state = new Replay(),
 ): Replay {
-  const state = new Replay();
   for (const record of records) {
     try {
       visit?.(record, state);

@@ -1,3 +1,5 @@
+export const DEFAULT_LEASE_MS = 15_000;
+
 /** `running` also covers an Exchange whose process died. Its lease tells the two apart. */
 export type ConversationStatus = 'idle' | 'running' | 'suspended';
 

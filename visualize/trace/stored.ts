@@ -1,8 +1,9 @@
 import type { Block } from '../../src/history/message.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
 import type { StopReason } from '../../src/ledger/result.ts';
-import { loadLog, mustExist } from '../../src/store/claim.ts';
+import { Connection } from '../../src/store/connection.ts';
 import { replayEvents } from '../../src/store/events.ts';
+import { Log } from '../../src/store/log.ts';
 import type { LogRecord, Entry as StoredEntry } from '../../src/store/record.ts';
 import { type Replay, replay } from '../../src/store/replay.ts';
 import type { Store } from '../../src/store/store.ts';
@@ -23,7 +24,7 @@ const FINAL_STATES: Partial<Record<StopReason, string>> = {
  * alone, without context, and a transition is lit only where no other leads to the same state.
  */
 export async function traceOf(store: Store, conversationId: string): Promise<Trace> {
-  const { records } = mustExist(await loadLog(store, conversationId));
+  const { records } = (await Log.load(new Connection(store, conversationId))).mustExist();
   const track = new StoredTrack(callsIn(conversationId, records));
   replayEvents(conversationId, records, ({ event, time }) => track.add(event, time));
   return traceWith([track.graph], [track.entries]);

@@ -10,6 +10,7 @@ import { quote } from '../quote.ts';
 import { type Detour, STATIONS, type Wait } from './moves.ts';
 import { rewire, type Wiring } from './rewire.ts';
 import type { ScriptedModel } from './scripted-model.ts';
+import { SeverableStore } from './severable-store.ts';
 import type { Trace } from './trace.ts';
 
 /** What outlives a crash. */
@@ -29,6 +30,7 @@ export class Process {
   readonly busy = new Map<unknown, string>();
   readonly #model: ScriptedModel;
   readonly #trace: Trace;
+  readonly #connection: SeverableStore;
   /** Described only when asked for, since an effect reaches us before the events that say whose it is. */
   readonly #waiting = new Map<string, () => Wait>();
   /** The Exchange of each LlmCall whose reply is held. */
@@ -39,8 +41,9 @@ export class Process {
 
   constructor(agent: object, { model, store, trace }: Surroundings, launch: (agent: Agent) => Exchange) {
     this.#model = model;
+    this.#connection = new SeverableStore(store);
     this.#trace = trace;
-    this.exchange = launch(rewire(agent, this.#wiring(store)));
+    this.exchange = launch(rewire(agent, this.#wiring()));
     this.exchange.on('*', (event) => this.#hasCrashed || this.#hear(event));
     intercept(this.exchange.actor, (effect) =>
       effect.type === 'tool' ? this.#holdCall(effect) : this.#holdRequest(effect),
@@ -68,10 +71,16 @@ export class Process {
   /** Leaves the Exchange frozen. To stop it would fire its signals, which a real crash does not. */
   crash(): void {
     this.#hasCrashed = true;
+    this.#connection.sever();
     for (const exchangeId of this.#streaming.values()) this.#model.rewind(exchangeId);
   }
 
-  #wiring(store: Store): Wiring {
+  stop(): void {
+    this.#connection.dispose();
+    this.exchange.actor.stop();
+  }
+
+  #wiring(): Wiring {
     const track: Wiring['track'] = async (what, work) => {
       this.busy.set(work, what);
       try {
@@ -82,7 +91,7 @@ export class Process {
     };
     return {
       client: this.#model.api.client,
-      store: { ...store, append: (...args) => (this.#hasCrashed ? new Promise(() => {}) : store.append(...args)) },
+      store: this.#connection.store,
       track,
       noteSubAgent: (owner, name) => this.#subAgents.add(`${owner}/${name}`),
       holdResult: (result) => this.#holdResult(result),

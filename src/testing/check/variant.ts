@@ -94,7 +94,7 @@ class Variant {
   }
 
   stop(): void {
-    for (const { exchange } of this.#processes) exchange.actor.stop();
+    for (const process of this.#processes) process.stop();
   }
 
   async #boot(launch: (agent: Agent) => Exchange): Promise<void> {
@@ -115,7 +115,7 @@ class Variant {
       crash: () => {
         const { conversationId } = process.exchange.actor.getSnapshot().context;
         process.crash();
-        return this.#boot((agent) => agent.resume(conversationId as string));
+        return this.#boot((agent) => agent.resume(conversationId as string, { takeOver: true }));
       },
     };
   }

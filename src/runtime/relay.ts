@@ -1,0 +1,103 @@
+import type { AnyEventObject } from 'xstate';
+import { decisionOf } from '../../machines/exchange/approvals.ts';
+import type { HostEvent } from '../../machines/exchange/context.ts';
+import { cleanPrompt, promptProblem } from '../history/input.ts';
+import type { ExchangeEvent } from '../ledger/events.ts';
+import { type Ledger, pendingApprovals } from '../ledger/ledger.ts';
+import { newId } from '../new-id.ts';
+import type { Audience, Following } from '../store/follower.ts';
+import { copied } from '../to-host.ts';
+import { Recording } from '../view/recording.ts';
+import { parentOf, sendFrom } from '../xstate-internals.ts';
+import type { LiveExchange } from './live-exchange.ts';
+import { SIGNALLED } from './start-request.ts';
+import { deliver } from './watch.ts';
+
+const HOST_EVENTS = ['abort', 'suspend', 'steer', 'approve', 'deny'];
+
+/**
+ * Stands in for the chart while another process runs the Exchange. The chart stays in `opening`: the owner's events go
+ * to this actor's listeners, and what the host sends goes to the owner.
+ */
+export class Relay implements Audience {
+  /** From the first event that is told until this process takes over. */
+  isActive = false;
+  readonly #exchange: LiveExchange;
+  readonly #verdicts = new WeakMap<HostEvent, Promise<boolean>>();
+  readonly #told = new Set<string>();
+  #following: Following | undefined;
+  /** What ended the following. It is the chart's to act on, if a claim was under way and is won. */
+  #parting: HostEvent | undefined;
+
+  constructor(exchange: LiveExchange) {
+    this.#exchange = exchange;
+  }
+
+  get suspendsForApproval(): boolean {
+    return this.#exchange.request.onApproval === 'suspend';
+  }
+
+  begin(following: Following): void {
+    const exchange = this.#exchange;
+    this.#following = following;
+    this.isActive = true;
+    exchange.relay = this;
+    exchange.recording = new Recording(() => following.past());
+    if (exchange.actor.getSnapshot().status !== 'active') this.leave();
+    for (const event of exchange.chart.held) this.forward(event);
+  }
+
+  hear(event: ExchangeEvent): void {
+    const { actor } = this.#exchange;
+    if (actor.getSnapshot().status === 'active') deliver(actor, event);
+  }
+
+  /** Puts the requests that wait to `onApproval`, and to a parent machine. */
+  update(ledger: Ledger): void {
+    const { actor, desk } = this.#exchange;
+    const parent = parentOf(actor);
+    desk?.update(ledger, true);
+    for (const request of pendingApprovals(ledger)) {
+      if (!parent || this.#told.has(request.toolCallId)) continue;
+      this.#told.add(request.toolCallId);
+      sendFrom(actor, parent, { type: 'approval_request', exchangeId: ledger.exchangeId, ...copied(request) });
+    }
+  }
+
+  /** Whether an event for the chart is dealt with here. */
+  takes(event: AnyEventObject): boolean {
+    if (!this.isActive) return false;
+    if (event.type === 'fault') this.#following?.leave({ stopReason: 'error', error: event.error });
+    else if (HOST_EVENTS.includes(event.type)) this.forward(event as HostEvent);
+    else return false;
+    return true;
+  }
+
+  /** Sends an event to the owner, once, and says whether it was taken. Gives nothing if it is for our own chart. */
+  forward(event: HostEvent): Promise<boolean> | undefined {
+    if (this.isActive && !this.#verdicts.has(event)) this.#verdicts.set(event, this.#send(event));
+    return this.#verdicts.get(event);
+  }
+
+  leave(stopReason: 'aborted' | 'suspended' = 'aborted'): void {
+    this.#following?.leave({ stopReason, error: null });
+  }
+
+  /** Called once the chart has opened. */
+  handBack(): void {
+    if (this.#parting && !this.isActive) this.#exchange.send(this.#parting);
+  }
+
+  async #send(event: HostEvent): Promise<boolean> {
+    const following = this.#following as Following;
+    if (event === SIGNALLED || event.type === 'suspend') {
+      this.#parting ??= event;
+      this.leave(event.type === 'suspend' ? 'suspended' : 'aborted');
+      return true;
+    }
+    if (event.type === 'abort') return following.send({ type: 'abort' });
+    if (event.type !== 'steer') return following.send({ type: 'decide', decision: decisionOf(event) });
+    const { prompt, id = newId() } = event;
+    return !promptProblem(prompt) && following.send({ type: 'steer', prompt: cleanPrompt(prompt), id });
+  }
+}

@@ -1,0 +1,183 @@
+import type { ExchangeEvent } from '../ledger/events.ts';
+import { type Ledger, pendingApprovals } from '../ledger/ledger.ts';
+import { continuable } from '../ledger/summary.ts';
+import { newId } from '../new-id.ts';
+import type { TranscriptEntry } from '../view/transcript.ts';
+import type { Claim } from './claim.ts';
+import { isSameLog } from './connection.ts';
+import { readLog } from './conversation.ts';
+import { decisionsIn, refuseContrary } from './decisions.ts';
+import { DraftReader } from './drafts.ts';
+import type { ConversationError } from './errors.ts';
+import { Log, unknownConversation } from './log.ts';
+import { type Command, keyOf, typeIn } from './messages.ts';
+import type { Sighting } from './ownership.ts';
+import { type LogRecord, originOf } from './record.ts';
+import type { Replay } from './replay.ts';
+import { Sender } from './sender.ts';
+import type { ConversationStanding } from './store.ts';
+import { Turns } from './turns.ts';
+
+export type Ending = Pick<Ledger, 'stopReason' | 'error'>;
+
+/** What a handle can do to an Exchange that another process runs. */
+export interface Following {
+  /** The transcript before the Exchange. */
+  past(): TranscriptEntry[];
+  /** Whether the command was taken. */
+  send(command: Command): Promise<boolean>;
+  /** Ends the following with this result, and leaves the Exchange alone. */
+  leave(ending: Ending): void;
+}
+
+/** The handle's side of following. */
+export interface Audience {
+  /** Whether to leave as `suspended` once the Exchange does nothing but await approval. */
+  readonly suspendsForApproval: boolean;
+  begin(following: Following): void;
+  hear(event: ExchangeEvent): void;
+  /** Called after each poll that finds a live owner. */
+  update(ledger: Ledger): void;
+}
+
+/** Tells an Exchange from its beginning and then live, from the log and the owner's drafts. */
+export class Follower implements Following {
+  readonly log: Log;
+  readonly #audience: Audience;
+  readonly #commands: readonly Command[];
+  readonly #start: number;
+  readonly #origin: string;
+  readonly #sender: Sender;
+  readonly #reader: DraftReader;
+  readonly #markKey = keyOf('follow', newId());
+  #marked: Promise<void> | undefined;
+  #draftKeys = new Set<string>();
+  #ownerlessSince: number | undefined;
+  readonly #turns: Turns;
+  #leftAs: Ending | undefined;
+  #onLeave: (() => void) | undefined;
+
+  /** The commands are in the inbox before the first event is told. */
+  static async begin(loaded: Log, commands: readonly Command[], audience: Audience): Promise<Follower> {
+    const follower = new Follower(loaded, commands, audience);
+    for (const command of commands) await follower.#sender.post(command);
+    audience.begin(follower);
+    follower.#tell(loaded.records.slice(follower.#start));
+    return follower;
+  }
+
+  private constructor({ connection, records, state }: Log, commands: readonly Command[], audience: Audience) {
+    this.#audience = audience;
+    this.#commands = commands;
+    this.#start = records.findLastIndex(({ type }) => type === 'exchange_started');
+    this.#origin = originOf(records);
+    this.log = new Log(connection, records.slice(0, this.#start));
+    this.#sender = new Sender(connection, state.ledger.exchangeId, records.slice(this.#start));
+    this.#turns = new Turns((event) => audience.hear(event));
+    this.#reader = new DraftReader((event) => this.#turns.add(event));
+  }
+
+  get hasWaitedOneLease(): boolean {
+    return performance.now() - (this.#ownerlessSince ?? Number.POSITIVE_INFINITY) >= this.log.connection.leaseMs;
+  }
+
+  past(): TranscriptEntry[] {
+    return readLog(this.log.connection.id, this.log.records.slice(0, this.#start)).transcript;
+  }
+
+  send(command: Command): Promise<boolean> {
+    return this.#sender.send(command).catch(() => false);
+  }
+
+  leave(ending: Ending): void {
+    this.#leftAs ??= ending;
+    this.#onLeave?.();
+  }
+
+  /** Waits for the next poll, and tells what is new. Gives the Exchange as it stands if the following ends here. */
+  async next(): Promise<Sighting | Claim> {
+    const { connection, state } = this.log;
+    const mark = { key: this.#markKey, type: 'follow', exchangeId: state.ledger.exchangeId } as const;
+    this.#marked ??= connection.post(mark).catch(() => {});
+    const sighting = await new Promise<Sighting | undefined>((resolve, reject) => {
+      this.#onLeave = () => resolve(undefined);
+      if (this.#leftAs) resolve(undefined);
+      else connection.nextStanding().then((standing) => this.#see(standing).then(resolve, reject), reject);
+    });
+    return this.#leftAs ? this.#endedAs(this.#leftAs) : (sighting as Sighting);
+  }
+
+  endedWith(cause: ConversationError): Claim {
+    return { ...this.#endedAs({ stopReason: 'error', error: { code: cause.code, message: cause.message } }), cause };
+  }
+
+  /** Ends all that has been told to begin. A reply that is streaming stays only if its owner may yet finish it. */
+  end(hasClaimed: boolean): void {
+    this.#reader.endReplies(hasClaimed);
+    this.#turns.endAll();
+    void this.#marked?.then(() => this.log.connection.discard([this.#markKey]));
+  }
+
+  #endedAs(ending: Ending): Claim {
+    const { ledger, prefix } = this.log.state;
+    // The input that waits is stored, and the owner will deliver it.
+    return { ledger: { ...ledger, messages: continuable(ledger), inbox: [], ...ending }, prefix };
+  }
+
+  async #see(standing: ConversationStanding): Promise<Sighting> {
+    const { length, isLeased, inbox } = standing;
+    const { connection, records } = this.log;
+    if (!isSameLog(standing, this.#origin)) throw unknownConversation(connection.id);
+    const draftKeys = inbox.filter((key) => typeIn(key) === 'draft');
+    const [added, drafts] = await Promise.all([
+      length > records.length ? connection.loadFrom(records.length) : [],
+      connection.read(draftKeys.filter((key) => !this.#draftKeys.has(key))),
+    ]);
+    this.#draftKeys = new Set(draftKeys);
+    if (!this.#leftAs) this.#tell(added);
+    const { status, state } = this.log;
+    for (const draft of drafts)
+      if (draft.type === 'draft' && status === 'running' && !this.#leftAs) this.#reader.addDraft(draft);
+    const decisions = this.#commands.flatMap((command) => (command.type === 'decide' ? [command.decision] : []));
+    refuseContrary(decisionsIn({ records: added }), decisions);
+
+    // Records that came after the poll show that someone is at work, whatever it said of the lease.
+    const isCurrent = length === records.length;
+    const hasOwner = status === 'running' && (isLeased || !isCurrent);
+    this.#ownerlessSince = hasOwner ? undefined : (this.#ownerlessSince ?? performance.now());
+    const isDeciding = inbox.some((key) => typeIn(key) === 'decide');
+    if (
+      this.#audience.suspendsForApproval &&
+      hasOwner &&
+      isCurrent &&
+      added.length === 0 &&
+      !isDeciding &&
+      onlyAwaitsApproval(state)
+    )
+      this.leave({ stopReason: 'suspended', error: null });
+    if (hasOwner && !this.#leftAs) this.#audience.update(state.ledger);
+    return { type: 'seen', status, isLeased: hasOwner };
+  }
+
+  /** The handle's Exchange starts once and ends once, however often it changes hands in between. */
+  #tell(records: readonly LogRecord[]): void {
+    for (const record of records) {
+      if (this.log.records.length > this.#start && this.log.status === 'idle') return;
+      if (record.type === 'exchange_resumed') this.#reader.changeOwner(record.n);
+      this.log.add([record], ({ event }) => {
+        const isHandOver = event.type === 'exchange_end' || (event.type === 'exchange_start' && event.resumed);
+        if (!isHandOver || event.parentToolCallId !== undefined) this.#reader.addStored(event);
+      });
+    }
+  }
+}
+
+/** A call awaits approval, and each call that has started is a sub-agent of which the same holds. */
+function onlyAwaitsApproval({ ledger, subAgents }: Replay): boolean {
+  const { calls, states } = ledger.round;
+  const isWaiting = (index: number): boolean => {
+    const subAgent = subAgents.get(calls[index]?.id as string);
+    return subAgent !== undefined && onlyAwaitsApproval(subAgent);
+  };
+  return pendingApprovals(ledger).length > 0 && states.every((state, index) => state !== 'started' || isWaiting(index));
+}

@@ -1,0 +1,64 @@
+import { initialTransition, transition } from 'xstate';
+import type { Decision } from '../ledger/result.ts';
+import { type Claim, claim } from './claim.ts';
+import { checkDecisions } from './decisions.ts';
+import { ConversationError } from './errors.ts';
+import { type Audience, Follower } from './follower.ts';
+import type { Log } from './log.ts';
+import { type Intent, type OwnershipEvent, ownershipMachine } from './ownership.ts';
+import type { Entry } from './record.ts';
+
+/** Plays the ownership chart for a conversation's latest Exchange, until this process owns it or has its result. */
+export async function join(loaded: Log, intent: Intent, decisions: Decision[], audience: Audience): Promise<Claim> {
+  await checkDecisions(loaded.mustExist(), decisions);
+  let follower: Follower | undefined;
+  let [snapshot] = initialTransition(ownershipMachine, intent);
+  const take = (event: OwnershipEvent): void => {
+    [snapshot] = transition(ownershipMachine, snapshot, event);
+  };
+  // The lease is not asked about first, since a claim that it is in the way of is refused.
+  take({ type: 'seen', status: loaded.status, isLeased: false });
+  try {
+    if (intent === 'follow') follower = await Follower.begin(loaded, [], audience);
+    for (;;) {
+      const log = follower?.log ?? loaded;
+      if (snapshot.matches('over')) return { ledger: log.state.ledger, prefix: log.state.prefix };
+      if (snapshot.matches('ownerLost')) throw ownerLost(log.connection.id);
+      if (snapshot.matches('claiming')) {
+        const won = await tryToClaim(log, intent);
+        take({ type: won ? 'claimWon' : 'claimRefused' });
+        if (won) return won;
+      }
+      const commands =
+        intent === 'stop'
+          ? [{ type: 'abort' as const }]
+          : decisions.map((decision) => ({ type: 'decide' as const, decision }));
+      follower ??= await Follower.begin(loaded, commands, audience);
+      const news = await follower.next();
+      if ('ledger' in news) return news;
+      take(news);
+      if (follower.hasWaitedOneLease) take({ type: 'waitedOneLease' });
+    }
+  } catch (error) {
+    if (follower && error instanceof ConversationError) return follower.endedWith(error);
+    throw error;
+  } finally {
+    follower?.end(snapshot.matches('owner'));
+  }
+}
+
+async function tryToClaim(log: Log, intent: Intent): Promise<Claim | undefined> {
+  const entries: Entry[] = [{ type: 'exchange_resumed' }];
+  if (intent === 'stop') entries.push({ type: 'abort_requested' });
+  try {
+    return await claim(log, entries, intent !== 'takeOver');
+  } catch (error) {
+    if ((error as ConversationError).code === 'store_conflict') return undefined;
+    throw error;
+  }
+}
+
+function ownerLost(id: string): ConversationError {
+  const message = `The process that ran conversation ${JSON.stringify(id)} is gone, and no other took over. Call resume().`;
+  return new ConversationError('owner_lost', message);
+}
