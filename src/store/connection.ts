@@ -65,9 +65,9 @@ export class Connection {
     return this.#call('read', async () => (await this.store.poll([this.id]))[0] as ConversationStanding);
   }
 
-  /** Waits for the poll that the whole process shares. */
-  nextStanding(): Promise<ConversationStanding> {
-    return this.#call('read', () => this.keeper.next(this.id));
+  /** Waits for the polls that the whole process shares, while they repeat what is `known`. */
+  nextStanding(known?: ConversationStanding): Promise<ConversationStanding> {
+    return this.#call('read', () => this.keeper.next(this.id, known));
   }
 
   post(message: Message): Promise<void> {

@@ -50,8 +50,8 @@ export class Follower implements Following {
   readonly #sender: Sender;
   readonly #reader: DraftReader;
   readonly #markKey = keyOf('follow', newId());
+  #standing: ConversationStanding | undefined;
   #marked: Promise<void> | undefined;
-  #draftKeys = new Set<string>();
   #ownerlessSince: number | undefined;
   readonly #turns: Turns;
   #leftAs: Ending | undefined;
@@ -102,7 +102,7 @@ export class Follower implements Following {
     const sighting = await new Promise<Sighting | undefined>((resolve, reject) => {
       this.#onLeave = () => resolve(undefined);
       if (this.#leftAs) resolve(undefined);
-      else connection.nextStanding().then((standing) => this.#see(standing).then(resolve, reject), reject);
+      else connection.nextStanding(this.#standing).then((standing) => this.#see(standing).then(resolve, reject), reject);
     });
     return this.#leftAs ? this.#endedAs(this.#leftAs) : (sighting as Sighting);
   }
@@ -128,12 +128,12 @@ export class Follower implements Following {
     const { length, isLeased, inbox } = standing;
     const { connection, records } = this.log;
     if (!isSameLog(standing, this.#origin)) throw unknownConversation(connection.id);
-    const draftKeys = inbox.filter((key) => typeIn(key) === 'draft');
+    const known = new Set(this.#standing?.inbox);
+    this.#standing = standing;
     const [added, drafts] = await Promise.all([
       length > records.length ? connection.loadFrom(records.length) : [],
-      connection.read(draftKeys.filter((key) => !this.#draftKeys.has(key))),
+      connection.read(inbox.filter((key) => typeIn(key) === 'draft' && !known.has(key))),
     ]);
-    this.#draftKeys = new Set(draftKeys);
     if (!this.#leftAs) this.#tell(added);
     const { status, state } = this.log;
     for (const draft of drafts)

@@ -5,6 +5,7 @@ const TICK_MS = 100;
 const OWNERS_PER_TICK = 400;
 /** A poll that takes longer no longer holds up the next. */
 const STALLED_MS = 2000;
+const QUIET_MS = 500;
 
 /** An Exchange that this process runs. */
 export interface Holder {
@@ -16,6 +17,9 @@ export interface Holder {
 
 interface Question {
   id: string;
+  /** The standing that is no news, until this time. */
+  known: ConversationStanding | undefined;
+  until: number;
   resolve(standing: ConversationStanding): void;
   reject(error: unknown): void;
 }
@@ -59,10 +63,10 @@ export class Keeper {
     this.#holders.delete(holder);
   }
 
-  /** Where a conversation stands at the next poll. */
-  next(id: string): Promise<ConversationStanding> {
+  /** Where a conversation stands, at the first poll that differs from `known` or in half a second. */
+  next(id: string, known?: ConversationStanding): Promise<ConversationStanding> {
     return new Promise((resolve, reject) => {
-      this.#questions.push({ id, resolve, reject });
+      this.#questions.push({ id, known, until: performance.now() + QUIET_MS, resolve, reject });
       this.#schedule();
     });
   }
@@ -109,7 +113,11 @@ export class Keeper {
     try {
       const standings = await this.#store.poll(ids);
       const at = (index: number): ConversationStanding => standings[index] as ConversationStanding;
-      for (const [index, { resolve }] of questions.entries()) resolve(at(index));
+      for (const [index, question] of questions.entries()) {
+        if (now < question.until && isSame(at(index), question.known)) this.#questions.push(question);
+        else question.resolve(at(index));
+      }
+      this.#schedule();
       for (const [index, holder] of holders.entries()) holder.see(at(questions.length + index));
     } catch (error) {
       // An owner needs no news to go on. If the store stays away, its next write says so.
@@ -117,4 +125,8 @@ export class Keeper {
     }
     if (this.#pollingSince === now) this.#pollingSince = undefined;
   }
+}
+
+function isSame(a: ConversationStanding, b: ConversationStanding | undefined): boolean {
+  return a.length === b?.length && a.isLeased === b.isLeased && a.inbox.join() === b.inbox.join();
 }

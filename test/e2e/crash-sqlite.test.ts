@@ -25,6 +25,7 @@ test('a full disk stops the Exchange before its effect, and it resumes once ther
   const { agent } = scripted([fillDisk, [call('pay')], 'Paid.'], {
     tools: [pay],
     store: sqliteStore(join(disk, 'store.db')),
+    leaseMs: 200,
   });
   await expect(agent.run('Go', { conversationId: 'c' })).rejects.toMatchObject({
     code: 'store_failed',
@@ -43,7 +44,7 @@ test('a file that cannot grow stops the Exchange before its effect, and another 
     import { editorAgent } from './test/store/editor-agent.ts';`;
   const body = `
     const { client } = fakeApi([['x'.repeat(3e6), { tool: 'edit', input: { path: 'a' } }]]);
-    await editorAgent(client, store, () => console.log('effect')).run('Go', { conversationId: 'c' })
+    await editorAgent(client, store, () => console.log('effect'), { leaseMs: 200 }).run('Go', { conversationId: 'c' })
       .catch((error) => console.log(error.code, error.message));`;
   const { lines, closed, go } = await spawnWriter(path, body, { imports, limits: 'ulimit -f 2000;' });
   go();

@@ -73,8 +73,8 @@ describe('a stored conversation', () => {
       tools: [spyTool('pay', { needsApproval: true })],
     });
     for (const conversationId of ['acme/1', 'acme/2', 'other/1']) await agent.run('Go', { conversationId });
-    expect(await store.list({ status: 'suspended' })).toEqual([{ id: 'acme/2', status: 'suspended' }]);
-    expect(await store.list({ prefix: 'acme/', status: 'idle' })).toEqual([{ id: 'acme/1', status: 'idle' }]);
+    expect(await store.list({ status: 'suspended' })).toMatchObject([{ id: 'acme/2', status: 'suspended' }]);
+    expect(await store.list({ prefix: 'acme/', status: 'idle' })).toMatchObject([{ id: 'acme/1', status: 'idle' }]);
     await store.delete('acme/2');
     expect(await agent.load('acme/2')).toEqual({
       status: 'idle',

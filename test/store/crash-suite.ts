@@ -1,6 +1,7 @@
 import { fakeApi } from 'turnchart/testing';
 import { describe, expect, test } from 'vitest';
 import { deferred, never, tick } from '../support/agent.ts';
+import { connect } from './connections.ts';
 import { editorAgent, finish } from './editor-agent.ts';
 import { countOf, expectHonestResults, expectNothingLost, expectOnePrefix } from './invariants.ts';
 import { REFERENCE, scriptOf, WITH_APPROVAL, WITH_SUB_AGENT } from './scripts.ts';
@@ -8,15 +9,12 @@ import { REFERENCE, scriptOf, WITH_APPROVAL, WITH_SUB_AGENT } from './scripts.ts
 /** A store as one process sees it. At write number `at`, or just after it, `strike` takes over for good. */
 function struckAt(store, at, when, strike) {
   let writes = 0;
-  return {
-    ...store,
-    async append(id, length, records) {
-      if (writes > at) return strike();
-      if (records.length === 0 || writes++ < at) return store.append(id, length, records);
-      if (when === 'after') await store.append(id, length, records);
-      return strike();
-    },
-  };
+  return connect(store, async (forward, method) => {
+    if (writes > at) return strike();
+    if (method !== 'append' || writes++ < at) return forward();
+    if (when === 'after') await forward();
+    return strike();
+  });
 }
 
 const SCENARIOS = [
@@ -40,9 +38,9 @@ export function crashSuite(makeStore) {
           exchange.on('*', (event) => heard.push(event));
           return exchange;
         };
-        const live = (view) =>
+        const live = (view, options) =>
           finish(
-            editorAgent(api.client, view, (call) => effects.push(call)),
+            editorAgent(api.client, view, (call) => effects.push(call), options),
             id,
             attend,
           );
@@ -84,10 +82,24 @@ export function crashSuite(makeStore) {
       }),
     );
 
+    test.each(['is refused', 'goes in and is not confirmed'])('carries on when any one write %s', (fate) =>
+      atEveryWrite(async ({ store, at, live }) => {
+        let writes = 0;
+        const view = connect(store, async (forward, method) => {
+          if (method !== 'append' || writes++ !== at) return forward();
+          if (fate !== 'is refused') await forward();
+          throw new Error('read ECONNRESET');
+        });
+        const { messages } = await live(view);
+        expect(JSON.stringify(messages)).not.toContain('outcome unknown');
+        return writes > at;
+      }),
+    );
+
     test.each([
       ['refuses', 'before'],
       ['takes but does not confirm', 'after'],
-    ])('stops with no further effect when the store %s any write, and resumes', (_, when) =>
+    ])('stops with no further effect when the store %s any write and stays away, and resumes', (_, when) =>
       atEveryWrite(async ({ store, at, live, effects, api }) => {
         let soFar: number[] | undefined;
         const fail = async () => {
@@ -95,7 +107,7 @@ export function crashSuite(makeStore) {
           soFar ??= [effects.length, api.requests.length];
           throw new Error('The disk is full.');
         };
-        const outcome = await live(struckAt(store, at, when, fail)).catch((error) => error);
+        const outcome = await live(struckAt(store, at, when, fail), { leaseMs: 20 }).catch((error) => error);
         if (!soFar) return false;
         await tick();
         expect(outcome).toMatchObject({

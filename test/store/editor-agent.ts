@@ -33,14 +33,14 @@ export function editorAgent(client, store, effect, options = {}) {
 /** Runs the reference Exchange with a model and tools that take no time. */
 export const referenceAgent = (store) => editorAgent(fakeApi(scriptOf(REFERENCE)).client, store, () => {});
 
-/** What a host does after any restart: sends its input again, then resumes and approves until the Exchange ends. */
+/** What a lone server does after any restart: sends its input again, then resumes and approves until the Exchange ends. */
 export async function finish(agent, id, attend = (exchange) => exchange) {
   let result = await attend(
     agent.start(`Fix ${id}`, { conversationId: id, exchangeId: 'ex', onApproval: 'suspend' }),
   ).result.catch((error) => (error.code === 'duplicate_exchange' ? undefined : Promise.reject(error)));
   while (!result || result.stopReason === 'suspended') {
     const decisions = result?.pendingApprovals.map(({ toolCallId }) => ({ toolCallId, approved: true }));
-    result = await attend(agent.resume(id, { decisions, onApproval: 'suspend' })).result;
+    result = await attend(agent.resume(id, { decisions, onApproval: 'suspend', takeOver: true })).result;
   }
   return result;
 }

@@ -6,9 +6,9 @@ test('a write costs what it adds, so ten times the calls make ten times the log'
   const writesOf = async (calls) => {
     const store = memoryStore();
     const sizes = [];
-    const append = (id, length, records) => {
+    const append = (id, length, records, ...rest) => {
       if (records.length > 0) sizes.push(JSON.stringify(records).length);
-      return store.append(id, length, records);
+      return store.append(id, length, records, ...rest);
     };
     const agent = await longConversation({ ...store, append }, 'c', calls);
     expect((await agent.load('c')).messages).toHaveLength(2 * calls + 1);

@@ -66,7 +66,7 @@ export function killSuite(create, open) {
     );
   });
 
-  test('of three processes that resume each conversation at once, one runs the approved tool', async () => {
+  test('of three processes that resume each conversation at once, one runs the approved tool and all get its result', async () => {
     const [target, folder] = [await create(), newFolder()];
     const store = open(target);
     const ids = Array.from({ length: 20 }, (_, n) => String(n));
@@ -81,8 +81,7 @@ export function killSuite(create, open) {
     for (const { go } of children) go();
     for (const { closed } of children) expect(await closed).toEqual([0, null]);
     const outcomes = children.flatMap(({ lines }) => lines);
-    expect(outcomes).toHaveLength(60);
-    for (const outcome of outcomes) expect(outcome).toMatch(/^(end_turn|store_conflict|conversation_busy)$/);
+    expect(outcomes).toEqual(Array(60).fill('end_turn'));
     for (const id of ids) expect(countOf(readNotes(join(folder, id)).effects, 'deploy')).toBe(1);
     expect(await store.list({ status: 'idle' })).toHaveLength(20);
   });

@@ -1,6 +1,7 @@
 import { fakeApi, gate } from 'turnchart/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { collect, deferred, expectContinuable, never, next, resultsIn } from '../support/agent.ts';
+import { connect } from './connections.ts';
 import { editorAgent } from './editor-agent.ts';
 import { byTurn, call } from './scripts.ts';
 
@@ -26,7 +27,7 @@ export function twoWriterSuite(makeStore) {
       began.resolve(signal);
       return work();
     };
-    const [a, b] = [0, 1].map(() => editorAgent(api.client, store, effect));
+    const [a, b] = [0, 1].map(() => editorAgent(api.client, connect(store), effect));
     return { a, b, api, store, effects, began: began.promise };
   }
 
@@ -77,40 +78,42 @@ export function twoWriterSuite(makeStore) {
     const { a, b, effects } = await setUp([[call('deploy')], 'Done.']);
     await a.run('Go', c);
     const outcomes = await Promise.all([a, b].map((agent) => outcomeOf(agent.resume('c', approval))));
-    expect(outcomes).toContain('end_turn');
+    expect(outcomes).toEqual(['end_turn', 'end_turn']);
     expect(effects).toEqual(['deploy']);
     expect(resultsIn((await a.load('c')).messages)).toMatchObject([{ content: 'deploy done' }]);
   });
 
-  test('a second click while the approved tool runs does not take the Exchange from its process', async () => {
+  test('a second click while the approved tool runs follows the process that runs it', async () => {
     const release = deferred();
     const { a, b, effects, began } = await setUp([[call('deploy')], 'Done.'], () => release.promise);
     await a.run('Go', c);
     const first = a.resume('c', approval);
     await began;
-    expect(await outcomeOf(b.resume('c', approval))).toBe('conversation_busy');
+    const second = b.resume('c', approval);
+    await second.accepted;
     const denial = { decisions: [{ toolCallId: 'deploy', approved: false }] };
     expect(await outcomeOf(b.resume('c', denial))).toBe('already_decided');
     release.resolve();
     expect(resultsIn((await first.result).messages)).toMatchObject([{ content: 'deploy done' }]);
+    expect(await second.result).toEqual(await first.result);
     expect(effects).toEqual(['deploy']);
   });
 
-  test('an approval from elsewhere moves an Exchange that only waits, and the first process lets go', async () => {
+  test('an approval from elsewhere is handed to the process that waits for it', async () => {
     const { a, b, effects } = await setUp([[call('deploy')], 'Done.']);
     const waiting = a.start('Go', c);
     await next(waiting, 'approval_request');
     expect(await outcomeOf(b.resume('c', approval))).toBe('end_turn');
     expect(await waiting.approve('deploy')).toBe(false);
-    expect(await outcomeOf(waiting)).toBe('store_conflict');
+    expect(await outcomeOf(waiting)).toBe('end_turn');
     expect(effects).toEqual(['deploy']);
   });
 
-  test('resume takes over from a process that only seemed dead, whose tool is aborted and not run again', async () => {
+  test('takeOver takes the Exchange from a live process, whose tool is aborted and not run again', async () => {
     const { a, b, effects, began } = await setUp([[call('edit')], 'Done.'], never);
     const first = a.start('Go', c);
     const signal = await began;
-    const { messages } = await b.resume('c').result;
+    const { messages } = await b.resume('c', { takeOver: true }).result;
     expect(resultsIn(messages)[0].content).toContain('outcome unknown');
     expect(await outcomeOf(first)).toBe('store_conflict');
     expect([signal.aborted, effects]).toEqual([true, ['edit']]);
