@@ -66,13 +66,13 @@ export class Follower implements Following {
     return follower;
   }
 
-  private constructor({ connection, records, state }: Log, commands: readonly Command[], audience: Audience) {
+  private constructor({ connection, records }: Log, commands: readonly Command[], audience: Audience) {
     this.#audience = audience;
     this.#commands = commands;
     this.#start = records.findLastIndex(({ type }) => type === 'exchange_started');
     this.#origin = originOf(records);
     this.log = new Log(connection, records.slice(0, this.#start));
-    this.#sender = new Sender(connection, state.ledger.exchangeId, records.slice(this.#start));
+    this.#sender = new Sender(connection, records.slice(this.#start));
     this.#turns = new Turns((event) => audience.hear(event));
     this.#reader = new DraftReader((event) => this.#turns.add(event));
   }
@@ -102,7 +102,8 @@ export class Follower implements Following {
     const sighting = await new Promise<Sighting | undefined>((resolve, reject) => {
       this.#onLeave = () => resolve(undefined);
       if (this.#leftAs) resolve(undefined);
-      else connection.nextStanding(this.#standing).then((standing) => this.#see(standing).then(resolve, reject), reject);
+      else
+        connection.nextStanding(this.#standing).then((standing) => this.#see(standing).then(resolve, reject), reject);
     });
     return this.#leftAs ? this.#endedAs(this.#leftAs) : (sighting as Sighting);
   }

@@ -44,7 +44,7 @@ export type MessageBody = Command | LateResult | Draft | FollowMark;
 export type Message = MessageBody & { key: string };
 
 /** A key begins with its message's type, so that a reader fetches only what concerns it. */
-export function keyOf(type: MessageBody['type'], name: string | number): string {
+export function keyOf(type: MessageBody['type'] | 'send', name: string | number): string {
   return `${type}:${name}`;
 }
 

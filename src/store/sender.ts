@@ -13,9 +13,16 @@ export class Sender {
   readonly #records: LogRecord[];
   #lastPost: Promise<unknown> = Promise.resolve();
 
-  constructor(connection: Connection, exchangeId: string, records: LogRecord[]) {
+  /** For a conversation's latest Exchange, if it has one. */
+  static async load(connection: Connection): Promise<Sender | undefined> {
+    const records = await connection.load();
+    const start = records.findLastIndex(({ type }) => type === 'exchange_started');
+    return start < 0 ? undefined : new Sender(connection, records.slice(start));
+  }
+
+  constructor(connection: Connection, records: LogRecord[]) {
     this.#connection = connection;
-    this.#exchangeId = exchangeId;
+    this.#exchangeId = (records[0] as { exchangeId: string }).exchangeId;
     this.#records = records;
   }
 

@@ -1,8 +1,8 @@
 import { Context as Activity } from '@temporalio/activity';
 import type { Agent, ExchangeEvent, Store } from '../index.ts';
-import { Advance } from './advance.ts';
+import { advance, interrupt } from './advance.ts';
+import { discardContent } from './content.ts';
 import type { ConversationActivities } from './protocol.ts';
-import { discardStaged } from './staging.ts';
 
 /** What `createActivities` takes. */
 export interface ConversationActivitiesOptions<Context = unknown, Output = unknown> {
@@ -29,7 +29,7 @@ export function createActivities<Context, Output>({
 }: ConversationActivitiesOptions<Context, Output>): ConversationActivities {
   if (typeof agent !== 'function' && typeof agent?.resume !== 'function')
     throw new TypeError('createActivities: `agent` must come from createAgent, or be a function that gives one.');
-  if (typeof store?.append !== 'function')
+  if (typeof store?.post !== 'function')
     throw new TypeError('createActivities: `store` must be the store that workers share, such as postgresStore(pool).');
   return {
     async turnchartAdvance(orders) {
@@ -39,7 +39,10 @@ export function createActivities<Context, Output>({
       const heart = setInterval(() => activity.heartbeat(), 250);
       try {
         const chosen = typeof agent === 'function' ? await agent(conversationId) : agent;
-        return await new Advance(activity, store, orders).run(
+        return await advance(
+          activity,
+          store,
+          orders,
           chosen.with({ store }) as Agent,
           onEvent && ((event) => onEvent(event as ExchangeEvent<Output>, conversationId)),
         );
@@ -47,6 +50,7 @@ export function createActivities<Context, Output>({
         clearInterval(heart);
       }
     },
-    turnchartDiscard: (keys) => discardStaged(store, keys),
+    turnchartInterrupt: (orders) => interrupt(store, orders),
+    turnchartDiscard: (keys, conversationId) => discardContent(store, conversationId, keys),
   };
 }

@@ -1,6 +1,9 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import * as z from 'zod';
 import { checkPrompt, type Decision, type ExchangeKind, type Prompt, type Store } from '../index.ts';
+import { Connection } from '../store/connection.ts';
+import { Sender } from '../store/sender.ts';
+import { postInput } from './content.ts';
 import {
   type InputOrder,
   ORDER_SIGNAL,
@@ -10,7 +13,6 @@ import {
   type WorkflowState,
   type WorkflowStatus,
 } from './protocol.ts';
-import { stage } from './staging.ts';
 
 /** What `createConversationClient` takes. */
 export interface ConversationClientOptions {
@@ -55,7 +57,7 @@ const KINDS: { [Kind in ExchangeKind]: Kind } = {
 const SCHEMAS = {
   client: z.strictObject({
     client: z.object({ workflow: z.object({ signalWithStart: z.function() }) }),
-    store: z.object({ append: z.function() }),
+    store: z.object({ append: z.function(), post: z.function() }),
     taskQueue: id,
     heartbeatTimeoutMs: z.int().min(1000).optional(),
   }),
@@ -91,15 +93,18 @@ export function createConversationClient(options: ConversationClientOptions): Co
   check(SCHEMAS.client, options);
   const { client, store, taskQueue, heartbeatTimeoutMs = 30_000 } = options;
 
-  /** The id is checked before `prepare` stages anything. */
-  async function signal(conversationId: string, prepare: () => Promise<Order>): Promise<void> {
+  /** The id is checked before `prepare` posts anything. */
+  async function signal(conversationId: string, prepare: () => Promise<Order | undefined>): Promise<void> {
+    const workflowId = workflowIdOf(conversationId);
+    const order = await prepare();
+    if (!order) return;
     const state: WorkflowState = { conversationId, heartbeatTimeoutMs };
     await client.workflow.signalWithStart(WORKFLOW_TYPE, {
-      workflowId: workflowIdOf(conversationId),
+      workflowId,
       taskQueue,
       args: [state],
       signal: ORDER_SIGNAL,
-      signalArgs: [await prepare()],
+      signalArgs: [order],
     });
   }
 
@@ -112,13 +117,21 @@ export function createConversationClient(options: ConversationClientOptions): Co
     checkPrompt(prompt);
     check(SCHEMAS[type], given);
     const { id = `ex_${crypto.randomUUID()}`, kind } = given;
-    await signal(conversationId, async () => ({ type, id, key: await stage(store, { prompt, kind }) }));
+    await signal(conversationId, async () => ({
+      type,
+      id,
+      key: await postInput(store, conversationId, { type, id }, { prompt, kind }),
+    }));
     return id;
   }
 
   async function decide(conversationId: string, decision: Decision): Promise<void> {
     check(SCHEMAS.decision, decision);
-    await signal(conversationId, async () => ({ type: 'decide', key: await stage(store, decision) }));
+    await signal(conversationId, async () => {
+      const sender = await Sender.load(new Connection(store, conversationId));
+      const posted = await sender?.post({ type: 'decide', decision });
+      return posted && { type: 'decide', key: posted.key };
+    });
   }
 
   async function ask(question: () => Promise<WorkflowStatus>): Promise<WorkflowStatus> {

@@ -1,12 +1,11 @@
-// What the client, the workflow and the activities say to each other. It is all ids: content waits in the store.
+// What the client, the workflow and the activities say to each other. It is all ids: content waits in the inbox.
 import type { StopReason } from '../index.ts';
 
 export const WORKFLOW_TYPE = 'turnchartConversation';
 export const ORDER_SIGNAL = 'order';
-export const ORDERS_QUERY = 'orders';
 export const STATUS_QUERY = 'status';
 
-/** A prompt, staged under `key`. `id` becomes the id of its Exchange, or of its steering. */
+/** A prompt, which waits under `key`. `id` becomes the id of its Exchange, or of its steering. */
 export interface InputOrder {
   type: 'send' | 'steer';
   id: string;
@@ -15,7 +14,7 @@ export interface InputOrder {
   isAborted?: boolean;
 }
 
-/** A decision, staged under `key`. */
+/** A decision, which waits under `key`. */
 export interface DecisionOrder {
   type: 'decide';
   key: string;
@@ -69,6 +68,8 @@ export interface WorkflowState {
 export interface ConversationActivities {
   /** Starts or resumes one Exchange, and runs it until it ends or awaits a decision. */
   turnchartAdvance(orders: Orders): Promise<Report>;
-  /** Deletes staged content that has served. */
-  turnchartDiscard(keys: string[]): Promise<void>;
+  /** Aborts the Exchange that `turnchartAdvance` is running. */
+  turnchartInterrupt(orders: Orders): Promise<void>;
+  /** Removes content that has served. */
+  turnchartDiscard(keys: string[], conversationId: string): Promise<void>;
 }

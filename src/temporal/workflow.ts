@@ -7,6 +7,7 @@ import {
   continueAsNew,
   defineQuery,
   defineSignal,
+  patched,
   proxyActivities,
   proxyLocalActivities,
   setHandler,
@@ -15,7 +16,6 @@ import {
 import {
   type ConversationActivities,
   ORDER_SIGNAL,
-  ORDERS_QUERY,
   type Order,
   type Orders,
   type Report,
@@ -27,7 +27,10 @@ import {
 /** Without a limit on attempts: only the store or a worker can fail an activity, and an outage must lose no input. */
 const retry = { initialInterval: '1s', maximumInterval: '30s' } as const;
 
-const { turnchartDiscard } = proxyLocalActivities<ConversationActivities>({ startToCloseTimeout: '1m', retry });
+const { turnchartDiscard, turnchartInterrupt } = proxyLocalActivities<ConversationActivities>({
+  startToCloseTimeout: '1m',
+  retry,
+});
 
 /**
  * One conversation: runs its inputs in order, an Exchange each, and completes when it has nothing left to do.
@@ -36,7 +39,6 @@ const { turnchartDiscard } = proxyLocalActivities<ConversationActivities>({ star
 export async function turnchartConversation(carried: WorkflowState): Promise<WorkflowStatus> {
   const conversation = new Conversation(carried);
   setHandler(defineSignal<[Order]>(ORDER_SIGNAL), (order) => conversation.take(order));
-  setHandler(defineQuery<Orders>(ORDERS_QUERY), () => conversation.orders());
   setHandler(defineQuery<WorkflowStatus>(STATUS_QUERY), () => conversation.status());
 
   const root = CancellationScope.current();
@@ -56,6 +58,7 @@ export async function turnchartConversation(carried: WorkflowState): Promise<Wor
 class Conversation {
   readonly state: Required<WorkflowState>;
   #attempt: CancellationScope | undefined;
+  #interruption: Promise<void> | undefined;
   #isCancelled = false;
 
   constructor(carried: WorkflowState) {
@@ -64,10 +67,14 @@ class Conversation {
 
   take(order: Order): void {
     if (order.type === 'abort') {
+      const orders = this.orders();
       const [input] = this.state.inputs;
       if (input) input.isAborted = true;
       else this.state.abortsOther = true;
       this.#attempt?.cancel();
+      // The history of a workflow that release 0.1 began has no interruptions to replay.
+      if (this.#attempt && patched('interrupt'))
+        this.#interruption ??= CancellationScope.nonCancellable(() => turnchartInterrupt(orders));
     } else if (order.type === 'decide') this.state.decisions.push(order);
     else this.state.inputs.push(order);
   }
@@ -116,7 +123,7 @@ class Conversation {
     state.abortsOther &&= !isOver;
     state.awaiting = report.awaiting;
     state.last = report.last;
-    if (spent.size > 0) await turnchartDiscard([...spent]);
+    if (spent.size > 0) await turnchartDiscard([...spent], state.conversationId);
   }
 
   /** Gives nothing if an abort cancelled the activity before it could report. The next one then does the aborting. */
@@ -136,6 +143,9 @@ class Conversation {
       throw error;
     } finally {
       this.#attempt = undefined;
+      // It aborts whatever is unfinished, so the next Exchange must not begin before it.
+      if (this.#interruption) await this.#interruption;
+      this.#interruption = undefined;
     }
   }
 }

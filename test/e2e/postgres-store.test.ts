@@ -1,9 +1,11 @@
+import { readFileSync } from 'node:fs';
 import pg from 'pg';
 import { postgresStore } from 'turnchart/postgres';
 import { storeConformance } from 'turnchart/testing';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { startPostgres, type TestPostgres } from '../../examples/temporal/servers/postgres.ts';
 import { driverProcessSuite, record } from '../store/shared-by-processes.ts';
+import { upgradeSuite } from '../store/upgrade-suite.ts';
 
 let server: TestPostgres;
 const pools: pg.Pool[] = [];
@@ -19,6 +21,15 @@ function connect(connectionString, options = '') {
   return { pool, store: postgresStore(pool), url: connectionString };
 }
 
+async function restore(dump, clauses = '') {
+  const { pool, url } = connect(await server.createDatabase(clauses));
+  await pool.query(dump);
+  return url;
+}
+const RELEASED = readFileSync(new URL('../fixtures/tables-v1.postgres.sql', import.meta.url), 'utf8');
+
+upgradeSuite('postgres', restore, (url) => connect(url).store);
+
 describe.each([
   ['default settings', '', ''],
   [
@@ -27,7 +38,14 @@ describe.each([
     '-c default_transaction_isolation=serializable',
   ],
 ])('postgresStore with %s', (_, clauses, options) => {
-  const makeStore = async () => connect(await server.createDatabase(clauses), options).store;
+  let url: string | undefined;
+  let schemas = 0;
+  async function makeStore() {
+    url ??= await server.createDatabase(clauses);
+    const { pool, store } = connect(url, `${options} -c search_path=case_${++schemas}`);
+    await pool.query(`CREATE SCHEMA case_${schemas}`);
+    return store;
+  }
   for (const { name, run } of storeConformance(makeStore)) test(name, run);
 
   test('twenty stores set up one database at once', async () => {
@@ -35,6 +53,12 @@ describe.each([
     const stores = Array.from({ length: 20 }, () => connect(url, options).store);
     await Promise.all(stores.map((store, index) => store.append(`c${index}`, 0, [record(index)])));
     expect(await stores[0].list()).toHaveLength(20);
+  });
+
+  test('twenty stores upgrade released tables at once', async () => {
+    const url = await restore(RELEASED, clauses);
+    const lists = await Promise.all(Array.from({ length: 20 }, () => connect(url, options).store.list()));
+    expect(lists.map(({ length }) => length)).toEqual(Array(20).fill(3));
   });
 });
 
@@ -49,6 +73,35 @@ describe('postgresStore', () => {
     expect(query).toHaveBeenCalledTimes(3);
   });
 
+  test('joins the calls of many conversations into a few queries', async () => {
+    const { pool, store } = connect(await server.createDatabase());
+    await store.list();
+    const query = vi.spyOn(pool, 'query');
+    const ids = Array.from({ length: 200 }, (_, n) => `c${n}`);
+    await Promise.all(ids.map((id) => store.append(id, 0, [record(id)])));
+    expect(await Promise.all(ids.map((id) => store.load(id)))).toEqual(ids.map((id) => [record(id)]));
+    expect(query).toHaveBeenCalledTimes(2);
+  });
+
+  test('lets neither a locked nor a refused conversation hold up the others of its batch', async () => {
+    const { pool, store } = connect(await server.createDatabase());
+    const ids = ['fine', 'locked', 'refused'];
+    for (const id of ids) await store.append(id, 0, [record(0)]);
+    await pool.query("ALTER TABLE turnchart_conversations ADD CHECK (id <> 'refused' OR length < 2)");
+    const admin = await pool.connect();
+    await admin.query("BEGIN; SELECT FROM turnchart_conversations WHERE id = 'locked' FOR UPDATE");
+    const [fine, locked, refused] = ids.map((id) => store.append(id, 1, [record(1)]));
+    await Promise.all([fine, expect(refused).rejects.toThrow('violates check constraint')]);
+    await admin.query('COMMIT').finally(() => admin.release());
+    await locked;
+  });
+
+  test('tells a role that may not upgrade released tables what to do', async () => {
+    const admin = connect(await restore(RELEASED));
+    await admin.pool.query('CREATE ROLE old; GRANT ALL ON ALL TABLES IN SCHEMA public TO old');
+    await expect(connect(admin.url, '-c role=old').store.list()).rejects.toThrow('this role may not upgrade them');
+  });
+
   test('tells a role without CREATE what to do, and works once that is done', async () => {
     const admin = connect(await server.createDatabase());
     await admin.pool.query('CREATE ROLE app; REVOKE CREATE ON SCHEMA public FROM PUBLIC');
@@ -59,6 +112,7 @@ describe('postgresStore', () => {
     await store.append('a', 0, [record(0)]);
     await store.append('a', 1, [record(1)]);
     expect(await store.load('a')).toHaveLength(2);
+    await store.post('a', { key: 'k' });
     await store.delete('a');
     expect(await store.list()).toEqual([]);
   });

@@ -1,9 +1,21 @@
+import Database from 'libsql';
 import { sqliteStore } from 'turnchart/sqlite';
 import { describe, expect, test } from 'vitest';
 import { newSqlitePath } from '../store/scratch.ts';
 import { driverProcessSuite, record, spawnWriter } from '../store/shared-by-processes.ts';
+import { upgradeSuite } from '../store/upgrade-suite.ts';
 
 describe('processes that share SQLite', () => driverProcessSuite(newSqlitePath, sqliteStore));
+
+upgradeSuite(
+  'sqlite',
+  (dump) => {
+    const path = newSqlitePath();
+    new Database(path).exec(`PRAGMA journal_mode = WAL; ${dump}`);
+    return path;
+  },
+  sqliteStore,
+);
 
 test('a SQLite file that cannot grow fails the append by name, loses nothing and takes the next that fits', async () => {
   const path = newSqlitePath();

@@ -46,6 +46,7 @@ async function setUp(script, tools = [], store = memoryStore()) {
     ...{ id, agent, api, store, events, conversations, startWorker },
     workflow: temporal.client.workflow.getHandle(`turnchart:${id}`),
     awaitsApproval: () => until(async () => (await conversations.status(id)).state === 'awaiting_approval'),
+    inbox: async () => (await store.poll([id]))[0].inbox,
     inputs: async () =>
       (await agent.load(id)).transcript.filter(({ type }) => type === 'input').map(({ text }) => text),
     stops: async () =>
@@ -53,15 +54,13 @@ async function setUp(script, tools = [], store = memoryStore()) {
   };
 }
 
-const STAGED = { prefix: '.turnchart/staged/' };
-
-test('input sent with no worker up runs in order, once for each id, and leaves nothing staged', async () => {
-  const { id, conversations, startWorker, inputs, store, events, agent } = await setUp(['One.', 'Two.']);
+test('input sent with no worker up runs in order, once for each id, and leaves the inbox empty', async () => {
+  const { id, conversations, startWorker, inputs, store, events, agent, inbox } = await setUp(['One.', 'Two.']);
   expect(await conversations.status(id)).toEqual({ state: 'idle', inputs: [], awaiting: [], last: null });
   await conversations.send(id, 'First', { id: 'a' });
   await conversations.send(id, 'First', { id: 'a' });
   await conversations.send(id, 'Second', { id: 'b', kind: 'reminder' });
-  expect([await store.list(), (await store.list(STAGED)).length]).toEqual([[], 3]);
+  expect([await store.list(), (await inbox()).length]).toEqual([[], 3]);
   await startWorker();
   expect(await conversations.whenIdle(id)).toMatchObject({
     state: 'idle',
@@ -71,8 +70,8 @@ test('input sent with no worker up runs in order, once for each id, and leaves n
   await conversations.whenIdle(id);
   expect(await inputs()).toEqual(['First', 'Second']);
   expect((await agent.load(id)).transcript[2].actor).toBe('system');
-  expect(await store.list()).toEqual([{ id, status: 'idle' }]);
-  expect(await store.list(STAGED)).toEqual([]);
+  expect(await store.list()).toMatchObject([{ id, status: 'idle' }]);
+  expect(await inbox()).toEqual([]);
   expect(events).toContainEqual(
     expect.objectContaining({ type: 'text_delta', text: 'Two.', exchangeId: 'b', conversationId: id }),
   );
@@ -202,8 +201,7 @@ test('abort stops only the input that was in hand, even if no worker has begun i
 test('cancelling the workflow aborts the running tool and each queued input', async () => {
   const slow = spyTool('slow', { run: never });
   const { id, conversations, startWorker, workflow, inputs, stops, api } = await setUp([[call('slow')]], [slow]);
-  // Unthrottled heartbeats bring the cancellation before the activity's own poll would.
-  await startWorker({}, { maxHeartbeatThrottleInterval: '50ms' });
+  await startWorker();
   await conversations.send(id, 'Go');
   await conversations.send(id, 'Queued');
   await until(() => slow.runs.length > 0);
@@ -244,8 +242,8 @@ test("a worker's shutdown lets the running tool finish and suspends, and steerin
 test("an API's error ends its Exchange and the next input runs, while a store's error is tried again", async () => {
   const memory = memoryStore();
   const unconfirmed = new Set(['exchange_started', 'exchange_ended']);
-  const append = async (id, length, records) => {
-    await memory.append(id, length, records);
+  const append = async (id, length, records, ...rest) => {
+    await memory.append(id, length, records, ...rest);
     if (records.some(({ type }) => unconfirmed.delete(type))) throw new Error('The connection dropped.');
   };
   const { id, conversations, startWorker, inputs, stops } = await setUp([{ status: 401 }, 'Fine.'], [], {
@@ -273,6 +271,33 @@ test('an Exchange that began outside Temporal is finished before new input', asy
   expect([await inputs(), pay.runs.length]).toEqual([['Outside', 'Inside'], 1]);
 });
 
+test('what release 0.1 staged for a workflow is delivered, and then deleted', async () => {
+  const pay = spyTool('pay', { needsApproval: true });
+  const { id, conversations, store, startWorker, awaitsApproval, inputs } = await setUp(
+    [[call('pay')], 'Paid.'],
+    [pay],
+  );
+  async function orderAsReleased(order, content) {
+    const key = randomUUID();
+    await store.append(`.turnchart/staged/${key}`, 0, [{ v: 1, type: 'staged', status: 'idle', content }]);
+    await temporal.client.workflow.signalWithStart('turnchartConversation', {
+      workflowId: `turnchart:${id}`,
+      taskQueue: id,
+      args: [{ conversationId: id, heartbeatTimeoutMs: 5000 }],
+      signal: 'order',
+      signalArgs: [{ ...order, key }],
+    });
+  }
+  await orderAsReleased({ type: 'send', id: 'a' }, { prompt: 'Pay' });
+  await startWorker();
+  await awaitsApproval();
+  await orderAsReleased({ type: 'steer', id: 'b' }, { prompt: 'By card' });
+  await orderAsReleased({ type: 'decide' }, { toolCallId: 'pay', approved: true });
+  await conversations.whenIdle(id);
+  expect([await inputs(), pay.runs.length]).toEqual([['Pay', 'By card'], 1]);
+  expect(await store.list({ prefix: '.turnchart/' })).toEqual([]);
+});
+
 test('a long conversation continues as new, with its queue', async () => {
   const { id, conversations, startWorker, inputs, workflow } = await setUp(() => 'Fine.');
   const prompts = Array.from({ length: 20 }, (_, n) => `Input ${n}`);
@@ -284,15 +309,15 @@ test('a long conversation continues as new, with its queue', async () => {
   expect(events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId).toMatch(/^[\w-]{36}$/);
 });
 
-test('what no worker could run is refused at once, and nothing is staged', async () => {
-  const { id, agent, conversations, store } = await setUp([]);
+test('what no worker could run is refused at once, and nothing is posted', async () => {
+  const { id, agent, conversations, inbox } = await setUp([]);
   await expect(conversations.send(id, ' ')).rejects.toThrow('The prompt is blank');
   await expect(conversations.send(id, 'Hi', { kind: 'system' })).rejects.toThrow('at kind');
   await expect(conversations.steer(id, 'Hi', { id: ' ' })).rejects.toThrow('at id');
   await expect(conversations.approve(id, undefined)).rejects.toThrow('at toolCallId');
   for (const bad of ['', 'a\0', '\ud800', 'a'.repeat(241), 7])
     await expect(conversations.send(bad, 'Hi')).rejects.toThrow('at conversationId');
-  expect(await store.list(STAGED)).toEqual([]);
+  expect(await inbox()).toEqual([]);
   expect(() => createConversationClient({ client: temporal.client, taskQueue: 'a' })).toThrow('at store');
   expect(() => createActivities({ agent })).toThrow('`store` must be');
 });

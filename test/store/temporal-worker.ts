@@ -10,7 +10,9 @@ const [address, url, folder, workload] = process.argv.slice(2);
 Runtime.install({ logger: new DefaultLogger('ERROR') });
 const store = await openStore(url);
 const agent = (id) =>
-  workload === 'reference' ? referenceAgent(store) : witnessedAgent(join(folder, id), store, TWO_EXCHANGES, 100);
+  workload === 'reference'
+    ? referenceAgent(store)
+    : witnessedAgent(join(folder, id), store, TWO_EXCHANGES, 100, { leaseMs: 5000 });
 const worker = await Worker.create({
   connection: await NativeConnection.connect({ address }),
   taskQueue: 'agents',

@@ -18,17 +18,28 @@ export function readNotes(path) {
     }
   });
   const all = (kind) => notes.filter((each) => kind in each).map((each) => each[kind]);
-  return { effects: all('effect'), requests: all('request'), events: all('event') };
+  return {
+    effects: all('effect'),
+    requests: all('request'),
+    events: all('event'),
+    begun: all('begun'),
+    finished: all('finished'),
+  };
 }
 
 /** The editor agent, with its requests and effects noted at `path`. A tool lingers, so that a kill can land in it. */
-export function witnessedAgent(path, store, steps, lingerMs) {
+export function witnessedAgent(path, store, steps, lingerMs, options = {}) {
   const { client } = fakeApi((request) => {
     note(path, { request });
     return scriptOf(steps)(request);
   });
-  return editorAgent(client, store, (effect) => {
-    note(path, { effect });
-    return sleep(lingerMs);
-  });
+  return editorAgent(
+    client,
+    store,
+    (effect) => {
+      note(path, { effect });
+      return sleep(lingerMs);
+    },
+    options,
+  );
 }
