@@ -4,6 +4,7 @@ import { checkLimits } from './harness/limits.ts';
 import { choose, readOptions, USAGE, UsageError } from './harness/options.ts';
 import { comparePeers } from './harness/peers.ts';
 import { record } from './harness/record.ts';
+import { compareStores } from './harness/stores.ts';
 
 const OLDEST_NODE = 24;
 
@@ -11,6 +12,7 @@ const suites = [
   { id: 'peers', run: comparePeers },
   { id: 'doors', run: timeDoors },
   { id: 'limits', run: checkLimits },
+  { id: 'stores', run: compareStores },
 ];
 
 async function main(): Promise<void> {

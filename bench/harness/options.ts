@@ -23,6 +23,7 @@ Suites
   peers    turnchart beside other agent loops (the default)
   doors    each way into turnchart, at two sizes
   limits   memory over time, start-up and bundle size
+  stores   stored Exchanges on PostgreSQL, beside LangGraph.js
 
 Flags
   -w, --rows a,b        only these rows

@@ -3,22 +3,12 @@ import { bodyLimit } from 'hono/body-limit';
 import { getCookie, setCookie } from 'hono/cookie';
 import { csrf } from 'hono/csrf';
 import { HTTPException } from 'hono/http-exception';
-import type { Agent, Exchange, Store } from 'turnchart';
+import type { Agent, ExchangeError, Store } from 'turnchart';
 import { promptOf, toUIMessageResponse, toUIMessages } from 'turnchart/ui';
 import { managerPage } from './manager-page.ts';
 
+/** It keeps nothing between requests, so any number of servers can run it behind a load balancer. */
 export function chatApp(agent: Agent, store: Store, managerKey: string): Hono {
-  const live = new Map<string, Exchange>();
-
-  function track(id: string, exchange: Exchange): Exchange {
-    live.set(id, exchange);
-    exchange.result.catch(console.error).finally(() => live.delete(id));
-    return exchange;
-  }
-
-  /** The conversation's latest Exchange. If a restart cut it short it goes on, and if it is over nothing runs. */
-  const attach = (id: string): Exchange => live.get(id) ?? track(id, agent.resume(id));
-
   const app = new Hono().use(csrf(), bodyLimit({ maxSize: 100_000 }));
 
   app.get('/api/chat', async (c) => c.json(toUIMessages((await agent.load(conversationOf(c))).transcript)));
@@ -26,17 +16,20 @@ export function chatApp(agent: Agent, store: Store, managerKey: string): Hono {
   app.post('/api/chat', async (c) => {
     const id = conversationOf(c);
     const prompt = await c.req.json().then(promptOf).catch(badRequest);
-    if (live.has(id)) return c.text('Your last message is still being answered.', 409);
-    return toUIMessageResponse(track(id, agent.start(prompt, { conversationId: id })));
+    const exchange = agent.start(prompt, { conversationId: id });
+    await exchange.accepted.catch(refused);
+    exchange.result.catch(console.error);
+    return toUIMessageResponse(exchange);
   });
 
   app.get('/api/chat/:_/stream', async (c) => {
     const id = conversationOf(c);
-    return (await agent.load(id)).exchangeId ? toUIMessageResponse(attach(id)) : c.body(null, 204);
+    if (!(await agent.load(id)).exchangeId) return c.body(null, 204);
+    return toUIMessageResponse(agent.follow(id, { signal: c.req.raw.signal }));
   });
 
-  app.post('/api/chat/stop', (c) => {
-    attach(conversationOf(c)).abort();
+  app.post('/api/chat/stop', async (c) => {
+    await agent.stop(conversationOf(c)).catch(console.error);
     return c.body(null, 204);
   });
 
@@ -50,10 +43,12 @@ export function chatApp(agent: Agent, store: Store, managerKey: string): Hono {
   app.post(`/manager/${managerKey}`, async (c) => {
     const { id, toolCallId, decision } = await c.req.parseBody<Record<'id' | 'toolCallId' | 'decision', string>>();
     const by = { by: 'manager' };
-    const exchange = attach(id);
+    const request = new AbortController();
+    const exchange = agent.follow(id, { signal: request.signal });
     const isStored = await (decision === 'approve'
       ? exchange.approve(toolCallId, by)
       : exchange.deny(toolCallId, undefined, by));
+    request.abort();
     return isStored ? c.redirect(c.req.path, 303) : c.text('That request no longer waits for a decision.', 409);
   });
 
@@ -69,4 +64,9 @@ function conversationOf(c: Context): string {
 
 function badRequest({ message }: Error): never {
   throw new HTTPException(400, { message });
+}
+
+function refused(error: ExchangeError): never {
+  if (error.code !== 'conversation_busy' && error.code !== 'store_conflict') throw error;
+  throw new HTTPException(409, { message: 'Your last message is still being answered.' });
 }

@@ -11,7 +11,16 @@ const { values } = parseArgs({
 });
 const store = sqliteStore(values.db);
 const managerKey = crypto.randomUUID();
-const server = await serveWithPage(chatApp(supportAgent(client, store), store, managerKey), Number(values.port));
+// A short lease, so that you need not wait long after a restart.
+const agent = supportAgent(client, store).with({ leaseMs: 3000 });
+const server = await serveWithPage(chatApp(agent, store, managerKey), Number(values.port));
+
+// Goes on with each Exchange whose server has died. Every server can do this: one of them wins, and the rest follow.
+setInterval(async () => {
+  const orphans = await store.list({ status: 'running', orphaned: true }).catch(() => []);
+  for (const { id } of orphans) agent.resume(id).result.catch(console.error);
+}, 1000);
+
 const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
 console.log(`Customer: ${url}/\nManager:  ${url}/manager/${managerKey}`);

@@ -48,6 +48,7 @@ Options:
   --conversation <id>  The stored conversation to continue or begin
   --no-adopt           Keep that conversation's own system and tools
   --resume             Finish that conversation's unfinished Exchange
+  --take-over          Do so at once, even if another process still runs it
   --json-stream        Speak JSON lines on stdin and stdout
   --inspect            Serve the inspector on loopback, until Ctrl-C
   --port <n>           The inspector's port (default: any free one)

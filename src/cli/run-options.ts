@@ -10,6 +10,7 @@ const FLAGS = {
   conversation: { type: 'string' },
   adopt: { type: 'boolean' },
   resume: { type: 'boolean' },
+  'take-over': { type: 'boolean' },
   'json-stream': { type: 'boolean' },
 } as const;
 
@@ -23,6 +24,8 @@ export interface RunOptions {
   adopt: boolean | undefined;
   /** The conversation whose unfinished Exchange is to be finished. */
   resume: string | undefined;
+  /** Does that without waiting for the lease of the process that ran it. */
+  takeOver: boolean | undefined;
   isJsonStream: boolean;
   inspector: InspectorOptions | undefined;
 }
@@ -31,11 +34,12 @@ export function readRunOptions(args: string[]): RunOptions {
   const { values, operand: prompt } = readArguments(args, FLAGS, {
     agent: 'Name the module that exports your agent, as in --agent ./agent.ts.',
   });
-  const { store, conversation, adopt, resume, 'json-stream': isJsonStream = false } = values;
+  const { store, conversation, adopt, resume, 'take-over': takeOver, 'json-stream': isJsonStream = false } = values;
   const maxTurns = wholeNumber('--max-turns', values['max-turns']);
   const adoptFlag = adopt ? '--adopt' : '--no-adopt';
   if (adopt !== undefined && conversation === undefined) throw usageError(`${adoptFlag} needs --conversation <id>.`);
   if (resume && conversation === undefined) throw usageError('--resume needs --conversation <id>.');
+  if (takeOver && !resume) throw usageError('--take-over needs --resume.');
   if (prompt !== undefined && isJsonStream) throw usageError('--json-stream takes no prompt. Send a "message" line.');
   if (prompt !== undefined && resume) throw usageError('--resume takes no prompt. To add one, leave out --resume.');
   if (!isJsonStream && !resume && !prompt?.trim()) throw usageError('Give a prompt, or "-" to read it from stdin.');
@@ -52,6 +56,7 @@ export function readRunOptions(args: string[]): RunOptions {
     conversationId: conversation,
     adopt,
     resume: resume ? conversation : undefined,
+    takeOver,
     isJsonStream,
     inspector,
   };

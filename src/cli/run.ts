@@ -16,14 +16,14 @@ export async function run(args: string[]): Promise<number> {
   if (theirs) return import(pathToFileURL(theirs).href);
   if (options.isJsonStream) return relay(args);
 
-  const { inspector, resume, conversationId, maxTurns, adopt } = options;
+  const { inspector, resume, takeOver, conversationId, maxTurns, adopt } = options;
   const prompt = options.prompt === '-' ? await readPrompt() : (options.prompt ?? '');
   reserveStdout();
   return attend({
     agent: await loadAgent(options),
     inspector,
     launch(agent, common) {
-      if (resume !== undefined) return agent.resume(resume, common);
+      if (resume !== undefined) return agent.resume(resume, { ...common, takeOver });
       const exchange = agent.start(prompt, { ...common, conversationId, maxTurns, adopt });
       // A made-up id is shown first, since a crash is when it is needed.
       exchange.on('exchange_start', ({ conversationId: id, parentToolCallId }) => {

@@ -1,10 +1,13 @@
 import type { ConversationStanding, LeaseRenewal, Store } from './store.ts';
 
-const TICK_MS = 100;
-/** With more owners than this, they are polled less often, so that the rows read in a second stay bounded too. */
-const OWNERS_PER_TICK = 400;
+/** Followers, and owners that are streaming, are polled at every tick: 14 times a second. */
+const TICK_MS = 70;
+/** Other owners are polled at every third tick, or less often still, so that the rows read in a second stay bounded too. */
+const FEWEST_TICKS = 3;
+const OWNERS_PER_TICK = 300;
 /** A poll that takes longer no longer holds up the next. */
 const STALLED_MS = 2000;
+/** A follower hears at least this often that nothing has changed, which is how it knows that the store answers. */
 const QUIET_MS = 500;
 
 /** An Exchange that this process runs. */
@@ -73,7 +76,9 @@ export class Keeper {
 
   /** For an Exchange so quick that it never gives a timer its turn. */
   tickIfOverdue(): void {
-    if (this.#timer !== undefined && performance.now() - this.#tickedAt > 2 * TICK_MS) this.#tick();
+    if (this.#timer === undefined || performance.now() - this.#tickedAt < 2 * TICK_MS) return;
+    this.#ticks = Number.POSITIVE_INFINITY;
+    this.#tick();
   }
 
   #schedule(): void {
@@ -103,7 +108,7 @@ export class Keeper {
   }
 
   async #poll(now: number): Promise<void> {
-    const isEveryonesTurn = ++this.#ticks * OWNERS_PER_TICK >= this.#holders.size;
+    const isEveryonesTurn = ++this.#ticks >= Math.max(FEWEST_TICKS, this.#holders.size / OWNERS_PER_TICK);
     if (isEveryonesTurn) this.#ticks = 0;
     const holders = [...this.#holders].filter(({ isStreaming }) => isEveryonesTurn || isStreaming);
     const questions = this.#questions.splice(0);

@@ -90,7 +90,7 @@ export interface Store {
   ): Promise<void>;
   /** Renews each lease, even a lapsed one, if its log still has that length and the last append asked for a lease. */
   renew(leases: readonly LeaseRenewal[]): Promise<void>;
-  /** Where each conversation stands, in the order of `ids`. This is called ten times a second, so use one query. */
+  /** Where each conversation stands, in the order of `ids`. This is called up to 15 times a second, so use one query. */
   poll(ids: readonly string[]): Promise<ConversationStanding[]>;
   /** Adds a message to the inbox durably, unless it holds one with that key. The conversation need not have a log. */
   post(id: string, message: InboxMessage): Promise<void>;

@@ -121,7 +121,7 @@ describe('run', () => {
     first.child.kill('SIGKILL');
     await first.ended;
     expect(await run(...STORED, 'More').ended).toMatchObject({ code: 1, stderr: expect.stringContaining('--resume') });
-    const resumed = await run(...STORED, '--resume').ended;
+    const resumed = await run(...STORED, '--resume', '--take-over').ended;
     expect(resumed).toEqual({ code: 0, stdout: 'Recovered\n', stderr: expect.stringContaining('outcome unknown') });
     expect(effects()).toHaveLength(1);
   });

@@ -98,7 +98,9 @@ describe('by the clock', () => {
     }
     await setUp([]).b.load('c');
     freezeTime();
-    for (const count of [1, 50]) expect(await queriesIn15s(count)).toBeLessThanOrEqual(155);
+    const [one, many] = [await queriesIn15s(1), await queriesIn15s(50)];
+    expect(many).toBe(one);
+    expect(many).toBeLessThan(15 * 15);
   });
 });
 

@@ -42,8 +42,8 @@ export class Dialogue {
     this.#enqueue(msgId, () => this.#agent.start(content, { ...this.#history, ...this.#options }));
   }
 
-  resume(msgId: string, conversationId: string): void {
-    this.#enqueue(msgId, () => this.#agent.resume(conversationId));
+  resume(msgId: string, conversationId: string, takeOver?: boolean): void {
+    this.#enqueue(msgId, () => this.#agent.resume(conversationId, { takeOver }));
   }
 
   /** Aborts the running message. Those that wait go on. */

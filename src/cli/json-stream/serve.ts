@@ -26,12 +26,12 @@ export interface Connection {
 export async function serve(
   agent: Agent,
   { input, send, signal }: Connection,
-  options: DialogueOptions & { version: string; resume?: string },
+  options: DialogueOptions & { version: string; resume?: string; takeOver?: boolean },
 ): Promise<void> {
   const dialogue = new Dialogue(agent, send, options);
   signal.addEventListener('abort', () => dialogue.close());
   send({ type: 'ready', version: options.version, capabilities: CAPABILITIES });
-  if (options.resume !== undefined) dialogue.resume('resume', options.resume);
+  if (options.resume !== undefined) dialogue.resume('resume', options.resume, options.takeOver);
 
   const listen = async (): Promise<void> => {
     for await (const line of incomingLines(input)) {
