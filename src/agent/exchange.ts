@@ -1,4 +1,5 @@
 import type { Actor } from 'xstate';
+import { decisionEvent } from '../../machines/exchange/approvals.ts';
 import type { HostEvent } from '../../machines/exchange/context.ts';
 import { anything, checkFields, text } from '../fields.ts';
 import { cleanPrompt } from '../history/input.ts';
@@ -8,7 +9,7 @@ import type { Fact } from '../ledger/fact.ts';
 import type { Decision, ExchangeResult } from '../ledger/result.ts';
 import { resultOf } from '../ledger/summary.ts';
 import { type Attachment, attach, subscribe } from '../runtime/attachment.ts';
-import { decisionEvent, readDecision } from '../runtime/consult.ts';
+import { readDecision } from '../runtime/consult.ts';
 import { checkPrompt, SIGNALLED, type StartRequest } from '../runtime/start-request.ts';
 import { deliver, watch } from '../runtime/watch.ts';
 import { copiedEvent, copiedResult } from '../to-host.ts';

@@ -1,8 +1,9 @@
+import { decisionEvent } from '../../machines/exchange/approvals.ts';
 import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
 import { isPending, type Ledger, pendingApproval, requestOf } from '../ledger/ledger.ts';
 import type { ApprovalRequest } from '../ledger/result.ts';
 import { copied } from '../to-host.ts';
-import { consult, decisionEvent, readDecision } from './consult.ts';
+import { consult, readDecision } from './consult.ts';
 import type { OnApproval } from './hooks.ts';
 import type { HostCall } from './host-call.ts';
 import type { LiveExchange } from './live-exchange.ts';

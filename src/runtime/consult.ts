@@ -1,4 +1,4 @@
-import type { ExchangeChartEvent, HostEvent } from '../../machines/exchange/context.ts';
+import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
 import type { EventOf } from '../../machines/exchange/step.ts';
 import { anything, type Check, checkFields, flag, name, text } from '../fields.ts';
 import { copyJson, messageOf } from '../history/json.ts';
@@ -108,8 +108,4 @@ const DECISION_FIELDS = {
 export function readDecision(owner: string, given: Decision): Decision {
   checkFields(owner, given, DECISION_FIELDS, ['toolCallId', 'approved']);
   return copyJson({ ...given, name: undefined });
-}
-
-export function decisionEvent({ approved, ...decision }: Decision): HostEvent {
-  return { ...decision, type: approved ? 'approve' : 'deny' };
 }

@@ -1,4 +1,5 @@
 import { type AnyActorRef, type AnyMachineSnapshot, type AnyStateMachine, createActor } from 'xstate';
+import { decisionEvent } from '../../machines/exchange/approvals.ts';
 import { isToolUse, type Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { withFacts } from '../ledger/fold.ts';
@@ -6,7 +7,6 @@ import { pendingApproval } from '../ledger/ledger.ts';
 import type { ApprovalRequest, Decision, ExchangeResult } from '../ledger/result.ts';
 import { attach } from './attachment.ts';
 import type { AgentConfig } from './config.ts';
-import { decisionEvent } from './consult.ts';
 import type { HookOptions } from './hooks.ts';
 import type { LiveExchange } from './live-exchange.ts';
 import { type Opening, openingOf, startedBy } from './start-request.ts';

@@ -39,6 +39,19 @@ export const QUICK = [
     bounds: { replies: ['pause'], failures: [], times: { steer: 1 } },
   },
   {
+    name: 'late results',
+    tools: ['write'],
+    options: { maxTurns: 3 },
+    host: ['notify', 'steer'],
+    bounds: {
+      turns: 1,
+      calls: 1,
+      replies: ['pause', 'cut', 'serverCall'],
+      failures: [],
+      times: { notify: 1, steer: 1, 'api.pause': 1 },
+    },
+  },
+  {
     name: 'failures',
     options: { retry: { attempts: 2 }, fallbackModels: ['claude-haiku-5-5'] },
     host: ['abort', 'suspend'],
@@ -285,6 +298,7 @@ export function modelFor(scenario, plant = (machine) => machine) {
       if (type === 'edit')
         return pending.map(({ toolCallId }) => ({ type: 'approve', toolCallId, input: { edited: toolCallId } }));
       if (DECIDES.includes(type)) return pending.map(({ toolCallId }) => ({ type, toolCallId }));
+      if (type === 'notify') return { type, id: 'late', content: 'A late result.' };
       return type === 'steer' || type === 'input' ? { type, prompt: `Some ${type}.` } : { type };
     });
   return {

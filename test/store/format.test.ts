@@ -3,10 +3,10 @@ import { memoryStore } from 'turnchart';
 import { expect, test } from 'vitest';
 import { scripted } from '../support/agent.ts';
 
-// Written by release 0.1. Never regenerate it: a new format gets a sample of its own, beside this one.
+// Never regenerate a sample: a new format gets a sample of its own, beside this one.
 const read = (path) => readFileSync(new URL(path, import.meta.url), 'utf8');
-const sample = () =>
-  read('../fixtures/conversation-v1.jsonl')
+const sample = (version = 1) =>
+  read(`../fixtures/conversation-v${version}.jsonl`)
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
@@ -33,11 +33,18 @@ test('the stored sample can be continued', async () => {
   expect(messages.slice(0, -2)).toEqual(expected.messages);
 });
 
-test('the stored sample, the reader and the manual know the same record types', () => {
+test('the sample of version 2 opens and can be continued', async () => {
+  const { agent } = await open(sample(2), ['Welcome back.']);
+  const { messages } = await agent.run('Hello again', { conversationId: 'c', adopt: false });
+  expect(messages.slice(0, -2)).toEqual(JSON.parse(read('../fixtures/conversation-v2.expected.json')).messages);
+});
+
+test('the stored samples, the reader and the manual know the same record types', () => {
   const namesIn = (text, pattern) => new Set(Array.from(text.matchAll(pattern), ([, name]) => name));
-  const inSample = new Set(sample().map(({ type }) => type));
+  const inSample = new Set([...sample(1), ...sample(2)].map((record) => (record.entry ?? record).type)).add(
+    'sub_agent',
+  );
   const source = read('../../src/ledger/fact.ts') + read('../../src/store/record.ts');
-  inSample.add('history_edited'); // Newer than the sample.
   expect(inSample).toEqual(namesIn(source, /\btype: '(\w+)'/g));
   expect(inSample).toEqual(namesIn(read('../../docs/storage.md').split('## Record format')[1], /^\| `(\w+)` +\|/gm));
 });

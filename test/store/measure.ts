@@ -46,9 +46,9 @@ function direct(store) {
 
 async function writesOfReference(store) {
   let writes = 0;
-  const append = (id, length, records) => {
+  const append = (id, length, records, ...rest) => {
     writes += Math.sign(records.length);
-    return store.append(id, length, records);
+    return store.append(id, length, records, ...rest);
   };
   await direct({ ...store, append })('counted');
   const records = await store.load('counted');
