@@ -144,22 +144,19 @@ export class ToolRun {
     if (hostCall.isOver) {
       // What a tool gives once it has seen its signal fire is no outcome, unless it was only the store that fired it.
       const isCutShort = hostCall.heedsSignal && (hasThrown || !this.exchange.journal?.failure);
-      if (!isCutShort && this.#keepsLateResult())
-        this.#afterToolCall(new HostCall(), output).then(
-          (changed) => this.#settle(hostCall, changed),
-          () => {},
-        );
+      if (!isCutShort) this.#keepLate(output);
       return;
     }
     this.#stopTimer?.();
     if (!this.exchange.config.hooks.afterToolCall) this.#settle(hostCall, output);
     else
       this.#afterToolCall(hostCall, output).then(
-        (changed) => this.#settle(hostCall, changed),
+        (changed) => (hostCall.isOver ? this.#keepLate(output) : this.#settle(hostCall, changed)),
         // A result that the hook was to change goes nowhere.
         (error: unknown) =>
-          hostCall.finish() &&
-          this.#threw('afterToolCall', error, 'The call may have taken effect, but its result was withheld.'),
+          hostCall.finish()
+            ? this.#threw('afterToolCall', error, 'The call may have taken effect, but its result was withheld.')
+            : this.#keepLate(output),
       );
   }
 
@@ -174,18 +171,28 @@ export class ToolRun {
   }
 
   #settle(hostCall: HostCall, output: ToolOutput): void {
-    const { journal, config } = this.exchange;
-    const { call, index } = this.input;
-    const settlement = settlementOf(call, output, config.maxToolResultChars);
-    const { outcome, result } = settlement;
-    if (hostCall.finish()) this.#finish({ type: 'settled', output: settlement });
-    else if (this.#keepsLateResult())
-      journal?.keepLateResult(this.#startedAt, { type: 'tool_ended', index, outcome, result });
+    hostCall.finish();
+    this.#finish({ type: 'settled', output: this.#settlementOf(output) });
   }
 
-  /** A sub-agent's own calls keep theirs. */
-  #keepsLateResult(): boolean {
-    return this.exchange.journal !== undefined && !this.#tool?.readOnly && !this.subAgent;
+  /**
+   * Leaves the result of a call that was answered without it to the store. `afterToolCall` is asked afresh, since one
+   * that was stopped halfway may not have made its change. A sub-agent's own calls keep their own results.
+   */
+  #keepLate(output: ToolOutput): void {
+    const { journal } = this.exchange;
+    if (!journal || this.#tool?.readOnly || this.subAgent) return;
+    this.#afterToolCall(new HostCall(), output).then(
+      (changed) => {
+        const { outcome, result } = this.#settlementOf(changed);
+        journal.keepLateResult(this.#startedAt, { type: 'tool_ended', index: this.input.index, outcome, result });
+      },
+      () => {},
+    );
+  }
+
+  #settlementOf(output: ToolOutput): Settlement {
+    return settlementOf(this.input.call, output, this.exchange.config.maxToolResultChars);
   }
 
   #optionsFor(hostCall: HostCall): ToolContext {
@@ -240,8 +247,7 @@ export class ToolRun {
   }
 
   #failure(content: string): Settlement {
-    const output = { content: content.toWellFormed(), isError: true };
-    return settlementOf(this.input.call, output, this.exchange.config.maxToolResultChars);
+    return this.#settlementOf({ content: content.toWellFormed(), isError: true });
   }
 
   #fail(content: string): void {
