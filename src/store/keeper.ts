@@ -64,6 +64,7 @@ export class Keeper {
 
   release(holder: Holder): void {
     this.#holders.delete(holder);
+    this.#schedule();
   }
 
   /** Where a conversation stands, at the first poll that differs from `known` or in half a second. */
@@ -82,16 +83,22 @@ export class Keeper {
   }
 
   #schedule(): void {
-    if (this.#timer !== undefined || this.#holders.size + this.#questions.length === 0) return;
+    const isIdle = this.#holders.size + this.#questions.length === 0;
+    if (isIdle) this.#cancel();
+    if (isIdle || this.#timer !== undefined) return;
     this.#tickedAt = performance.now();
     this.#timer = setTimeout(() => this.#tick(), Math.min(TICK_MS, this.#renewEveryMs / 2));
     // An Exchange that only waits does not keep its process alive. A follower's own deadline does.
     this.#timer.unref?.();
   }
 
-  #tick(): void {
+  #cancel(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
+  }
+
+  #tick(): void {
+    this.#cancel();
     this.#schedule();
     const now = performance.now();
     if (this.#holders.size > 0 && now - this.#renewedAt >= this.#renewEveryMs) void this.#renew(now);

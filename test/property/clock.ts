@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { vi } from 'vitest';
-import { settled, tick } from '../support/agent.ts';
+import { loadStoreCode, settled, tick } from '../support/agent.ts';
 
-export function useFakeClock() {
+export async function useFakeClock() {
+  await loadStoreCode();
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date'] });
 }
 

@@ -1,8 +1,8 @@
 import { createAgent, memoryStore } from 'turnchart';
 import { gate } from 'turnchart/testing';
-import { afterEach, describe, expect, test, vi } from 'vitest';
+import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { createActor, sendTo, setup, waitFor } from 'xstate';
-import { collect, MODEL, never, next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
+import { collect, loadStoreCode, MODEL, never, next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
 import { connect } from './connections.ts';
 import { call } from './scripts.ts';
 import { c, inboxOf, slowTool, textOf, twoServers, until } from './servers.ts';
@@ -11,13 +11,13 @@ const setUp = (...rest) => twoServers(memoryStore(), ...rest);
 const hasLateResult = (store) => until(async () => (await inboxOf(store)).some((key) => key.startsWith('late_result')));
 
 describe('by the clock', () => {
+  beforeAll(loadStoreCode);
   afterEach(() => vi.useRealTimers());
   const freezeTime = () => vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
 
   async function paying(options = {}) {
     const pay = slowTool('pay');
     const servers = setUp([[call('pay')], 'Done.'], { tools: [pay.tool], ...options });
-    await servers.b.load('c');
     freezeTime();
     const exchange = servers.a.start('Go', c);
     await pay.began;
@@ -96,7 +96,6 @@ describe('by the clock', () => {
       expect(await store.list({ orphaned: true })).toEqual([]);
       return counted;
     }
-    await setUp([]).b.load('c');
     freezeTime();
     const [one, many] = [await queriesIn15s(1), await queriesIn15s(50)];
     expect(many).toBe(one);
