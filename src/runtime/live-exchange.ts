@@ -216,7 +216,8 @@ export class LiveExchange {
     const { parent } = this.request;
     const instrument = this.#instrument;
     if (parent) event.parentToolCallId = parent.toolCallId;
-    if (instrument) observe((each) => instrument.onEvent(each), copiedEvent(event));
+    // The owner's process reports the Exchange, and a follower must not count it again.
+    if (instrument && !this.relay?.isActive) observe((each) => instrument.onEvent(each), copiedEvent(event));
     if (this.journal) this.journal.whenDurable(() => this.#tell(event));
     // A follower has told the Exchange's start already.
     else if (!this.relay || event.type !== 'exchange_start') deliver(this.actor, event);

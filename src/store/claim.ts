@@ -40,13 +40,16 @@ export async function claim(log: Log, entries: Entry[], ifLapsed: boolean): Prom
   const { connection, records, state } = log;
   const isNew = records.length === 0;
   const added = toRecords(entries.with(0, signed(entries[0] as Entry)), records.length);
+  // Nothing can have been sent to an Exchange that starts here, so its inbox is looked at meanwhile, for late results.
+  const early = isNew || log.status !== 'idle' ? undefined : connection.standing();
+  early?.catch(() => {});
   await connection.append(records.length, added, originOf(isNew ? added : records), {
     ms: connection.leaseMs,
     ifLapsed,
   });
   log.add(added);
   const journal = new Owner(log);
-  // After the claim, so that nothing is missed whose sender saw no owner and was told that it would be delivered.
-  if (!isNew) await journal.readInbox(log);
+  // Otherwise after the claim, so that nothing is missed whose sender saw no owner and was told that it would be delivered.
+  if (!isNew) await journal.readInbox(log, early ?? connection.standing());
   return { ledger: state.ledger, prefix: state.prefix, journal };
 }

@@ -164,7 +164,7 @@ export class Follower implements Following {
   #tell(records: readonly LogRecord[]): void {
     for (const record of records) {
       if (this.log.records.length > this.#start && this.log.status === 'idle') return;
-      if (record.type === 'exchange_resumed') this.#reader.changeOwner(record.n);
+      if (record.type === 'exchange_started' || record.type === 'exchange_resumed') this.#reader.changeOwner(record.n);
       this.log.add([record], ({ event }) => {
         const isHandOver = event.type === 'exchange_end' || (event.type === 'exchange_start' && event.resumed);
         if (!isHandOver || event.parentToolCallId !== undefined) this.#reader.addStored(event);

@@ -34,9 +34,9 @@ export class Inbox {
   }
 
   /** For an Exchange that has not opened yet, whose log is at hand. */
-  async readWaiting(records: readonly LogRecord[]): Promise<Delivery[]> {
+  async readWaiting(keys: readonly string[], records: readonly LogRecord[]): Promise<Delivery[]> {
     const results: Entry[] = [];
-    return (await this.#unseen((await this.#connection.standing()).inbox)).map((message) => {
+    return (await this.#unseen(keys)).map((message) => {
       const delivery = this.#deliveryOf(message, records, results);
       if (delivery.result) results.push(delivery.result);
       return delivery;

@@ -15,6 +15,9 @@ import { type Entry, originOf, statusAfter, toRecords } from './record.ts';
 import { type Replay, storeError } from './replay.ts';
 import { type ConversationStanding, type LeaseRenewal, StoreConflictError } from './store.ts';
 
+/** A call whose checks wait for nothing starts within this many microtasks of its reply, and the two share one write. */
+const CHECK_MICROTASKS = 16;
+
 /** The process that has claimed a log. It appends in order, one write at a time, each with all that has queued meanwhile. */
 export class Owner implements OwnerJournal, Holder {
   failure: Journal['failure'];
@@ -57,9 +60,9 @@ export class Owner implements OwnerJournal, Holder {
   }
 
   /** Reads the inbox before the Exchange opens. A result that has come in time becomes its call's own. */
-  async readInbox(log: Log): Promise<void> {
+  async readInbox(log: Log, standing: Promise<ConversationStanding>): Promise<void> {
     try {
-      this.#waiting = await this.#inbox.readWaiting(log.records);
+      this.#waiting = await this.#inbox.readWaiting((await standing).inbox, log.records);
       const results = this.#waiting.flatMap(({ result }) => result ?? []);
       log.add(toRecords(results, this.length));
       this.write(results);
@@ -88,7 +91,7 @@ export class Owner implements OwnerJournal, Holder {
     }
     if (this.#isWriting || this.#queued.length === 0) return;
     this.#isWriting = true;
-    queueMicrotask(() => this.#flush());
+    void this.#flush();
   }
 
   whenDurable(callback: () => void): void {
@@ -148,6 +151,8 @@ export class Owner implements OwnerJournal, Holder {
 
   async #flush(): Promise<void> {
     while (this.#queued.length + this.#callbacks.length > 0) {
+      const hops = this.#queued.at(-1)?.type === 'llm_call_ended' ? CHECK_MICROTASKS : 1;
+      for (let hop = 0; hop < hops; hop++) await undefined;
       this.#inFlight = this.#queued.splice(0);
       const callbacks = this.#callbacks.splice(0);
       if (this.#inFlight.length > 0) await this.#append(this.#inFlight);

@@ -1,5 +1,6 @@
 import { memoryStore } from 'turnchart';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { referenceAgent } from './editor-agent.ts';
 import { longConversation } from './long-conversation.ts';
 
 test('a write costs what it adds, so ten times the calls make ten times the log', { timeout: 120_000 }, async () => {
@@ -18,4 +19,12 @@ test('a write costs what it adds, so ten times the calls make ten times the log'
   expect(long.total / short.total).toBeLessThan(10.5);
   expect(long.count / short.count).toBeLessThan(10.5);
   expect(long.largest / short.largest).toBeLessThan(1.1);
+});
+
+test('a reply and the start of its calls share one write', async () => {
+  const store = memoryStore();
+  const append = vi.spyOn(store, 'append');
+  await referenceAgent(store).run('Go');
+  const writes = append.mock.calls.map(([, , records]) => records.map(({ type }) => type).join());
+  expect(writes).toContain('llm_call_ended,tool_started');
 });
