@@ -67,6 +67,7 @@ test(`${CONVERSATIONS} conversations on three servers outlast kills, freezes, a 
   onTestFinished(() => link.close());
   const { servers, request, replace } = await startFleet(link.url, folder);
   const killedAt = new Map();
+  const conversing = [];
 
   /** A person who posts twice, refreshes the page, steers, and clicks Approve twice. */
   async function converse(id) {
@@ -106,12 +107,11 @@ test(`${CONVERSATIONS} conversations on three servers outlast kills, freezes, a 
     () => postgres.restart({ crash: true, whileDown: () => sleep(1500) }),
     async () => {
       link.latencyMs = 500;
-      await sleep(5000);
+      await Promise.all(conversing);
       link.latencyMs = 0;
     },
   ];
   const ids = Array.from({ length: CONVERSATIONS }, (_, n) => `conversation-${n}`);
-  const conversing = [];
   for (const [index, blow] of BLOWS.entries()) {
     const wave = ids.filter((_, n) => n % BLOWS.length === index);
     conversing.push(...wave.map((id, n) => sleep((1000 * n) / wave.length).then(() => converse(id))));
