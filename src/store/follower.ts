@@ -49,11 +49,11 @@ export class Follower implements Following {
   readonly #origin: string;
   readonly #sender: Sender;
   readonly #reader: DraftReader;
+  readonly #turns: Turns;
   readonly #markKey = keyOf('follow', newId());
   #standing: ConversationStanding | undefined;
   #marked: Promise<void> | undefined;
   #ownerlessSince: number | undefined;
-  readonly #turns: Turns;
   #leftAs: Ending | undefined;
   #onLeave: (() => void) | undefined;
 
@@ -71,7 +71,7 @@ export class Follower implements Following {
     this.#commands = commands;
     this.#start = records.findLastIndex(({ type }) => type === 'exchange_started');
     this.#origin = originOf(records);
-    this.log = new Log(connection, records.slice(0, this.#start));
+    this.log = new Log(connection, records.slice(0, this.#start), ({ event }) => this.#hear(event));
     this.#sender = new Sender(connection, records.slice(this.#start));
     this.#turns = new Turns((event) => audience.hear(event));
     this.#reader = new DraftReader((event) => this.#turns.add(event));
@@ -127,49 +127,49 @@ export class Follower implements Following {
 
   async #see(standing: ConversationStanding): Promise<Sighting> {
     const { length, isLeased, inbox } = standing;
-    const { connection, records } = this.log;
-    if (!isSameLog(standing, this.#origin)) throw unknownConversation(connection.id);
-    const known = new Set(this.#standing?.inbox);
-    this.#standing = standing;
-    const [added, drafts] = await Promise.all([
-      length > records.length ? connection.loadFrom(records.length) : [],
-      connection.read(inbox.filter((key) => typeIn(key) === 'draft' && !known.has(key))),
-    ]);
-    if (!this.#leftAs) this.#tell(added);
-    const { status, state } = this.log;
-    for (const draft of drafts)
-      if (draft.type === 'draft' && status === 'running' && !this.#leftAs) this.#reader.addDraft(draft);
-    const decisions = this.#commands.flatMap((command) => (command.type === 'decide' ? [command.decision] : []));
-    refuseContrary(decisionsIn({ records: added }), decisions);
-
+    const { records, state } = this.log;
+    const lengthBefore = records.length;
+    await this.#catchUp(standing);
+    const { status } = this.log;
     // Records that came after the poll show that someone is at work, whatever it said of the lease.
-    const isCurrent = length === records.length;
-    const hasOwner = status === 'running' && (isLeased || !isCurrent);
+    const hasOwner = status === 'running' && (isLeased || length !== records.length);
     this.#ownerlessSince = hasOwner ? undefined : (this.#ownerlessSince ?? performance.now());
-    const isDeciding = inbox.some((key) => typeIn(key) === 'decide');
-    if (
-      this.#audience.suspendsForApproval &&
-      hasOwner &&
-      isCurrent &&
-      added.length === 0 &&
-      !isDeciding &&
-      onlyAwaitsApproval(state)
-    )
+    const isAtRest = hasOwner && records.length === lengthBefore && !inbox.some((key) => typeIn(key) === 'decide');
+    if (isAtRest && this.#audience.suspendsForApproval && onlyAwaitsApproval(state))
       this.leave({ stopReason: 'suspended', error: null });
     if (hasOwner && !this.#leftAs) this.#audience.update(state.ledger);
     return { type: 'seen', status, isLeased: hasOwner };
   }
 
-  /** The handle's Exchange starts once and ends once, however often it changes hands in between. */
+  async #catchUp(standing: ConversationStanding): Promise<void> {
+    const { connection, records } = this.log;
+    if (!isSameLog(standing, this.#origin)) throw unknownConversation(connection.id);
+    const known = new Set(this.#standing?.inbox);
+    this.#standing = standing;
+    const [added, drafts] = await Promise.all([
+      standing.length > records.length ? connection.loadFrom(records.length) : [],
+      connection.read(standing.inbox.filter((key) => typeIn(key) === 'draft' && !known.has(key))),
+    ]);
+    if (this.#leftAs) return;
+    this.#tell(added);
+    for (const draft of drafts)
+      if (draft.type === 'draft' && this.log.status === 'running') this.#reader.addDraft(draft);
+    const decisions = this.#commands.flatMap((command) => (command.type === 'decide' ? [command.decision] : []));
+    refuseContrary(decisionsIn({ records: added }), decisions);
+  }
+
   #tell(records: readonly LogRecord[]): void {
     for (const record of records) {
       if (this.log.records.length > this.#start && this.log.status === 'idle') return;
       if (record.type === 'exchange_started' || record.type === 'exchange_resumed') this.#reader.changeOwner(record.n);
-      this.log.add([record], ({ event }) => {
-        const isHandOver = event.type === 'exchange_end' || (event.type === 'exchange_start' && event.resumed);
-        if (!isHandOver || event.parentToolCallId !== undefined) this.#reader.addStored(event);
-      });
+      this.log.add([record]);
     }
+  }
+
+  /** The handle's Exchange starts once and ends once, however often other processes hand it on in between. */
+  #hear(event: ExchangeEvent): void {
+    const isHandOver = event.type === 'exchange_end' || (event.type === 'exchange_start' && event.resumed);
+    if (!isHandOver || event.parentToolCallId !== undefined) this.#reader.addStored(event);
   }
 }
 

@@ -10,12 +10,15 @@ export class Log {
   readonly connection: Connection;
   readonly records: LogRecord[];
   readonly state: Replay;
+  readonly #hear: ((past: PastEvent) => void) | undefined;
 
   static async load(connection: Connection): Promise<Log> {
     return new Log(connection, await connection.load());
   }
 
-  constructor(connection: Connection, records: LogRecord[]) {
+  /** `hear` gets the events of the records that are added later. */
+  constructor(connection: Connection, records: LogRecord[], hear?: (past: PastEvent) => void) {
+    this.#hear = hear;
     this.connection = connection;
     this.records = records;
     this.state = replay(connection.id, records);
@@ -25,10 +28,10 @@ export class Log {
     return this.records.at(-1)?.status ?? 'idle';
   }
 
-  /** Adds the records that come next. `hear` gets the events that they stand for. */
-  add(added: readonly (LogRecord | StoredRecord)[], hear?: (past: PastEvent) => void): void {
+  /** Adds the records that come next. */
+  add(added: readonly (LogRecord | StoredRecord)[]): void {
     const records = added as LogRecord[];
-    if (hear) replayEvents(this.connection.id, records, hear, { from: this.state });
+    if (this.#hear) replayEvents(this.connection.id, records, this.#hear, { from: this.state });
     else replay(this.connection.id, records, undefined, this.state);
     for (const record of records) this.records.push(record);
   }

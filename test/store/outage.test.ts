@@ -1,4 +1,4 @@
-import { createAgent, memoryStore } from 'turnchart';
+import { createAgent, createView, memoryStore } from 'turnchart';
 import { gate } from 'turnchart/testing';
 import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { createActor, sendTo, setup, waitFor } from 'xstate';
@@ -54,6 +54,26 @@ describe('by the clock', () => {
     await vi.advanceTimersByTimeAsync(2000);
     const { messages } = await b.resume('c').result;
     expect([resultsIn(messages), messages.length, pay.runs.length]).toMatchObject([[{ content: 'Paid' }], 4, 1]);
+  });
+
+  test('a resume that follows shows the result which the owner could only leave in the inbox', async () => {
+    const pay = slowTool('pay');
+    const { a, b, store } = setUp([[call('pay')], 'Done.'], { tools: [pay.tool] });
+    const full = connect(store, (forward, method) =>
+      method === 'append' && pay.runs.length > 0 ? Promise.reject(new Error('No room.')) : forward(),
+    );
+    freezeTime();
+    a.with({ store: full }).start('Go', c);
+    await pay.began;
+    const resumed = b.resume('c');
+    pay.finish('Paid');
+    await vi.advanceTimersByTimeAsync(16_000);
+    await resumed.result;
+    expect(createView(resumed.actor).getSnapshot().transcript).toMatchObject([
+      {},
+      { content: 'Paid' },
+      { text: 'Done.' },
+    ]);
   });
 
   test('an abort returns although the store never answers, and the next owner carries it out', async () => {
