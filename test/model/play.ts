@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { createActor } from 'xstate';
 import { blocksOf } from '../../src/history/message.ts';
-import { memoryStore } from '../../src/index.ts';
+import { createAgent, memoryStore } from '../../src/index.ts';
 import { pendingApprovals } from '../../src/ledger/ledger.ts';
+import { ArgumentError } from '../../src/store/arguments.ts';
 import { fakeApi } from '../../src/testing/index.ts';
 import { takenIn } from '../../src/testing/model/coverage.ts';
 import { castAgent } from './cast.ts';
@@ -13,6 +14,9 @@ import { rootFor } from './scenarios.ts';
 const CONVERSATION = 'conversation';
 const ON_APPROVAL = { host: 'wait', resume: 'suspend' };
 const PATIENCE_TICKS = 200;
+
+// The code behind a store is loaded on first use, which takes longer than a step may.
+await createAgent({ client: fakeApi([]).client, model: 'any', store: memoryStore() }).load(CONVERSATION);
 
 const tick = () => new Promise(setImmediate);
 
@@ -108,7 +112,7 @@ class Stage {
     const agent = this.agent.with({ inspect, store: isStored ? this.#storeFor(process) : undefined });
     const onApproval = approver === 'function' ? this.approver : ON_APPROVAL[approver];
     const options = { ...input, conversationId: isStored ? CONVERSATION : undefined, onApproval };
-    if (decisions) agent.resume(CONVERSATION, { decisions, onApproval });
+    if (decisions) agent.resume(CONVERSATION, { decisions, onApproval, takeOver: true });
     else if (onApproval) agent.start('Go.', options);
     else agent.run('Go.', options).catch(() => {});
   }
@@ -157,12 +161,16 @@ class Stage {
   #storeFor(process) {
     const store = this.#store;
     return {
+      ...store,
+      // The model knows only the log, so a result that could not be written is not kept for the next process.
+      post: async () => {},
       load: (id) => this.cue('store.load').then(() => store.load(id)),
       append: async (id, length, records, ...rest) => {
-        if (process.isDead || records.length === 0) return new Promise(() => {});
+        if (process.isDead) return new Promise(() => {});
         // Like a real disk, it fails only after all that needs no disk has run.
         if (process.isDiskFull) await tick();
-        if (process.isDiskFull) throw new Error('The disk is full.');
+        // An error of this class is not tried again.
+        if (process.isDiskFull) throw new ArgumentError('The disk is full.');
         await store.append(id, length, records, ...rest);
         if (records.at(-1).status !== 'running') await this.cue('store.flush');
       },
