@@ -43,12 +43,12 @@ export function chatApp(agent: Agent, store: Store, managerKey: string): Hono {
   app.post(`/manager/${managerKey}`, async (c) => {
     const { id, toolCallId, decision } = await c.req.parseBody<Record<'id' | 'toolCallId' | 'decision', string>>();
     const by = { by: 'manager' };
-    const request = new AbortController();
-    const exchange = agent.follow(id, { signal: request.signal });
+    // This follows the server that runs the Exchange, or takes over if that one has died.
+    const exchange = agent.resume(id);
+    exchange.result.catch(console.error);
     const isStored = await (decision === 'approve'
       ? exchange.approve(toolCallId, by)
       : exchange.deny(toolCallId, undefined, by));
-    request.abort();
     return isStored ? c.redirect(c.req.path, 303) : c.text('That request no longer waits for a decision.', 409);
   });
 

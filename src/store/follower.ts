@@ -1,5 +1,6 @@
 import type { ExchangeEvent } from '../ledger/events.ts';
 import { type Ledger, pendingApprovals } from '../ledger/ledger.ts';
+import type { Decision } from '../ledger/result.ts';
 import { continuable } from '../ledger/summary.ts';
 import { newId } from '../new-id.ts';
 import type { TranscriptEntry } from '../view/transcript.ts';
@@ -11,7 +12,7 @@ import { DraftReader } from './drafts.ts';
 import type { ConversationError } from './errors.ts';
 import { Log, unknownConversation } from './log.ts';
 import { type Command, keyOf, typeIn } from './messages.ts';
-import type { Sighting } from './ownership.ts';
+import type { Intent, Sighting } from './ownership.ts';
 import { type LogRecord, originOf } from './record.ts';
 import type { Replay } from './replay.ts';
 import { Sender } from './sender.ts';
@@ -44,7 +45,7 @@ export interface Audience {
 export class Follower implements Following {
   readonly log: Log;
   readonly #audience: Audience;
-  readonly #commands: readonly Command[];
+  readonly #decisions: readonly Decision[];
   readonly #start: number;
   readonly #origin: string;
   readonly #sender: Sender;
@@ -57,18 +58,26 @@ export class Follower implements Following {
   #leftAs: Ending | undefined;
   #onLeave: (() => void) | undefined;
 
-  /** The commands are in the inbox before the first event is told. */
-  static async begin(loaded: Log, commands: readonly Command[], audience: Audience): Promise<Follower> {
-    const follower = new Follower(loaded, commands, audience);
+  /** The decisions, or the abort of a `stop`, are in the inbox before the first event is told. */
+  static async begin(
+    loaded: Log,
+    intent: Intent,
+    decisions: readonly Decision[],
+    audience: Audience,
+  ): Promise<Follower> {
+    const follower = new Follower(loaded, decisions, audience);
+    const commands: Command[] = decisions.map((decision) => ({ type: 'decide', decision }));
+    if (intent === 'stop') commands.push({ type: 'abort' });
+    follower.#sender.expectsOwner = intent !== 'follow';
     for (const command of commands) await follower.#sender.post(command);
     audience.begin(follower);
     follower.#tell(loaded.records.slice(follower.#start));
     return follower;
   }
 
-  private constructor({ connection, records }: Log, commands: readonly Command[], audience: Audience) {
+  private constructor({ connection, records }: Log, decisions: readonly Decision[], audience: Audience) {
     this.#audience = audience;
-    this.#commands = commands;
+    this.#decisions = decisions;
     this.#start = records.findLastIndex(({ type }) => type === 'exchange_started');
     this.#origin = originOf(records);
     this.log = new Log(connection, records.slice(0, this.#start), ({ event }) => this.#hear(event));
@@ -114,6 +123,7 @@ export class Follower implements Following {
 
   /** Ends all that has been told to begin. A reply that is streaming stays only if its owner may yet finish it. */
   end(hasClaimed: boolean): void {
+    this.#sender.expectsOwner = false;
     this.#reader.endReplies(hasClaimed);
     this.#turns.endAll();
     void this.#marked?.then(() => this.log.connection.discard([this.#markKey]));
@@ -154,8 +164,7 @@ export class Follower implements Following {
     this.#tell(added);
     for (const draft of drafts)
       if (draft.type === 'draft' && this.log.status === 'running') this.#reader.addDraft(draft);
-    const decisions = this.#commands.flatMap((command) => (command.type === 'decide' ? [command.decision] : []));
-    refuseContrary(decisionsIn({ records: added }), decisions);
+    refuseContrary(decisionsIn({ records: added }), this.#decisions);
   }
 
   #tell(records: readonly LogRecord[]): void {

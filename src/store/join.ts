@@ -19,7 +19,7 @@ export async function join(loaded: Log, intent: Intent, decisions: Decision[], a
   // The lease is not asked about first, since a claim that it is in the way of is refused.
   take({ type: 'seen', status: loaded.status, isLeased: false });
   try {
-    if (intent === 'follow') follower = await Follower.begin(loaded, [], audience);
+    if (intent === 'follow') follower = await Follower.begin(loaded, intent, decisions, audience);
     for (;;) {
       const log = follower?.log ?? loaded;
       if (snapshot.matches('over')) return { ledger: log.state.ledger, prefix: log.state.prefix };
@@ -29,11 +29,7 @@ export async function join(loaded: Log, intent: Intent, decisions: Decision[], a
         take({ type: won ? 'claimWon' : 'claimRefused' });
         if (won) return won;
       }
-      const commands =
-        intent === 'stop'
-          ? [{ type: 'abort' as const }]
-          : decisions.map((decision) => ({ type: 'decide' as const, decision }));
-      follower ??= await Follower.begin(loaded, commands, audience);
+      follower ??= await Follower.begin(loaded, intent, decisions, audience);
       const news = await follower.next();
       if ('ledger' in news) return news;
       take(news);

@@ -7,6 +7,8 @@ import type { LogRecord } from './record.ts';
 
 /** Sends commands to an Exchange through the inbox, in order, and learns from the log what became of each. */
 export class Sender {
+  /** This process will take over an Exchange that has no owner, so a command need not be left waiting. */
+  expectsOwner = false;
   readonly #connection: Connection;
   readonly #exchangeId: string;
   /** The Exchange's records, from its start. They are read here too, since a verdict may come after the following has ended. */
@@ -49,7 +51,7 @@ export class Sender {
       if (this.#isInLog(message)) return true;
       if (this.#hasEnded()) void this.#connection.discard([message.key]);
       if (this.#hasEnded() || !inbox.includes(message.key)) return false;
-      if (isLeased) continue;
+      if (isLeased || this.expectsOwner) continue;
       // Two decisions on one request have the same key, and the inbox keeps the first.
       const [kept] = await this.#connection.read([message.key]);
       if (kept) return JSON.stringify(kept) === JSON.stringify(message);

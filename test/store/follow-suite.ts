@@ -151,6 +151,16 @@ export function followSuite(makeStore) {
     expect([await inputsOf(b), pay.runs.length]).toEqual([['Go', 'By card'], 1]);
   });
 
+  test('a decision through a resume that takes over is true only once the log has it', async () => {
+    const { a, b, line } = await setUp([[call('pay')], 'Done.'], { tools: [gated()], ...BRIEF });
+    await next(a.start('Go', c), 'approval_request');
+    line.set('dead');
+    const resumed = b.with({ leaseMs: 15_000 }).resume('c');
+    expect(await resumed.approve('pay')).toBe(true);
+    expect((await b.load('c')).pendingApprovals).toEqual([]);
+    expect((await resumed.result).stopReason).toBe('end_turn');
+  });
+
   test('follow gives the result of a suspended Exchange, and the first decision left for it stands', async () => {
     const pay = gated();
     const { a, b } = await setUp([[call('pay')], 'Done.'], { tools: [pay] });
