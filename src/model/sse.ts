@@ -15,9 +15,7 @@ const MAX_RESPONSE_MB = 128;
  * Only a short piece is taken as it stands: V8 would make a longer one a view that keeps the whole chunk alive.
  */
 const PLAIN_DELTA =
-  /^\{"type":"content_block_delta","index":(\d+),"delta":\{"type":"(?:text_delta","(text)|thinking_delta","(thinking)|input_json_delta","partial_json)":(?:"([ !#-[\]-\uffff]{0,12})"|("(?:[^"\\]|\\.)*"))\} *\} *$/;
-/** A longer event gains nothing from the pattern, and could overflow its stack. */
-const MAX_PLAIN_CHARS = 2000;
+  /event: content_block_delta\ndata: \{"type":"content_block_delta","index":(\d+),"delta":\{"type":"(?:text_delta","(text)|thinking_delta","(thinking)|input_json_delta","partial_json)":(?:"([ !#-[\]-\uffff]{0,12})"|("(?:[ !#-[\]-\uffff]|\\.){0,2000}"))\} *\} *\n\n/y;
 
 const OPTIONS = { ignoreBOM: true };
 const sharedDecoder = new TextDecoder('utf-8', OPTIONS);
@@ -29,6 +27,7 @@ export class EventReader {
   /** Holds part of a character between chunks. It is slow, so it is used only next to a chunk that may end in one. */
   #decoder: InstanceType<typeof TextDecoder> | undefined;
   #isSplit = false;
+  #isBetweenEvents = false;
   #bytes = 0;
   #bytesAtEvent = 0;
   /** All the text, until it has proved to be a stream of the API's events. */
@@ -51,7 +50,7 @@ export class EventReader {
       this.#head += text;
     }
     this.#hasProgressed = false;
-    this.#parser.feed(text);
+    for (let at = 0; at < text.length && !this.isOver; ) at = this.#takeDelta(text, at) || this.#parseEvent(text, at);
     this.#checkEvent(this.#bytes - this.#bytesAtEvent);
     if (this.#fold.hasBegun) this.#head = '';
     return this.#hasProgressed;
@@ -96,16 +95,30 @@ export class EventReader {
     return this.#decoder.decode(chunk, { stream: true });
   }
 
+  /** Returns where the delta ends, or 0 if no plain one begins at `at`. */
+  #takeDelta(text: string, at: number): number {
+    PLAIN_DELTA.lastIndex = at;
+    const plain = this.#isBetweenEvents && PLAIN_DELTA.exec(text);
+    if (!plain) return 0;
+    this.#bytesAtEvent = this.#bytes;
+    this.#hasProgressed = true;
+    const kind = plain[2] ? 'text' : plain[3] ? 'thinking' : 'partial_json';
+    this.#fold.append(Number(plain[1]), kind, plain[4] ?? JSON.parse(plain[5] as string));
+    return at + plain[0].length;
+  }
+
+  /** Hands the parser all up to the next empty line, and returns where that ends. */
+  #parseEvent(text: string, at: number): number {
+    const blank = text.indexOf('\n\n', at);
+    const end = blank < 0 ? text.length : blank + 2;
+    this.#isBetweenEvents = blank >= 0;
+    this.#parser.feed(text.slice(at, end));
+    return end;
+  }
+
   #take({ event: name, data }: EventSourceMessage): void {
     if (this.isOver) return;
     this.#bytesAtEvent = this.#bytes;
-    const plain = data.length < MAX_PLAIN_CHARS && PLAIN_DELTA.exec(data);
-    if (plain) {
-      this.#hasProgressed = true;
-      const kind = plain[2] ? 'text' : plain[3] ? 'thinking' : 'partial_json';
-      this.#fold.append(Number(plain[1]), kind, plain[4] ?? JSON.parse(plain[5] as string));
-      return;
-    }
     this.#checkEvent(data.length);
     const event = parse(data);
     const type = event?.type ?? name;
