@@ -48,6 +48,8 @@ export const exchangeMachine = setup({
     output: {} as ExchangeResult,
     tags: {} as ExchangeTag,
   },
+  // The chart is pure, so these have no effects here. src/runtime/effects.ts provides them, and the last four then send
+  // `waited`, `reviewed`, `progressChecked` and `flushed`. The runtime itself sends `opened` and `tools.checked`.
   actors: {
     llmCall: llmCallMachine,
     toolExecution: toolExecutionMachine,
@@ -144,6 +146,7 @@ export const exchangeMachine = setup({
             calling: {
               description: 'An LlmCall streams the reply. Its leading read-only calls may start already.',
               tags: 'callingModel',
+              // For the inspector and the pictures, which cannot see a spawn inside an action.
               meta: { spawns: ['llmCall', 'toolExecution'] },
               entry: { type: 'spawnLlmCall', params: 'reply' },
               always: { guard: 'canAdmitCall', actions: 'admitCalls' },

@@ -5,10 +5,13 @@ import { answeredByLoop, type Settlement } from '../src/ledger/tool-outcome.ts';
 import { noEffect } from './effect.ts';
 import { OURS } from './identity.ts';
 
-/** The input that an approver is shown, and the one that it was parsed from if they differ. */
+/** The input that an approver is shown, and its earlier forms where they differ from the next. */
 export interface Proposal {
   input: unknown;
+  /** As the model wrote it. */
   rawInput?: unknown;
+  /** As `beforeToolCall` rewrote it. */
+  rewritten?: unknown;
 }
 
 export interface ToolExecutionInput {

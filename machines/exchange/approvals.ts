@@ -21,10 +21,10 @@ export function onlyApprovalsRemain(context: ExchangeContext): boolean {
 }
 
 /** A call that needs approval gives up its place. One that began early asks once its reply has been kept. */
-export function noteAsked(step: Step, index: number, proposal: Proposal): void {
+export function noteAsked(step: Step, index: number, { input, ...earlier }: Proposal): void {
   const { context } = step;
   const { id: toolCallId, name } = callAt(context, index);
-  const approval = { index, request: { toolCallId, name, input: proposal.input }, rawInput: proposal.rawInput };
+  const approval = { index, request: { toolCallId, name, input }, ...earlier };
   leavePlace(step.slots, index);
   if (context.draft) context.draft = { ...context.draft, approvals: [...context.draft.approvals, approval] };
   else requestApproval(step, approvalOf(context, index) ?? approval);

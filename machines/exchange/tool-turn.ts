@@ -59,7 +59,7 @@ function inputFor(context: ExchangeContext, index: number): ToolExecutionInput {
     index,
     call,
     badInput: badInputs && Object.hasOwn(badInputs, call.id) ? badInputs[call.id] : undefined,
-    proposal: asked && { input: asked.request.input, rawInput: asked.rawInput },
+    proposal: asked && { input: asked.request.input, rawInput: asked.rawInput, rewritten: asked.rewritten },
     hasStartedBefore: states[index] !== 'open',
   };
 }

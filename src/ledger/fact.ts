@@ -70,7 +70,14 @@ export type Fact =
   | { type: 'llm_call_ended'; call: LlmCallRecord; reply?: KeptReply; failure?: Failure; callIds?: string[] }
   | { type: 'retry_planned'; fallbacks: number; model: string; delayMs: number; at: number }
   | { type: 'compaction_ended'; summary: Block[]; replaced: number }
-  | { type: 'approval_requested'; index: number; request: ShownCall; rawInput?: unknown; nested?: true }
+  | {
+      type: 'approval_requested';
+      index: number;
+      request: ShownCall;
+      rawInput?: unknown;
+      rewritten?: unknown;
+      nested?: true;
+    }
   | { type: 'approval_decided'; decision: Decision }
   | { type: 'tool_started'; index: number }
   | { type: 'tool_parked'; index: number }

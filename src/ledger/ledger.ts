@@ -24,8 +24,10 @@ export interface Approval {
   /** The request is a sub-agent's, and `index` is the call that runs the sub-agent. */
   nested?: true;
   request: ShownCall;
-  /** The input before the schema parsed it, where that differs from what the approver sees. */
+  /** The input as the model wrote it, where that differs from what the approver sees. */
   rawInput?: unknown;
+  /** What `beforeToolCall` made of it, if anything. It is parsed again after a restart. */
+  rewritten?: unknown;
   decision?: Decision;
 }
 

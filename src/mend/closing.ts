@@ -14,7 +14,7 @@ import { counted, freshFrom, isInput, isPrompt, removeSpans, spansOf, unanswered
 const UNDONE: Mend = {
   type: 'history_edited',
   reason: 'undone',
-  change: 'Took back the mends, since the API still refused the request.',
+  change: 'Took back the mends, since the request still failed.',
   edits: [],
   isTrial: false,
 };
@@ -63,13 +63,15 @@ function roomToReply(ledger: Ledger): Mend | undefined {
   return mend && { ...mend, isTrial: false };
 }
 
-function isRefusal({ phase, llmCalls }: Ledger): boolean {
+/** The API's content filter refuses with an error, and names no place. */
+function isRefusal({ phase, llmCalls, attempt: { failure } }: Ledger): boolean {
+  if (failure) return failure.kind === 'fatal' && /content filter/i.test(failure.error.message);
   return phase === 'refused' || (phase === 'final' && llmCalls.at(-1)?.stopReason === 'refusal');
 }
 
 /**
- * Removes what the model was answering when it refused. If that holds nothing new, or a refusal has already been blamed
- * on these results, the cause lies earlier, and all goes back to the prompt that led here.
+ * Removes what the model was answering when it refused. If that holds nothing new, or refusals have already been blamed
+ * on these results or on two prompts in a row, the cause lies earlier, and all goes back to the prompt that led here.
  */
 function declinedTurn(messages: Message[]): Mend | undefined {
   const unanswered = unansweredFrom(messages);
@@ -78,7 +80,9 @@ function declinedTurn(messages: Message[]): Mend | undefined {
     const isLoops = block.type === 'tool_result' && !/succeeded|failed/.test(outcomeOf(block));
     return isLoops ? [] : [{ at: [unanswered, index], note: DECLINED_RESULT }];
   });
-  const isRepeat = results.some((block) => block.type === 'tool_result' && block.content === DECLINED_RESULT);
+  const isRepeat =
+    results.some((block) => block.type === 'tool_result' && block.content === DECLINED_RESULT) ||
+    messages.slice(unanswered).filter(isDeclinedNote).length >= 2;
   const goesBack = isRepeat || (blanked.length === 0 && !messages.slice(unanswered).some(isPrompt));
   const from = goesBack ? messages.slice(0, unanswered).findLastIndex(isPrompt) : unanswered;
   // The loop's own notes stay, since they may be all that tells of a call.
@@ -90,4 +94,8 @@ function declinedTurn(messages: Message[]): Mend | undefined {
   const count = spans.reduce((sum, [start, end]) => sum + end - start, Number(!goesBack && blanked.length > 0));
   const change = `Removed the turn that the model refused: ${counted(count, 'message')}.`;
   return edits.length > 0 ? { type: 'history_edited', reason: 'refusal', change, edits, isTrial: false } : undefined;
+}
+
+function isDeclinedNote(message: Message): boolean {
+  return !isPrompt(message) && typeof message.content === 'string' && message.content.includes(DECLINED);
 }

@@ -225,6 +225,7 @@ export class ReplyFold {
     if (kind === 'partial_json') {
       if (!draft?.isCall) throw broken('held input for a call that it never began.');
     } else if (draft?.block.type !== kind) {
+      if (draft?.isCall && draft.state === 'open' && draft.hasNoInput) throw broken(`held ${kind} for a call's input.`);
       draft = this.#drafts.at(-1);
       if (draft?.block.type !== kind) draft = this.#open({ type: kind });
     }

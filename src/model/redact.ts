@@ -4,15 +4,15 @@ const REDACTED = '[redacted]';
 const SECRET_NAME = /token|secret|passw|key|auth|cookie|credential|signature/i;
 /** A shorter value would match ordinary words. */
 const MIN_LENGTH = 8;
-const KEY_SHAPED = /sk-ant-[\w-]+|(?<=Bearer )[\w.~+/=-]{16,}/g;
+const KEY_SHAPED = /sk-ant-[\w-]+|(?<=Bearer )[\w.~+/=-]{16,}|(?<=:\/\/)[^\s/@:]*:[^\s/@]+(?=@)/g;
 const MAX_DEPTH = 6;
 
 /** The values of a client's keys and credential headers, and of those among the headers that were `sent`. */
 export function secretsOf(client: object, sent?: Headers): string[] {
-  const { defaultHeaders } = Object((client as { _options?: unknown })._options);
+  const { defaultHeaders, defaultQuery } = Object((client as { _options?: unknown })._options);
   // The SDK keeps headers as they were given, or merged with the environment's as `{ values }`.
   const headers = defaultHeaders?.values instanceof Headers ? defaultHeaders.values : defaultHeaders;
-  return [client, headers, sent]
+  return [client, headers, defaultQuery, sent]
     .flatMap((fields): unknown[][] => (fields?.[Symbol.iterator] ? [...fields] : Object.entries(fields ?? {})))
     .flatMap(([name, value]) => (SECRET_NAME.test(String(name)) ? [value].flat() : []))
     .flatMap((value) => (typeof value === 'string' ? [value.replace(/^(Bearer|Basic) +/i, '').trim()] : []))

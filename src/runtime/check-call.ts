@@ -1,6 +1,6 @@
 import type { Proposal, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { anything, checkFields, oneOf, text } from '../fields.ts';
-import { copyJson, messageOf, stringify } from '../history/json.ts';
+import { canonical, copyJson, messageOf, stringify } from '../history/json.ts';
 import type { ToolUse } from '../history/message.ts';
 import type { Decision } from '../ledger/result.ts';
 import { copied } from '../to-host.ts';
@@ -16,7 +16,6 @@ const VERDICT_FIELDS = {
   action: oneOf(['allow', 'deny', 'ask']),
   reason: text,
   ...ECHOED,
-  parsed: anything,
   approval: anything,
 };
 
@@ -49,9 +48,9 @@ export async function checkCall(check: Check, { badInput }: ToolExecutionInput):
   const isGated =
     isAsked ||
     (typeof needsApproval === 'function'
-      ? hostCall.isOver || (await needsApproval(value as never, hostCall.options(context))) !== false
+      ? hostCall.isOver || (await needsApproval(copied(value) as never, hostCall.options(context))) !== false
       : needsApproval === true);
-  return isGated ? { verdict: 'gated', value, proposal: proposalOf(value, input) } : judged;
+  return isGated ? { verdict: 'gated', value, proposal: proposalOf(value, input, call.input) } : judged;
 }
 
 /**
@@ -105,17 +104,21 @@ async function askPolicy(
   const seen = { toolCallId: call.id, name: call.name, input: copied(input) as Record<string, unknown>, parsed };
   const given = approval ? Object.assign(seen, { approval: copied(approval) }) : seen;
   const answer = (await beforeToolCall(given, hostCall.options(exchange.hostContext))) ?? {};
-  checkFields('What beforeToolCall returned', answer, VERDICT_FIELDS);
+  checkFields('What beforeToolCall returned', answer, {
+    ...VERDICT_FIELDS,
+    parsed: (value) => (value === parsed ? undefined : 'left as it was (return `input` to change the call)'),
+  });
   return { ...answer, input: answer.input ?? seen.input };
 }
 
 /** The value for a call that was approved before a restart: it must be the one that the approver saw. */
-async function reparse(tool: Tool, { input, rawInput }: Proposal): Promise<Parsed> {
-  for (const candidate of [rawInput ?? input, input]) {
+async function reparse(tool: Tool, { input, rawInput = input, rewritten = rawInput }: Proposal): Promise<Parsed> {
+  // A default may differ each time, as a new id does, so the ones that the approver saw are tried too.
+  for (const candidate of [rewritten, { ...Object(input), ...Object(rewritten) }, input]) {
     const parsed = await parse(tool, candidate);
-    if (parsed.problem === undefined && shownAs(parsed.value, candidate) === JSON.stringify(input)) return parsed;
+    if (parsed.problem === undefined && canonical(shownAs(parsed.value, candidate)) === canonical(input)) return parsed;
   }
-  return { problem: 'The tool has changed since this input was approved, and would not run it as approved.' };
+  return { problem: 'Its schema no longer turns this input into the value that was approved.' };
 }
 
 /** A copy is parsed, because the tool may edit its input and the history must not change. */
@@ -128,16 +131,29 @@ function parse(tool: Tool, input: unknown): Parsed | Promise<Parsed> {
 }
 
 /** A schema may make a value that JSON cannot show, such as a Buffer. The approver then sees what it was made from. */
-function shownAs(value: unknown, rawInput: unknown): string {
+function shownAs(value: unknown, source: unknown): unknown {
   try {
-    return stringify(value) ?? 'null';
+    const json = stringify(value) ?? 'null';
+    if (!isOpaque(value)) return JSON.parse(json);
   } catch {
-    return JSON.stringify(rawInput);
+    // It has a cycle, or holds bytes.
   }
+  return copyJson(source);
 }
 
-function proposalOf(value: unknown, rawInput: unknown): Proposal {
-  const shown = shownAs(value, rawInput);
-  const raw = stringify(rawInput) ?? 'null';
-  return { input: JSON.parse(shown), rawInput: raw === shown ? undefined : JSON.parse(raw) };
+/** Whether JSON would show nothing of some part, as of a function, a RegExp or a class with private fields. */
+function isOpaque(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return typeof value === 'function';
+  if ('toJSON' in value) return false;
+  if (value instanceof Map || value instanceof Set || Array.isArray(value)) return [...value.values()].some(isOpaque);
+  const parts = Object.values(value);
+  return parts.length > 0 ? parts.some(isOpaque) : Object.getPrototypeOf(value) !== Object.prototype;
+}
+
+function proposalOf(value: unknown, rewritten: unknown, rawInput: unknown): Proposal {
+  const proposal: Proposal = { input: shownAs(value, rewritten) };
+  const raw = JSON.stringify(rawInput);
+  if (raw !== JSON.stringify(proposal.input)) proposal.rawInput = rawInput;
+  if (rewritten !== rawInput && raw !== JSON.stringify(rewritten)) proposal.rewritten = copyJson(rewritten);
+  return proposal;
 }

@@ -245,6 +245,7 @@ export class LiveExchange {
   clearance(effect: EffectBody): Promise<unknown> {
     const { journal } = this;
     const interceptors = interceptorsAbove(this.actor);
+    if (isOrphan(this.actor)) NOW.then(() => this.send({ type: 'abort' }));
     if (!journal && !interceptors) return NOW;
     return new Promise<void>((resolve) => {
       const pending = interceptors && frozen({ ...effect, exchangeId: this.exchangeId });
@@ -272,6 +273,12 @@ export class LiveExchange {
   failStore({ error, cause }: { error: ErrorInfo; cause: unknown }): void {
     this.send({ type: 'fault', error: this.keepCause(error, cause) });
   }
+}
+
+/** XState leaves the children of a machine that threw running, and `stop()` no longer reaches them. */
+function isOrphan(actor: AnyActorRef): boolean {
+  const parent = parentOf(actor);
+  return parent !== undefined && (parent.getSnapshot().status === 'error' || isOrphan(parent));
 }
 
 function approverOf({ onApproval }: StartRequest): Approver {

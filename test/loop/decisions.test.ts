@@ -217,3 +217,62 @@ it.each([
     );
   },
 );
+
+describe.each(Object.entries(WAYS))('with a policy that rewrites the input, a decision through %s', (_, decide) => {
+  const hooks = { beforeToolCall: ({ input }) => ({ input: { amount: input.amount + 1, token: 'SECRET' } }) };
+
+  it('runs what was shown', async () => {
+    const { agent, paid } = payer({ hooks });
+    await decide(agent);
+    expect(paid).toEqual([600]);
+  });
+
+  it("starts from the model's input, so the policy applies once and the model never sees its additions", async () => {
+    const [{ rawInput }] = (await payer({ hooks }).agent.run('Go', c)).pendingApprovals;
+    const { agent, paid } = payer({ hooks });
+    const { messages } = await decide(agent, { ...rawInput, note: 'b' });
+    expect(paid).toEqual([600]);
+    expect(JSON.stringify(messages)).not.toContain('SECRET');
+  });
+});
+
+function gated(input, given, needsApproval = true) {
+  const seen = [];
+  const tool = defineTool({ name: 't', description: 'T', input, needsApproval, run: (value) => seen.push(value) });
+  return {
+    seen,
+    ...scripted([[{ tool: 't', id: 'p', input: given }], 'Done.'], { tools: [tool], store: memoryStore() }),
+  };
+}
+
+it('a resumed call runs with the default that its approver saw', async () => {
+  const input = z.object({
+    id: z.string().default(() => crypto.randomUUID()),
+    to: z.string().transform((list) => list.split(',')),
+  });
+  const { agent, seen } = gated(input, { to: 'a,b' });
+  const [request] = (await agent.run('Go', c)).pendingApprovals;
+  await agent.resume('c', { decisions: [{ toolCallId: 'p', approved: true }] }).result;
+  expect(seen).toEqual([{ id: request.input.id, to: ['a', 'b'] }]);
+});
+
+it('an approver is shown the source of a value that JSON would hide', async () => {
+  const { agent } = gated(z.object({ find: z.string().transform((text) => new RegExp(text)) }), { find: 'a+' });
+  expect((await agent.run('Go', c)).pendingApprovals[0].input).toEqual({ find: 'a+' });
+});
+
+it('what needsApproval does to its argument does not reach the tool', async () => {
+  const { agent, seen } = gated(
+    z.object({ paths: z.array(z.string()) }),
+    { paths: ['a'] },
+    ({ paths }) => !paths.pop(),
+  );
+  await agent.run('Go', c);
+  expect(seen).toEqual([{ paths: ['a'] }]);
+});
+
+it('a policy that returns another `parsed` is refused, since that would change nothing', async () => {
+  const { agent, paid } = payer({ hooks: { beforeToolCall: () => ({ parsed: { amount: 1 } }) } });
+  await expect(agent.run('Go', c)).rejects.toThrow(/`parsed` must be left as it was/);
+  expect(paid).toEqual([]);
+});

@@ -132,6 +132,7 @@ describe('a reply that may have lost something is asked for again, and runs no t
     ['half an input', [begin(), ...called.slice(0, 2), reason('tool_use'), end], /middle of a call/],
     ['an open call with no input, and end_turn', [begin(), startCall(0), reason('end_turn')], /middle of a call/],
     ['input for no call', [begin(), json(0, '{}'), reason('tool_use'), end], /never began/],
+    ['input sent as text', [begin(), startCall(0), words(0, '{}'), stop(0), reason('tool_use'), end], /call's input/],
     ['one call twice', [begin(), ...called, ...called, reason('tool_use'), end], /same call twice/],
     ['a second message', [begin(), ...called, ...answer], /second message/],
     ['an event that is no JSON', answer.toSpliced(2, 0, 'data: upstream gone\n\n'), /upstream gone/],

@@ -32,6 +32,24 @@ describe.each([true, false])('a refusal (stored: %s)', (isStored) => {
     expect(mentions(lastSeen(), 'Pay the bill')).toBe(true);
   });
 
+  it('reaches a prompt that was once answered, but only after three refusals in a row', async () => {
+    const { send, lastSeen } = conversationWith([declining('taboo', (history) => history.length > 3)], { isStored });
+    const reasons = [];
+    for (const prompt of ['Hi', 'A taboo', 'One', 'Two', 'Three', 'Four'])
+      reasons.push((await send(prompt)).stopReason);
+    expect(reasons).toEqual(['end_turn', 'end_turn', 'refusal', 'refusal', 'refusal', 'end_turn']);
+    expect(mentions(lastSeen(), '"Hi"')).toBe(true);
+  });
+
+  it("counts the content filter's error as one", async () => {
+    const message = 'Output blocked by content filtering policy';
+    const { send } = conversationWith([({ history }) => mentions(history, 'taboo') && { status: 400, message }], {
+      isStored,
+    });
+    expect(await send('Something taboo')).toMatchObject({ stopReason: 'error', reasons: ['refusal'] });
+    expect((await send('The weather?')).text).toBe('Fine.');
+  });
+
   it('takes out steering', async () => {
     const { send } = conversationWith([declining('taboo')], {
       isStored,

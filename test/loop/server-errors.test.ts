@@ -22,6 +22,13 @@ const asEvent = (error) =>
     headers: { 'content-type': 'text/event-stream' },
   });
 
+it('a failed connection that quotes its URL leaves no password or query key', async () => {
+  const quote = () => Promise.reject(new Error('No route to http://user:pass0123@gateway.invalid/?key=dummy-0123'));
+  const seen = await failAt(quote, { apiKey: 'a-dummy-key', defaultQuery: { key: 'dummy-0123' } });
+  expect(seen.thrown.cause.cause.message).toBe('No route to http://[redacted]@gateway.invalid/?key=[redacted]');
+  expect(inspect(seen, { depth: 20 })).not.toMatch(/(pass|dummy-)0123/);
+});
+
 describe.each([
   ['an HTTP error', asHttp],
   ['an error in the stream', asEvent],
