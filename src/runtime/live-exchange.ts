@@ -22,11 +22,12 @@ import type { Instrument } from './instrument.ts';
 import { type EffectBody, interceptorsAbove } from './intercept.ts';
 import type { LlmRun } from './llm-run.ts';
 import type { Relay } from './relay.ts';
-import type { Opening, StartRequest } from './start-request.ts';
+import { type Opening, openingOf, type StartRequest } from './start-request.ts';
 import type { ToolRun } from './tool-run.ts';
 import { deliver, observe } from './watch.ts';
 
 const NOW: Promise<void> = Promise.resolve();
+const SPENT: Opening = frozen(openingOf([]));
 
 /**
  * The runtime of one Exchange, from the start of its actor to its end. It opens the Exchange, carries out the chart's
@@ -103,6 +104,8 @@ export class LiveExchange {
   open(): void {
     const { opening, open } = this.request;
     if (!open && (opening.ledger.phase !== 'accepted' || opening.output !== undefined)) {
+      // Its ledger would weigh on the Exchange for as long as that lives.
+      this.request.opening = SPENT;
       this.#begin(opening);
       return;
     }

@@ -13,7 +13,7 @@ const BATCH = 256;
 export class Recording {
   /** It may still be on its way to listeners. */
   latest: ExchangeEvent | undefined;
-  readonly #past: Ledger | (() => TranscriptEntry[]);
+  readonly #past: Ledger | (() => TranscriptEntry[]) | undefined;
   readonly #events: ExchangeEvent[] = [];
   #condensed = 0;
   /** The first delta of the run in hand, and the text of all of them. */
@@ -22,11 +22,11 @@ export class Recording {
 
   /** `past` is what came before the first event. */
   constructor(past: Ledger | (() => TranscriptEntry[])) {
-    this.#past = past;
+    if (typeof past === 'function' || past.messages.length > 0) this.#past = past;
   }
 
   past(): TranscriptEntry[] {
-    return typeof this.#past === 'function' ? this.#past() : ledgerEntries(this.#past);
+    return typeof this.#past === 'object' ? ledgerEntries(this.#past) : (this.#past?.() ?? []);
   }
 
   events(): readonly ExchangeEvent[] {
