@@ -3,7 +3,7 @@ import { isHalting, type Ledger } from '../../src/ledger/ledger.ts';
 import type { ErrorInfo, ExchangeResult, StopReason } from '../../src/ledger/result.ts';
 import { resultOf } from '../../src/ledger/summary.ts';
 import { closingFacts } from '../../src/mend/closing.ts';
-import { decide, decisionOf } from './approvals.ts';
+import { decide, decisionEvent, decisionOf } from './approvals.ts';
 import type { ExchangeContext, HostEvent, Opened } from './context.ts';
 import { acceptSteering, deliverInput, hasPrompt, keepNotice, keepUndelivered } from './input-turns.ts';
 import type { Step } from './step.ts';
@@ -33,8 +33,8 @@ export function open(step: Step, opened: Opened): void {
     for (const event of held) if (event.type === 'steer') keepUndelivered(step, event);
     return;
   }
-  for (const decision of opened.decisions) decide(step, decision);
-  for (const event of opened.waiting ? [...opened.waiting, ...held] : held) {
+  // In the order in which they were given, since the first decision on a request stands.
+  for (const event of [...(opened.waiting ?? []), ...opened.decisions.map(decisionEvent), ...held]) {
     if (event.type === 'abort') abort(step);
     else if (event.type === 'notify') keepNotice(step, event);
     else if (event.type === 'steer') acceptSteering(step, event);

@@ -180,7 +180,12 @@ export class ExchangeHandle implements Exchange {
   #decide(method: string, decision: Decision): Promise<boolean> {
     return this.#acknowledge(
       decisionEvent(readDecision(method, decision)),
-      (fact) => fact.type === 'approval_decided' && fact.decision.toolCallId === decision.toolCallId,
+      // Another decision on the same request may have been waiting in the inbox.
+      (fact) =>
+        fact.type === 'approval_decided' &&
+        fact.decision.toolCallId === decision.toolCallId &&
+        fact.decision.approved === decision.approved &&
+        fact.decision.by === (decision.by || undefined),
     );
   }
 

@@ -81,7 +81,7 @@ export class Follower implements Following {
     this.#start = records.findLastIndex(({ type }) => type === 'exchange_started');
     this.#origin = originOf(records);
     this.log = new Log(connection, records.slice(0, this.#start), ({ event }) => this.#hear(event));
-    this.#sender = new Sender(connection, records.slice(this.#start));
+    this.#sender = new Sender(connection, records);
     this.#turns = new Turns((event) => audience.hear(event));
     this.#reader = new DraftReader((event) => this.#turns.add(event));
   }

@@ -2,14 +2,16 @@ import { decisionOn } from '../../machines/exchange/approvals.ts';
 import { canonical } from '../history/json.ts';
 import { newId } from '../new-id.ts';
 import type { Connection } from './connection.ts';
+import type { ConversationError } from './errors.ts';
 import { type Command, keyOf, type Message } from './messages.ts';
-import type { LogRecord } from './record.ts';
+import { type LogRecord, originOf, signed, toRecords } from './record.ts';
 
 /** Sends commands to an Exchange through the inbox, in order, and learns from the log what became of each. */
 export class Sender {
   /** This process will take over an Exchange that has no owner, so a command need not be left waiting. */
   expectsOwner = false;
   readonly #connection: Connection;
+  readonly #origin: string;
   readonly #exchangeId: string;
   /** The Exchange's records, from its start. They are read here too, since a verdict may come after the following has ended. */
   readonly #records: LogRecord[];
@@ -18,14 +20,14 @@ export class Sender {
   /** For a conversation's latest Exchange, if it has one. */
   static async load(connection: Connection): Promise<Sender | undefined> {
     const records = await connection.load();
-    const start = records.findLastIndex(({ type }) => type === 'exchange_started');
-    return start < 0 ? undefined : new Sender(connection, records.slice(start));
+    return records.some(isStart) ? new Sender(connection, records) : undefined;
   }
 
-  constructor(connection: Connection, records: LogRecord[]) {
+  constructor(connection: Connection, log: readonly LogRecord[]) {
     this.#connection = connection;
-    this.#exchangeId = (records[0] as { exchangeId: string }).exchangeId;
-    this.#records = records;
+    this.#origin = originOf(log);
+    this.#records = log.slice(log.findLastIndex(isStart));
+    this.#exchangeId = (this.#records[0] as { exchangeId: string }).exchangeId;
   }
 
   /** Gives the message once it is in the inbox, and nothing if the log shows that it could have no effect. */
@@ -51,10 +53,26 @@ export class Sender {
       if (this.#isInLog(message)) return true;
       if (this.#hasEnded()) void this.#connection.discard([message.key]);
       if (this.#hasEnded() || !inbox.includes(message.key)) return false;
-      if (isLeased || this.expectsOwner) continue;
+      if (isLeased || this.expectsOwner || !(await this.#deposeLapsedOwner())) continue;
       // Two decisions on one request have the same key, and the inbox keeps the first.
       const [kept] = await this.#connection.read([message.key]);
       if (kept) return JSON.stringify(kept) === JSON.stringify(message);
+    }
+  }
+
+  /**
+   * An owner whose lease has lapsed may still write, and could end the Exchange or decide otherwise without having read
+   * the inbox. A claim with no lease stops that. False if the log has grown, or the lease has been renewed.
+   */
+  async #deposeLapsedOwner(): Promise<boolean> {
+    if (this.#records.at(-1)?.status !== 'running') return true;
+    const claim = toRecords([signed({ type: 'exchange_resumed' })], this.#length);
+    try {
+      await this.#connection.append(this.#length, claim, this.#origin, { ms: 0, ifLapsed: true });
+      return true;
+    } catch (error) {
+      if ((error as ConversationError).code === 'store_conflict') return false;
+      throw error;
     }
   }
 
@@ -96,4 +114,8 @@ export class Sender {
     const last = this.#lastOn(command.decision.toolCallId);
     return last?.type === 'approval_decided' && canonical(last.decision) === canonical(command.decision);
   }
+}
+
+function isStart({ type }: LogRecord): boolean {
+  return type === 'exchange_started';
 }

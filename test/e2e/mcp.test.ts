@@ -49,7 +49,7 @@ test.each([
   expect(read.content).toEqual([{ type: 'text', text: '1 2' }]);
   expect(image.content).toEqual([{ type: 'image', source: { type: 'base64', media_type: 'image/png', data: PIXEL } }]);
   expect(missing).toMatchObject({ is_error: true, content: expect.stringContaining('ENOENT') });
-  expect(invalid).toMatchObject({ is_error: true, content: expect.stringContaining('#/content') });
+  expect(invalid).toMatchObject({ is_error: true, content: expect.stringContaining('input.content') });
   expect(existsSync(at('b.txt'))).toBe(false);
 
   await client.close();

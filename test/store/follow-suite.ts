@@ -151,6 +151,47 @@ export function followSuite(makeStore) {
     expect([await inputsOf(b), pay.runs.length]).toEqual([['Go', 'By card'], 1]);
   });
 
+  test('steering that was accepted while the lease had lapsed outlives the late last write of the old owner', async () => {
+    const end = gate();
+    const { a, b, line, store } = await setUp([[{ text: ['Half', end, '.'] }], 'Steered.'], BRIEF);
+    const late = a.start('Go', c);
+    await next(late, 'text_delta');
+    line.set('frozen');
+    end.open();
+    await until(async () => (await store.list({ orphaned: true })).length > 0);
+    expect(await b.follow('c').steer('Keep me')).toBe(true);
+    line.set('up');
+    await expect(late.result).rejects.toMatchObject({ code: 'store_conflict' });
+    await b.resume('c').result;
+    expect(await inputsOf(b)).toEqual(['Go', 'Keep me']);
+  });
+
+  test('a denial that was accepted while the lease had lapsed stands against the old owner', async () => {
+    const pay = gated();
+    const { a, b, line, store } = await setUp([[call('pay')], 'Done.'], { tools: [pay], ...BRIEF });
+    const late = a.start('Go', c);
+    await next(late, 'approval_request');
+    line.set('frozen');
+    await until(async () => (await store.list({ orphaned: true })).length > 0);
+    expect(await b.follow('c').deny('pay')).toBe(true);
+    const approved = late.approve('pay');
+    line.set('up');
+    expect(await approved).toBe(false);
+    await b.resume('c').result;
+    expect(pay.runs).toEqual([]);
+  });
+
+  test('an edited approval that waits in the inbox comes before the decisions of the resume that finds it', async () => {
+    const pay = gated();
+    const { a, b } = await setUp([[call('pay')], 'Done.'], { tools: [pay] });
+    await a.run('Go', c);
+    expect(await b.follow('c').approve('pay', { input: { path: 'edited' } })).toBe(true);
+    const resumed = a.resume('c', approval);
+    expect(await resumed.deny('pay')).toBe(false);
+    await resumed.result;
+    expect(pay.runs).toMatchObject([{ input: { path: 'edited' } }]);
+  });
+
   test('a decision through a resume that takes over is true only once the log has it', async () => {
     const { a, b, line } = await setUp([[call('pay')], 'Done.'], { tools: [gated()], ...BRIEF });
     await next(a.start('Go', c), 'approval_request');
