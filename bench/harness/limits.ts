@@ -31,8 +31,10 @@ const startUp =
     return milliseconds(median(figures));
   };
 
-const sizeBeyond = (packages: string[]) => async (): Promise<string> =>
-  kilobytes((await bundleMainEntry(packages)).gzippedBytes);
+const sizeBeyond = (packages: string[]) => async (): Promise<string> => {
+  const { gzippedBytes, runningBytes } = await bundleMainEntry(packages);
+  return `${kilobytes(gzippedBytes)} → ${kilobytes(runningBytes)}`;
+};
 
 const limits: Limit[] = [
   {
@@ -61,7 +63,7 @@ const limits: Limit[] = [
   },
   {
     id: 'size',
-    title: 'The main entry, gzipped, beyond the SDK and zod',
+    title: 'The main entry, gzipped: up front → once an Exchange has run',
     take: sizeBeyond(['@anthropic-ai/sdk', 'zod']),
   },
   {

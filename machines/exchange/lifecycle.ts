@@ -2,7 +2,7 @@ import { exchangeStart } from '../../src/ledger/announce.ts';
 import { isHalting, type Ledger } from '../../src/ledger/ledger.ts';
 import type { ErrorInfo, ExchangeResult, StopReason } from '../../src/ledger/result.ts';
 import { resultOf } from '../../src/ledger/summary.ts';
-import { closingFacts } from '../../src/mend/closing.ts';
+import { mender } from '../../src/mend/load.ts';
 import { decide, decisionEvent, decisionOf } from './approvals.ts';
 import type { ExchangeContext, HostEvent, Opened } from './context.ts';
 import { acceptSteering, deliverInput, hasPrompt, keepNotice, keepUndelivered } from './input-turns.ts';
@@ -61,7 +61,7 @@ export function stop(step: Step, _event: unknown, reason: StopReason | 'limit'):
 }
 
 function end(step: Step, stopReason: Exclude<StopReason, 'suspended'>, error: ErrorInfo | undefined): void {
-  for (const fact of closingFacts(step.context.ledger)) step.commit(fact);
+  for (const fact of mender.closingFacts(step.context.ledger)) step.commit(fact);
   step.commit({ type: 'exchange_ended', stopReason, error });
 }
 

@@ -6,8 +6,8 @@ import type { Decision } from '../ledger/result.ts';
 import type { Client } from '../model/client.ts';
 import { newId } from '../new-id.ts';
 import type { AgentConfig } from '../runtime/config.ts';
-import { readDecision } from '../runtime/consult.ts';
 import { ConversationLogic } from '../runtime/conversation-logic.ts';
+import { readDecision } from '../runtime/decision.ts';
 import { ExchangeLogic, sharedLogic } from '../runtime/exchange-logic.ts';
 import type { LiveExchange } from '../runtime/live-exchange.ts';
 import {

@@ -3,13 +3,14 @@ import { decisionEvent } from '../../machines/exchange/approvals.ts';
 import type { HostEvent } from '../../machines/exchange/context.ts';
 import { anything, checkFields, text } from '../fields.ts';
 import { cleanPrompt } from '../history/input.ts';
+import { messageOf } from '../history/json.ts';
 import type { Prompt } from '../history/message.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import type { Fact } from '../ledger/fact.ts';
 import type { Decision, ExchangeResult } from '../ledger/result.ts';
 import { resultOf } from '../ledger/summary.ts';
 import { type Attachment, attach, subscribe } from '../runtime/attachment.ts';
-import { readDecision } from '../runtime/consult.ts';
+import { readDecision } from '../runtime/decision.ts';
 import { checkPrompt, SIGNALLED, type StartRequest } from '../runtime/start-request.ts';
 import { deliver, watch } from '../runtime/watch.ts';
 import { copiedEvent, copiedResult } from '../to-host.ts';
@@ -107,8 +108,12 @@ export class ExchangeHandle implements Exchange {
       });
     });
     this.result.catch(ignore);
-    if (request.open) actor.subscribe({ complete: () => this.#endUnopened() });
-    Promise.resolve().then(() => actor.getSnapshot().status === 'active' && actor.start());
+    Promise.resolve().then(() => {
+      if (actor.getSnapshot().status === 'active') actor.start();
+      if (actor.getSnapshot().value !== 'opening') return;
+      const end = (): void => this.#endUnopened();
+      actor.subscribe({ complete: end, error: end });
+    });
   }
 
   get accepted(): Promise<void> {
@@ -221,11 +226,14 @@ export class ExchangeHandle implements Exchange {
     });
   }
 
-  /** The host stopped the actor before the Exchange opened, so the chart had no end to announce. */
+  /** The host stopped the actor before it opened, or a page could not fetch the runtime, so the chart announced no end. */
   #endUnopened(): void {
-    if (this.actor.getSnapshot().value !== 'opening') return;
+    const { value, status, error: cause } = this.actor.getSnapshot();
+    if (value !== 'opening' || this.#end) return;
     const { ledger, conversationId } = (this.#attachment.request as StartRequest).opening;
-    const result = resultOf(ledger, undefined, conversationId);
+    const error = { code: 'connection_error', message: `turnchart's runtime could not be loaded: ${messageOf(cause)}` };
+    const ended = status === 'error' ? { ...ledger, stopReason: 'error' as const, error } : ledger;
+    const result = resultOf(ended, undefined, conversationId);
     deliver(this.actor, { type: 'exchange_end', exchangeId: ledger.exchangeId, result });
   }
 }

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { anything, checkFields } from '../fields.ts';
+import { TOOL_RUN } from '../runtime/attachment.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import { sharedLogic } from '../runtime/exchange-logic.ts';
-import { SubAgentCall } from '../runtime/sub-agent.ts';
-import { TOOL_RUN, type ToolRun } from '../runtime/tool-run.ts';
+import type { ToolRun } from '../runtime/tool-run.ts';
 import { defineTool, type Tool, type ToolContext } from '../tools/tool.ts';
 import type { Agent } from './agent.ts';
 
@@ -28,7 +28,7 @@ export function subAgentTool(agent: Agent, config: AgentConfig, options: { name:
   checkFields('asTool', options, FIELDS);
   const run = ({ prompt }: { prompt: string }, given: ToolContext): Promise<unknown> => {
     const toolRun = (given as { [TOOL_RUN]?: ToolRun } | undefined)?.[TOOL_RUN];
-    if (toolRun) return new SubAgentCall(toolRun, sharedLogic, config, prompt, given).answer;
+    if (toolRun) return toolRun.runSubAgent(sharedLogic, config, prompt, given);
     throw new Error(
       "A sub-agent's tool needs the second argument that the loop gave to `run`. Pass that on, or use the agent's own run().",
     );

@@ -18,6 +18,9 @@ export interface Attachment {
 
 const KEY = Symbol.for('turnchart.attachment');
 
+/** Under this key, a tool's second argument holds the call that it runs for. A sub-agent finds its parent by it. */
+export const TOOL_RUN: unique symbol = Symbol.for('turnchart.toolRun');
+
 const NONE: readonly never[] = [];
 
 type Holder = { [KEY]?: Attachment };

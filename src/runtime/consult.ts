@@ -1,10 +1,9 @@
 import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
 import type { EventOf } from '../../machines/exchange/step.ts';
-import { anything, type Check, checkFields, flag, name, text } from '../fields.ts';
-import { copyJson, messageOf } from '../history/json.ts';
+import { anything, checkFields, name } from '../fields.ts';
+import { messageOf } from '../history/json.ts';
 import { blocksOf, isToolUse, type ToolResult, textOf } from '../history/message.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { Decision } from '../ledger/result.ts';
 import { ConversationError } from '../store/errors.ts';
 import { copied } from '../to-host.ts';
 import { type Parsed, parseWith } from '../tools/schema.ts';
@@ -84,28 +83,4 @@ export async function checkProgress(exchange: LiveExchange, hostCall: HostCall):
     .map(({ id, name, input }, index) => ({ toolCallId: id, name, input, isError: results[index]?.is_error === true }));
   const progress = copied({ turns, toolRounds, toolCalls, usage, elapsedMs: exchange.elapsedMs, lastCalls });
   return { type: 'progressChecked', stop: Boolean(await stopWhen?.(progress, hostCall.options(exchange.hostContext))) };
-}
-
-const json: Check = (value) => {
-  try {
-    return void copyJson(value);
-  } catch (error) {
-    return `JSON (${messageOf(error)})`;
-  }
-};
-
-const DECISION_FIELDS = {
-  toolCallId: text,
-  approved: flag,
-  reason: text,
-  by: text,
-  input: json,
-  rawInput: json,
-  name: text,
-};
-
-/** Checks and copies a decision. It may be written as its request spread, with `approved` added. */
-export function readDecision(owner: string, given: Decision): Decision {
-  checkFields(owner, given, DECISION_FIELDS, ['toolCallId', 'approved']);
-  return copyJson({ ...given, name: undefined });
 }

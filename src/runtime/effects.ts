@@ -1,16 +1,12 @@
 import { type AnyActorRef, type AnyStateMachine, type EventObject, fromCallback } from 'xstate';
-import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
 import { llmCallMachine } from '../../machines/llm-call.ts';
 import { toolExecutionMachine } from '../../machines/tool-execution.ts';
 import { after } from '../timer.ts';
 import { parentOf } from '../xstate-internals.ts';
 import { attachmentOf } from './attachment.ts';
-import { checkProgress, consult, reviewAnswer } from './consult.ts';
-import type { HostCall } from './host-call.ts';
 import { LeanMachine } from './lean-machine.ts';
-import type { LiveExchange } from './live-exchange.ts';
-import { LlmRun } from './llm-run.ts';
-import { ToolRun } from './tool-run.ts';
+import type { LiveExchange, Question } from './live-exchange.ts';
+import type { ToolRun } from './tool-run.ts';
 
 /** The runtime of the Exchange that spawned or invoked an actor. */
 function exchangeAbove(child: AnyActorRef): LiveExchange {
@@ -23,21 +19,14 @@ function runOf(toolExecution: AnyActorRef): ToolRun | undefined {
 
 const llmCall = llmCallMachine.provide({
   actions: {
-    sendRequest({ self, context }) {
-      const exchange = exchangeAbove(self);
-      exchange.llmRun = new LlmRun(exchange, self, context);
-    },
+    sendRequest: ({ self, context }) => exchangeAbove(self).callModel(self, context),
     cancelRequest: ({ self }) => exchangeAbove(self).llmRun?.cancel(),
   },
 });
 
 const toolExecution = toolExecutionMachine.provide({
   actions: {
-    checkCall({ self, context }) {
-      const run = new ToolRun(exchangeAbove(self), self, context);
-      run.exchange.toolRuns[run.id] = run;
-      run.check();
-    },
+    checkCall: ({ self, context }) => exchangeAbove(self).checkCall(self, context),
     askExchange({ self, event }) {
       const run = runOf(self);
       if (event.type === 'gated') run?.exchange.checked(run, event.proposal);
@@ -59,10 +48,9 @@ const toolExecution = toolExecutionMachine.provide({
 });
 
 /** An actor that asks host code one thing. */
-function asking(source: string, ask: (exchange: LiveExchange, hostCall: HostCall) => Promise<ExchangeChartEvent>) {
+function asking(source: Question) {
   return fromCallback(({ self }) => {
-    const exchange = exchangeAbove(self);
-    const hostCall = consult(exchange, source, (call) => ask(exchange, call));
+    const hostCall = exchangeAbove(self).ask(source);
     return () => hostCall.stop();
   });
 }
@@ -77,7 +65,7 @@ export const actors: AnyStateMachine['implementations']['actors'] = {
     const leftMs = input.isResumed ? Math.min(delayMs, until - Date.now()) : delayMs;
     return after(leftMs, () => sendBack({ type: 'waited' }));
   }),
-  reviewAnswer: asking('beforeFinish', reviewAnswer),
-  checkProgress: asking('stopWhen', checkProgress),
+  reviewAnswer: asking('beforeFinish'),
+  checkProgress: asking('stopWhen'),
   flushStore: fromCallback(({ self }) => exchangeAbove(self).flush()),
 };

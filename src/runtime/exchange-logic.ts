@@ -6,7 +6,7 @@ import { attach, attachmentOf } from './attachment.ts';
 import type { AgentConfig } from './config.ts';
 import { actors } from './effects.ts';
 import { type Implementations, LeanMachine } from './lean-machine.ts';
-import { LiveExchange } from './live-exchange.ts';
+import { withRuntime } from './load.ts';
 import { type PersistedExchange, persisted, restoredContext } from './snapshot.ts';
 import { requestFrom } from './start-request.ts';
 
@@ -38,8 +38,10 @@ export class ExchangeLogic extends LeanMachine {
     if (snapshot.status !== 'active' || !scope) return;
     const attachment = attach(scope.self);
     const request = attachment.request ?? requestFrom(this.agentConfig as AgentConfig, snapshot.context);
-    attachment.live = new LiveExchange(scope.self, request);
-    attachment.live.open();
+    withRuntime(scope.self, (LiveExchange) => {
+      attachment.live = new LiveExchange(scope.self, request);
+      attachment.live.open();
+    });
   }
 
   override transition(snapshot: AnyMachineSnapshot, event: AnyEventObject, scope: AnyActorScope): AnyMachineSnapshot {

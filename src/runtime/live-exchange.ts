@@ -1,10 +1,11 @@
 import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
 import type { Approver, ExchangeChartEvent, ExchangeContext } from '../../machines/exchange/context.ts';
 import { emptyOutbox, type Letter, OUTBOX, type Outbox } from '../../machines/outbox.ts';
-import type { Proposal } from '../../machines/tool-execution.ts';
+import type { Proposal, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { messageOf } from '../history/json.ts';
 import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
 import type { ErrorInfo } from '../ledger/result.ts';
+import type { LlmCallInput } from '../model/report.ts';
 import { RequestWriter } from '../model/request.ts';
 import { newId } from '../new-id.ts';
 import { ConversationError } from '../store/errors.ts';
@@ -17,17 +18,22 @@ import { abandonedEvents } from './abandoned.ts';
 import { ApprovalDesk } from './approval-desk.ts';
 import { CallIds } from './call-ids.ts';
 import type { AgentConfig } from './config.ts';
-import { withOutput } from './consult.ts';
+import { checkProgress, consult, reviewAnswer, withOutput } from './consult.ts';
+import type { HostCall } from './host-call.ts';
 import type { Instrument } from './instrument.ts';
 import { type EffectBody, interceptorsAbove } from './intercept.ts';
-import type { LlmRun } from './llm-run.ts';
+import { LlmRun } from './llm-run.ts';
 import type { Relay } from './relay.ts';
 import { type Opening, openingOf, type StartRequest } from './start-request.ts';
-import type { ToolRun } from './tool-run.ts';
+import { ToolRun } from './tool-run.ts';
 import { deliver, observe } from './watch.ts';
 
 const NOW: Promise<void> = Promise.resolve();
 const SPENT: Opening = frozen(openingOf([]));
+
+const QUESTIONS = { beforeFinish: reviewAnswer, stopWhen: checkProgress };
+
+export type Question = keyof typeof QUESTIONS;
 
 /**
  * The runtime of one Exchange, from the start of its actor to its end. It opens the Exchange, carries out the chart's
@@ -174,6 +180,20 @@ export class LiveExchange {
     const child: AnyActorRef | undefined = children[to];
     if (child?.getSnapshot().status === 'active') sendFrom(actor, child, event);
     else if (to === 'parent' && parent && !request.parent) sendFrom(actor, parent, copiedEvent(event));
+  }
+
+  callModel(llmCall: AnyActorRef, input: LlmCallInput): void {
+    this.llmRun = new LlmRun(this, llmCall, input);
+  }
+
+  checkCall(toolExecution: AnyActorRef, input: ToolExecutionInput): void {
+    const run = new ToolRun(this, toolExecution, input);
+    this.toolRuns[run.id] = run;
+    run.check();
+  }
+
+  ask(question: Question): HostCall {
+    return consult(this, question, (hostCall) => QUESTIONS[question](this, hostCall));
   }
 
   /** Tells the chart once its last fact is durable. */

@@ -1,4 +1,4 @@
-import type { AnyActorRef } from 'xstate';
+import type { AnyActorRef, AnyStateMachine } from 'xstate';
 import type { Proposal, ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { anything, checkFields, flag } from '../fields.ts';
 import { messageOf, stringify } from '../history/json.ts';
@@ -7,16 +7,15 @@ import { answeredByLoop, type Settlement } from '../ledger/tool-outcome.ts';
 import { after } from '../timer.ts';
 import { outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
 import type { Tool, ToolContext } from '../tools/tool.ts';
+import { TOOL_RUN } from './attachment.ts';
 import { type Check, type Checked, checkCall, ECHOED, recheckCall } from './check-call.ts';
+import type { AgentConfig } from './config.ts';
 import { HostCall } from './host-call.ts';
 import type { EffectBody } from './intercept.ts';
 import type { LiveExchange } from './live-exchange.ts';
-import type { SubAgentCall } from './sub-agent.ts';
+import { SubAgentCall } from './sub-agent.ts';
 
 const CHANGE_FIELDS = { content: anything, isError: flag, ...ECHOED };
-
-/** Under this key, a tool's second argument holds the call that it runs for. A sub-agent finds its parent by it. */
-export const TOOL_RUN: unique symbol = Symbol.for('turnchart.toolRun');
 
 /** The effects of one ToolExecution: its checks, and the run of its tool. It reports to that chart, and decides nothing. */
 export class ToolRun {
@@ -216,6 +215,11 @@ export class ToolRun {
     this.exchange.stragglers++;
     // A tool that heeds its signal gets this tick to end, before the next exclusive call asks whether it has.
     this.#stopTimer = after(0, () => this.#fail(message));
+  }
+
+  /** Runs an agent as this call's child. */
+  runSubAgent(machine: AnyStateMachine, config: AgentConfig, prompt: string, given: ToolContext): Promise<unknown> {
+    return new SubAgentCall(this, machine, config, prompt, given).answer;
   }
 
   /** A plain tool runs on to its end. A sub-agent is suspended too. */

@@ -2,7 +2,7 @@ import * as turnchart from 'turnchart';
 import { expect, it } from 'vitest';
 import { bundleMainEntry } from '../../bench/harness/bundle.ts';
 
-it('the whole main entry, XState included, adds at most 54 KB gzipped to the SDK and zod', async () => {
+it('what the main entry loads up front, XState included, adds at most 54 KB gzipped to the SDK and zod', async () => {
   const { gzippedBytes, exports, modules } = await bundleMainEntry(['@anthropic-ai/sdk', 'zod']);
   expect(exports.toSorted()).toEqual(Object.keys(turnchart).toSorted());
   expect(modules.some((path) => path.includes('node_modules/xstate/'))).toBe(true);

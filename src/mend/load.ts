@@ -1,0 +1,1 @@
+export * as mender from './index.ts';
