@@ -29,7 +29,7 @@ async function startFleet(url, folder) {
     });
     onTestFinished(() => void child.kill('SIGKILL'));
     await once(child, 'message');
-    child.on('message', ({ n, ...answer }) => answers.get(n)?.(answer)).on('error', () => {});
+    child.on('message', ({ n, ...answer }) => answers.get(n)?.(answer));
     return child;
   }
   const servers = await Promise.all([0, 1, 2].map(startServer));
@@ -42,7 +42,8 @@ async function startFleet(url, folder) {
         const answer = await new Promise((resolve) => {
           answers.set(n, resolve);
           setTimeout(() => resolve({ error: 'timeout' }), 5000).unref();
-          servers[n % servers.length].send({ n, route, args });
+          // A server that has just been killed refuses the request, and the client tries another.
+          servers[n % servers.length].send({ n, route, args }, (error) => error && resolve({ error }));
         });
         if (!answer.error && isDone(answer.value)) return;
         await sleep(200);
