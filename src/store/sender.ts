@@ -3,6 +3,7 @@ import { canonical } from '../history/json.ts';
 import { newId } from '../new-id.ts';
 import type { Connection } from './connection.ts';
 import type { ConversationError } from './errors.ts';
+import { enteredIds } from './log.ts';
 import { type Command, keyOf, type Message } from './messages.ts';
 import { type LogRecord, originOf, signed, toRecords } from './record.ts';
 
@@ -13,6 +14,8 @@ export class Sender {
   readonly #connection: Connection;
   readonly #origin: string;
   readonly #exchangeId: string;
+  /** The ids of the input of earlier Exchanges. A request that was held up may come after its repeat has been answered. */
+  readonly #entered: Set<string | undefined>;
   /** The Exchange's records, from its start. They are read here too, since a verdict may come after the following has ended. */
   readonly #records: LogRecord[];
   #lastPost: Promise<unknown> = Promise.resolve();
@@ -27,6 +30,7 @@ export class Sender {
     this.#connection = connection;
     this.#origin = originOf(log);
     this.#records = log.slice(log.findLastIndex(isStart));
+    this.#entered = enteredIds(log.slice(0, -this.#records.length));
     this.#exchangeId = (this.#records[0] as { exchangeId: string }).exchangeId;
   }
 
@@ -45,6 +49,7 @@ export class Sender {
 
   /** True once the owner has stored the command, or once it waits in the inbox of an Exchange that has no owner. */
   async send(command: Command): Promise<boolean> {
+    if (command.type === 'steer' && this.#entered.has(command.id)) return true;
     const message = await this.post(command);
     if (!message) return command.type === 'steer' && this.#isInLog(command);
     for (;;) {

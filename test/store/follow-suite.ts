@@ -166,6 +166,16 @@ export function followSuite(makeStore) {
     expect(await inputsOf(b)).toEqual(['Go', 'Keep me']);
   });
 
+  test('steering that is repeated after its Exchange has ended does not enter the next', async () => {
+    const { a, b } = await setUp([[call('pay')], 'Done.', [call('pay', 'again')], 'Done.'], { tools: [gated()] });
+    for (const prompt of ['Go', 'Again']) {
+      await a.run(prompt, c);
+      expect(await b.follow('c').steer('Be brief', { id: 's' })).toBe(true);
+      await a.resume('c', { onApproval: () => true }).result;
+    }
+    expect(await inputsOf(b)).toEqual(['Go', 'Be brief', 'Again']);
+  });
+
   test('a denial that was accepted while the lease had lapsed stands against the old owner', async () => {
     const pay = gated();
     const { a, b, line, store } = await setUp([[call('pay')], 'Done.'], { tools: [pay], ...BRIEF });
