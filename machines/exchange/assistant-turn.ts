@@ -1,10 +1,10 @@
+import { mender } from '#mender';
 import { carryOn, summaryLength } from '../../src/history/compaction.ts';
 import { openServerCalls } from '../../src/history/mend.ts';
 import { type ReplyKind, summaryOf, withoutCalls } from '../../src/history/reply.ts';
 import type { KeptReply, Mend } from '../../src/ledger/fact.ts';
 import { isHalting } from '../../src/ledger/ledger.ts';
 import type { LlmCallPurpose, LlmCallRecord } from '../../src/ledger/result.ts';
-import { mender } from '../../src/mend/load.ts';
 import type { Failure, LlmCallInput, LlmCallReport } from '../../src/model/report.ts';
 import type { LlmCallOutput } from '../llm-call.ts';
 import type { ExchangeContext } from './context.ts';

@@ -1,8 +1,8 @@
+import { mender } from '#mender';
 import { exchangeStart } from '../../src/ledger/announce.ts';
 import { isHalting, type Ledger } from '../../src/ledger/ledger.ts';
 import type { ErrorInfo, ExchangeResult, StopReason } from '../../src/ledger/result.ts';
 import { resultOf } from '../../src/ledger/summary.ts';
-import { mender } from '../../src/mend/load.ts';
 import { decide, decisionEvent, decisionOf } from './approvals.ts';
 import type { ExchangeContext, HostEvent, Opened } from './context.ts';
 import { acceptSteering, deliverInput, hasPrompt, keepNotice, keepUndelivered } from './input-turns.ts';

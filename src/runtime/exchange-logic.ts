@@ -1,4 +1,5 @@
 import type { AnyActorRef, AnyActorScope, AnyEventObject, AnyMachineSnapshot, AnyStateMachine, Snapshot } from 'xstate';
+import { withRuntime } from '#runtime';
 import type { ExchangeContext } from '../../machines/exchange/context.ts';
 import { exchangeMachine } from '../../machines/exchange.ts';
 import { isAwaitedInSnapshot, isDoneEventQueued, parentOf } from '../xstate-internals.ts';
@@ -6,7 +7,6 @@ import { attach, attachmentOf } from './attachment.ts';
 import type { AgentConfig } from './config.ts';
 import { actors } from './effects.ts';
 import { type Implementations, LeanMachine } from './lean-machine.ts';
-import { withRuntime } from './load.ts';
 import { type PersistedExchange, persisted, restoredContext } from './snapshot.ts';
 import { requestFrom } from './start-request.ts';
 

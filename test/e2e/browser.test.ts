@@ -13,7 +13,7 @@ async function bundle(name) {
     name: 'spy',
     enforce: 'pre',
     resolveId(id, importer) {
-      if (/\/dist\/(src|machines)\//.test(importer) && !importer.includes('node_modules') && !id.startsWith('.'))
+      if (/\/dist\/(src|machines)\//.test(importer) && !importer.includes('node_modules') && !/^[.#]/.test(id))
         imported.add(isBuiltin(id) ? id : /^(@[^/]+\/)?[^/]+/.exec(id)[0]);
     },
   };
