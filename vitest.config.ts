@@ -6,8 +6,6 @@ const root = fileURLToPath(new URL('.', import.meta.url));
 export default defineConfig({
   resolve: {
     alias: [
-      { find: '#mender', replacement: `${root}src/mend/load.ts` },
-      { find: '#runtime', replacement: `${root}src/runtime/load.ts` },
       { find: /^turnchart$/, replacement: `${root}src/index.ts` },
       { find: /^turnchart\/visualize$/, replacement: `${root}visualize/index.ts` },
       { find: /^turnchart\/(\w+)$/, replacement: `${root}src/$1/index.ts` },

@@ -1,16 +1,16 @@
-import { and, not, setup } from 'xstate';
+import { and, assign, not, setup } from 'xstate';
+import { actions, guards } from '#steps';
 import type { ExchangeResult } from '../src/ledger/result.ts';
 import { copiedResult } from '../src/to-host.ts';
 import { idleActor } from './effect.ts';
-import { actions } from './exchange/actions.ts';
 import {
   type ExchangeChartEvent,
   type ExchangeContext,
   type ExchangeInput,
+  type HostEvent,
   initialContext,
+  resultIn,
 } from './exchange/context.ts';
-import { guards } from './exchange/guards.ts';
-import { resultIn } from './exchange/lifecycle.ts';
 import { OURS } from './identity.ts';
 import { llmCallMachine } from './llm-call.ts';
 import { toolExecutionMachine } from './tool-execution.ts';
@@ -58,7 +58,10 @@ export const exchangeMachine = setup({
     checkProgress: idleActor(),
     flushStore: idleActor(),
   },
-  actions,
+  actions: {
+    ...actions,
+    holdUntilOpen: assign({ held: ({ context, event }) => [...context.held, event as HostEvent] }),
+  },
   guards: {
     ...guards,
     isSteeredOn: and(['isFinalText', 'hasSteering', not('maxTurnsReached')]),

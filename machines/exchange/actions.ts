@@ -3,6 +3,7 @@ import type { Limit } from '../../src/ledger/result.ts';
 import * as approvals from './approvals.ts';
 import * as assistant from './assistant-turn.ts';
 import type { ExchangeChartEvent, ExchangeContext } from './context.ts';
+import { decisionOf } from './decision-event.ts';
 import { addEarlyCall } from './early-calls.ts';
 import * as input from './input-turns.ts';
 import * as lifecycle from './lifecycle.ts';
@@ -11,7 +12,6 @@ import * as tools from './tool-turn.ts';
 
 /** Everything that the Exchange does. None of it touches the world: that is left to its children and its outbox. */
 export const actions = {
-  holdUntilOpen: action(lifecycle.holdUntilOpen),
   open: action(lifecycle.open),
   abort: action(lifecycle.abort),
   fail: action(lifecycle.fail),
@@ -55,7 +55,7 @@ export const actions = {
   answerStoppedCalls: action(tools.answerStoppedCalls),
   parkCalls: action(tools.parkCalls),
 
-  decide: action((step, event: EventOf<'approve' | 'deny'>) => approvals.decide(step, approvals.decisionOf(event))),
+  decide: action((step, event: EventOf<'approve' | 'deny'>) => approvals.decide(step, decisionOf(event))),
   failForApproval: action((step) => lifecycle.fail(step, { error: approvals.noApproverError(step.context) })),
 
   addSubAgentCall: action((step, { call, callIds }: EventOf<'subAgent.called'>) =>

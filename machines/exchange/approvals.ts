@@ -2,7 +2,7 @@ import { canonical, copyJson } from '../../src/history/json.ts';
 import { type Approval, isPending, pendingApproval, pendingApprovals, requestOf } from '../../src/ledger/ledger.ts';
 import type { Decision, ErrorInfo } from '../../src/ledger/result.ts';
 import type { Proposal } from '../tool-execution.ts';
-import type { ExchangeContext, HostEvent } from './context.ts';
+import type { ExchangeContext } from './context.ts';
 import { callAt, canAdmitCall, leavePlace, roundOf, takePlace } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
 
@@ -56,15 +56,6 @@ export function noteSubAgentWaiting({ context, slots }: Step, { index, isWaiting
   const undelivered = [...context.ledger.round.approvals.filter(isPending), ...slots.queued];
   if (isWaiting && undelivered.some((each) => each.index === index)) leavePlace(slots, index);
   else takePlace(slots, index);
-}
-
-export function decisionEvent({ approved, ...decision }: Decision): HostEvent {
-  return { ...decision, type: approved ? 'approve' : 'deny' };
-}
-
-export function decisionOf(event: EventOf<'approve' | 'deny'>): Decision {
-  const { type, toolCallId, ...rest } = event;
-  return { ...rest, toolCallId, approved: type === 'approve' };
 }
 
 /** The first decision on a request stands. Any other, and any for a call that has not asked, does nothing. */

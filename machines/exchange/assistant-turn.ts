@@ -1,10 +1,11 @@
-import { mender } from '#mender';
 import { carryOn, summaryLength } from '../../src/history/compaction.ts';
 import { openServerCalls } from '../../src/history/mend.ts';
 import { type ReplyKind, summaryOf, withoutCalls } from '../../src/history/reply.ts';
 import type { KeptReply, Mend } from '../../src/ledger/fact.ts';
 import { isHalting } from '../../src/ledger/ledger.ts';
 import type { LlmCallPurpose, LlmCallRecord } from '../../src/ledger/result.ts';
+import { trialMend } from '../../src/mend/mender.ts';
+import { wouldCompactionHelp } from '../../src/mend/shrink.ts';
 import type { Failure, LlmCallInput, LlmCallReport } from '../../src/model/report.ts';
 import type { LlmCallOutput } from '../llm-call.ts';
 import type { ExchangeContext } from './context.ts';
@@ -42,7 +43,7 @@ function canCompact({ settings, ledger }: ExchangeContext): boolean {
     ledger.repeats.compaction === 0 &&
     ledger.phase !== 'paused' &&
     openServerCalls(ledger.messages).ids.size === 0 &&
-    mender.wouldCompactionHelp(ledger, ledger.attempt.failure)
+    wouldCompactionHelp(ledger, ledger.attempt.failure)
   );
 }
 
@@ -75,7 +76,7 @@ export function nextMend(context: ExchangeContext): Mend | undefined {
   const { ledger } = context;
   const { failure } = ledger.attempt;
   const isSummaryDue = ledger.phase === 'overflow' && !hasCompactionFailed(context) && canCompact(context);
-  return failure && !isSummaryDue ? mender.trialMend(ledger, failure) : undefined;
+  return failure && !isSummaryDue ? trialMend(ledger, failure) : undefined;
 }
 
 export function mend(step: Step): void {

@@ -2,7 +2,8 @@ import type { ExchangeKind } from '../../src/history/input.ts';
 import type { Message, Prompt, ToolUse } from '../../src/history/message.ts';
 import type { Fact } from '../../src/ledger/fact.ts';
 import { emptyLedger, type Ledger, type Round } from '../../src/ledger/ledger.ts';
-import type { ApprovalRequest, Decision, ErrorInfo, LlmCallRecord } from '../../src/ledger/result.ts';
+import type { ApprovalRequest, Decision, ErrorInfo, ExchangeResult, LlmCallRecord } from '../../src/ledger/result.ts';
+import { resultOf } from '../../src/ledger/summary.ts';
 import { frozen } from '../../src/to-host.ts';
 import type { LlmCallOutput } from '../llm-call.ts';
 import type { Proposal, ToolExecutionOutput } from '../tool-execution.ts';
@@ -154,4 +155,10 @@ export function initialContext(input: ExchangeInput | undefined): ExchangeContex
     slots: { next: 0, actors: [], busy: [], queued: [] },
     output: undefined,
   };
+}
+
+export function resultIn({ ledger, output, conversationId, late }: ExchangeContext): ExchangeResult {
+  const result = resultOf(ledger, output, conversationId);
+  result.undelivered.push(...late);
+  return result;
 }

@@ -1,16 +1,12 @@
-import { mender } from '#mender';
 import { exchangeStart } from '../../src/ledger/announce.ts';
 import { isHalting, type Ledger } from '../../src/ledger/ledger.ts';
-import type { ErrorInfo, ExchangeResult, StopReason } from '../../src/ledger/result.ts';
-import { resultOf } from '../../src/ledger/summary.ts';
-import { decide, decisionEvent, decisionOf } from './approvals.ts';
-import type { ExchangeContext, HostEvent, Opened } from './context.ts';
+import type { ErrorInfo, StopReason } from '../../src/ledger/result.ts';
+import { closingFacts } from '../../src/mend/closing.ts';
+import { decide } from './approvals.ts';
+import type { ExchangeContext, Opened } from './context.ts';
+import { decisionEvent, decisionOf } from './decision-event.ts';
 import { acceptSteering, deliverInput, hasPrompt, keepNotice, keepUndelivered } from './input-turns.ts';
 import type { Step } from './step.ts';
-
-export function holdUntilOpen({ context }: Step, event: HostEvent): void {
-  context.held = [...context.held, event];
-}
 
 export function wasToldToSuspend({ held }: ExchangeContext): boolean {
   return held.some(({ type }) => type === 'suspend');
@@ -61,7 +57,7 @@ export function stop(step: Step, _event: unknown, reason: StopReason | 'limit'):
 }
 
 function end(step: Step, stopReason: Exclude<StopReason, 'suspended'>, error: ErrorInfo | undefined): void {
-  for (const fact of mender.closingFacts(step.context.ledger)) step.commit(fact);
+  for (const fact of closingFacts(step.context.ledger)) step.commit(fact);
   step.commit({ type: 'exchange_ended', stopReason, error });
 }
 
@@ -73,10 +69,4 @@ function errorOf({ fault, attempt, objection }: Ledger): ErrorInfo {
 /** The store did not take the last write, so whatever was decided, the Exchange has failed. */
 export function failToClose(step: Step, { error }: { error: ErrorInfo }): void {
   end(step, 'error', error);
-}
-
-export function resultIn({ ledger, output, conversationId, late }: ExchangeContext): ExchangeResult {
-  const result = resultOf(ledger, output, conversationId);
-  result.undelivered.push(...late);
-  return result;
 }

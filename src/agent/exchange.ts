@@ -1,6 +1,6 @@
 import type { Actor } from 'xstate';
-import { decisionEvent } from '../../machines/exchange/approvals.ts';
 import type { HostEvent } from '../../machines/exchange/context.ts';
+import { decisionEvent } from '../../machines/exchange/decision-event.ts';
 import { anything, checkFields, text } from '../fields.ts';
 import { cleanPrompt } from '../history/input.ts';
 import { messageOf } from '../history/json.ts';

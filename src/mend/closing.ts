@@ -43,7 +43,7 @@ export function closingFacts(before: Ledger): Fact[] {
 }
 
 /** An outage or an abort says nothing against a mend, and the history before it is known to be refused. */
-export function isRejection(failure: Failure | null): boolean {
+function isRejection(failure: Failure | null): boolean {
   return failure?.kind === 'overflow' || failure?.kind === 'fatal';
 }
 

@@ -1,6 +1,5 @@
 import type { AnyMachineSnapshot } from 'xstate';
-import type { ExchangeContext } from '../../machines/exchange/context.ts';
-import { resultIn } from '../../machines/exchange/lifecycle.ts';
+import { type ExchangeContext, resultIn } from '../../machines/exchange/context.ts';
 import { roundOf } from '../../machines/exchange/slots.ts';
 import { llmCallEnd, toolEnd, unansweredEnd } from '../ledger/announce.ts';
 import type { EventBody } from '../ledger/events.ts';

@@ -1,5 +1,5 @@
-import { decisionEvent } from '../../machines/exchange/approvals.ts';
 import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
+import { decisionEvent } from '../../machines/exchange/decision-event.ts';
 import { isPending, type Ledger, pendingApproval, requestOf } from '../ledger/ledger.ts';
 import type { ApprovalRequest } from '../ledger/result.ts';
 import { copied } from '../to-host.ts';

@@ -1,11 +1,10 @@
 import type { AnyActorRef, AnyActorScope, AnyEventObject, AnyMachineSnapshot, AnyStateMachine, Snapshot } from 'xstate';
-import { withRuntime } from '#runtime';
+import { actors, withRuntime } from '#runtime';
 import type { ExchangeContext } from '../../machines/exchange/context.ts';
 import { exchangeMachine } from '../../machines/exchange.ts';
 import { isAwaitedInSnapshot, isDoneEventQueued, parentOf } from '../xstate-internals.ts';
 import { attach, attachmentOf } from './attachment.ts';
 import type { AgentConfig } from './config.ts';
-import { actors } from './effects.ts';
 import { type Implementations, LeanMachine } from './lean-machine.ts';
 import { type PersistedExchange, persisted, restoredContext } from './snapshot.ts';
 import { requestFrom } from './start-request.ts';

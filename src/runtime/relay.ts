@@ -1,6 +1,6 @@
 import type { AnyEventObject } from 'xstate';
-import { decisionOf } from '../../machines/exchange/approvals.ts';
 import type { HostEvent } from '../../machines/exchange/context.ts';
+import { decisionOf } from '../../machines/exchange/decision-event.ts';
 import { cleanPrompt, promptProblem } from '../history/input.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import { type Ledger, pendingApprovals } from '../ledger/ledger.ts';

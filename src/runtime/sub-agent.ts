@@ -1,5 +1,5 @@
 import { type AnyActorRef, type AnyMachineSnapshot, type AnyStateMachine, createActor } from 'xstate';
-import { decisionEvent } from '../../machines/exchange/approvals.ts';
+import { decisionEvent } from '../../machines/exchange/decision-event.ts';
 import { isToolUse, type Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { withFacts } from '../ledger/fold.ts';

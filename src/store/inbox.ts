@@ -1,5 +1,5 @@
-import { decisionEvent } from '../../machines/exchange/approvals.ts';
 import type { InboxEvent } from '../../machines/exchange/context.ts';
+import { decisionEvent } from '../../machines/exchange/decision-event.ts';
 import type { Connection } from './connection.ts';
 import { judgeLateResult } from './late-result.ts';
 import { enteredIds } from './log.ts';

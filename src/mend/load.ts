@@ -1,1 +1,0 @@
-export * as mender from './index.ts';
