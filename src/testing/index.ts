@@ -18,7 +18,8 @@ export type {
 export { InvariantError } from './invariant-error.ts';
 export type { Bounds } from './model/bounds.ts';
 export { type Exploration, type ExploredPath, type ExploreOptions, exploreMachine } from './model/explore-machine.ts';
-export type { Move, MoveType } from './model/move.ts';
+export type { Move, MoveType } from './move.ts';
 export { type Recorder, type RecordOptions, record } from './recording/record.ts';
 export { type Replay, replay } from './recording/replay.ts';
+export type { Report } from './report.ts';
 export { type StoreConformanceCase, storeConformance } from './store-conformance.ts';

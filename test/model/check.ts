@@ -1,6 +1,7 @@
 import { INVARIANTS } from '../../src/testing/model/invariants.ts';
 import { coveringRuns } from '../../src/testing/model/paths.ts';
 import { search } from '../../src/testing/model/search.ts';
+import { Tally } from '../../src/testing/report.ts';
 import { auditKey } from './audit.ts';
 import { CHARTS } from './charts.ts';
 import { catchFault, FAULTS } from './faults.ts';
@@ -36,7 +37,7 @@ function boundsOf({ tools = [], hooks = [], options = {}, host, ...scenario }, {
   return Object.entries(lists).flatMap(([label, list]) => (list.length > 0 ? `    ${label}: ${list.join(', ')}` : []));
 }
 
-const taken = new Set();
+const taken = new Tally();
 const totals = [0, 0, 0];
 let audited = 0;
 
@@ -65,7 +66,7 @@ for (const { id, states, transitions } of CHARTS) {
   row(id, share(states), share(transitions));
 }
 const transitions = CHARTS.flatMap((chart) => chart.transitions);
-const untaken = [...CHARTS.flatMap(({ states }) => states), ...transitions].filter((part) => !taken.has(part));
+const untaken = CHARTS.flatMap(({ machine }) => taken.report(machine, true).untaken);
 const covered = transitions.filter((part) => taken.has(part)).length;
 console.log(
   `Transition coverage: ${Math.floor((100 * covered) / transitions.length)}% (${covered}/${transitions.length})`,

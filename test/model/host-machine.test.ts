@@ -1,5 +1,6 @@
 import { createAgent } from 'turnchart';
 import { exploreMachine, fakeApi, InvariantError } from 'turnchart/testing';
+import { toSvg } from 'turnchart/visualize';
 import { expect, test } from 'vitest';
 import { assign, forwardTo, fromPromise, sendTo, setup } from 'xstate';
 import { MODEL, spyTool } from '../support/agent.ts';
@@ -76,6 +77,24 @@ test("a host's machine is explored with its Exchange, and nothing is sent or run
   expect(approval.move.words).toBe('the host sends approve for refund#1');
   expect(approval.snapshot.context.asked).toBeGreaterThan(0);
   expect([api.requests, mails, ...tools.map(({ runs }) => runs)].flat()).toEqual([]);
+});
+
+test('what no path took is marked in the picture of the machine', async () => {
+  const { desk } = deskWith();
+  const { coverage } = exploreMachine(desk, { events, bounds });
+  const marked = (svg) =>
+    [...svg.matchAll(/class="(\w+)[^"]* is-untaken" data-\w+="(.*?)"/g)].map((each) => each.slice(1));
+  const key = 'desk.mailing:xstate.error.actor.mail:0';
+
+  expect(marked(await toSvg(desk, { coverage }))).toEqual([
+    ['edge', key],
+    ['row', key],
+  ]);
+  expect(marked(await toSvg('llmCall', { coverage: { llmCall: { states: [], transitions: [] } } }))).toContainEqual([
+    'state',
+    'llmCall.failed',
+  ]);
+  await expect(toSvg('conversation', { coverage })).rejects.toThrow(/nothing on the machine "conversation".*desk/);
 });
 
 test("a broken invariant of the host's comes with a shortest path", () => {

@@ -1,11 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { coveringRuns } from '../../src/testing/model/paths.ts';
 import { search } from '../../src/testing/model/search.ts';
+import { Tally } from '../../src/testing/report.ts';
 import { CHARTS } from './charts.ts';
 import { play } from './play.ts';
 import { modelFor, QUICK } from './scenarios.ts';
 
-const taken = new Set();
+const taken = new Tally();
 
 for (const scenario of QUICK) {
   describe(scenario.name, () => {
@@ -20,8 +21,8 @@ for (const scenario of QUICK) {
   });
 }
 
-test.each(CHARTS)('the live runs took every state and transition of $id', ({ states, transitions }) => {
-  expect([...states, ...transitions].filter((part) => !taken.has(part))).toEqual([]);
+test.each(CHARTS)('the live runs took every state and transition of $id', ({ machine }) => {
+  expect(taken.report(machine, true).untaken).toEqual([]);
 });
 
 /** The cases come from the search, so it runs as they are collected, and its failure waits for a test to report it. */

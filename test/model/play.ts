@@ -5,7 +5,7 @@ import { createAgent, memoryStore } from '../../src/index.ts';
 import { pendingApprovals } from '../../src/ledger/ledger.ts';
 import { ArgumentError } from '../../src/store/arguments.ts';
 import { fakeApi } from '../../src/testing/index.ts';
-import { takenIn } from '../../src/testing/model/coverage.ts';
+import { Tally } from '../../src/testing/report.ts';
 import { castAgent } from './cast.ts';
 import { manualClock } from './manual-clock.ts';
 import { scriptFor } from './path-script.ts';
@@ -24,7 +24,7 @@ const tick = () => new Promise(setImmediate);
  * Plays a path of the model against a live agent, through the SDK client and the fake API, and fails at the first step
  * after which the two differ. Adds the states and transitions that the live actors took to `taken`.
  */
-export async function play(scenario, run, taken = new Set()) {
+export async function play(scenario, run, taken = new Tally()) {
   const clock = manualClock();
   const stage = new Stage(scenario, run, clock, taken);
   const began = [];
@@ -99,7 +99,7 @@ class Stage {
     const inspect = (event) => {
       process.root ??= event.actorRef;
       if (event.type !== '@xstate.microstep' || process.isDead) return;
-      for (const part of takenIn(event)) this.taken.add(part);
+      this.taken.inspect(event);
       // The actor is busy now, so a follower waits in its mailbox.
       for (const follower of this.#followers.splice(0)) process.root.send(follower);
     };

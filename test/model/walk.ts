@@ -1,6 +1,6 @@
 import { advance, begin, choicesIn } from '../../src/testing/model/environment.ts';
 import { Breach } from '../../src/testing/model/invariants.ts';
-import { isAnswer } from '../../src/testing/model/move.ts';
+import { isAnswer } from '../../src/testing/move.ts';
 
 const MAX_MOVES = 60;
 /** These let an Exchange go on. Without more weight on them, nearly every walk would end within a few moves. */

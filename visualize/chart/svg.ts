@@ -1,4 +1,5 @@
 import { drawArrow } from './arrow.ts';
+import { COVERAGE_STYLE, untakenIn } from './coverage.ts';
 import { type Figure, LABEL_PADDING, STATE_PADDING, shift } from './figure.ts';
 import { fold, statesAt } from './fold.ts';
 import { type ChartSource, toGraph } from './graph.ts';
@@ -24,7 +25,7 @@ const MAX_PARTS = 300;
  */
 export async function toSvg(chart: ChartSource, options: SvgOptions = {}): Promise<string> {
   const graph = toGraph(chart);
-  const { depth, overview: isBrief, highlight } = readSvgOptions(options, graph);
+  const { depth, overview: isBrief, highlight, coverage } = readSvgOptions(options, graph);
   const view = depth ? fold(graph, statesAt(graph, depth)) : graph;
   const { root, arrows } = outline(isBrief && view.states.length <= MAX_PARTS ? overview(view) : view, isBrief);
   if (Math.max(view.states.length, arrows.length) > MAX_PARTS) {
@@ -32,7 +33,7 @@ export async function toSvg(chart: ChartSource, options: SvgOptions = {}): Promi
       `The machine ${JSON.stringify(graph.id)} has ${view.states.length} states and ${arrows.length} arrows, and a picture holds ${MAX_PARTS} of each. Fold it with the option depth, or use toGraph or toMermaid, which have no limit.`,
     );
   }
-  const main: Highlights = new Set(highlight);
+  const marks: Marks = { main: new Set(highlight), untaken: coverage ? untakenIn(graph, coverage) : new Set() };
   const figure = await layOut(root, arrows);
   // Half a pixel in, so that thin lines are sharp.
   const figures = flatten(figure, { x: 0.5, y: 0.5 }, []);
@@ -40,11 +41,11 @@ export async function toSvg(chart: ChartSource, options: SvgOptions = {}): Promi
   const [width, height] = [Math.ceil(figure.width) + 1, Math.ceil(figure.height) + 1];
 
   const parts = [
-    element('style', {}, STYLE),
-    ...figures.map((each) => drawState(each, main)),
+    element('style', {}, coverage ? `${STYLE}\n${COVERAGE_STYLE}` : STYLE),
+    ...figures.map((each) => drawState(each, marks)),
     ...figures.flatMap(drawStart),
-    ...arrows.map((arrow) => drawEdge(arrow, placed, main)),
-    ...figures.flatMap((each) => drawLabels(each, main)),
+    ...arrows.map((arrow) => drawEdge(arrow, placed, marks)),
+    ...figures.flatMap((each) => drawLabels(each, marks)),
     ...(isBrief ? [] : drawLegend(figure)),
   ];
   const attributes = {
@@ -59,9 +60,17 @@ export async function toSvg(chart: ChartSource, options: SvgOptions = {}): Promi
   return `${element('svg', attributes, `\n${parts.join('\n')}\n`)}\n`;
 }
 
-type Highlights = ReadonlySet<string | undefined>;
+interface Marks {
+  main: ReadonlySet<string | undefined>;
+  untaken: ReadonlySet<string>;
+}
 
-function isMain({ from, to, transitions }: Arrow, main: Highlights): boolean {
+/** An arrow, or a row of a folded state, may stand for several transitions. */
+function isUntaken(keys: string, { untaken }: Marks): boolean {
+  return keys.split(' ').every((key) => untaken.has(key));
+}
+
+function isMain({ from, to, transitions }: Arrow, { main }: Marks): boolean {
   return transitions.some(({ guard }) => main.has(guard)) || [from, to].every((end) => main.has(end.at(-1)?.state.key));
 }
 
@@ -91,7 +100,7 @@ function describe({ id, description, tags = [], folded = [], entry, exit }: View
   ].flat();
 }
 
-function drawState(figure: Placed, main: Highlights): string {
+function drawState(figure: Placed, marks: Marks): string {
   const { state, children } = figure.outline;
   const isGroup = children.length > 0;
   const flags = {
@@ -99,7 +108,8 @@ function drawState(figure: Placed, main: Highlights): string {
     group: isGroup,
     subgroup: isGroup && figure.ancestors.length % 2 === 0,
     region: figure.ancestors.at(-1)?.state.type === 'parallel',
-    main: main.has(state.key),
+    main: marks.main.has(state.key),
+    untaken: marks.untaken.has(state.id),
   };
   const isRound = state.type === 'final' || state.type === 'history';
   const radius = isRound ? 17 : isGroup ? 12 : 8;
@@ -110,11 +120,11 @@ function drawState(figure: Placed, main: Highlights): string {
     tooltip(describe(state)),
     rectangle('box', figure, radius),
     state.type === 'final' ? rectangle('ring', figure, radius - 3, { x: 3, y: 3 }) : '',
-    drawText(figure.text, shift({ x: STATE_PADDING.x, y: top }, figure), main, true),
+    drawText(figure.text, shift({ x: STATE_PADDING.x, y: top }, figure), marks, true),
   );
 }
 
-function drawText({ phrases }: TextBlock, origin: Point, main: Highlights, hasChips = false): string {
+function drawText({ phrases }: TextBlock, origin: Point, marks: Marks, hasChips = false): string {
   const drawn = phrases.map((phrase) => {
     const box = shift(phrase, origin);
     const { lines, transition } = phrase;
@@ -131,7 +141,8 @@ function drawText({ phrases }: TextBlock, origin: Point, main: Highlights, hasCh
       {
         class: classes('row', {
           chip: hasChips && transition.trigger,
-          main: main.has(transition.guard),
+          main: marks.main.has(transition.guard),
+          untaken: isUntaken(transition.key, marks),
         }),
         'data-transition': transition.key,
       },
@@ -150,7 +161,7 @@ function drawStart(figure: Placed): string[] {
   return [element('g', { class: 'edge is-start' }, dot, drawArrow(route))];
 }
 
-function drawEdge(arrow: Arrow, placed: Map<Outline, Placed>, main: Highlights): string {
+function drawEdge(arrow: Arrow, placed: Map<Outline, Placed>, marks: Marks): string {
   const upAndDown = [...arrow.from.toReversed(), ...arrow.to.filter((each) => !arrow.from.includes(each))];
   const route = upAndDown.flatMap((each) => {
     const figure = placed.get(each) as Placed;
@@ -159,19 +170,22 @@ function drawEdge(arrow: Arrow, placed: Map<Outline, Placed>, main: Highlights):
   const keys = arrow.transitions.map(({ key }) => key).join(' ');
   return element(
     'g',
-    { class: classes('edge', { main: isMain(arrow, main) }), 'data-transition': keys },
+    {
+      class: classes('edge', { main: isMain(arrow, marks), untaken: isUntaken(keys, marks) }),
+      'data-transition': keys,
+    },
     drawArrow(route),
   );
 }
 
-function drawLabels(figure: Placed, main: Highlights): string[] {
+function drawLabels(figure: Placed, marks: Marks): string[] {
   return [...figure.labels].map(([arrow, label]) => {
     const box = shift(label, figure);
     return element(
       'g',
-      { class: classes('label', { main: isMain(arrow, main) }) },
+      { class: classes('label', { main: isMain(arrow, marks) }) },
       rectangle('plate', box, 6),
-      drawText(label.text, shift({ x: LABEL_PADDING.x, y: (box.height - label.text.height) / 2 }, box), main),
+      drawText(label.text, shift({ x: LABEL_PADDING.x, y: (box.height - label.text.height) / 2 }, box), marks),
     );
   });
 }

@@ -2,8 +2,8 @@ import { openServerCalls } from '../../history/mend.ts';
 import { type Block, blocksOf, isToolUse, type Message, type ToolUse } from '../../history/message.ts';
 import { NO_USAGE } from '../../ledger/usage.ts';
 import type { Failure, LlmCallInput, LlmCallReport } from '../../model/report.ts';
+import { labelOf, type Move } from '../move.ts';
 import type { Bounds } from './bounds.ts';
-import { labelOf, type Move } from './move.ts';
 import type { Actor, Scene } from './world.ts';
 import type { Choice, WorldStep } from './world-step.ts';
 

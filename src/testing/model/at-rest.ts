@@ -1,6 +1,6 @@
 import type { AnyMachineSnapshot } from 'xstate';
+import { labelOf } from '../move.ts';
 import { Breach, breach } from './invariants.ts';
-import { labelOf } from './move.ts';
 import { ledgerKey } from './state-key.ts';
 import { inputOf } from './tool-moves.ts';
 import { activeExchanges, type Model, rootOf, type Scene, sceneOf } from './world.ts';

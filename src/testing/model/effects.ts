@@ -1,8 +1,8 @@
 import { answeredByLoop } from '../../ledger/tool-outcome.ts';
 import type { LlmCallInput } from '../../model/report.ts';
+import { labelOf } from '../move.ts';
 import { cancelStream } from './api-moves.ts';
 import { breach } from './invariants.ts';
-import { labelOf } from './move.ts';
 import { open, STORE_FAULT } from './process-moves.ts';
 import { checkMoves, failure, inputOf, isSubAgent, resumeSubAgent, wakeSubAgent } from './tool-moves.ts';
 import { afterRequest, afterToolStart } from './witness.ts';

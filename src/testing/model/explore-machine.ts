@@ -1,9 +1,9 @@
 import { type AnyEventObject, type AnyStateMachine, type InputFrom, type SnapshotFrom, StateMachine } from 'xstate';
 import { anything, type Check, checkFields, count, flag, func, list, object } from '../../fields.ts';
 import type { ApprovalRequest } from '../../ledger/result.ts';
+import type { Move } from '../move.ts';
+import type { Report } from '../report.ts';
 import { type Bounds, DEFAULT_BOUNDS, FAILURES, ODD_REPLIES } from './bounds.ts';
-import { partsOf } from './coverage.ts';
-import type { Move } from './move.ts';
 import { coveringRuns } from './paths.ts';
 import { search } from './search.ts';
 import { type Model, rootOf } from './world.ts';
@@ -29,15 +29,13 @@ export interface ExploredPath<Machine extends AnyStateMachine> {
 }
 
 /** What `exploreMachine` found, when every invariant held. */
-export interface Exploration<Machine extends AnyStateMachine> {
+export interface Exploration<Machine extends AnyStateMachine> extends Report {
   /** How many states there are, of all the machines together. */
   states: number;
   /** How many moves were made, over all the states. */
   moves: number;
   /** Short paths that between them take every transition that can be taken within the bounds. */
   paths: ExploredPath<Machine>[];
-  /** The states and transitions of your own machine that no path takes. */
-  untaken: string[];
 }
 
 const OPTION_FIELDS = { input: anything, events: func, invariants: object, restores: flag, bounds: object };
@@ -82,7 +80,6 @@ export function exploreMachine<Machine extends AnyStateMachine>(
         'invokes agent.machine or agent.conversationMachine, and `bounds.exchanges` for all that start together.',
     );
   }
-  const { states, transitions } = partsOf(machine);
   const paths = coveringRuns(model, graph).map(({ name, steps }) => ({
     name,
     steps: steps.map(({ move, world }) => ({ move, snapshot: rootOf(world.tree).snapshot as SnapshotFrom<Machine> })),
@@ -91,7 +88,7 @@ export function exploreMachine<Machine extends AnyStateMachine>(
     states: graph.vertices.length,
     moves: graph.moves,
     paths,
-    untaken: [...states, ...transitions].filter((part) => !graph.firsts.has(part)),
+    ...graph.tally.report(machine, true),
   };
 }
 

@@ -1,4 +1,6 @@
-import type { Move } from './move.ts';
+import type { Part } from '../chart-parts.ts';
+import type { Move } from '../move.ts';
+import type { Tally } from '../report.ts';
 import type { World } from './world.ts';
 
 /** A state of the graph. The search is breadth first, so following `via` back gives a shortest path. */
@@ -23,11 +25,14 @@ export interface Edge {
   isEscape: boolean;
 }
 
+export type Goal = Part | string;
+
 export interface Graph {
+  tally: Tally;
   vertices: Vertex[];
   moves: number;
   /** The nearest edge for each goal: a state or transition of a chart, or a kind of move in a situation. */
-  firsts: Map<string, Edge | undefined>;
+  firsts: Map<Goal, Edge | undefined>;
   /** From each state, the first edge of a shortest way to rest. */
   onward: Map<Vertex, Edge | undefined>;
 }

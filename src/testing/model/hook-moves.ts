@@ -1,8 +1,8 @@
 import type { AnyEventObject } from 'xstate';
 import { pendingApprovals } from '../../ledger/ledger.ts';
 import type { ErrorInfo } from '../../ledger/result.ts';
+import { labelOf, type MoveType } from '../move.ts';
 import type { Bounds } from './bounds.ts';
-import { labelOf, type MoveType } from './move.ts';
 import type { Actor, Scene } from './world.ts';
 import type { Choice } from './world-step.ts';
 

@@ -1,6 +1,6 @@
+import { isAnswer } from '../move.ts';
 import { type Edge, type Graph, traceTo, type Vertex } from './graph.ts';
 import { Breach, INVARIANTS } from './invariants.ts';
-import { isAnswer } from './move.ts';
 
 /** A shortest way to rest from every state, with no escape on it. Throws if a state has none. */
 export function waysToRest(vertices: Vertex[]): Graph['onward'] {

@@ -1,6 +1,6 @@
+import type { Move } from '../move.ts';
 import { advance, begin, choicesIn, type Outcome } from './environment.ts';
-import { type Edge, edgesTo, type Graph } from './graph.ts';
-import type { Move } from './move.ts';
+import { type Edge, edgesTo, type Goal, type Graph } from './graph.ts';
 import { goalsOf } from './search.ts';
 import type { Model } from './world.ts';
 import type { Choice } from './world-step.ts';
@@ -14,7 +14,7 @@ export interface Run {
 
 /** Runs that reach every goal of the graph between them, each a shortest way to one goal and then on to rest. */
 export function coveringRuns(model: Model, graph: Graph): Run[] {
-  const shown = new Set<string>();
+  const shown = new Set<Goal>();
   const runs: Run[] = [];
   // The farthest first, since the way to it shows many that are nearer.
   for (const [goal, edge] of [...graph.firsts].reverse()) {

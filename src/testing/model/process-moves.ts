@@ -3,7 +3,7 @@ import { withFacts } from '../../ledger/fold.ts';
 import { type Ledger, pendingApprovals } from '../../ledger/ledger.ts';
 import type { Decision } from '../../ledger/result.ts';
 import { type Opening, openFromInput, requestFrom } from '../../runtime/start-request.ts';
-import { labelOf, type Move } from './move.ts';
+import { labelOf, type Move } from '../move.ts';
 import { afterHostEvent } from './witness.ts';
 import { type Actor, activeExchanges, type Disk, type Model, rootOf, type Scene, type World } from './world.ts';
 import type { Choice, WorldStep } from './world-step.ts';

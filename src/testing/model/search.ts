@@ -1,11 +1,11 @@
-import type { AnyActorLogic, EventObject } from 'xstate';
+import type { AnyActorLogic, AnyMachineSnapshot, EventObject } from 'xstate';
 import { getAdjacencyMap } from 'xstate/graph';
-import { takenIn } from './coverage.ts';
+import { isAnswer, kindOf, type Move } from '../move.ts';
+import { partsIn, Tally } from '../report.ts';
 import { advance, begin, choicesIn, type Outcome } from './environment.ts';
-import { type Edge, edgesTo, type Graph, traceTo, type Vertex } from './graph.ts';
+import { type Edge, edgesTo, type Goal, type Graph, traceTo, type Vertex } from './graph.ts';
 import { Breach } from './invariants.ts';
 import { checkTermination, waysToRest } from './liveness.ts';
-import { isAnswer, kindOf, type Move } from './move.ts';
 import { keyOf } from './state-key.ts';
 import { activeExchanges, isOutOfBounds, type Model, type World } from './world.ts';
 import type { Choice } from './world-step.ts';
@@ -18,6 +18,7 @@ type Turn = EventObject & { choice: Choice; index: number };
 /** Visits every state within the bounds. Throws an `InvariantError` at the nearest one that breaks an invariant. */
 export function search(model: Model): Graph {
   const vertices = new Map<string, Vertex>();
+  const tally = new Tally();
   const firsts: Graph['firsts'] = new Map();
 
   function visit(reach: () => Outcome, before?: World, from?: Vertex, turn?: Turn): Vertex {
@@ -47,6 +48,7 @@ export function search(model: Model): Graph {
       from.edges.push(edge);
     }
     for (const goal of goalsOf(outcome, before, edge?.move)) if (!firsts.has(goal)) firsts.set(goal, edge);
+    for (const stopReason of step.ended) tally.ended(stopReason);
     if (known) return known;
     to.via = edge;
     vertices.set(key, to);
@@ -72,12 +74,15 @@ export function search(model: Model): Graph {
   const all = [...vertices.values()];
   const onward = waysToRest(all);
   checkTermination(all);
-  return { vertices: all, moves: all.reduce((sum, { edges }) => sum + edges.length, 0), firsts, onward };
+  tally.add([...firsts.keys()].filter((goal) => typeof goal !== 'string'));
+  return { tally, vertices: all, moves: all.reduce((sum, { edges }) => sum + edges.length, 0), firsts, onward };
 }
 
 /** What a step shows, for choosing paths that show everything between them. */
-export function goalsOf({ step }: Outcome, before: World | undefined, move: Move | undefined): string[] {
-  const goals = step.microsteps.flatMap(takenIn);
+export function goalsOf({ step }: Outcome, before: World | undefined, move: Move | undefined): Goal[] {
+  const goals: Goal[] = step.microsteps.flatMap((each) =>
+    partsIn(each.snapshot as AnyMachineSnapshot, each._transitions),
+  );
   if (before && move) goals.push(`${kindOf(move)} in ${situationOf(before)}`);
   return goals;
 }

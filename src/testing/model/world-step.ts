@@ -3,10 +3,10 @@ import type { ExchangeInput } from '../../../machines/exchange/context.ts';
 import { emptyOutbox, OUTBOX, outboxOf } from '../../../machines/outbox.ts';
 import type { Fact } from '../../ledger/fact.ts';
 import { withFacts } from '../../ledger/fold.ts';
-import type { ExchangeResult } from '../../ledger/result.ts';
+import type { ExchangeResult, StopReason } from '../../ledger/result.ts';
+import type { Move } from '../move.ts';
 import { TreeStep } from './actor-tree.ts';
 import { breach } from './invariants.ts';
-import type { Move } from './move.ts';
 import { afterAnnouncement, afterHostEvent, afterRestart, checkEnd, NEW_WITNESS, type Witness } from './witness.ts';
 import { type Actor, configOf, type Disk, type Notes, type Scene, sceneOf, type World } from './world.ts';
 
@@ -19,6 +19,7 @@ export class WorldStep extends TreeStep<Notes> {
   exchanges: number;
   /** The requests, and the tool calls by id, that began. */
   readonly began: string[] = [];
+  readonly ended: StopReason[] = [];
   /** An Exchange was aborted, suspended or stopped. */
   isInterrupted = false;
   readonly #effects: Readonly<Record<string, Effect>>;
@@ -114,6 +115,7 @@ export class WorldStep extends TreeStep<Notes> {
     const { log } = this.disk ?? {};
     const kept = log && result.stopReason === 'suspended' ? afterRestart(NEW_WITNESS, log).owed : 0;
     checkEnd(scene.witness, result, kept);
+    this.ended.push(result.stopReason);
   }
 }
 

@@ -1,7 +1,7 @@
 import type { AnyEventObject } from 'xstate';
-import type { Block, ToolUse } from '../../history/message.ts';
-import type { Decision } from '../../ledger/result.ts';
-import type { Bounds } from './bounds.ts';
+import type { Block, ToolUse } from '../history/message.ts';
+import type { Decision } from '../ledger/result.ts';
+import type { Bounds } from './model/bounds.ts';
 
 /** Who moves, then how. `host` sends an event to the root machine. */
 export type MoveType =
