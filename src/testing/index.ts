@@ -12,6 +12,7 @@ export type {
   ScriptedCall,
   ScriptedError,
   ScriptedReply,
+  ScriptedServerCall,
   Step,
   StepFunction,
 } from './fake/script.ts';

@@ -14,7 +14,10 @@ export function draftBlock(scripted: ScriptedBlock, defaultId: string): Draft {
   if (typeof scripted === 'string') return draftBlock({ text: scripted }, defaultId);
   if ('type' in scripted) return draftRaw({ ...scripted } as Block);
   if ('tool' in scripted) return draftCall(scripted, defaultId);
-  if ('text' in scripted) return { block: { type: 'text', text: join(scripted.text) }, pieces: scripted.text };
+  if ('text' in scripted) {
+    const { text, citations } = scripted;
+    return { block: { type: 'text', text: join(text), ...(citations && { citations }) } as Block, pieces: text };
+  }
   if ('thinking' in scripted) {
     return { block: { type: 'thinking', thinking: join(scripted.thinking), signature: '' }, pieces: scripted.thinking };
   }

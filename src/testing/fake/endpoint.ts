@@ -1,12 +1,14 @@
 import { isObject, messageOf } from '../../history/json.ts';
 import { errorResponse } from './api-error.ts';
+import { namesThatAre } from './offer.ts';
 import { PastReplies } from './past-replies.ts';
 import { PromptCache } from './prompt-cache.ts';
+import { guidanceIn } from './rendering.ts';
 import { composeReply, type Reply, replayEvents } from './reply.ts';
 import { judge } from './rules/index.ts';
 import { findMalformed } from './rules/shape.ts';
 import { type FakeRequest, type Script, type ScriptedError, type ScriptedReply, takeStep } from './script.ts';
-import { Submission } from './submission.ts';
+import { type ModelInput, Submission } from './submission.ts';
 import { Threads } from './threads.ts';
 import { eventStream, type StreamOptions, wait } from './wire.ts';
 
@@ -62,7 +64,7 @@ export class Endpoint {
     if (malformed) return refuse(malformed);
     const input = this.#threads.resolve(request);
     if ('status' in input) return refuse(input);
-    Object.defineProperty(request, 'history', { value: input.history });
+    describe(request, input);
     const submission = new Submission(request, input, bytes.byteLength, this.#options.contextWindow);
     const verdict = judge(submission, this.#past);
     if (!verdict) return this.#answer(submission, this.#perform(submission, signal), id, signal);
@@ -149,8 +151,19 @@ function parseRequest(json: string, headers: Headers): FakeRequest | undefined {
     return undefined;
   }
   if (!isObject(body)) return undefined;
-  return Object.defineProperties(body as object, {
-    headers: { value: Object.fromEntries(headers) },
-    history: { value: body.messages, configurable: true },
+  const request = Object.defineProperty(body as object, 'headers', {
+    value: Object.fromEntries(headers),
   }) as FakeRequest;
+  describe(request, { system: request.system, tools: request.tools, history: request.messages });
+  return request;
+}
+
+/** Gives a request the fields that say what the model reads. They are worked out only if a test asks. */
+function describe(request: FakeRequest, input: ModelInput): void {
+  Object.defineProperties(request, {
+    history: { value: input.history, configurable: true },
+    offered: { get: () => namesThatAre('offered', input), configurable: true },
+    deferred: { get: () => namesThatAre('deferred', input), configurable: true },
+    guidance: { get: () => guidanceIn(input.history), configurable: true },
+  });
 }

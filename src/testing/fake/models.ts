@@ -2,6 +2,8 @@
 export interface Model {
   takesPrefill: boolean;
   takesForcedTool: boolean;
+  /** It takes `role: 'system'` among the messages. */
+  takesSystemRole: boolean;
   /** The values of `thinking.type` that it refuses. */
   refusedThinking: string[];
   /** Its thinking is valid only under the system prompt, tools and messages that came before it. */
@@ -16,7 +18,8 @@ const NAME = /(?:(\d)-(?:(\d)-)?)?(opus|sonnet|haiku|fable|mythos)(?:-(\d)(?:-(\
 
 /**
  * Reads the family and version from a model's name on any platform. A name with neither counts as the newest Opus.
- * Docs: errors, thinking-troubleshooting, preserved-thinking, context-windows and prompt-caching.
+ * Docs: errors, thinking-troubleshooting, preserved-thinking, context-windows, prompt-caching and
+ * mid-conversation-system-messages.
  */
 export function modelNamed(name: string): Model {
   const [, oldMajor, oldMinor, family = 'opus', major = oldMajor, minor = oldMinor] = NAME.exec(name) ?? [];
@@ -32,6 +35,7 @@ export function modelNamed(name: string): Model {
   return {
     takesPrefill: version < 4.6,
     takesForcedTool: !bindsThinking || family === 'haiku',
+    takesSystemRole: version >= (family === 'sonnet' || family === 'haiku' ? 5.5 : 4.8),
     refusedThinking: Object.entries(isRefused).flatMap(([type, refused]) => (refused ? [type] : [])),
     bindsThinking,
     contextWindow: version < 4.6 ? 200_000 : 1_000_000,

@@ -70,8 +70,8 @@ function endingOf(reply: Block[]): string {
   return digest(essence(reply.findLast((block) => !isThinking(block) && !isBlankText(block))));
 }
 
-/** The model, then the history without its thinking, however it is split into messages. */
+/** The model, then the history without its thinking and system messages, however it is split into messages. */
 function wordsOf({ request, input }: Submission): unknown[] {
-  const blocks = input.history.flatMap(({ content }) => blocksOf(content));
+  const blocks = input.history.flatMap(({ role, content }) => (role === 'system' ? [] : blocksOf(content)));
   return [request.model, ...blocks.filter((block) => !isThinking(block)).map(essence)];
 }

@@ -1,7 +1,7 @@
 import type { BetaCacheControlEphemeral, BetaUsage } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { isObject } from '../../history/json.ts';
-import { blocksOf } from '../../history/message.ts';
 import { digest, essence, NESTING_FIELDS } from './digest.ts';
+import { render } from './rendering.ts';
 import type { Submission } from './submission.ts';
 import { countTokens } from './tokens.ts';
 
@@ -26,20 +26,22 @@ export class PromptCache {
   /** Reads the longest prefix that a mark can find, writes one at each mark, and says what that cost. */
   bill({ request, input, model }: Submission): Partial<BetaUsage> {
     const now = Date.now();
-    const fixed = [...(input.tools ?? []), ...blocksOf(input.system || [])];
-    const blocks = [...fixed, ...input.history.flatMap(({ content }) => blocksOf(content))];
+    const { head, body } = render(input);
+    const blocks = [...head, ...body];
+    // Docs: mid-conversation-system-messages. The top-level mark skips a message that will be cleared.
+    const end = blocks.findLastIndex(({ isTurnScoped }) => !isTurnScoped);
     const prefixes: { key: string; tokens: number }[] = [];
     let key = request.model;
     let tokens = 0;
-    for (const [place, block] of blocks.entries()) {
+    for (const [place, { parts }] of blocks.entries()) {
       // A change to either setting costs the cached messages, and keeps the tools and the system prompt.
-      const settings = place === fixed.length && [request.tool_choice, request.thinking];
-      key = digest([key, settings, essence(block)]);
-      tokens += countTokens(block);
+      const settings = place === head.length && [request.tool_choice, request.thinking];
+      key = digest([key, settings, essence(parts)]);
+      tokens += countTokens(parts);
       prefixes.push({ key, tokens });
     }
     const marks = prefixes.flatMap((prefix, place) => {
-      const mark = marksIn(blocks[place]).at(-1) ?? (place === blocks.length - 1 && request.cache_control);
+      const mark = marksIn(blocks[place]?.parts).at(-1) ?? (place === end && request.cache_control);
       return mark && prefix.tokens >= model.minCachedTokens ? [{ ...prefix, place, ttl: mark.ttl ?? '5m' }] : [];
     });
     let read = 0;
@@ -53,6 +55,15 @@ export class PromptCache {
     }
     for (const mark of marks) this.#entries.set(mark.key, { lifetime: LIFETIME_MS[mark.ttl], usedAt: now });
     const cached = marks.at(-1)?.tokens ?? 0;
-    return { input_tokens: tokens - cached, cache_read_input_tokens: read, cache_creation_input_tokens: cached - read };
+    const cachedForAnHour = Math.max(read, marks.findLast(({ ttl }) => ttl === '1h')?.tokens ?? 0);
+    return {
+      input_tokens: tokens - cached,
+      cache_read_input_tokens: read,
+      cache_creation_input_tokens: cached - read,
+      cache_creation: {
+        ephemeral_1h_input_tokens: cachedForAnHour - read,
+        ephemeral_5m_input_tokens: cached - cachedForAnHour,
+      },
+    };
   }
 }

@@ -3,12 +3,14 @@ import type { BetaMessage, BetaUsage } from '@anthropic-ai/sdk/resources/beta/me
 import { type Block, callerOf, isToolUse, textOf } from '../../history/message.ts';
 import { blockEvents, type Draft, draftBlock } from './blocks.ts';
 import { digest, essence } from './digest.ts';
+import { netChanges } from './offer.ts';
 import { resumableStop } from './resumption.ts';
 import { signSummary } from './rules/compaction.ts';
-import type { Interruption, ScriptedEvents, ScriptedReply } from './script.ts';
+import type { Interruption, Part, ScriptedEvents, ScriptedReply } from './script.ts';
 import { isInterruption } from './script.ts';
+import { serverCallBlocks, serverToolUsage } from './server-calls.ts';
 import { signThinking } from './signatures.ts';
-import type { Submission } from './submission.ts';
+import type { ModelInput, Submission } from './submission.ts';
 import { countTokens } from './tokens.ts';
 
 /** A reply's stream, and the message that it adds up to if it can be read to its end. */
@@ -36,11 +38,14 @@ export function composeReply(step: ScriptedReply, submission: Submission, settin
   const { request, input } = submission;
   const { id, byWord, inputUsage } = setting;
   const { history } = input;
-  const seed = digest([history.length, essence(history[0]), essence(history.at(-1))]);
-  const drafted = (typeof step.content === 'string' ? [step.content] : step.content).map((part, place) =>
-    isInterruption(part) ? part : draftBlock(part, `toolu_${seed}_${place}`),
-  );
-  const parts = request.compaction ? asSummary(drafted) : drafted;
+  const seed = digest([
+    history.length,
+    essence(history[0]),
+    essence(history.findLast(({ role }) => role !== 'system')),
+  ]);
+  const scripted = typeof step.content === 'string' ? [step.content] : step.content;
+  const drafted = scripted.flatMap((part, place) => draftPart(part, `toolu_${seed}_${place}`));
+  const parts = request.compaction ? asSummary(drafted, input) : drafted;
   const drafts = parts.filter(isDraft);
   const blocks = drafts.map(({ block }) => block);
   signThinking(blocks, input);
@@ -58,18 +63,20 @@ export function composeReply(step: ScriptedReply, submission: Submission, settin
     container: container ? { id: container, expires_at: expiry.toISOString(), skills: null } : null,
   };
   const counted = inputUsage && { ...inputUsage, output_tokens: countTokens(blocks) };
-  const billed = { ...counted, ...step.usage };
+  const billed = { ...counted, ...serverToolUsage(blocks), ...cacheWrites(step.usage), ...step.usage };
   const usage = request.compaction ? compactionUsage(billed) : { ...TOKENS, ...billed };
   const head = { id, type: 'message', role: 'assistant', model: step.model ?? request.model };
   const unfinished = { stop_reason: null, stop_sequence: null, stop_details: null, container: null };
-  const usageSoFar = { ...usage, output_tokens: Math.min(1, usage.output_tokens), iterations: undefined };
+  // SDK: BetaMessageDeltaUsage. Only the first event splits the cache writes, and only the last counts server tools.
+  const unknownYet = { iterations: undefined, server_tool_use: undefined };
+  const usageSoFar = { ...usage, output_tokens: Math.min(1, usage.output_tokens), ...unknownYet };
   let index = 0;
   return {
     message: { ...head, content, ...ending, usage } as BetaMessage,
     events: [
       { type: 'message_start', message: { ...head, content: [], ...unfinished, usage: usageSoFar } },
       ...parts.flatMap((part) => (isDraft(part) ? blockEvents(part, index++, byWord) : [part])),
-      { type: 'message_delta', delta: ending, usage },
+      { type: 'message_delta', delta: ending, usage: { ...usage, cache_creation: undefined } },
       { type: 'message_stop' },
     ],
   };
@@ -83,6 +90,18 @@ export async function replayEvents({ events }: ScriptedEvents): Promise<Reply> {
   return { events, message: await stream.finalMessage().catch(() => undefined) };
 }
 
+function draftPart(part: Part, id: string): (Draft | Interruption)[] {
+  if (isInterruption(part)) return [part];
+  if (typeof part === 'string' || 'type' in part || !('serverTool' in part)) return [draftBlock(part, id)];
+  return serverCallBlocks(part, `srv${id}`).map((block) => draftBlock(block, id));
+}
+
+/** Keeps the total of the cache writes and their split in agreement, when a script gives only one of them. */
+function cacheWrites({ cache_creation: split, cache_creation_input_tokens: total }: Partial<BetaUsage> = {}): object {
+  if (!split) return total === undefined ? {} : { cache_creation: undefined };
+  return { cache_creation_input_tokens: split.ephemeral_5m_input_tokens + split.ephemeral_1h_input_tokens };
+}
+
 function runsCode(block: Block): boolean {
   return callerOf(block) !== undefined || (block.type === 'server_tool_use' && block.name.endsWith('code_execution'));
 }
@@ -92,13 +111,15 @@ function isDraft(part: Draft | Interruption): part is Draft {
 }
 
 /** Turns a reply's text into the one block that answers a compaction request. */
-function asSummary(parts: (Draft | Interruption)[]): (Draft | Interruption)[] {
+function asSummary(parts: (Draft | Interruption)[], input: ModelInput): (Draft | Interruption)[] {
   const blocks = parts.filter(isDraft).map(({ block }) => block);
   if (!blocks.length || blocks.some((block) => block.type === 'compaction')) return parts;
   const content = textOf(blocks) || null;
   const pieces = parts.flatMap<string | Interruption>((part) => (isDraft(part) ? part.pieces : part));
-  const signature = content && signSummary(content);
-  return [{ block: { type: 'compaction', content, encrypted_content: null, signature }, pieces }];
+  const changes = content ? netChanges(input) : [];
+  const signature = content && signSummary(content, changes);
+  const block: Block = { type: 'compaction', content, encrypted_content: null, signature };
+  return [{ block: changes.length > 0 ? { ...block, tool_changes: changes } : block, pieces }];
 }
 
 /** The API bills a summary in `iterations` alone. */

@@ -1,13 +1,23 @@
-import type { BetaUsage, MessageCreateParamsBase } from '@anthropic-ai/sdk/resources/beta/messages/messages';
+import type {
+  BetaTextCitation,
+  BetaUsage,
+  MessageCreateParamsBase,
+} from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type { Block, Message } from '../../history/message.ts';
 import type { Gate } from './gate.ts';
 
-/** A request's parsed body. `headers` and `history` are not enumerable, so it compares equal to the body alone. */
+/** A request's parsed body. The fields below are not enumerable, so it compares equal to the body alone. */
 export interface FakeRequest extends MessageCreateParamsBase {
   /** By lower-case name. */
   readonly headers: Record<string, string>;
   /** The conversation as the server sees it: what a thread holds, then `messages`. */
   readonly history: Message[];
+  /** The names of the tools that the model may call now. A toolset of the MCP connector is `mcp:<server>`. */
+  readonly offered: string[];
+  /** The names of the deferred tools that are neither loaded nor withdrawn, which a tool search could find. */
+  readonly deferred: string[];
+  /** The text of each system message that the model sees now. One that has been cleared is left out. */
+  readonly guidance: string[];
 }
 
 /** Holds a response: at a gate, for `pause` ms, or for ever, in silence or with a ping every `pingMs`. */
@@ -40,11 +50,31 @@ export interface ScriptedCall {
   incomplete?: boolean;
 }
 
-/** One block of a reply. A string is text. Thinking that has no signature gets one that the fake can verify. */
-export type ScriptedBlock = string | { text: Deltas } | { thinking: Deltas } | ScriptedCall | Block | Raw;
+/** A call of a tool that the API runs itself, followed by its result. */
+export interface ScriptedServerCall {
+  /** Its name, such as `web_search`. */
+  serverTool: string;
+  /** `{}` by default. */
+  input?: unknown;
+  /**
+   * The `content` of the result's block. A web search also takes `[{ url, title }]`, and a tool search the names that
+   * it finds. Without a result, the call stays open.
+   */
+  result?: unknown;
+  id?: string;
+}
 
-/** A block, or an interruption between two blocks. */
-export type Part = ScriptedBlock | Interruption;
+/** Text, and the citations that support it, in the API's form. */
+export interface ScriptedText {
+  text: Deltas;
+  citations?: readonly (BetaTextCitation | Raw)[];
+}
+
+/** One block of a reply. A string is text. Thinking that has no signature gets one that the fake can verify. */
+export type ScriptedBlock = string | ScriptedText | { thinking: Deltas } | ScriptedCall | Block | Raw;
+
+/** A block, a server call with its result, or an interruption between two blocks. */
+export type Part = ScriptedBlock | ScriptedServerCall | Interruption;
 
 /** A reply in full. */
 export interface ScriptedReply {
@@ -53,7 +83,7 @@ export interface ScriptedReply {
   stop?: string | null;
   stopDetails?: object;
   stopSequence?: string;
-  /** Laid over the counted tokens, or else over 10 in, 5 out and none cached. */
+  /** Laid over the counted tokens, or else over 10 in, 5 out and none cached. A `cache_creation` sets its total too. */
   usage?: Partial<BetaUsage>;
   /** A container's id. A reply that runs code has one by default. */
   container?: string;

@@ -1,5 +1,6 @@
 import { type Block, blocksOf, isThinking } from '../../history/message.ts';
 import { digest, essence } from './digest.ts';
+import { isTurnScoped, splitTools } from './rendering.ts';
 import type { Located, ModelInput, Submission } from './submission.ts';
 
 /**
@@ -98,12 +99,17 @@ const MODIFIED =
 const UNBOUND =
   '. The block is bound to a different conversation. Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior` to "drop_block".';
 
-/** Entry n is the digest of the system, the tools and the first n other blocks, however they are split into messages. */
-function chainOf({ system, tools, history }: ModelInput): string[] {
-  const chain = [digest([essence(system ?? []), essence(tools ?? [])])];
-  for (const { role, content } of history) {
-    for (const block of blocksOf(content)) {
-      if (!isThinking(block)) chain.push(digest([chain.at(-1), role, essence(block)]));
+/**
+ * Entry n is the digest of the system, the tools and the first n other blocks, however they are split into messages.
+ * A cleared system message counts, and a deferred tool counts only from the block that loads it.
+ */
+function chainOf(input: ModelInput): string[] {
+  const { upFront, loadedBy } = splitTools(input);
+  const chain = [digest([essence(input.system ?? []), essence(upFront)])];
+  for (const message of input.history) {
+    const role = isTurnScoped(message) ? 'turn-scoped' : message.role;
+    for (const block of blocksOf(message.content)) {
+      if (!isThinking(block)) chain.push(digest([chain.at(-1), role, ...[block, ...loadedBy(block)].map(essence)]));
     }
   }
   return chain;

@@ -1,5 +1,6 @@
 import { isObject } from '../../../history/json.ts';
 import { type Block, callerOf, type ToolResult, type ToolUse } from '../../../history/message.ts';
+import { foundBy } from '../offer.ts';
 import type { BlockOf, Located, Rule, Submission } from '../submission.ts';
 
 const MAX_NAME_LENGTH = 200;
@@ -134,15 +135,10 @@ export const CALL_RULES = {
 
   // Docs: tool-search-tool.
   unknownToolReference(sent) {
-    const found = sent
-      .ofType('tool_search_tool_result')
-      .flatMap(({ block: { content } }) =>
-        'tool_references' in Object(content) ? Object(content).tool_references : [],
-      );
-    const unknown = [...sent.ofType('tool_reference').map(({ block }) => block), ...found].find(
-      ({ tool_name }) => !sent.input.tools?.some((tool) => !('name' in tool) || tool.name === tool_name),
-    );
-    return unknown && `Tool reference '${unknown.tool_name}' not found in available tools`;
+    const unknown = [...sent.ofType('tool_result'), ...sent.ofType('tool_search_tool_result')]
+      .flatMap(({ block }) => foundBy(block))
+      .find((name) => !sent.input.tools?.some((tool) => !('name' in tool) || tool.name === name));
+    return unknown && `Tool reference '${unknown}' not found in available tools`;
   },
 
   // Docs: web-search-tool. The words are as reported.

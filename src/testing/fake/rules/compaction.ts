@@ -1,4 +1,5 @@
-import { digest } from '../digest.ts';
+import { digest, essence } from '../digest.ts';
+import { changesIn, type ToolChange } from '../offer.ts';
 import { betasOf, invalid, type Rule, type Submission, type Verdict } from '../submission.ts';
 import { forcesTool } from './parameters.ts';
 
@@ -8,8 +9,8 @@ const BETA = 'compact-2026-09-04';
 const MAX_INSTRUCTION_CHARS = 16_384;
 const PREFIX = 'fake.';
 
-export function signSummary(content: string): string {
-  return PREFIX + digest(content);
+export function signSummary(content: string, changes: ToolChange[] = []): string {
+  return PREFIX + digest(content) + (changes.length > 0 ? `.${digest(essence(changes))}` : '');
 }
 
 /** A request for a summary gets no reply, so it may not have the fields that shape one. */
@@ -59,11 +60,15 @@ export const SUMMARY_RULES = {
   },
 
   summaryEdited(sent) {
-    const message = sent.find(sent.ofType('compaction'), ({ block: { content, signature } }) => {
-      const isEdited = signature?.startsWith(PREFIX) && signature !== signSummary(content ?? '');
-      return isEdited && ': `content` differs from the text that `signature` recorded';
-    });
-    return message && invalid('compaction_content_mismatch', message);
+    for (const each of sent.ofType('compaction')) {
+      const { signature } = each.block;
+      const content = each.block.content ?? '';
+      if (!signature?.startsWith(PREFIX) || signature === signSummary(content, changesIn(each.block))) continue;
+      const field = signature.startsWith(signSummary(content)) ? 'tool_changes' : 'content';
+      const message = `${sent.path(each)}: \`${field}\` differs from what \`signature\` recorded`;
+      return invalid(`compaction_${field}_mismatch`, message);
+    }
+    return undefined;
   },
 
   summaryWithOtherBudgets(sent) {

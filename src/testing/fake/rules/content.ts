@@ -26,6 +26,7 @@ const MESSAGE_FIELDS = { role: true, content: true };
 const IN_RESULT = ['text', 'image', 'document', 'search_result', 'tool_reference', 'browser_state'];
 const FROM_USER = ['text', 'tool_result', 'image', 'document', 'search_result', 'container_upload', 'compaction'];
 const ONLY_FROM_USER = ['tool_result', 'image', 'search_result'];
+const ONLY_FROM_SYSTEM = ['tool_addition', 'tool_removal'];
 
 /** What any message and any block must be. */
 export const CONTENT_RULES = {
@@ -41,6 +42,8 @@ export const CONTENT_RULES = {
   blockType: (sent) =>
     sent.find(sent.blocks, ({ block, role, parent }) => {
       const { type } = block;
+      if (role !== 'system' && ONLY_FROM_SYSTEM.includes(type))
+        return `: \`${type}\` blocks can only be in \`system\` messages`;
       if (role === 'assistant')
         return ONLY_FROM_USER.includes(type) && `: \`${type}\` blocks can only be in \`user\` messages`;
       if (role === 'system' || (parent ? IN_RESULT : FROM_USER).includes(type)) return undefined;
@@ -53,7 +56,10 @@ export const CONTENT_RULES = {
   // SDK: BetaMessageParam, and the type of each block.
   unknownField(sent) {
     for (const [index, message] of sent.input.history.entries()) {
-      const problem = message.role !== 'system' && fieldProblem(message, MESSAGE_FIELDS);
+      if (message.role === 'system') continue;
+      // Docs: mid-conversation-system-messages.
+      const isScoped = 'clear_at' in message && "clear_at: clear_at is only permitted on role 'system' messages";
+      const problem = isScoped || fieldProblem(message, MESSAGE_FIELDS);
       if (problem) return `${sent.messagePath(index)}.${problem}`;
     }
     return sent.find(sent.blocks, ({ block }) => {

@@ -10,6 +10,7 @@ import { CONTENT_RULES } from './content.ts';
 import { MEDIA_RULES } from './media.ts';
 import { findParameterProblem } from './parameters.ts';
 import { findStrictProblem } from './strict.ts';
+import { SYSTEM_RULES } from './system-messages.ts';
 import { findToolProblem } from './tools.ts';
 import { TURN_RULES } from './turns.ts';
 
@@ -43,7 +44,7 @@ const OPTION_RULES = [
 
 /** What the first broken rule says. */
 export function judge(submission: Submission, past: PastReplies): Verdict {
-  for (const rule of [...OPTION_RULES, ...Object.values(HISTORY_RULES)]) {
+  for (const rule of [...OPTION_RULES, ...Object.values(HISTORY_RULES), ...Object.values(SYSTEM_RULES)]) {
     const verdict = rule(submission, past);
     if (verdict) return verdict;
   }

@@ -1,6 +1,12 @@
 import { isObject } from '../../../history/json.ts';
 import type { FakeRequest } from '../script.ts';
 
+const TARGET_FIELDS = new Map([
+  ['tool_reference', ['name']],
+  ['mcp_toolset_reference', ['server_name']],
+  ['mcp_tool_reference', ['server_name', 'name']],
+]);
+
 /** Why a body is not a request at all, so that no rule can read it. SDK: MessageCreateParamsBase. */
 export function findMalformed({ model, max_tokens, system, tools, messages }: FakeRequest): string | undefined {
   if (typeof model !== 'string' || !model) return 'model: Field required';
@@ -26,10 +32,20 @@ function contentProblem(content: unknown): string | undefined {
   for (const [place, block] of content.entries()) {
     if (!isObject(block) || typeof block.type !== 'string') return `.${place}.type: Field required`;
     if (block.caller && !isObject(block.caller)) return `.${place}.caller: Input should be a valid dictionary`;
+    if (!hasTargets(block)) return `.${place}.tool: Input should be a reference to a tool, or a definition`;
     const problem = block.type === 'tool_result' && contentProblem(block.content ?? []);
     if (problem) return `.${place}.tool_result.content${problem}`;
   }
   return undefined;
+}
+
+/** Whether each tool change in a block says which tool it is about. SDK: BetaRequestToolAdditionBlock. */
+function hasTargets({ type, tool, tool_changes: changes }: Record<string, unknown>): boolean {
+  if (type === 'compaction' && changes) return Array.isArray(changes) && changes.map(Object).every(hasTargets);
+  if (type !== 'tool_addition' && type !== 'tool_removal') return true;
+  const target = Object(tool);
+  if (target.type === 'tool_definition') return type === 'tool_addition' && isObject(target.definition);
+  return TARGET_FIELDS.get(target.type)?.every((field) => typeof target[field] === 'string') ?? false;
 }
 
 /** The fields of an SDK type, and whether each is required. The compiler keeps such a list in step with the SDK. */

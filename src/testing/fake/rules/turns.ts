@@ -1,5 +1,6 @@
 import { blocksOf, callerOf, isToolUse } from '../../../history/message.ts';
 import { containerIdOf } from '../past-replies.ts';
+import { render } from '../rendering.ts';
 import { tokenOf } from '../resumption.ts';
 import type { Rule } from '../submission.ts';
 import { countTokens } from '../tokens.ts';
@@ -37,7 +38,8 @@ export const TURN_RULES = {
 
   // Docs: context-windows. The words are as reported.
   contextWindow({ input, model }) {
-    const tokens = countTokens([input.tools, input.system, input.history]);
+    const { head, body } = render(input);
+    const tokens = countTokens([...head, ...body].map(({ parts }) => parts));
     return tokens > model.contextWindow
       ? `prompt is too long: ${tokens} tokens > ${model.contextWindow} maximum`
       : undefined;
