@@ -22,18 +22,51 @@ export interface DebugState {
 /** `svg` is drawn by the server from a chart's graph. Markup never comes from a trace. */
 export type Drawing = { svg: string } | { problem: string };
 
+/** What the list shows of an Exchange in a store. */
+export interface StoredExchange {
+  exchangeId: string;
+  prompt: string;
+  time: number;
+  status: string;
+}
+
+export interface StoredConversation {
+  id: string;
+  exchanges: StoredExchange[];
+  /** The track that follows it, once it has been opened. */
+  track?: number;
+}
+
+export interface StoreState {
+  /** Older conversations are not listed yet. */
+  hasMore: boolean;
+  /** Why the store could not be read the last time. */
+  problem?: string;
+}
+
 /** What the page is told. */
 export type Update =
   | { type: 'hello'; isLive: boolean }
+  /** The page has all that had happened when it connected. */
+  | { type: 'ready' }
   | { type: 'chart'; index: number; graph: ChartGraph }
-  | { type: 'drawing'; index: number; drawing: Drawing }
+  /** `folding` is an index into `foldingsOf` the chart. */
+  | { type: 'drawing'; index: number; folding: number; drawing: Drawing }
   /** `hasMore`: the next batch of this track is on its way, so this one is not worth rendering. */
   | { type: 'entries'; track: number; entries: Entry[]; hasMore?: boolean }
   | { type: 'dropped'; track: number }
+  | ({ type: 'store'; changed: StoredConversation[]; removed: string[] } & StoreState)
   | ({ type: 'debug' } & DebugState);
 
 /** What the page asks for. */
 export type Command =
   | { type: 'breakpoint'; before: EffectType; isSet: boolean }
   | { type: 'step' | 'continue' | 'abort'; track: number }
-  | { type: 'approve' | 'deny'; track: number; exchangeId: string; toolCallId: string; reason?: string };
+  | { type: 'approve' | 'deny'; track: number; exchangeId: string; toolCallId: string; reason?: string }
+  | { type: 'open'; conversationId: string }
+  | { type: 'more' };
+
+/** A command that opens a track says which. */
+export interface Reply {
+  track?: number;
+}

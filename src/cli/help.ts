@@ -7,7 +7,7 @@ Commands:
   demo      Run a sample agent against a scripted model. Needs no key
   run       Run your own agent, at the terminal or over JSON lines
   chart     Print one of the loop's statecharts
-  inspect   Open a saved trace or a stored conversation in the inspector
+  inspect   Open a saved trace, or browse a store, in the inspector
 
 Options:
   -h, --help      Show help, here or after a command
@@ -24,7 +24,7 @@ Scenarios:
   paced       Slow enough to watch: a retry, parallel tools and an approval
 
 Options:
-  --inspect   Serve the inspector on loopback, until Ctrl-C
+  --inspect   Serve the inspector on loopback, and begin paused
   --port <n>  The inspector's port (default: any free one)
 
 Example:
@@ -50,7 +50,7 @@ Options:
   --resume             Finish that conversation's unfinished Exchange
   --take-over          Do so at once, even if another process still runs it
   --json-stream        Speak JSON lines on stdin and stdout
-  --inspect            Serve the inspector on loopback, until Ctrl-C
+  --inspect            Serve the inspector on loopback, and begin paused
   --port <n>           The inspector's port (default: any free one)
 
 Exit codes:
@@ -74,18 +74,18 @@ Example:
   turnchart chart exchange > exchange.svg
 `,
 
-  inspect: `Serves a saved trace or a stored conversation in the inspector, on loopback,
-until Ctrl-C. It runs no agent and needs no key.
+  inspect: `Serves a saved trace or a store in the inspector, on loopback, until Ctrl-C.
+It follows conversations that run elsewhere, runs no agent and needs no key.
 
-Usage: turnchart inspect <file> [options]
+Usage: turnchart inspect <trace file | SQLite file | postgres://…> [options]
 
 Options:
-  --conversation <id>  The conversation to open, if the file is a SQLite store
-                       that holds more than one
+  --conversation <id>  The stored conversation to show first (default: the latest)
   --port <n>           The inspector's port (default: any free one)
 
 Examples:
   turnchart inspect trace.json
   turnchart inspect chat.db --conversation c1
+  turnchart inspect postgres://localhost/app
 `,
 };

@@ -21,6 +21,7 @@ export function inspectorOptions(flags: { inspect?: boolean; port?: string }): I
 export async function openInspector(options: InspectorOptions): Promise<Inspector> {
   const inspector = await (await import('../../visualize/index.ts')).startInspector(options);
   process.stderr.write(`Inspector: ${inspector.url}\n`);
+  if (options.paused) process.stderr.write('The run waits until you open that and continue. Press Ctrl-C to quit.\n');
   return inspector;
 }
 

@@ -7,6 +7,7 @@ import { startInspector } from 'turnchart/visualize';
 import { describe, expect, test } from 'vitest';
 import { AGENT, BIN, project, ROOT, scratch, startProgram, turnchart } from '../cli/child.ts';
 import { scripted } from '../support/agent.ts';
+import { command, shows } from '../visualize/inspecting.ts';
 
 const MANIFEST = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const STORED = ['--store', 'chat.db', '--conversation', 'c1'];
@@ -247,22 +248,16 @@ test('chart prints each format', async () => {
 });
 
 describe('the inspector', () => {
-  /** Reads the page's feed until it holds the text. */
-  async function shows({ printed, output }, wanted) {
-    await printed('Inspector: http://127.0.0.1');
-    const url = new URL(/Inspector: (\S+)/.exec(output.stderr)[1]);
-    url.pathname = '/updates';
-    let feed = '';
-    for await (const text of (await fetch(url)).body.pipeThrough(new TextDecoderStream())) {
-      feed += text;
-      if (feed.includes(wanted)) break;
-    }
-    expect(feed).toContain(wanted);
+  async function goOn(run) {
+    await shows(run, '"holds":[{');
+    const url = /Inspector: (\S+)/.exec(run.output.stderr)[1];
+    await command({ url }, { type: 'continue', track: 0 });
   }
 
-  test('demo --inspect serves the finished Exchange until Ctrl-C', async () => {
+  test('demo --inspect waits for the page, and serves the finished Exchange until Ctrl-C', async () => {
     const demo = turnchart(['demo', '--inspect']);
-    await demo.printed('Press Ctrl-C');
+    await goOn(demo);
+    await demo.printed('The inspector stays open');
     await shows(demo, 'item.quantity');
     demo.child.kill('SIGINT');
     expect((await demo.ended).code).toBe(0);
@@ -270,6 +265,7 @@ describe('the inspector', () => {
 
   test('with no terminal, run --inspect leaves an approval to the page', async () => {
     const run = (await project([[{ tool: 'pay' }]])).run('--inspect', 'Go');
+    await goOn(run);
     await run.printed('waits for approval in the inspector');
     await shows(run, 'approval_request');
     run.child.kill('SIGINT');
@@ -287,14 +283,19 @@ describe('the inspector', () => {
     expect(await turnchart(['inspect', 'cut.json'], options).ended).toMatchObject({ code: 1, stderr });
   });
 
-  test('inspect opens a stored conversation, and lists them when there is a choice', async () => {
+  test('inspect opens the latest stored conversation or the one that is named, and lists the others', async () => {
     const { run, options } = await project(['First answer', 'Second answer']);
     const inspect = (...args) => turnchart(['inspect', 'chat.db', ...args], options);
     await run(...STORED, 'Go').ended;
     await shows(inspect(), 'First answer');
     await run('--store', 'chat.db', '--conversation', 'c2', 'Go').ended;
-    expect(await inspect().ended).toMatchObject({ code: 2, stderr: expect.stringContaining('c1 (idle)\n  c2 (idle)') });
-    await shows(inspect('--conversation', 'c2'), 'Second answer');
+    const second = inspect('--conversation', 'c1');
+    await shows(second, 'First answer');
+    await shows(second, '"id":"c2"');
+    expect(await inspect('--conversation', 'c3').ended).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('no conversation "c3"'),
+    });
   });
 
   test("inspect leaves another program's database as it is", async () => {

@@ -1,20 +1,32 @@
 import { execFile } from 'node:child_process';
-import { mkdir, mkdtemp, readFile, rm, symlink, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { mkdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { memoryStore } from 'turnchart';
 import { gate } from 'turnchart/testing';
 import { readTrace, traceOf } from 'turnchart/visualize';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { createActor } from 'xstate';
 import { createDemo, scenarios } from '../../src/cli/demo/index.ts';
 import { never, next, scripted, settled, spyTool } from '../support/agent.ts';
-import { launchBrowser } from '../support/browser.ts';
 import { inspecting, longScript } from '../visualize/inspecting.ts';
+import {
+  breakBefore,
+  button,
+  download,
+  eventually,
+  listed,
+  lit,
+  live,
+  open,
+  row,
+  rows,
+  sample,
+  scratch,
+  textIn,
+} from '../visualize/page.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const SAMPLE = join(ROOT, 'test/fixtures/trace-v1.json');
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
 const WITH_IMAGE = [
   {
@@ -28,56 +40,6 @@ const WITH_IMAGE = [
 ];
 const MENDABLE = { status: 400, message: 'Could not process image' };
 
-const browser = await launchBrowser();
-afterAll(() => browser.close());
-
-/** A page on which any error, and any request to another origin, fails the test. */
-async function open(url) {
-  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-  const faults = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('console', (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
-  page.on('request', (request) => request.url().startsWith(url.split('?')[0]) || faults.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(url);
-  return page;
-}
-
-async function live() {
-  const inspector = await inspecting();
-  return { ...inspector, page: await open(inspector.url) };
-}
-
-const sample = async () => open((await inspecting({ trace: readTrace(await readFile(SAMPLE, 'utf8')) })).url);
-const eventually = (read) => expect.poll(read, { timeout: 20_000 });
-const button = (page, name) => page.getByRole('button', { name, exact: typeof name === 'string' });
-const panel = (page, name) => page.getByRole('region', { name, exact: true });
-const textIn = (page, name) => eventually(() => panel(page, name).textContent());
-const row = (page, name) => page.getByRole('treeitem', { name });
-const lit = (page) => eventually(() => page.locator('.state.is-active').last().getAttribute('data-state'));
-const rows = (page) =>
-  eventually(() =>
-    page
-      .getByRole('treeitem')
-      .evaluateAll((all) => all.map((each) => `${each.ariaLevel} ${each.querySelector('.clip').firstChild.data}`)),
-  );
-
-async function scratch() {
-  const folder = await mkdtemp(join(tmpdir(), 'turnchart-inspector-'));
-  onTestFinished(() => rm(folder, { recursive: true }));
-  return folder;
-}
-
-async function download(page, choice, path) {
-  await button(page, 'Export').click();
-  const [file] = await Promise.all([page.waitForEvent('download'), button(page, choice).click()]);
-  await file.saveAs(path);
-  return readFile(path, 'utf8');
-}
-
 test('the chart and the transcript follow a stream, and name the guard of the last transition', async () => {
   const { page, inspect } = await live();
   await page.getByText('Waiting for an Exchange').waitFor();
@@ -86,7 +48,7 @@ test('the chart and the transcript follow a stream, and name the guard of the la
   await textIn(page, 'Transcript').toMatch(/CountOne, $/);
   await lit(page).toBe('exchange.running.assistantTurn.calling');
   expect(await page.getByRole('note').textContent()).toMatch(/preparing → calling\s*else/);
-  expect(await page.locator('.row.is-taken').textContent()).toContain('else');
+  expect(await page.locator('.taken-label').textContent()).toBe('else');
 
   await button(page, /^llmCall/).click();
   await lit(page).toBe('llmCall.streaming');
@@ -96,8 +58,9 @@ test('the chart and the transcript follow a stream, and name the guard of the la
   await textIn(page, 'Transcript').toContain('One, two.');
   await button(page, /^exchange/).click();
   await lit(page).toBe('exchange.answered');
-  expect(await page.getByRole('note').textContent()).toMatch(/closing → answered.*wasAnswered/);
-  expect(await page.locator('.row.is-taken').textContent()).toContain('wasAnswered');
+  expect(await page.getByRole('note').textContent()).toMatch(/replied → closing.*isFinalText/);
+  await button(page, 'Show every state and guard').click();
+  expect(await page.locator('.row.is-taken').textContent()).toContain('isFinalText');
 });
 
 test('the chart pans and zooms by pointer and by key', async () => {
@@ -105,9 +68,9 @@ test('the chart pans and zooms by pointer and by key', async () => {
   const place = () => page.locator('.sheet').boundingBox();
   await button(page, 'Fit the chart').click();
   const fitted = await place();
-  await page.mouse.move(300, 300);
+  await page.mouse.move(100, 120);
   await page.mouse.down();
-  await page.mouse.move(340, 360, { steps: 2 });
+  await page.mouse.move(140, 180, { steps: 2 });
   await page.mouse.up();
   await eventually(async () => Math.round((await place()).y - fitted.y)).toBe(60);
   await page.keyboard.press('+');
@@ -202,8 +165,7 @@ test('the scrubber and the keys move every panel', async () => {
 
 test('a breakpoint holds through a reload, Step stops at the next effect, and Continue runs on', async () => {
   const { page, inspect } = await live();
-  await button(page, 'Tool').click();
-  await page.getByRole('button', { name: 'Tool', pressed: true }).waitFor();
+  await breakBefore(page, 'Tool');
   const read = spyTool('read');
   const { agent, api } = scripted(longScript(1), { inspect, tools: [read] });
   const { result } = agent.start('Read');
@@ -220,8 +182,7 @@ test('a breakpoint holds through a reload, Step stops at the next effect, and Co
 
 test('Abort at a breakpoint ends the Exchange, and sends nothing', async () => {
   const { page, inspect } = await live();
-  await button(page, 'Model call').click();
-  await page.getByRole('button', { name: 'Model call', pressed: true }).waitFor();
+  await breakBefore(page, 'Model call');
   const { agent, api } = scripted(['Never.'], { inspect });
   const { result } = agent.start('Hi');
   await page.getByText('Paused before').waitFor();
@@ -240,7 +201,7 @@ test('a page opened late shows every Exchange, and Deny and Abort reach only the
   await lit(page).toBe('exchange.running.toolTurn.executing');
   await button(page, 'Abort').click();
   expect((await busy.result).stopReason).toBe('aborted');
-  await button(page, 'First task').click();
+  await button(page, /^First task/).click();
   await page.getByRole('textbox').fill('Too risky');
   await button(page, 'Deny').click();
   expect(JSON.stringify((await asking.result).messages)).toContain('Reason: Too risky');
@@ -336,11 +297,8 @@ test('an exported test passes, and fails once the agent diverges', async () => {
   await symlink(join(ROOT, 'node_modules/vitest'), join(folder, 'node_modules/vitest'));
   for (const [name, run] of Object.entries(exchanges)) {
     await run();
-    await page
-      .getByRole('navigation', { name: 'Exchanges' })
-      .getByRole('button')
-      .nth(trace().tracks.length - 1)
-      .click();
+    await eventually(() => listed(page).count()).toBe(trace().tracks.length);
+    await listed(page).first().click();
     await lit(page).toMatch(/^exchange\.(answered|stopped|failed|aborted)$/);
     const source = await download(page, /^Export as test/, join(folder, `${name}.test.ts`));
     if (name === 'demo')

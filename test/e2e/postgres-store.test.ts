@@ -4,8 +4,11 @@ import { postgresStore } from 'turnchart/postgres';
 import { storeConformance } from 'turnchart/testing';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { startPostgres, type TestPostgres } from '../../examples/temporal/servers/postgres.ts';
+import { turnchart } from '../cli/child.ts';
 import { driverProcessSuite, record } from '../store/shared-by-processes.ts';
 import { upgradeSuite } from '../store/upgrade-suite.ts';
+import { scripted } from '../support/agent.ts';
+import { shows } from '../visualize/inspecting.ts';
 
 let server: TestPostgres;
 const pools: pg.Pool[] = [];
@@ -29,6 +32,18 @@ async function restore(dump, clauses = '') {
 const RELEASED = readFileSync(new URL('../fixtures/tables-v1.postgres.sql', import.meta.url), 'utf8');
 
 upgradeSuite('postgres', restore, (url) => connect(url).store);
+
+test('turnchart inspect follows a PostgreSQL store, and adds no tables to a database that has none', async () => {
+  const { pool, store, url } = connect(await server.createDatabase());
+  expect((await turnchart(['inspect', url]).ended).stderr).toContain('holds no conversations');
+  expect((await pool.query("SELECT FROM pg_tables WHERE tablename LIKE 'turnchart%'")).rows).toEqual([]);
+  const { agent } = scripted(['First answer', 'Second answer'], { store });
+  await agent.run('One', { conversationId: 'c' });
+  const inspector = turnchart(['inspect', url]);
+  await shows(inspector, 'First answer');
+  await agent.run('Two', { conversationId: 'c' });
+  await shows(inspector, 'Second answer');
+});
 
 describe.each([
   ['default settings', '', ''],

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createInspector } from '@statelyai/inspect';
 import fc from 'fast-check';
-import { memoryStore } from 'turnchart';
+import { defineTool, memoryStore } from 'turnchart';
 import { fakeApi, gate } from 'turnchart/testing';
 import { readTrace, toStately, traceOf } from 'turnchart/visualize';
 import { describe, expect, test, vi } from 'vitest';
@@ -95,6 +95,42 @@ describe('a live trace', () => {
     expect(streamed.join('')).toBe('It is [redacted]. Yes');
   });
 
+  test.each([
+    ['an object', { user: 'ada', password: 'hunter2' }, '{"user":"ada","password":"[redacted]"}'],
+    ['a quote in the value', { apiKey: 'a"hunter2\\', n: 1 }, '{"apiKey":"[redacted]","n":1}'],
+    ['a number', { Password: 1234, max_tokens: 5 }, '{"Password":"[redacted]","max_tokens":5}'],
+    ['a nested value', { secret: { a: ['}', 'hunter2'] }, b: 1 }, '{"secret":"[redacted]","b":1}'],
+    [
+      'JSON inside JSON',
+      { body: '{"id_token":"a\\"hunter2","b":1}' },
+      '{"body":"{\\"id_token\\":\\"[redacted]\\",\\"b\\":1}"}',
+    ],
+    ['JSON that is cut short', '{"client_secret": "hunter2', '{"client_secret": "[redacted]'],
+    ['a .env file', 'PORT=80\nDB_PASSWORD=hunter2\nA=1', 'PORT=80\nDB_PASSWORD=[redacted]\nA=1'],
+    ['headers', 'Host: a\nAuthorization: Bearer hunter2', 'Host: a\nAuthorization: [redacted]'],
+    ['a query', '/a?access_token=hunter2&page_token=3', '/a?access_token=[redacted]&page_token=3'],
+    ['code, which has none', 'password: string;\nTOKEN=$(rm x)', 'password: string;\nTOKEN=$(rm x)'],
+  ])('holds no secret field of a result, or of a reply in any pieces, that is %s', async (_, result, expected) => {
+    const { inspect, trace } = await inspecting();
+    const text = [...(typeof result === 'string' ? result : JSON.stringify(result))];
+    const tools = [spyTool('get', { run: () => result })];
+    await scripted([[{ tool: 'get' }], [{ text }]], { inspect, tools }).agent.run('Go');
+    const events = eventsIn(trace().tracks[0]);
+    expect(events.find(({ type }) => type === 'tool_end').content).toBe(expected);
+    expect(JSON.stringify(trace())).not.toContain('hunter2');
+    expect(events.flatMap(({ type, text }) => (type === 'text_delta' ? text : [])).join('')).not.toMatch(/hunt|1234/);
+  });
+
+  test("redacts all that is under a secret field of an input, and nothing of a tool's schema", async () => {
+    const { inspect, trace } = await inspecting();
+    const input = { type: 'object', properties: { secret: { type: 'object' } } };
+    const tools = [defineTool({ name: 'put', description: 'Puts', input, run: () => 'Put.' })];
+    const put = (value) => [{ tool: 'put', input: { secret: { list: [value] } } }];
+    await scripted([put('hunter2'), put('hunter3'), 'Done.'], { inspect, tools }).agent.run('Go');
+    expect(JSON.stringify(trace())).not.toMatch(/hunter\d/);
+    expect(JSON.stringify(trace())).toContain(JSON.stringify(input.properties));
+  });
+
   test("shows the shape of a host's context, and none of its strings or its client", async () => {
     const { inspect, trace } = await inspecting();
     await runHost(inspect);
@@ -132,7 +168,7 @@ describe('readTrace', () => {
     ['is empty', '', /damaged: it is not JSON/],
     ['is cut short', SAMPLE.slice(0, 5000), /damaged: it is not JSON, or is cut short/],
     ['is other JSON', '{"name":"x"}', /not a turnchart trace/],
-    ['is newer', edited((trace) => trace.version++), /version 2.*Upgrade turnchart/],
+    ['is newer', edited((trace) => (trace.version = 3)), /version 3.*Upgrade turnchart/],
     ['has a wrong field', edited(({ tracks }) => (tracks[0][1].active = 'x')), /at tracks\[0\]\[1\]\.active/],
     ['lacks an actor', edited(({ tracks }) => tracks[0].shift()), /tracks\[0\]\[0\] names an actor/],
     ['lacks a state', edited(({ charts }) => charts[0].states.pop()), /charts\[0\] names a state/],

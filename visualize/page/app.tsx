@@ -1,36 +1,70 @@
-import { type ReactElement, useState, useSyncExternalStore } from 'react';
+import { type ReactElement, useMemo, useState, useSyncExternalStore } from 'react';
+import { type Place, useChoice } from './model/choice.ts';
 import type { Connection } from './model/connection.ts';
+import { type Listed, listingOf } from './model/listing.ts';
+import { Comparison } from './panels/comparison.tsx';
+import { ExchangeList } from './panels/exchange-list.tsx';
 import { Header } from './panels/header.tsx';
 import { Boundary } from './parts/boundary.tsx';
 import { Workspace } from './workspace.tsx';
 
 export function App({ connection }: { connection: Connection }): ReactElement {
-  useSyncExternalStore(connection.subscribe, connection.getVersion);
-  const [chosen, choose] = useState<number>();
-  const timelines = [...connection.timelines.values()].filter(({ steps }) => steps.length > 0);
-  // The page follows the newest track only until the reader turns to one.
-  const timeline = timelines.find(({ id }) => id === chosen) ?? timelines.at(-1);
+  const version = useSyncExternalStore(connection.subscribe, connection.getVersion);
+  // The connection changes in place, and counts its changes.
+  const rows = useMemo(() => listingOf(connection), [connection, version]);
+  const { choice, timeline, pick, keep } = useChoice(connection);
   const [exchangeId, setExchangeId] = useState<string>();
+  const [compared, setCompared] = useState<[Place, Place]>();
+  const [wantsList, setWantsList] = useState<boolean>();
+  const showsList = wantsList ?? (connection.status !== 'saved' || rows.length > 1);
+  const inView = timeline && { track: timeline.id, exchangeId };
+
+  /** A stored conversation is read whole only once it is wanted. */
+  async function placeOf({ track, conversationId, exchangeId }: Partial<Listed>): Promise<Place | undefined> {
+    const isHere = connection.timelines.has(track ?? -1) || conversationId === undefined;
+    const found = isHere ? track : (await connection.send({ type: 'open', conversationId }))?.track;
+    return found === undefined ? undefined : { track: found, exchangeId };
+  }
+
+  function compare(other: Place | undefined): void {
+    keep();
+    if (inView && other) setCompared([inView, other]);
+  }
+
   return (
     <>
-      <Header
-        connection={connection}
-        timelines={timelines}
-        timeline={timeline}
-        exchangeId={exchangeId}
-        onChoose={choose}
-      />
-      {timeline ? (
-        <Boundary key={timeline.id}>
-          <Workspace connection={connection} timeline={timeline} onUse={choose} onExchange={setExchangeId} />
-        </Boundary>
-      ) : (
-        <main className="empty">
-          <h2>{connection.status === 'live' ? 'Waiting for an Exchange' : 'Nothing to show yet'}</h2>
-          <p>Pass the inspector's callback to an agent, or to your root actor.</p>
-          <code>{'createAgent({ client, model, inspect })'}</code>
-        </main>
-      )}
+      <Header connection={connection} inView={inView} rows={rows} showsList={showsList} onToggleList={setWantsList} />
+      <div className="frame">
+        {showsList && (
+          <ExchangeList
+            connection={connection}
+            rows={rows}
+            inView={inView}
+            onOpen={(row) => placeOf(row).then((place) => place && pick(place))}
+            onCompare={(row) => placeOf(row).then(compare)}
+          />
+        )}
+        {timeline ? (
+          <Boundary key={`${timeline.id} ${choice.picks}`}>
+            <Workspace
+              connection={connection}
+              timeline={timeline}
+              exchangeId={choice.exchangeId}
+              onUse={keep}
+              onExchange={setExchangeId}
+              onOpen={pick}
+              onCompare={compare}
+            />
+          </Boundary>
+        ) : (
+          <main className="empty">
+            <h2>{connection.status === 'live' && rows.length === 0 ? 'Waiting for an Exchange' : 'Nothing is open'}</h2>
+            <p>Pass the inspector's callback to an agent, or to your root actor.</p>
+            <code>{'createAgent({ client, model, inspect })'}</code>
+          </main>
+        )}
+      </div>
+      {compared && <Comparison connection={connection} places={compared} onClose={() => setCompared(undefined)} />}
     </>
   );
 }

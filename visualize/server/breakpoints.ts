@@ -7,9 +7,12 @@ export class Breakpoints {
   /** The tracks that stop at their next effect, whatever its type. */
   readonly #stepping = new Set<number>();
   #breakpoints: DebugState['breakpoints'] = { llm_call: false, tool: false };
+  /** The first effect of all is held, whatever its type. */
+  #isPaused: boolean;
 
-  constructor(onChange: () => void) {
+  constructor(onChange: () => void, isPaused = false) {
     this.#onChange = onChange;
+    this.#isPaused = isPaused;
   }
 
   get state(): DebugState {
@@ -23,6 +26,8 @@ export class Breakpoints {
 
   /** A promise to wait for, if the effect must stop here. */
   reach(hold: Hold): Promise<void> | undefined {
+    if (this.#isPaused) this.#stepping.add(hold.track);
+    this.#isPaused = false;
     if (!this.#breakpoints[hold.type] && !this.#stepping.has(hold.track)) return undefined;
     return new Promise((resolve) => {
       this.#holds.set(hold, resolve);
@@ -44,6 +49,7 @@ export class Breakpoints {
   /** With no page left to say so, nothing may wait for one. */
   clear(): void {
     this.#breakpoints = { llm_call: false, tool: false };
+    this.#isPaused = false;
     this.#stepping.clear();
     this.release(() => true);
   }

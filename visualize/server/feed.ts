@@ -1,18 +1,21 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
-import type { ChartGraph } from '../chart/graph.ts';
-import type { DebugState, Drawing, Update } from '../protocol.ts';
+import type { StoredConversation, Update } from '../protocol.ts';
+import type { Breakpoints } from './breakpoints.ts';
+import type { Drawings } from './drawings.ts';
 import type { Log, Track } from './log.ts';
+import type { StoreBrowser } from './store-browser.ts';
 
 const FAREWELL_MS = 2000;
 const BATCH_MS = 25;
 const BATCH_SIZE = 2 ** 20;
 
-export interface FeedSource {
+interface FeedSource {
   log: Log;
   isLive: boolean;
-  debugState(): DebugState;
-  draw(chart: ChartGraph): Promise<Drawing>;
+  breakpoints: Breakpoints;
+  drawings: Drawings;
+  browser: StoreBrowser | undefined;
 }
 
 /** One page's stream of server-sent events. It keeps a place in the log, and writes only while the page reads. */
@@ -23,9 +26,12 @@ export class Feed {
   readonly #behind: Set<Track>;
   readonly #sent = new WeakMap<Track, number>();
   #charts = 0;
-  #drawn = 0;
+  #undrawn = 0;
+  #isReady = false;
   #isEnding = false;
   #debugState = '';
+  #storeState = '';
+  #conversations = new Map<string, StoredConversation>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(source: FeedSource, response: ServerResponse) {
@@ -58,18 +64,10 @@ export class Feed {
   }
 
   #flush(): void {
-    const { log, draw, debugState } = this.#source;
     if (this.#response.destroyed || this.#response.writableNeedDrain) return;
-    for (const graph of log.charts.slice(this.#charts)) {
-      const index = this.#charts++;
-      this.#send({ type: 'chart', index, graph });
-      draw(graph).then((drawing) => {
-        this.#send({ type: 'drawing', index, drawing });
-        this.#drawn++;
-        this.wake();
-      });
-    }
-    const debug = JSON.stringify({ type: 'debug', ...debugState() } satisfies Update);
+    this.#sendCharts();
+    this.#sendStore();
+    const debug = JSON.stringify({ type: 'debug', ...this.#source.breakpoints.state } satisfies Update);
     if (debug !== this.#debugState) this.#write(debug);
     this.#debugState = debug;
     for (const track of this.#behind) {
@@ -78,7 +76,36 @@ export class Feed {
       if (track.status === 'dropped') this.#send({ type: 'dropped', track: track.id });
       else this.#sendBatch(track);
     }
-    if (this.#isEnding && this.#drawn === this.#charts) this.#response.end();
+    if (!this.#isReady) this.#send({ type: 'ready' });
+    this.#isReady = true;
+    if (this.#isEnding && this.#undrawn === 0) this.#response.end();
+  }
+
+  #sendCharts(): void {
+    const { log, drawings } = this.#source;
+    for (const graph of log.charts.all.slice(this.#charts)) {
+      const index = this.#charts++;
+      this.#send({ type: 'chart', index, graph });
+      for (const [folding, drawn] of drawings.get(graph).entries()) {
+        this.#undrawn++;
+        drawn.then((drawing) => {
+          this.#send({ type: 'drawing', index, folding, drawing });
+          this.#undrawn--;
+          this.wake();
+        });
+      }
+    }
+  }
+
+  #sendStore(): void {
+    if (!this.#source.browser) return;
+    const { conversations, state } = this.#source.browser;
+    const changed = [...conversations.values()].filter((each) => each !== this.#conversations.get(each.id));
+    const removed = [...this.#conversations.keys()].filter((id) => !conversations.has(id));
+    if (changed.length + removed.length === 0 && JSON.stringify(state) === this.#storeState) return;
+    this.#conversations = new Map(conversations);
+    this.#storeState = JSON.stringify(state);
+    this.#send({ type: 'store', changed, removed, ...state });
   }
 
   #sendBatch(track: Track): void {

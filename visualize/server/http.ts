@@ -7,8 +7,9 @@ import { json } from 'node:stream/consumers';
 import * as z from 'zod';
 import { messageOf } from '../../src/history/json.ts';
 import { pageDocument } from '../document.ts';
-import type { Command } from '../protocol.ts';
+import type { Command, Reply } from '../protocol.ts';
 import { builtFile } from './built.ts';
+import { commandSchema } from './commands.ts';
 
 const MAX_COMMAND_BYTES = 64 * 2 ** 10;
 
@@ -20,22 +21,10 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-const commandSchema: z.ZodType<Command> = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('breakpoint'), before: z.enum(['llm_call', 'tool']), isSet: z.boolean() }),
-  z.object({ type: z.enum(['step', 'continue', 'abort']), track: z.int() }),
-  z.object({
-    type: z.enum(['approve', 'deny']),
-    track: z.int(),
-    exchangeId: z.string().min(1),
-    toolCallId: z.string(),
-    reason: z.string().optional(),
-  }),
-]);
-
 export interface Routes {
   /** Takes over a response whose headers are sent. */
   feed(response: ServerResponse): void;
-  command(command: Command): void;
+  command(command: Command): Promise<Reply>;
 }
 
 /** Serves the page on loopback, to a caller that has the token and comes from no other site. */
@@ -62,8 +51,10 @@ export async function serve(port: number, routes: Routes): Promise<{ url: string
           return answer(413, `A command needs a Content-Length of at most ${MAX_COMMAND_BYTES}.`);
         const { data, error } = commandSchema.safeParse(await json(request).catch(() => undefined));
         if (error) return answer(400, `That is not a command.\n${z.prettifyError(error)}`);
-        routes.command(data);
-        return answer(200, 'Done.');
+        return routes.command(data).then(
+          (reply) => void open(200, 'application/json').end(JSON.stringify(reply)),
+          (refused) => answer(409, messageOf(refused)),
+        );
       }
       default:
         return answer(404, 'The inspector has no such page.');

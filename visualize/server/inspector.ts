@@ -1,17 +1,21 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { InspectionEvent } from 'xstate';
-import { type Check, checkFields } from '../../src/fields.ts';
+import { type Check, checkFields, flag, name } from '../../src/fields.ts';
 import { observe } from '../../src/runtime/watch.ts';
-import type { Command } from '../protocol.ts';
+import type { Store } from '../../src/store/store.ts';
 import { FORMAT, type Trace } from '../trace/trace.ts';
 import { Breakpoints } from './breakpoints.ts';
+import { runCommand } from './commands.ts';
 import { Drawings } from './drawings.ts';
-import { Feed, type FeedSource } from './feed.ts';
+import { Feed } from './feed.ts';
 import { serve } from './http.ts';
 import { Log } from './log.ts';
 import { Probe } from './probe.ts';
+import { StoreBrowser } from './store-browser.ts';
 
 /** How long breakpoints outlive the last page, so that a reload keeps them. */
 const RELOAD_GRACE_MS = 3000;
+const STORE_POLL_MS = 500;
 
 /** What `startInspector` takes. */
 export interface InspectorOptions {
@@ -19,11 +23,17 @@ export interface InspectorOptions {
   port?: number;
   /** A trace to show, from `readTrace` or `traceOf`. */
   trace?: Trace;
+  /** A store whose conversations the page lists and follows. The inspector only reads it. */
+  store?: Store;
+  /** The conversation of that store to show first. By default it is the latest. */
+  conversationId?: string;
+  /** Holds the first model call until someone opens the page and continues. */
+  paused?: boolean;
 }
 
 /** A running inspector. Its functions need no `this`. */
 export interface Inspector {
-  /** The page's address. Its token lets the holder read every Exchange and approve its tools. */
+  /** The page's address. Its token lets the holder read every Exchange, approve its tools and run it again. */
   url: string;
   /** Pass it to `createAgent`, or to `createActor` for a host's root actor. */
   inspect: (event: InspectionEvent) => void;
@@ -39,6 +49,12 @@ const FIELDS: Record<keyof InspectorOptions, Check> = {
       ? undefined
       : 'a whole number from 0 to 65535',
   trace: (trace) => (Object(trace).format === FORMAT ? undefined : 'what readTrace() or traceOf() gives'),
+  store: (store) =>
+    ['list', 'poll', 'load'].every((method) => typeof Object(store)[method] === 'function')
+      ? undefined
+      : 'a store, such as sqliteStore(path)',
+  conversationId: name,
+  paused: flag,
 };
 
 /**
@@ -49,23 +65,20 @@ const FIELDS: Record<keyof InspectorOptions, Check> = {
  * await createAgent({ client, model, inspect }).run('Hello');
  */
 export async function startInspector(options: InspectorOptions = {}): Promise<Inspector> {
-  checkFields('startInspector', options, FIELDS);
+  checkFields('startInspector', options, FIELDS, options?.conversationId === undefined ? [] : ['store']);
+  const { port = 0, trace, store, conversationId, paused } = options;
   const log = new Log();
+  const feeds = new Set<Feed>();
+  function wake(): void {
+    for (const feed of feeds) feed.wake();
+  }
   const drawings = new Drawings();
   // Its first chart is drawn while the rest of a saved trace is taken in.
-  if (options.trace?.charts[0]) drawings.get(options.trace.charts[0]);
-  if (options.trace) log.load(options.trace);
-  const feeds = new Set<Feed>();
-  const breakpoints = new Breakpoints(() => {
-    for (const feed of feeds) feed.wake();
-  });
+  if (trace?.charts[0]) drawings.get(trace.charts[0]);
+  if (trace) log.load(trace);
+  const breakpoints = new Breakpoints(wake, paused);
   const probe = new Probe(log, breakpoints);
-  const source: FeedSource = {
-    log,
-    isLive: !options.trace,
-    debugState: () => breakpoints.state,
-    draw: (chart) => drawings.get(chart),
-  };
+  const browser = store && new StoreBrowser(store, log, wake);
 
   let grace: NodeJS.Timeout | undefined;
   function clearIfUnwatched(): void {
@@ -73,38 +86,31 @@ export async function startInspector(options: InspectorOptions = {}): Promise<In
     grace = setTimeout(() => feeds.size === 0 && breakpoints.clear(), RELOAD_GRACE_MS).unref();
   }
 
-  function obey(command: Command): void {
-    switch (command.type) {
-      case 'breakpoint':
-        breakpoints.set(command.before, command.isSet);
-        clearIfUnwatched();
-        break;
-      case 'step':
-      case 'continue':
-        breakpoints[command.type](command.track);
-        clearIfUnwatched();
-        break;
-      case 'abort':
-        probe.send(command.track, { type: 'abort' });
-        break;
-      default: {
-        const { track, exchangeId, ...decision } = command;
-        probe.send(track, { ...decision, by: 'inspector' }, exchangeId);
-      }
-    }
+  let isPolling = false;
+  async function pollWhileWatched(): Promise<void> {
+    if (!browser || isPolling) return;
+    for (isPolling = true; feeds.size > 0; await sleep(STORE_POLL_MS, undefined, { ref: false }))
+      await browser.refresh();
+    isPolling = false;
   }
 
-  const server = await serve(options.port ?? 0, {
-    command: obey,
-    feed(response) {
-      const feed = new Feed(source, response);
-      feeds.add(feed);
-      response.on('close', () => {
-        feeds.delete(feed);
-        clearIfUnwatched();
-      });
-    },
-  }).catch(async (error: unknown) => {
+  async function listen(): ReturnType<typeof serve> {
+    await browser?.openFirst(conversationId);
+    return serve(port, {
+      command: (command) => runCommand(command, { probe, breakpoints, browser }).finally(clearIfUnwatched),
+      feed(response) {
+        const feed = new Feed({ log, isLive: !trace, breakpoints, drawings, browser }, response);
+        feeds.add(feed);
+        response.on('close', () => {
+          feeds.delete(feed);
+          clearIfUnwatched();
+        });
+        void pollWhileWatched();
+      },
+    });
+  }
+
+  const server = await listen().catch(async (error: unknown) => {
     await drawings.close();
     throw error;
   });

@@ -1,5 +1,5 @@
-import type { ChartGraph } from '../chart/graph.ts';
 import { type Entry, type Trace, traceWith } from '../trace/trace.ts';
+import { Charts } from './charts.ts';
 
 /** The most JSON that an inspector holds, in characters. */
 const MAX_SIZE = 128 * 2 ** 20;
@@ -15,25 +15,24 @@ export interface Track {
 
 /** Everything that an inspector has recorded. Pages read it at their own pace, so none has a buffer of its own. */
 export class Log {
-  readonly charts: ChartGraph[] = [];
+  readonly charts = new Charts();
   readonly tracks = new Set<Track>();
   readonly #listeners = new Set<(track: Track) => void>();
   #size = 0;
   #count = 0;
 
-  open(): Track {
-    const track: Track = { id: this.#count++, lines: [], size: 0, status: 'running' };
+  open(status: Track['status'] = 'running'): Track {
+    const track: Track = { id: this.#count++, lines: [], size: 0, status };
     this.tracks.add(track);
     return track;
   }
 
   /** Takes in a saved trace, whatever its size. */
   load({ charts, tracks }: Trace): void {
-    for (const chart of charts) this.charts.push(chart);
+    for (const chart of charts) this.charts.all.push(chart);
     for (const entries of tracks) {
-      const track = this.open();
+      const track = this.open('ended');
       for (const entry of entries) this.#push(track, JSON.stringify(entry));
-      track.status = 'ended';
     }
   }
 
@@ -54,7 +53,7 @@ export class Log {
 
   toTrace(): Trace {
     const tracks = [...this.tracks].map(({ lines }) => lines.map((line): Entry => JSON.parse(line)));
-    return traceWith([...this.charts], tracks);
+    return traceWith([...this.charts.all], tracks);
   }
 
   #push(track: Track, line: string): void {

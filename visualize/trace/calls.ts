@@ -2,7 +2,7 @@ import type { Block } from '../../src/history/message.ts';
 import { ValueBuilder } from './changes.ts';
 import type { Entry } from './trace.ts';
 
-/** The request that an LlmCall sent, with its whole history, if one was recorded. */
+/** The request of an LlmCall with its whole history, if one was recorded. A thread sends less. */
 export function requestOf(entries: readonly Entry[], exchangeId: string, llmCallId: string): unknown {
   const builder = new ValueBuilder();
   for (const entry of entries) {

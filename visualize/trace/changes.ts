@@ -17,7 +17,7 @@ const MAX_QUOTED = 80;
 export function changesBetween(
   before: unknown,
   after: unknown,
-  copy: (value: unknown, field?: string | number) => unknown,
+  copy: (value: unknown, path: Path) => unknown,
 ): Change[] {
   const changes: Change[] = [];
   function compare(old: unknown, now: unknown, path: Path): void {
@@ -27,7 +27,7 @@ export function changesBetween(
       const keep = Math.min(old.length - drop, now.length);
       for (let index = 0; index < keep; index++)
         if (old[drop + index] !== now[index]) compare(old[drop + index], now[index], [...path, index]);
-      const add = now.slice(keep).map((item) => copy(item));
+      const add = now.slice(keep).map((item) => copy(item, path));
       if (drop > 0) changes.push({ path, drop, keep, add });
       else if (old.length !== now.length) changes.push({ path, keep, add });
     } else if (canDescend && isPlain(old) && isPlain(now)) {
@@ -35,7 +35,7 @@ export function changesBetween(
         if (old[key] !== now[key]) compare(old[key], now[key], [...path, key]);
     } else {
       const isBrief = typeof old === 'string' ? old.length <= MAX_QUOTED : old === null || typeof old !== 'object';
-      changes.push({ path, from: isBrief ? copy(old, path.at(-1)) : undefined, to: copy(now, path.at(-1)) });
+      changes.push({ path, from: isBrief ? copy(old, path) : undefined, to: copy(now, path) });
     }
   }
   if (before !== after) compare(before, after, []);

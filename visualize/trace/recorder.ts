@@ -1,4 +1,5 @@
 import type { AnyActorRef, AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate';
+import { messageOf } from '../../src/history/json.ts';
 import { activeNodesOf, parentOf } from '../../src/xstate-internals.ts';
 import type { ChartGraph } from '../chart/graph.ts';
 import { transitionKey } from '../chart/transition-key.ts';
@@ -26,7 +27,6 @@ export class StepRecorder {
   readonly #writer: TrackWriter;
   readonly #chartOf: (snapshot: AnyMachineSnapshot) => Charted;
   readonly #actors = new WeakMap<AnyActorRef, Followed>();
-  #count = 0;
 
   constructor(writer: TrackWriter, chartOf: (snapshot: AnyMachineSnapshot) => Charted) {
     this.#writer = writer;
@@ -57,6 +57,7 @@ export class StepRecorder {
         changes: changesBetween(followed.context, context, redacted),
         subject: subject === followed.subject ? undefined : subject,
         status: status === 'active' ? undefined : status,
+        error: status === 'error' ? redacted(messageOf(snapshot.error)) : undefined,
       },
       Date.now(),
     );
@@ -71,11 +72,10 @@ export class StepRecorder {
     let parent = parentOf(actor);
     while (parent && !this.#actors.has(parent)) parent = parentOf(parent);
     const { index, graph } = this.#chartOf(snapshot);
-    const followed = { number: this.#count++, graph };
-    this.#actors.set(actor, followed);
     const name = loopChartOf(snapshot) === 'toolExecution' ? redacted(snapshot.context.call.name) : graph.id;
     const entry = { name, parent: parent && this.#actors.get(parent)?.number, chart: index };
-    this.#writer.write({ type: 'actor', ...entry }, Date.now());
+    const followed = { number: this.#writer.actor(entry, Date.now()), graph };
+    this.#actors.set(actor, followed);
     return followed;
   }
 }

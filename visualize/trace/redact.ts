@@ -1,33 +1,27 @@
-import { isPlain } from './changes.ts';
-
-const REDACTED = '[redacted]';
-/** With no word boundary, since in JSON or a URL a key can follow `\n` or `%20`. */
-const API_KEY = /sk-ant-[\w-]{12,}/g;
-const UNFINISHED_KEY = /s(k(-(a(n(t(-[\w-]{0,500})?)?)?)?)?)?$/;
-const SECRET_FIELD =
-  /^authorization|(api|secret|private)[-_]?key$|(auth|access|refresh|bearer)[-_]?token$|secret$|password$/i;
+import { isPlain, type Path } from './changes.ts';
+import { isSecretName, REDACTED, withoutSecrets } from './secrets.ts';
 
 export const MAX_DEPTH = 64;
 const MAX_OUTLINED = 2000;
 
-/** A JSON copy without API keys, secret fields, or the insides of any class instance, such as a client. */
-export function redacted<T>(value: T, field?: string | number): T {
-  return copy(value, field, { ancestors: [], room: Number.POSITIVE_INFINITY, text: withoutKeys }) as T;
+/** What is known of a value from the fields that lead to it. A schema names secret fields, and holds no value of one. */
+type Place = 'open' | 'secret' | 'schema';
+
+/** A JSON copy without API keys, secret fields, or the insides of any class instance. `path` leads to the value. */
+export function redacted<T>(value: T, path: Path = []): T {
+  const walk = { ancestors: [], room: Number.POSITIVE_INFINITY, text: withoutSecrets };
+  return copy(value, path.reduce<Place>(placeOf, 'open'), walk) as T;
 }
 
 /** The shape, numbers and flags of a host's own data. Any of its strings could be a key, so none is kept. */
 export function outlined(value: unknown): unknown {
   const text = ({ length }: string): string => (length === 0 ? '' : `[text, ${length} long]`);
-  return copy(value, undefined, { ancestors: [], room: MAX_OUTLINED, text });
+  return copy(value, 'open', { ancestors: [], room: MAX_OUTLINED, text });
 }
 
-/** Where the end of a streamed text might be the start of a key whose rest is still to come. */
-export function unfinishedKeyAt(text: string): number {
-  return UNFINISHED_KEY.exec(text)?.index ?? text.length;
-}
-
-function withoutKeys(text: string): string {
-  return text.replaceAll(API_KEY, REDACTED);
+function placeOf(parent: Place, field: string | number): Place {
+  if (parent !== 'open') return parent;
+  return field === 'input_schema' || field === 'output_config' ? 'schema' : isSecretName(field) ? 'secret' : 'open';
 }
 
 interface Walk {
@@ -37,9 +31,10 @@ interface Walk {
   text(text: string): string;
 }
 
-function copy(value: unknown, field: string | number | undefined, walk: Walk): unknown {
+function copy(value: unknown, place: Place, walk: Walk): unknown {
   walk.room--;
-  if (typeof value === 'string') return SECRET_FIELD.test(String(field)) ? REDACTED : walk.text(value);
+  if (place === 'secret' && ['string', 'number', 'bigint'].includes(typeof value)) return REDACTED;
+  if (typeof value === 'string') return walk.text(value);
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value === 'function' || typeof value === 'symbol') return `[${typeof value}]`;
   if (typeof value !== 'object' || value === null) return value;
@@ -48,11 +43,11 @@ function copy(value: unknown, field: string | number | undefined, walk: Walk): u
   if (walk.ancestors.length >= MAX_DEPTH || walk.room <= 0) return '[…]';
   walk.ancestors.push(value);
   const copied = Array.isArray(value)
-    ? value.slice(0, walk.room).map((item) => copy(item, field, walk))
+    ? value.slice(0, walk.room).map((item) => copy(item, place, walk))
     : Object.fromEntries(
         Object.entries(value)
           .slice(0, walk.room)
-          .map(([key, item]) => [withoutKeys(key), copy(item, key, walk)]),
+          .map(([key, item]) => [withoutSecrets(key), copy(item, placeOf(place, key), walk)]),
       );
   walk.ancestors.pop();
   return copied;

@@ -64,9 +64,10 @@ export function traceSchema(): z.ZodType {
       changes,
       subject: text.optional(),
       status: text.optional(),
+      error: text.optional(),
     },
     event: { event: unionOf(events, { exchangeId: text, parentToolCallId: text.optional() }) },
-    request: { exchangeId: text, llmCallId: text, changes },
+    request: { exchangeId: text, llmCallId: text, changes, shortened: changes.optional() },
     reply: { llmCallId: text, blocks },
     cut: {},
   };
@@ -99,7 +100,7 @@ export function traceSchema(): z.ZodType {
     transitions: z.array(transition).max(5 * MAX_STATES),
   });
   return z.object({
-    version: z.literal(VERSION),
+    version: z.literal([1, VERSION]),
     charts: z.array(chart),
     tracks: z.array(z.array(unionOf(entries, { time: size }))),
   });

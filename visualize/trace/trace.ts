@@ -5,12 +5,13 @@ import type { ChartGraph } from '../chart/graph.ts';
 import type { Change } from './changes.ts';
 
 export const FORMAT = 'turnchart-trace';
-export const VERSION = 1;
+/** Version 2 only adds types and optional fields, so a trace of version 1 is read as it is. */
+export const VERSION = 2;
 
 /** All that an inspector saw, as JSON. `JSON.stringify` writes it, and `readTrace` reads it back. */
 export interface Trace {
   format: typeof FORMAT;
-  version: typeof VERSION;
+  version: 1 | typeof VERSION;
   charts: ChartGraph[];
   /** A track holds what happened at or below one root actor, in order. */
   tracks: Entry[][];
@@ -38,10 +39,27 @@ export interface StepEntry {
   subject?: string;
   /** Set once the actor is no longer active. */
   status?: string;
+  /** What the actor threw. */
+  error?: string;
+}
+
+export interface RequestEntry {
+  type: 'request';
+  exchangeId: string;
+  llmCallId: string;
+  /** They lead from the Exchange's previous request to this one, each with its whole history. */
+  changes: Change[];
+  /** They lead on to what was sent, if a thread made that differ. */
+  shortened?: Change[];
+  /** It was put together from a store, which keeps no `params`. */
+  isRebuilt?: true;
 }
 
 /** What a result says beyond the events before it. */
-export type Ending = Pick<ExchangeResult, 'stopReason' | 'text' | 'turns' | 'toolCalls' | 'usage' | 'error'>;
+export type Ending = Pick<
+  ExchangeResult,
+  'stopReason' | 'text' | 'turns' | 'toolCalls' | 'usage' | 'error' | 'stopDetails'
+>;
 
 export type TracedEvent =
   | Exclude<ExchangeEvent, { type: 'exchange_end' | 'tool_input_delta' }>
@@ -51,8 +69,7 @@ export type EntryBody =
   | ActorEntry
   | StepEntry
   | { type: 'event'; event: TracedEvent }
-  /** `changes` lead from the Exchange's previous request to this one. */
-  | { type: 'request'; exchangeId: string; llmCallId: string; changes: Change[] }
+  | RequestEntry
   | { type: 'reply'; llmCallId: string; blocks: Block[] }
   /** The inspector ran out of room, and recorded no more of this track. */
   | { type: 'cut' };

@@ -1,17 +1,27 @@
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
 import type { RequestBody } from '../../src/model/request.ts';
 import { changesBetween } from './changes.ts';
-import { redacted, unfinishedKeyAt } from './redact.ts';
-import type { Entry, EntryBody } from './trace.ts';
+import { redacted } from './redact.ts';
+import { SecretFilter } from './secrets.ts';
+import type { ActorEntry, Entry, EntryBody } from './trace.ts';
 
 type Delta = Extract<ExchangeEvent, { type: 'text_delta' | 'thinking_delta' }>;
+
+/** A request with its whole history. `sent` is what went out, and a request from a store has none. */
+export interface Requested {
+  exchangeId: string;
+  llmCallId: string;
+  request: Partial<RequestBody>;
+  sent?: Partial<RequestBody>;
+}
 
 /** Turns the events and requests of one track into entries, live or from a store. Nothing gets in unredacted. */
 export class TrackWriter {
   readonly #add: (entry: Entry) => void;
   readonly #requests = new Map<string, unknown>();
-  /** By LlmCall: streamed text that is held back until it is clear whether it is a key. */
-  readonly #held = new Map<string, Delta>();
+  /** By LlmCall: the text or the thinking that is streaming. */
+  readonly #streams = new Map<string, { delta: Delta; filter: SecretFilter }>();
+  #actors = 0;
 
   constructor(add: (entry: Entry) => void) {
     this.#add = add;
@@ -19,6 +29,12 @@ export class TrackWriter {
 
   write(body: EntryBody, time: number): void {
     this.#add({ time, ...body });
+  }
+
+  /** Gives the actor's number. */
+  actor(actor: Omit<ActorEntry, 'type'>, time: number): number {
+    this.write({ type: 'actor', ...actor }, time);
+    return this.#actors++;
   }
 
   event(event: ExchangeEvent, time: number): void {
@@ -30,39 +46,46 @@ export class TrackWriter {
         this.#delta(event, time);
         return;
       case 'exchange_end': {
-        const { stopReason, text, turns, toolCalls, usage, error } = event.result;
+        const { stopReason, text, turns, toolCalls, usage, error, stopDetails } = event.result;
         this.#requests.delete(event.exchangeId);
-        const result = { stopReason, text, turns, toolCalls, usage, error };
+        const result = { stopReason, text, turns, toolCalls, usage, error, stopDetails };
         this.write({ type: 'event', event: redacted({ ...event, result }) }, time);
         return;
       }
       default:
-        if (event.type === 'llm_call_end') this.#release(event.llmCallId, time);
+        if (event.type === 'llm_call_end') this.#endStream(event.llmCallId, time);
         this.write({ type: 'event', event: redacted(event) }, time);
     }
   }
 
-  request(exchangeId: string, llmCallId: string, sent: Partial<RequestBody>, time: number): void {
+  request({ exchangeId, llmCallId, request: whole, sent }: Requested, time: number): void {
     // Many MCP servers take their key in the address.
-    const servers = sent.mcp_servers?.map((server) => ({ ...server, url: `${URL.parse(server.url)?.origin ?? ''}/…` }));
-    const request = { ...sent, mcp_servers: servers };
-    const previous = this.#requests.get(exchangeId);
+    const mcp_servers = whole.mcp_servers?.map((each) => ({ ...each, url: `${URL.parse(each.url)?.origin ?? ''}/…` }));
+    const request = { ...whole, mcp_servers };
+    const changes = changesBetween(this.#requests.get(exchangeId), request, redacted);
     this.#requests.set(exchangeId, request);
-    this.write({ type: 'request', exchangeId, llmCallId, changes: changesBetween(previous, request, redacted) }, time);
+    const shortened = sent && sent !== whole ? changesBetween(request, { ...sent, mcp_servers }, redacted) : undefined;
+    this.write(
+      { type: 'request', exchangeId, llmCallId, changes, shortened, isRebuilt: sent ? undefined : true },
+      time,
+    );
   }
 
   #delta(delta: Delta, time: number): void {
     const { llmCallId, type } = delta;
-    if (this.#held.get(llmCallId)?.type !== type) this.#release(llmCallId, time);
-    const text = (this.#held.get(llmCallId)?.text ?? '') + delta.text;
-    const end = unfinishedKeyAt(text);
-    this.#held.set(llmCallId, { ...delta, text: text.slice(end) });
-    if (end > 0) this.write({ type: 'event', event: redacted({ ...delta, text: text.slice(0, end) }) }, time);
+    if (this.#streams.get(llmCallId)?.delta.type !== type) this.#endStream(llmCallId, time);
+    const stream = this.#streams.get(llmCallId) ?? { delta, filter: new SecretFilter() };
+    this.#streams.set(llmCallId, stream);
+    this.#say(delta, stream.filter.add(delta.text), time);
   }
 
-  #release(llmCallId: string, time: number): void {
-    const held = this.#held.get(llmCallId);
-    this.#held.delete(llmCallId);
-    if (held?.text) this.write({ type: 'event', event: redacted(held) }, time);
+  #endStream(llmCallId: string, time: number): void {
+    const stream = this.#streams.get(llmCallId);
+    this.#streams.delete(llmCallId);
+    if (stream) this.#say(stream.delta, stream.filter.add('', true), time);
+  }
+
+  #say(delta: Delta, text: string, time: number): void {
+    if (text) this.write({ type: 'event', event: { ...delta, text } }, time);
   }
 }

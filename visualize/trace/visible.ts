@@ -1,4 +1,4 @@
-import type { AnyMachineSnapshot } from 'xstate';
+import type { AnyMachineSnapshot, AnyStateMachine } from 'xstate';
 import { chartOf } from '../../machines/identity.ts';
 import { isObject } from '../../src/history/json.ts';
 import type { ChartId } from '../chart/charts.ts';
@@ -17,10 +17,10 @@ export function visibleContext(snapshot: AnyMachineSnapshot): unknown {
   return isObject(context.input) ? { ...visible, input: withoutScope(context.input) } : visible;
 }
 
-/** A snapshot's chart. The parameters of a host's actions are the host's data too. */
-export function visibleGraph(snapshot: AnyMachineSnapshot): ChartGraph {
-  const graph = toGraph(snapshot.machine);
-  if (loopChartOf(snapshot)) return graph;
+/** A machine's chart. The parameters of a host's actions are the host's data too. */
+export function visibleGraph(machine: AnyStateMachine): ChartGraph {
+  const graph = toGraph(machine);
+  if (chartOf(machine)) return graph;
   const bare = (actions: string[]): string[] => actions.map((action) => action.replace(/\(.*/s, ''));
   return {
     ...graph,

@@ -21,7 +21,7 @@ export async function attend({ agent, inspector, launch, conclude }: Attendance)
   const screen = new Screen(stdout, process.stderr);
   const progress = new Progress(screen);
   const signal = untilStopped();
-  const subject = await inspected(agent, inspector);
+  const subject = await inspected(agent, inspector && { ...inspector, paused: true });
   const exchange = launch(subject, { signal, onApproval: approverFor(screen, inspector !== undefined) });
   exchange.on('*', (event) => progress.add(event));
   const result = await settled(exchange);

@@ -5,18 +5,21 @@ import { toVitest } from '../../trace/vitest.ts';
 import type { Connection } from './connection.ts';
 import type { Timeline } from './timeline.ts';
 
-export function saveTrace({ charts }: Connection, timelines: Timeline[]): void {
-  const tracks = timelines.map(({ entries }) => entries);
+export function saveTrace({ charts, timelines }: Connection): void {
+  const tracks = [...timelines.values()].map(({ entries }) => entries);
   download('turnchart-trace.json', JSON.stringify(traceWith(charts, tracks)));
 }
 
 /** The page copies itself, with the updates that it was sent in place of a server. */
-export function saveHtml({ charts, drawings }: Connection, timelines: Timeline[]): void {
+export function saveHtml({ charts, drawings }: Connection, { id, entries }: Timeline): void {
   const updates: Update[] = [
     { type: 'hello', isLive: false },
     ...charts.map((graph, index): Update => ({ type: 'chart', index, graph })),
-    ...drawings.flatMap((drawing, index): Update => ({ type: 'drawing', index, drawing })),
-    ...timelines.map(({ id, entries }): Update => ({ type: 'entries', track: id, entries })),
+    ...drawings.flatMap((each, index) =>
+      each.flatMap((drawing, folding): Update => ({ type: 'drawing', index, folding, drawing })),
+    ),
+    { type: 'entries', track: id, entries },
+    { type: 'ready' },
   ];
   const [script, style] = ['script', 'style'].map((id) => document.getElementById(id)) as [HTMLElement, HTMLElement];
   const parts = { script: script.textContent, style: style.textContent, scriptHash: script.dataset.hash ?? '' };

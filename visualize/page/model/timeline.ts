@@ -1,26 +1,11 @@
 import type { ExchangeEvent } from '../../../src/ledger/events.ts';
 import { Transcript, type TranscriptEntry } from '../../../src/view/transcript.ts';
 import type { ChartGraph } from '../../chart/graph.ts';
-import { ValueBuilder } from '../../trace/changes.ts';
 import type { Entry, StepEntry } from '../../trace/trace.ts';
-import { type Span, Spans } from './spans.ts';
-
-export interface Actor {
-  number: number;
-  name: string;
-  parent: Actor | undefined;
-  chart: number;
-  graph: ChartGraph;
-  steps: Step[];
-}
-
-export interface Step extends Omit<StepEntry, 'actor'> {
-  actor: Actor;
-  /** Its place among the track's steps, and among all its entries. */
-  number: number;
-  index: number;
-  time: number;
-}
+import { type Actor, type Step, stepAt } from './actor.ts';
+import { Calls } from './calls.ts';
+import { countBefore, NOW, type Span } from './span.ts';
+import { Spans } from './spans.ts';
 
 /** Where the panels stand: just after a step, with all that followed from it. */
 export interface Moment {
@@ -37,15 +22,25 @@ export class Timeline {
   readonly steps: Step[] = [];
   readonly actors: Actor[] = [];
   readonly spans = new Spans();
+  readonly calls = new Calls();
+  /** The steps at which an actor threw. */
+  readonly throws: Step[] = [];
   isCut = false;
+  /** The page has had all that the server held of it, at least once. */
+  isLoaded = false;
   readonly #charts: readonly ChartGraph[];
-  readonly #subjects = new Map<string, Step[]>();
+  readonly #subjects = new Map<string, Actor[]>();
   /** Where each assistant turn begins, sub-agents aside. */
   readonly #turns: { index: number }[] = [];
 
   constructor(id: number, charts: readonly ChartGraph[]) {
     this.id = id;
     this.#charts = charts;
+  }
+
+  /** Whether its latest root actor is still at work. */
+  get isActive(): boolean {
+    return this.actors.findLast(({ parent }) => !parent)?.steps.at(-1)?.status === undefined;
   }
 
   add(entry: Entry): void {
@@ -55,10 +50,7 @@ export class Timeline {
       const graph = this.#charts[chart] as ChartGraph;
       this.actors.push({ number: this.actors.length, name, parent: this.actors[parent], chart, graph, steps: [] });
     } else if (entry.type === 'step') {
-      const step = { ...entry, actor: this.actors[entry.actor] as Actor, number: this.steps.length, index };
-      this.steps.push(step);
-      step.actor.steps.push(step);
-      if (step.subject) this.#subjects.set(step.subject, [...(this.#subjects.get(step.subject) ?? []), step]);
+      this.#addStep(entry, index);
     } else if (entry.type === 'event') {
       const { event, time } = entry;
       this.spans.add(event, { index, time });
@@ -66,7 +58,24 @@ export class Timeline {
         this.#turns.push({ index });
     } else if (entry.type === 'cut') {
       this.isCut = true;
+    } else {
+      this.calls.add(entry);
     }
+  }
+
+  #addStep(entry: StepEntry & { time: number }, place: number): void {
+    const actor = this.actors[entry.actor] as Actor;
+    let index = place;
+    // An Exchange that is stopped from outside, or throws, announces its end just before the step that shows it.
+    if (entry.status === 'stopped' || entry.status === 'error')
+      while (isEndIn(this.entries[index - 1], actor.subject)) index--;
+    const step = { ...entry, actor, number: this.steps.length, index };
+    this.steps.push(step);
+    actor.steps.push(step);
+    if (step.error) this.throws.push(step);
+    if (!step.subject) return;
+    actor.subject = step.subject;
+    this.#subjects.set(step.subject, [...(this.#subjects.get(step.subject) ?? []), actor]);
   }
 
   momentAt(number: number): Moment {
@@ -82,52 +91,44 @@ export class Timeline {
     return Math.max(0, countBefore(this.steps, index + 1) - 1);
   }
 
-  /** A resumed Exchange keeps its id, and calls in different Exchanges may share one, so the nearest actor is taken. */
-  actorOf({ subject, start }: Span): Actor | undefined {
-    const distance = ({ index }: Step): number => Math.abs(index - start.index);
-    return this.#subjects.get(subject)?.toSorted((a, b) => distance(a) - distance(b))[0]?.actor;
+  /** The actor that stands for a span at a moment. What is resumed keeps its id, and gets a new actor. */
+  actorOf({ subject, start, end }: Span, upTo: number): Actor | undefined {
+    const own = (this.#subjects.get(subject) ?? []).filter(({ steps }) => {
+      const [first, last] = [steps[0] as Step, steps.at(-1) as Step];
+      return first.index <= (end?.index ?? NOW) && (!last.status || last.number >= this.stepOf(start.index));
+    });
+    return own.findLast((actor) => stepAt(actor, upTo)) ?? own[0];
   }
 
-  activeActors({ upTo }: Moment): Actor[] {
-    return this.actors.filter(({ steps }) => {
+  /** A sub-agent and its calls go by the name of its tool. */
+  nameOf({ name, subject = '', parent }: Actor): string {
+    const own = this.spans.exchanges.get(subject);
+    const above = this.spans.exchanges.get(parent?.subject ?? '')?.agent;
+    return own ? (own.agent ?? name) : above ? `${above} › ${name}` : name;
+  }
+
+  /** The actors at work, and the host's own machines even after they have ended. */
+  actorsAt({ upTo }: Moment): Actor[] {
+    return this.actors.filter(({ steps, subject }) => {
       const last = steps.at(-1);
-      return last && (steps[0] as Step).index < upTo && (last.status === undefined || last.index >= upTo);
+      return last && (steps[0] as Step).index < upTo && (!subject || !last.status || last.index >= upTo);
     });
   }
 
   /** The transcript of the last `turns` assistant turns. */
   transcriptAt(upTo: number, turns: number): { entries: TranscriptEntry[]; isWhole: boolean } {
     const skipped = countBefore(this.#turns, upTo) - turns;
+    return { entries: this.transcript(skipped > 0 ? this.#turns[skipped]?.index : 0, upTo), isWhole: skipped <= 0 };
+  }
+
+  transcript(from: number | undefined, upTo: number | undefined): TranscriptEntry[] {
     const transcript = new Transcript();
-    for (const entry of this.entries.slice(skipped > 0 ? this.#turns[skipped]?.index : 0, upTo))
+    for (const entry of this.entries.slice(from, upTo))
       if (entry.type === 'event') transcript.add(entry.event as ExchangeEvent);
-    return { entries: transcript.entries(), isWhole: skipped <= 0 };
+    return transcript.entries();
   }
 }
 
-/** An actor's steps so far, as a count. */
-export function stepsTaken({ steps }: Actor, { upTo }: Moment): number {
-  return countBefore(steps, upTo);
-}
-
-export function contextAfter({ actor, index }: Step): unknown {
-  return new ValueBuilder().apply(
-    actor.steps.slice(0, countBefore(actor.steps, index + 1)).flatMap(({ changes }) => changes),
-  );
-}
-
-/** The keys of the innermost active states. */
-export function stateNames({ actor: { graph }, active }: Step): string {
-  const states = active.flatMap((index) => graph.states[index] ?? []);
-  return states.flatMap(({ id, key }) => (states.some(({ parent }) => parent === id) ? [] : [key])).join(', ');
-}
-
-function countBefore(items: readonly { index: number }[], limit: number): number {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if ((items[middle] as { index: number }).index < limit) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+function isEndIn(entry: Entry | undefined, exchangeId: string | undefined): boolean {
+  return entry?.type === 'event' && entry.event.exchangeId === exchangeId && entry.event.type.endsWith('_end');
 }

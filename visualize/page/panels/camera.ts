@@ -4,10 +4,9 @@ import type { Box, Point, Size } from '../../chart/typeset.ts';
 export type Camera = Point & { scale: number };
 
 const MARGIN = 12;
-const LEGIBLE_SCALE = 0.6;
-/** For a chart that is too wide to be legible whole. Only a part of it shows, so that part may as well be easy to read. */
-const CLOSE_SCALE = 0.8;
 const MAX_FITTED_SCALE = 1.15;
+/** In pixels. The camera draws no text smaller than this unless the reader zooms out. */
+const LEGIBLE = 11.2;
 
 export function fitted(room: Size, chart: Size): Camera {
   const scale = Math.min(scaleFor(room.width, chart.width), scaleFor(room.height, chart.height));
@@ -20,19 +19,20 @@ export function zoomed({ x, y, scale }: Camera, factor: number, around: Point): 
   return { x: around.x - (around.x - x) * ratio, y: around.y - (around.y - y) * ratio, scale: next };
 }
 
-/** Keeps the chart legible and the outermost of `nested` that fits in view, and moves only when it must. */
-export function following(previous: Camera | undefined, room: Size, chart: Size, nested: Box[]): Camera {
-  const whole = fitted(room, chart);
-  if (whole.scale >= LEGIBLE_SCALE) return whole;
-  const across = Math.min(1, scaleFor(room.width, chart.width));
-  const scale = across >= LEGIBLE_SCALE ? across : CLOSE_SCALE;
+/** The scale that shows the most of a chart whose smallest text has this size. */
+export function legibleScale(fontSize: number): number {
+  return LEGIBLE / fontSize;
+}
+
+/** Keeps the first of `places` that fits in view, at this scale, and moves only when it must. */
+export function following(previous: Camera | undefined, scale: number, room: Size, chart: Size, places: Box[]): Camera {
   const focus =
-    nested.find(({ width, height }) => width * scale < room.width && height * scale < room.height) ?? nested.at(-1);
+    places.find(({ width, height }) => width * scale < room.width && height * scale < room.height) ?? places.at(-1);
   function place(axis: keyof Point, extent: keyof Size): number {
     const slack = room[extent] - chart[extent] * scale;
     if (slack >= 0) return slack / 2;
     const [start, length] = [(focus?.[axis] ?? 0) * scale, (focus?.[extent] ?? 0) * scale];
-    const at = previous?.scale === scale ? previous[axis] : Number.NaN;
+    const at = previous?.[axis] ?? Number.NaN;
     // A state as long as the view is seen well enough while it crosses the middle.
     const isAcross = length >= room[extent] && at + start < room[extent] / 2 && at + start + length > room[extent] / 2;
     const margin = Math.min(room[extent] / 8, (room[extent] - length) / 4);

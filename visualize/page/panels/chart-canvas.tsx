@@ -1,27 +1,42 @@
-import { type KeyboardEvent, type ReactElement, useEffect, useLayoutEffect, useMemo, useRef, useState } from 'react';
-import type { ChartGraph } from '../../chart/graph.ts';
-import type { Box, Size } from '../../chart/typeset.ts';
+import {
+  type KeyboardEvent,
+  type ReactElement,
+  type ReactNode,
+  useEffect,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from 'react';
+import { FONT_SIZE, NAME_SIZE, type Size } from '../../chart/typeset.ts';
 import { IconButton } from '../parts/icon.tsx';
-import { type Camera, fitted, following, zoomed } from './camera.ts';
+import { type Camera, fitted, following, legibleScale, zoomed } from './camera.ts';
+import { type Lighting, type Lit, light } from './lighting.ts';
 
 const ZOOM = 1.25;
 const PAN = 60;
 
 interface ChartCanvasProps {
   svg: string;
-  graph: ChartGraph;
-  active: number[] | undefined;
-  taken: number[] | undefined;
+  lighting: Lighting;
+  /** The colour of the active state. */
+  tone: string;
+  onUnfold(id: string): void;
+  /** More buttons, beside those that zoom. */
+  children: ReactNode;
 }
 
-/** The drawn chart, lit. The camera follows the active state until the reader moves it. */
-export function ChartCanvas({ svg, graph, active, taken }: ChartCanvasProps): ReactElement {
+/** The drawn chart, lit. The camera follows the active state, at the reader's zoom, until the reader pans. */
+export function ChartCanvas({ svg, lighting, tone, onUnfold, children }: ChartCanvasProps): ReactElement {
   const viewport = useRef<HTMLDivElement>(null);
   const sheet = useRef<HTMLDivElement>(null);
   const markup = useMemo(() => ({ __html: svg }), [svg]);
   const [room, setRoom] = useState<Size>();
   const [camera, setCamera] = useState<Camera>();
+  const [label, setLabel] = useState<Lit['label']>();
   const [isFollowing, setIsFollowing] = useState(true);
+  const isZoomed = useRef(false);
+  const { isBare } = lighting.folding;
 
   useLayoutEffect(() => {
     const element = viewport.current as HTMLElement;
@@ -32,19 +47,27 @@ export function ChartCanvas({ svg, graph, active, taken }: ChartCanvasProps): Re
     return () => observer.disconnect();
   }, []);
 
+  // The lists are new at each render, so the effect depends on their text.
   useLayoutEffect(() => {
-    const nested = light(sheet.current as HTMLElement, graph, active ?? [], taken ?? []);
-    if (room && isFollowing) setCamera((previous) => following(previous, room, sizeOf(sheet.current), nested));
-  }, [graph, active, taken, room, isFollowing]);
+    const { focus, label } = light(sheet.current as HTMLElement, lighting);
+    setLabel(label);
+    if (!room || !isFollowing) return;
+    const size = sizeOf(sheet.current);
+    const usual = legibleScale(isBare ? NAME_SIZE : FONT_SIZE);
+    setCamera((from) => following(from, from && isZoomed.current ? from.scale : usual, room, size, focus));
+  }, [svg, `${lighting.active} ${lighting.taken}`, room, isFollowing]);
 
-  function move(change: (camera: Camera, room: Size) => Camera): void {
-    setIsFollowing(false);
+  function rescale(change: (camera: Camera, room: Size) => Camera): void {
+    isZoomed.current = true;
     setCamera((previous) => previous && room && change(previous, room));
   }
-  const pan = (dx: number, dy: number): void => move(({ x, y, scale }) => ({ x: x + dx, y: y + dy, scale }));
   const zoom = (factor: number): void =>
-    move((from, { width, height }) => zoomed(from, factor, { x: width / 2, y: height / 2 }));
-  const fit = (): void => move((_, size) => fitted(size, sizeOf(sheet.current)));
+    rescale((from, { width, height }) => zoomed(from, factor, { x: width / 2, y: height / 2 }));
+  const fit = (): void => rescale((_, size) => fitted(size, sizeOf(sheet.current)));
+  function pan(dx: number, dy: number): void {
+    setIsFollowing(false);
+    setCamera((from) => from && { ...from, x: from.x + dx, y: from.y + dy });
+  }
 
   // React's own wheel listener is passive, and could not keep the browser from zooming the page.
   useEffect(() => {
@@ -54,7 +77,7 @@ export function ChartCanvas({ svg, graph, active, taken }: ChartCanvasProps): Re
       const { left, top } = element.getBoundingClientRect();
       const pointer = { x: event.clientX - left, y: event.clientY - top };
       const factor = Math.exp(-Math.max(-25, Math.min(25, event.deltaY)) / 100);
-      if (event.ctrlKey || event.metaKey) move((from) => zoomed(from, factor, pointer));
+      if (event.ctrlKey || event.metaKey) rescale((from) => zoomed(from, factor, pointer));
       else pan(-event.deltaX, -event.deltaY);
     }
     element.addEventListener('wheel', onWheel, { passive: false });
@@ -86,20 +109,33 @@ export function ChartCanvas({ svg, graph, active, taken }: ChartCanvasProps): Re
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it pans and zooms from the keyboard
         tabIndex={0}
         onKeyDown={onKeyDown}
-        onPointerDown={(event) => event.currentTarget.setPointerCapture(event.pointerId)}
+        onPointerDown={({ target, currentTarget, pointerId }) => {
+          const folded = (target as Element).closest<SVGGElement>('.is-folded')?.dataset.state;
+          if (folded) onUnfold(folded);
+          else currentTarget.setPointerCapture(pointerId);
+        }}
         onPointerMove={({ currentTarget, pointerId, movementX, movementY }) =>
           currentTarget.hasPointerCapture(pointerId) && pan(movementX, movementY)
         }
       >
         <div
-          ref={sheet}
-          className={isFollowing ? 'sheet is-following' : 'sheet'}
+          className={`sheet ${tone}${isFollowing ? ' is-following' : ''}`}
           style={camera && { transform: `translate(${camera.x}px, ${camera.y}px) scale(${camera.scale})` }}
-          // Drawn by our own server, which escapes every name.
-          dangerouslySetInnerHTML={markup}
-        />
+        >
+          {/* Drawn by our own server, which escapes every name. */}
+          <div ref={sheet} dangerouslySetInnerHTML={markup} />
+          {label && (
+            <span
+              className="taken-label"
+              style={{ left: label.x, top: label.y, width: label.width, height: label.height }}
+            >
+              {label.text}
+            </span>
+          )}
+        </div>
       </div>
       <div className="zoom">
+        {children}
         <IconButton icon="plus" label="Zoom in" onClick={() => zoom(ZOOM)} />
         <IconButton icon="minus" label="Zoom out" onClick={() => zoom(1 / ZOOM)} />
         <IconButton icon="fit" label="Fit the chart" onClick={fit} />
@@ -112,20 +148,6 @@ export function ChartCanvas({ svg, graph, active, taken }: ChartCanvasProps): Re
       </div>
     </div>
   );
-}
-
-/** Sets the classes that light a chart. Gives the places of its last two active states, which are mostly a state and its child. */
-function light(sheet: HTMLElement, graph: ChartGraph, active: number[], taken: number[]): Box[] {
-  const ids = active.map((index) => graph.states[index]?.id);
-  const keys = taken.map((index) => graph.transitions[index]?.key);
-  const lit: SVGGElement[] = [];
-  for (const state of sheet.querySelectorAll<SVGGElement>('[data-state]'))
-    if (state.classList.toggle('is-active', ids.includes(state.dataset.state))) lit.push(state);
-  for (const transition of sheet.querySelectorAll<SVGGElement>('[data-transition]')) {
-    const isTaken = transition.dataset.transition?.split(' ').some((key) => keys.includes(key));
-    transition.classList.toggle('is-taken', isTaken);
-  }
-  return lit.slice(-2).map((state) => state.getBBox());
 }
 
 function sizeOf(sheet: HTMLElement | null): Size {

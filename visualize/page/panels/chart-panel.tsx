@@ -1,8 +1,13 @@
-import { type ReactElement, useState } from 'react';
+import { type ReactElement, useMemo, useState } from 'react';
+import { foldingFor, foldingsOf } from '../../chart/folds.ts';
 import type { Drawing } from '../../protocol.ts';
-import type { Span } from '../model/spans.ts';
-import { type Actor, type Moment, stateNames, stepsTaken, type Timeline } from '../model/timeline.ts';
+import { type Actor, stateNames, toneAt } from '../model/actor.ts';
+import type { Explanation } from '../model/ending.ts';
+import { countBefore, type Span } from '../model/span.ts';
+import type { Moment, Timeline } from '../model/timeline.ts';
+import { IconButton } from '../parts/icon.tsx';
 import { TransitionLine } from '../parts/transition-line.tsx';
+import { ActorRow } from './actor-row.tsx';
 import { ChartCanvas } from './chart-canvas.tsx';
 
 const MAX_LISTED = 24;
@@ -10,56 +15,85 @@ const MAX_LISTED = 24;
 interface ChartPanelProps {
   timeline: Timeline;
   moment: Moment;
-  drawings: Drawing[];
+  drawings: Drawing[][];
   /** The Exchange in hand, whose chart is shown until the reader picks another actor. */
   exchange: Span | undefined;
+  explanation: Explanation | undefined;
   selected: Span | undefined;
 }
 
-export function ChartPanel({ timeline, moment, drawings, exchange, selected }: ChartPanelProps): ReactElement {
+export function ChartPanel(props: ChartPanelProps): ReactElement {
+  const { timeline, moment, exchange, selected } = props;
+  const { upTo } = moment;
   const [picked, pick] = useState<Actor>();
-  const usual = (exchange && timeline.actorOf(exchange)) ?? (timeline.actors[0] as Actor);
+  const usual = (exchange && timeline.actorOf(exchange, upTo)) ?? (timeline.actors[0] as Actor);
   const actor = picked ?? usual;
-  const listed = new Set([usual, actor, ...timeline.activeActors(moment).slice(0, MAX_LISTED)]);
-  listed.add((selected && timeline.actorOf(selected)) ?? usual);
-  const count = stepsTaken(actor, moment);
-  const current = actor.steps[count - 1];
-  const moved = actor.steps.slice(Math.max(0, count - 2), count).findLast(({ taken }) => taken.length > 0) ?? current;
-  const drawing = drawings[actor.chart];
+  const its = (selected && timeline.actorOf(selected, upTo)) ?? usual;
+  const listed = new Set([timeline.actors[0]?.subject ? usual : (timeline.actors[0] as Actor), usual, actor, its]);
+  for (const each of timeline.actorsAt(moment).slice(-MAX_LISTED)) listed.add(each);
   return (
     <section className="panel chart" aria-label="Chart">
-      <nav className="panel-head actors" aria-label="Actors">
-        {[...listed]
-          .sort((a, b) => a.number - b.number)
-          .map((each) => {
-            const step = each.steps[stepsTaken(each, moment) - 1];
-            return (
-              <button
-                type="button"
-                key={each.number}
-                aria-current={each === actor}
-                onClick={() => pick(each === usual ? undefined : each)}
-              >
-                {each.name} <span className="state-name">{step ? stateNames(step) : 'not started'}</span>
-              </button>
-            );
-          })}
-      </nav>
-      {drawing && 'svg' in drawing ? (
+      <ActorRow
+        timeline={timeline}
+        upTo={upTo}
+        actors={[...listed].sort((a, b) => a.number - b.number)}
+        current={actor}
+        onPick={(each) => pick(each === usual ? undefined : each)}
+      />
+      <ActorChart key={actor.chart} {...props} actor={actor} />
+    </section>
+  );
+}
+
+function ActorChart({ actor, moment, drawings, explanation }: ChartPanelProps & { actor: Actor }): ReactElement {
+  const { graph, steps } = actor;
+  const foldings = useMemo(() => foldingsOf(graph), [graph]);
+  const [isWhole, setIsWhole] = useState(false);
+  const [opened, setOpened] = useState<{ id: string; at: number }>();
+  const count = countBefore(steps, moment.upTo);
+  const current = steps[count - 1];
+  const moved = steps.slice(Math.max(0, count - 2), count).findLast(({ taken }) => taken.length > 0);
+  // The last transition of all only sorts the ending. The reader wants the one that decided it.
+  const decisive = explanation?.actor === actor ? explanation.decisive : undefined;
+  const taken = decisive === undefined ? (current?.error ? [] : (moved?.taken ?? [])) : [decisive];
+  const active = current?.active ?? [];
+  const innermost = graph.states[Math.max(0, ...active)]?.id ?? '';
+  const shown = graph.transitions[decisive ?? -1]?.source ?? innermost;
+  const index = isWhole ? foldings.length - 1 : foldingFor(graph, foldings, opened?.at === count ? opened.id : shown);
+  const [drawing, folding] = [drawings[actor.chart]?.[index], foldings[index]];
+  return (
+    <>
+      {drawing && 'svg' in drawing && folding ? (
         <ChartCanvas
-          key={actor.chart}
           svg={drawing.svg}
-          graph={actor.graph}
-          active={current?.active}
-          taken={moved?.taken}
-        />
+          lighting={{ graph, folding, active, taken }}
+          tone={current ? toneAt(current) : 'good'}
+          onUnfold={(id) => setOpened({ id, at: count })}
+        >
+          {foldings.length > 1 && (
+            <IconButton
+              icon="labels"
+              label="Show every state and guard"
+              isPressed={isWhole}
+              onClick={() => setIsWhole(!isWhole)}
+            />
+          )}
+        </ChartCanvas>
       ) : (
-        <p className="empty">{drawing ? `This chart cannot be drawn: ${drawing.problem}` : 'Drawing the chart…'}</p>
+        <p className="empty">
+          {drawing && 'problem' in drawing ? `This chart cannot be drawn: ${drawing.problem}` : 'Drawing the chart…'}
+        </p>
       )}
       <div className="last-transition" role="note" aria-label="Last transition">
-        <span className="caption">{moved?.taken.length ? 'Last transition' : 'State'}</span>
-        {moved && <TransitionLine step={moved} />}
+        <span className="caption">
+          {current?.error ? 'Threw' : decisive !== undefined ? 'Decided by' : taken.length > 0 ? 'Last' : 'State'}
+        </span>
+        {taken.length > 0 ? (
+          <TransitionLine graph={graph} taken={taken} />
+        ) : (
+          <b className="transition clip">{current && (current.error ?? stateNames(current))}</b>
+        )}
       </div>
-    </section>
+    </>
   );
 }

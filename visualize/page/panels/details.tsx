@@ -1,31 +1,43 @@
 import type { ReactElement } from 'react';
-import type { Span } from '../model/spans.ts';
-import type { Moment, Timeline } from '../model/timeline.ts';
+import type { Explanation } from '../model/ending.ts';
+import type { Span } from '../model/span.ts';
+import type { SpanProps } from './span-bodies.tsx';
 import { SpanDetails } from './span-details.tsx';
 import { StepDetails } from './step-details.tsx';
+import { Why, WhyItEnded } from './why.tsx';
 
-interface DetailsProps {
-  timeline: Timeline;
-  moment: Moment;
+interface DetailsProps extends Omit<SpanProps, 'span'> {
+  /** Of the Exchange in hand, once it has ended. */
+  explanation: Explanation | undefined;
   selected: Span | undefined;
   onSelect(span: Span | undefined): void;
   onSeek(step: number): void;
 }
 
-export function Details({ timeline, moment, selected, onSelect, onSeek }: DetailsProps): ReactElement {
+export function Details({ explanation, selected, onSelect, ...rest }: DetailsProps): ReactElement {
+  const { timeline, moment } = rest;
+  const thrown = timeline.throws.findLast(({ index }) => index < moment.upTo);
   return (
     <section className="panel details" aria-label="Details">
       <div className="panel-head tabs">
         <button type="button" aria-current={!selected} onClick={() => onSelect(undefined)}>
           Step {moment.step.number + 1}
         </button>
-        {selected && <h2 className="clip">{selected.label}</h2>}
+        {selected && <h2 className="clip">{selected.agent ?? selected.label}</h2>}
       </div>
       <div className="panel-body" key={selected?.id}>
         {selected ? (
-          <SpanDetails timeline={timeline} moment={moment} span={selected} onSeek={onSeek} />
+          <SpanDetails span={selected} {...rest} />
         ) : (
-          <StepDetails step={moment.step} />
+          <>
+            {thrown && (
+              <Why title={`${timeline.nameOf(thrown.actor)} threw on ${thrown.event}`} tone="bad">
+                <p>{thrown.error}</p>
+              </Why>
+            )}
+            {explanation && <WhyItEnded explanation={explanation} />}
+            <StepDetails step={moment.step} actorName={timeline.nameOf(moment.step.actor)} />
+          </>
         )}
       </div>
     </section>

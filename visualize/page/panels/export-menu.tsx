@@ -7,17 +7,16 @@ import { Icon } from '../parts/icon.tsx';
 
 interface ExportMenuProps {
   connection: Connection;
-  timelines: Timeline[];
   timeline: Timeline;
   exchangeId: string | undefined;
 }
 
-export function ExportMenu({ connection, timelines, timeline, exchangeId = '' }: ExportMenuProps): ReactElement {
+export function ExportMenu({ connection, timeline, exchangeId = '' }: ExportMenuProps): ReactElement {
   const menu = useRef<HTMLDivElement>(null);
   const [problem, setProblem] = useState<string>();
   const choices: [string, string, () => void][] = [
-    ['Save trace', 'Every tab. Reopen it with turnchart inspect', () => saveTrace(connection, timelines)],
-    ['Export as HTML', 'This tab, in one file for a bug report', () => saveHtml(connection, [timeline])],
+    ['Save trace', 'All that is loaded. Reopen it with turnchart inspect', () => saveTrace(connection)],
+    ['Export as HTML', 'What is in view, in one file for a bug report', () => saveHtml(connection, timeline)],
     ['Export as test', 'This Exchange, replayed by vitest', () => saveTest(timeline, exchangeId)],
   ];
   function attempt(save: () => void): void {

@@ -1,9 +1,7 @@
-import { type ReactElement, useEffect, useRef, useState } from 'react';
-import { textOf } from '../../../src/history/message.ts';
+import { type ReactElement, useEffect, useState } from 'react';
+import type { Place } from '../model/choice.ts';
 import type { Connection, Status } from '../model/connection.ts';
-import { promptOf, statusOf } from '../model/spans.ts';
-import type { Timeline } from '../model/timeline.ts';
-import { toneOf } from '../parts/badge.tsx';
+import { isAt, isWaiting, type Listed } from '../model/listing.ts';
 import { IconButton } from '../parts/icon.tsx';
 import { ExportMenu } from './export-menu.tsx';
 
@@ -21,14 +19,16 @@ const BREAKPOINTS = [
 
 interface HeaderProps {
   connection: Connection;
-  timelines: Timeline[];
-  timeline: Timeline | undefined;
-  exchangeId: string | undefined;
-  onChoose(track: number): void;
+  rows: Listed[];
+  inView: Place | undefined;
+  showsList: boolean;
+  onToggleList(showsList: boolean): void;
 }
 
-export function Header({ connection, timelines, timeline, exchangeId, onChoose }: HeaderProps): ReactElement {
-  const { status, debug, send, problem } = connection;
+export function Header({ connection, rows, inView, showsList, onToggleList }: HeaderProps): ReactElement {
+  const { status, debug, send, problem, timelines } = connection;
+  const timeline = inView && timelines.get(inView.track);
+  const others = rows.filter((row) => isWaiting(row) && !isAt(row, inView)).length;
   return (
     <header className="header">
       <h1>
@@ -42,19 +42,16 @@ export function Header({ connection, timelines, timeline, exchangeId, onChoose }
       <span className={`connection ${status}`} role="status">
         {STATUS_NAMES[status]}
       </span>
-      <nav className="tracks" aria-label="Exchanges">
-        {timelines.map((each) => (
-          <TrackTab
-            key={each.id}
-            timeline={each}
-            isHeld={debug.holds.some(({ track }) => track === each.id)}
-            isCurrent={each === timeline}
-            onChoose={onChoose}
-          />
-        ))}
-      </nav>
+      <IconButton
+        icon="list"
+        label="List of Exchanges"
+        isPressed={showsList}
+        onClick={() => onToggleList(!showsList)}
+      />
+      {others > 0 && <span className="badge waiting">{others} more waiting</span>}
+      <span className="title clip">{rows.find((row) => isAt(row, inView))?.title.slice(0, 300)}</span>
       {problem && (
-        <span className="badge bad" role="alert">
+        <span className="badge bad clip" role="alert" title={problem}>
           {problem}
         </span>
       )}
@@ -73,41 +70,9 @@ export function Header({ connection, timelines, timeline, exchangeId, onChoose }
           ))}
         </fieldset>
       )}
-      {timeline && (
-        <ExportMenu connection={connection} timelines={timelines} timeline={timeline} exchangeId={exchangeId} />
-      )}
+      {timeline && <ExportMenu connection={connection} timeline={timeline} exchangeId={inView.exchangeId} />}
       <ThemeButton />
     </header>
-  );
-}
-
-interface TrackTabProps {
-  timeline: Timeline;
-  isHeld: boolean;
-  isCurrent: boolean;
-  onChoose(track: number): void;
-}
-
-function TrackTab({ timeline: { id, spans, actors }, isHeld, isCurrent, onChoose }: TrackTabProps): ReactElement {
-  const button = useRef<HTMLButtonElement>(null);
-  useEffect(() => {
-    if (isCurrent) button.current?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
-  }, [isCurrent]);
-  const last = spans.roots.at(-1);
-  const waitsFor = isHeld ? 'paused' : spans.awaitingApproval.size > 0 ? 'awaiting_approval' : undefined;
-  const status = waitsFor ?? (last ? statusOf(last, Number.POSITIVE_INFINITY) : 'idle');
-  const title = textOf(promptOf(spans.roots[0])?.content ?? '').slice(0, 200) || actors[0]?.name;
-  return (
-    <button
-      type="button"
-      ref={button}
-      aria-current={isCurrent}
-      title={`${title} (${status})`}
-      onClick={() => onChoose(id)}
-    >
-      <span className={`dot ${toneOf(status)}`} />
-      <span className="clip">{title}</span>
-    </button>
   );
 }
 

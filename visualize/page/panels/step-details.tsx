@@ -1,23 +1,26 @@
 import { type ReactElement, useMemo, useState } from 'react';
 import type { Change } from '../../trace/changes.ts';
-import { contextAfter, type Step, stateNames } from '../model/timeline.ts';
+import { contextAfter, type Step, stateNames } from '../model/actor.ts';
+import { Content } from '../parts/content.tsx';
 import { Block, Facts } from '../parts/facts.tsx';
-import { gist, plural } from '../parts/format.ts';
+import { gist, pathOf, plural } from '../parts/format.ts';
 import { isBranch, JsonTree, Leaf } from '../parts/json-tree.tsx';
 import { TransitionLine } from '../parts/transition-line.tsx';
 
-export function StepDetails({ step }: { step: Step }): ReactElement {
+export function StepDetails({ step, actorName }: { step: Step; actorName: string }): ReactElement {
   const [showsContext, setShowsContext] = useState(false);
   const context = useMemo(() => showsContext && contextAfter(step), [showsContext, step]);
   return (
     <>
       <Facts
         facts={{
-          Actor: step.actor.name,
+          Actor: actorName,
           Event: <code>{step.event}</code>,
-          Transition: step.taken.length > 0 ? <TransitionLine step={step} /> : undefined,
+          Transition:
+            step.taken.length > 0 ? <TransitionLine graph={step.actor.graph} taken={step.taken} /> : undefined,
           State: <code>{stateNames(step)}</code>,
           Status: step.status,
+          Error: step.error,
         }}
       />
       <Block title="Changed in context">
@@ -26,11 +29,7 @@ export function StepDetails({ step }: { step: Step }): ReactElement {
           <ChangeLine key={`${step.number} ${change.path}`} change={change} />
         ))}
       </Block>
-      {showsContext && (
-        <Block title="Context">
-          <JsonTree value={context} />
-        </Block>
-      )}
+      {showsContext && <Content title="Context" content={context} levels={1} />}
       <button type="button" className="link" onClick={() => setShowsContext(!showsContext)}>
         {showsContext ? 'Hide' : 'Show'} the whole context
       </button>
@@ -39,8 +38,7 @@ export function StepDetails({ step }: { step: Step }): ReactElement {
 }
 
 function ChangeLine({ change }: { change: Change }): ReactElement {
-  const path = change.path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
-  const name = <span className="json-name">{path.replace(/^\./, '') || 'context'}</span>;
+  const name = <span className="json-name">{pathOf(change.path) || 'context'}</span>;
   if ('keep' in change) {
     const { drop, keep, add } = change;
     const added = Object.fromEntries(add.map((item, index) => [keep + index, item]));

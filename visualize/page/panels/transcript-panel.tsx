@@ -1,12 +1,8 @@
 import { type ReactElement, type ReactNode, useLayoutEffect, useMemo, useRef, useState } from 'react';
-import { textOf } from '../../../src/history/message.ts';
-import type { TranscriptEntry } from '../../../src/view/transcript.ts';
-import type { Span } from '../model/spans.ts';
+import { nested } from '../model/nesting.ts';
+import type { Span } from '../model/span.ts';
 import type { Moment, Timeline } from '../model/timeline.ts';
-import { Badge } from '../parts/badge.tsx';
-import { argumentOf } from '../parts/format.ts';
-import { Icon } from '../parts/icon.tsx';
-import { LongText } from '../parts/long-text.tsx';
+import { Lines } from './transcript-lines.tsx';
 
 const TURNS = 12;
 
@@ -30,8 +26,6 @@ export function TranscriptPanel({
   useLayoutEffect(() => {
     if (isAtEnd.current) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
   });
-  const selectCall = (exchangeId: string, toolCallId: string): void =>
-    onSelect(timeline.spans.all.findLast((span) => span.exchangeId === exchangeId && span.subject === toolCallId));
   return (
     <section className="panel transcript" aria-label="Transcript">
       <div className="panel-head">
@@ -49,52 +43,9 @@ export function TranscriptPanel({
             Show earlier turns
           </button>
         )}
-        {entries.map((entry) => (
-          <div key={entry.id} className={entry.parentToolCallId ? 'said nested' : 'said'}>
-            <Said entry={entry} onSelectCall={selectCall} />
-          </div>
-        ))}
+        <Lines lines={nested(entries)} spans={timeline.spans} onSelect={onSelect} />
       </div>
       {children}
     </section>
   );
-}
-
-interface SaidProps {
-  entry: TranscriptEntry;
-  onSelectCall(exchangeId: string, toolCallId: string): void;
-}
-
-function Said({ entry, onSelectCall }: SaidProps): ReactElement {
-  switch (entry.type) {
-    case 'input':
-      return (
-        <p className={`input from-${entry.actor}`}>
-          <LongText text={entry.text || '(no text)'} />
-        </p>
-      );
-    case 'reply':
-      return (
-        <>
-          {entry.thinking && <p className="thinking">{entry.thinking}</p>}
-          <p className={entry.isStreaming ? 'reply streaming' : 'reply'}>{entry.text}</p>
-        </>
-      );
-    case 'tool': {
-      const isError = entry.content !== undefined && entry.status !== 'succeeded';
-      const note = isError ? textOf(entry.content ?? '') : entry.status === 'running' ? entry.progress : undefined;
-      return (
-        <button type="button" className="call" onClick={() => onSelectCall(entry.exchangeId, entry.toolCallId)}>
-          <Icon name="tool" />
-          <span className="clip">
-            <b>{entry.name}</b> <span className="faint">{argumentOf(entry.input)}</span>
-          </span>
-          <Badge status={entry.status} />
-          {note !== undefined && <span className="clip note">{argumentOf([note])}</span>}
-        </button>
-      );
-    }
-    case 'compaction':
-      return <p className="divider">The history was compacted</p>;
-  }
 }

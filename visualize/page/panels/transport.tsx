@@ -14,16 +14,17 @@ interface TransportProps {
 
 /** Moves through the past on the left, and controls the running agent on the right. */
 export function Transport({ connection, timeline, moment, isFollowing, onSeek }: TransportProps): ReactElement {
-  const { status, debug, send } = connection;
+  const { debug, send } = connection;
+  const isLive = connection.controls(timeline);
   const { id: track, steps, spans, isCut } = timeline;
   const { number } = moment.step;
   const last = steps.length - 1;
-  const holds = status === 'live' ? debug.holds.filter((hold) => hold.track === track) : [];
+  const holds = connection.status === 'live' ? debug.holds.filter((hold) => hold.track === track) : [];
   const [hold] = holds;
 
   useEffect(() => {
     function onKeyDown(event: KeyboardEvent): void {
-      const isTyping = event.target instanceof HTMLInputElement && event.target.type === 'text';
+      const isTyping = (event.target as Element).closest('input:not([type=range]), textarea, dialog');
       if (isTyping || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
       const stride = event.shiftKey ? 10 : 1;
       const keys: Record<string, () => void> = {
@@ -92,7 +93,7 @@ export function Transport({ connection, timeline, moment, isFollowing, onSeek }:
           </button>
         </>
       )}
-      {status === 'live' && spans.hasOpenExchange && (
+      {isLive && spans.hasOpenExchange && (
         <button type="button" className="danger" onClick={() => send({ type: 'abort', track })}>
           <Icon name="stop" />
           Abort

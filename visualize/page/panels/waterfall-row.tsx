@@ -1,6 +1,6 @@
 import type { CSSProperties, ReactElement } from 'react';
 import { textOf } from '../../../src/history/message.ts';
-import { inputOf, promptOf, type Span, seen, statusOf } from '../model/spans.ts';
+import { endingOf, inputOf, marked, promptOf, type Span, seen, statusOf } from '../model/span.ts';
 import type { Moment } from '../model/timeline.ts';
 import { toneOf } from '../parts/badge.tsx';
 import { argumentOf, cacheHits, duration, tokens } from '../parts/format.ts';
@@ -28,7 +28,7 @@ export function WaterfallRow(props: WaterfallRowProps): ReactElement {
   const { kind, label, children } = span;
   const status = statusOf(span, moment.upTo);
   const call = seen(span, 'llm_call_end', moment.upTo);
-  const usage = (call ?? seen(span, 'exchange_end', moment.upTo)?.result)?.usage;
+  const usage = (call ?? endingOf(span, moment.upTo)?.event.result)?.usage;
   const depth = depthOf(span);
   const percent = (time: number): number => Math.min(100, Math.max(0, (100 * (time - axis.from)) / axis.length));
   return (
@@ -84,8 +84,8 @@ export function WaterfallRow(props: WaterfallRowProps): ReactElement {
 
 /** Once a tool has started, its time leaves out the wait for an approval or a slot. */
 export function elapsed(span: Span, { upTo, time }: Moment): number {
-  const { start, end, events } = span;
-  const began = seen(span, 'tool_start', upTo) ? (events.tool_start?.time ?? 0) : start.time;
+  const { start, end } = span;
+  const began = (marked(span, 'tool_start', upTo) ?? start).time;
   return (
     seen(span, 'llm_call_end', upTo)?.durationMs ?? Math.max(0, (end && end.index < upTo ? end.time : time) - began)
   );
@@ -96,19 +96,20 @@ function depthOf({ parent }: Span): number {
 }
 
 function noteOn(span: Span, status: string): string {
-  const { kind, events } = span;
-  if (kind === 'tool') return argumentOf(inputOf(span, Number.POSITIVE_INFINITY));
-  if (events.history_mended) return events.history_mended.event.reason;
+  const { kind, agent } = span;
+  if (kind === 'tool') return argumentOf(inputOf(span));
+  if (kind === 'mend') return seen(span, 'history_mended')?.reason ?? '';
   const prompt = promptOf(span);
   if (kind === 'turn') return prompt ? `“${textOf(prompt.content).slice(0, 120)}”` : '';
-  if (kind === 'exchange') return status === 'not_yet' ? '' : status;
-  const { purpose = 'reply' } = events.llm_call_start?.event ?? {};
-  return events.retry?.event.error.code ?? (status === 'failed' ? status : purpose === 'reply' ? '' : purpose);
+  if (kind === 'exchange') return [agent ?? [], status === 'not_yet' ? [] : status].flat().join(', ');
+  const { purpose = 'reply' } = seen(span, 'llm_call_start') ?? {};
+  return seen(span, 'retry')?.error.code ?? (status === 'failed' ? status : purpose === 'reply' ? '' : purpose);
 }
 
-function phasesOf({ kind, start, end, events }: Span, now: number): [phase: string, from: number, to: number][] {
+function phasesOf(span: Span, now: number): [phase: string, from: number, to: number][] {
+  const { kind, start, end } = span;
   const to = end?.time ?? now;
-  const call = events.llm_call_end?.event;
+  const call = seen(span, 'llm_call_end');
   if (call) {
     const sent = Math.max(start.time, to - call.durationMs);
     const first = sent + (call.timeToFirstTokenMs ?? call.durationMs);
@@ -119,7 +120,8 @@ function phasesOf({ kind, start, end, events }: Span, now: number): [phase: stri
     ];
   }
   if (kind !== 'tool') return [[kind === 'backoff' ? 'hold' : 'work', start.time, to]];
-  const { approval_request: asked, approval_resolved: decided, tool_start: started } = events;
+  const [asked, decided] = [marked(span, 'approval_request'), marked(span, 'approval_resolved')];
+  const started = marked(span, 'tool_start');
   const phases: ReturnType<typeof phasesOf> = [['queue', start.time, started?.time ?? to]];
   if (asked) phases.push(['hold', asked.time, decided?.time ?? to]);
   if (started) phases.push(['work', started.time, to]);

@@ -7,53 +7,57 @@ import {
   useRef,
   useState,
 } from 'react';
-import { descend, type Span } from '../model/spans.ts';
+import { descend, type Span } from '../model/span.ts';
 import type { Moment, Timeline } from '../model/timeline.ts';
 import { duration } from '../parts/format.ts';
+import { useRowsInView } from '../parts/rows-in-view.ts';
 import { type Axis, WaterfallRow } from './waterfall-row.tsx';
 
 const ROW = 24;
+/** Shown above a row that is scrolled to, so that its turn can be seen too. */
+const ROWS_ABOVE = 2;
 
 interface WaterfallProps {
   timeline: Timeline;
   moment: Moment;
+  /** The moment is the latest, and moves by itself. */
+  isFollowing: boolean;
   selected: Span | undefined;
   onSelect(span: Span | undefined): void;
 }
 
 /** Renders only the rows in view, and fits its time axis to them, so a long Exchange reads like a short one. */
-export function Waterfall({ timeline, moment, selected, onSelect }: WaterfallProps): ReactElement {
+export function Waterfall({ timeline, moment, isFollowing, selected, onSelect }: WaterfallProps): ReactElement {
   const { roots, all } = timeline.spans;
-  const scroller = useRef<HTMLDivElement>(null);
-  const [view, setView] = useState({ top: 0, height: 0 });
+  const { scroller, first, last, height, measure } = useRowsInView(ROW);
+  const followed = useRef<Span>(undefined);
   const [folded, setFolded] = useState<ReadonlySet<Span>>(new Set());
   const count = all.length;
   const rows = useMemo(() => (count > 0 ? descend(roots, (span) => !folded.has(span)) : []), [roots, count, folded]);
   const latest = all.findLast(({ start }) => start.index < moment.upTo);
 
-  function measure(): void {
-    const { scrollTop: top = 0, clientHeight: height = 0 } = scroller.current ?? {};
-    setView((old) => (old.top === top && old.height === height ? old : { top, height }));
-  }
-
   function reveal(span: Span | undefined): void {
     const [element, top] = [scroller.current, span ? rows.indexOf(span) * ROW : -1];
     if (element && top >= 0)
       element.scrollTop = Math.min(
-        top,
+        top - ROWS_ABOVE * ROW,
         Math.max(element.scrollTop, top + ROW - Math.floor(element.clientHeight / ROW) * ROW),
       );
     measure();
   }
 
+  /** A new row is followed only from the row before it. A reader who has scrolled away from that stays there. */
+  function follow(): void {
+    const { scrollTop = 0, clientHeight = 0 } = scroller.current ?? {};
+    const top = followed.current ? rows.indexOf(followed.current) * ROW : 0;
+    followed.current = latest;
+    if (!isFollowing || top < scrollTop + clientHeight) reveal(latest);
+  }
+
   // biome-ignore-start lint/correctness/useExhaustiveDependencies: it scrolls when these change, and at no other time
-  useLayoutEffect(() => reveal(latest), [latest]);
+  useLayoutEffect(follow, [latest]);
+  useLayoutEffect(() => reveal(latest), [isFollowing]);
   useLayoutEffect(() => reveal(selected), [selected]);
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(measure);
-    observer.observe(scroller.current as HTMLElement);
-    return () => observer.disconnect();
-  }, []);
   // biome-ignore-end lint/correctness/useExhaustiveDependencies: as above
 
   function toggle(span: Span): void {
@@ -70,8 +74,7 @@ export function Waterfall({ timeline, moment, selected, onSelect }: WaterfallPro
     event.preventDefault();
   }
 
-  const first = Math.floor(view.top / ROW);
-  const visible = rows.slice(first, Math.ceil((view.top + view.height) / ROW));
+  const visible = rows.slice(first, last);
   const axis = axisFor(visible, Math.max(moment.time, timeline.entries.at(-1)?.time ?? 0));
   const origin = roots[0]?.start.time ?? 0;
   const playhead = { '--at': Math.min(1, Math.max(0, (moment.time - axis.from) / axis.length)) } as CSSProperties;
@@ -98,7 +101,7 @@ export function Waterfall({ timeline, moment, selected, onSelect }: WaterfallPro
         onScroll={measure}
         onKeyDown={onKeyDown}
       >
-        <div style={{ ...playhead, height: rows.length * ROW + (view.height % ROW), paddingTop: first * ROW }}>
+        <div style={{ ...playhead, height: rows.length * ROW + (height % ROW), paddingTop: first * ROW }}>
           {visible.map((span) => (
             <WaterfallRow
               key={span.id}

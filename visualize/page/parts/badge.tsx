@@ -3,8 +3,19 @@ import type { ReactElement } from 'react';
 const TONES = new Map(
   Object.entries({
     good: ['end_turn', 'completed', 'succeeded'],
-    bad: ['error', 'failed', 'denied', 'refusal', 'context_overflow'],
-    waiting: ['awaiting_approval', 'paused', 'suspended', 'max_turns', 'max_tokens', 'no_progress', 'unknown'],
+    bad: ['error', 'failed', 'denied', 'refusal', 'context_overflow', 'damaged'],
+    waiting: [
+      'awaiting_approval',
+      'paused',
+      'suspended',
+      'max_turns',
+      'max_tokens',
+      'no_progress',
+      'unknown',
+      'awaiting_result',
+      'stop_condition',
+      'orphaned',
+    ],
     busy: ['running'],
   }).flatMap(([tone, statuses]) => statuses.map((status) => [status, tone])),
 );

@@ -17,10 +17,19 @@ export function Facts({ facts }: { facts: Record<string, ReactNode> }): ReactEle
   );
 }
 
-export function Block({ title, children }: { title: string; children: ReactNode }): ReactElement {
+interface BlockProps {
+  title: string;
+  actions?: ReactNode;
+  children: ReactNode;
+}
+
+export function Block({ title, actions, children }: BlockProps): ReactElement {
   return (
     <section className="block" aria-label={title}>
-      <h3 className="caption">{title}</h3>
+      <header>
+        <h3 className="caption clip">{title}</h3>
+        {actions}
+      </header>
       <div className="code">{children}</div>
     </section>
   );

@@ -1,10 +1,24 @@
 import { totalInputTokens, type Usage } from '../../../src/ledger/usage.ts';
+import type { Path } from '../../trace/changes.ts';
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 
 export function duration(ms: number): string {
   if (ms < 999.5) return `${Math.round(ms)} ms`;
   return ms < 60_000 ? `${(ms / 1000).toFixed(2)} s` : `${Math.floor(ms / 60_000)} min ${Math.floor(ms / 1000) % 60} s`;
+}
+
+/** As `2027-01-02 16:05:09`, in the reader's time zone. */
+export function dateAndTime(time: number): string {
+  const local = new Date(time - new Date(time).getTimezoneOffset() * 60_000);
+  return Number.isNaN(local.getTime()) ? '' : local.toISOString().slice(0, 19).replace('T', ' ');
+}
+
+export function pathOf(path: Path): string {
+  return path
+    .map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`))
+    .join('')
+    .replace(/^\./, '');
 }
 
 export function tokens(usage: Usage): string {

@@ -8,12 +8,14 @@ interface JsonTreeProps {
   value: unknown;
   /** How many levels begin unfolded, along the last item of each list. */
   levels?: number;
+  /** Everything begins unfolded and uncut. */
+  isWhole?: boolean;
 }
 
 /** JSON that renders only what is unfolded, and a long list from its end. */
-export function JsonTree({ value, levels = 1 }: JsonTreeProps): ReactElement {
-  const [room, setRoom] = useState(PAGE);
-  if (!isBranch(value)) return <Leaf value={value} />;
+export function JsonTree({ value, levels = 1, isWhole = false }: JsonTreeProps): ReactElement {
+  const [room, setRoom] = useState(isWhole ? Number.POSITIVE_INFINITY : PAGE);
+  if (!isBranch(value)) return <Leaf value={value} isWhole={isWhole} />;
   const fields = Object.entries(value).filter(([, item]) => item !== undefined);
   const shown = fields.slice(-room);
   return (
@@ -24,18 +26,24 @@ export function JsonTree({ value, levels = 1 }: JsonTreeProps): ReactElement {
         </button>
       )}
       {shown.map(([name, item], index) => (
-        <Field key={name} name={name} value={item} levels={index === shown.length - 1 ? levels - 1 : 0} />
+        <Field
+          key={name}
+          name={name}
+          value={item}
+          isWhole={isWhole}
+          levels={index === shown.length - 1 ? levels - 1 : 0}
+        />
       ))}
     </div>
   );
 }
 
-function Field({ name, value, levels }: Required<JsonTreeProps> & { name: string }): ReactElement {
-  const [isOpen, setIsOpen] = useState(levels > 0);
+function Field({ name, value, levels, isWhole }: Required<JsonTreeProps> & { name: string }): ReactElement {
+  const [isOpen, setIsOpen] = useState(isWhole || levels > 0);
   if (!isBranch(value)) {
     return (
       <div className="json-field">
-        <span className="json-name">{name}</span> <Leaf value={value} />
+        <span className="json-name">{name}</span> <Leaf value={value} isWhole={isWhole} />
       </div>
     );
   }
@@ -44,15 +52,19 @@ function Field({ name, value, levels }: Required<JsonTreeProps> & { name: string
       <summary>
         <span className="json-name">{name}</span> {!isOpen && <span className="faint">{gist(value)}</span>}
       </summary>
-      {isOpen && <JsonTree value={value} levels={levels} />}
+      {isOpen && <JsonTree value={value} levels={levels} isWhole={isWhole} />}
     </details>
   );
 }
 
-export function Leaf({ value }: { value: unknown }): ReactElement {
+export function Leaf({ value, isWhole }: Omit<JsonTreeProps, 'levels'>): ReactElement {
   return (
     <span className={`json-${typeof value}`}>
-      {typeof value === 'string' && value ? <LongText text={value} /> : gist(value)}
+      {typeof value === 'string' && value ? (
+        <LongText text={value} limit={isWhole ? value.length : undefined} />
+      ) : (
+        gist(value)
+      )}
     </span>
   );
 }

@@ -1,0 +1,47 @@
+import { type ReactElement, useMemo } from 'react';
+import { cacheMissOf } from '../model/cache-miss.ts';
+import { seen } from '../model/span.ts';
+import { Content } from '../parts/content.tsx';
+import { Facts } from '../parts/facts.tsx';
+import { duration } from '../parts/format.ts';
+import { type SpanProps, usageFacts } from './span-bodies.tsx';
+import { WhyTheCacheMissed } from './why.tsx';
+
+export function LlmCallBody({ connection, timeline, span, moment: { upTo } }: SpanProps): ReactElement {
+  const call = seen(span, 'llm_call_end', upTo);
+  // Until the call has ended, its request may be still to come.
+  const known = span.end?.index ?? timeline.entries.length;
+  const request = useMemo(() => (known > 0 ? timeline.calls.requestOf(span) : undefined), [timeline, span, known]);
+  const miss = useMemo(
+    () => call && cacheMissOf([...connection.timelines.values()], timeline, span),
+    [connection, timeline, span, call],
+  );
+  const { whole, shortened, isRebuilt } = request ?? {};
+  return (
+    <>
+      {miss && !miss.wasEmpty && <WhyTheCacheMissed miss={miss} />}
+      <Facts
+        facts={{
+          'Stop reason': call?.stopReason,
+          Error: call?.error && `${call.error.code}: ${call.error.message}`,
+          'First token': call?.timeToFirstTokenMs == null ? undefined : duration(call.timeToFirstTokenMs),
+          ...usageFacts(call?.usage),
+          'No hit': miss?.wasEmpty && miss.words,
+          Request: call?.requestId && <code>{call.requestId}</code>,
+        }}
+      />
+      <Content title="Received" content={call && timeline.calls.replyOf(span)} />
+      <Content
+        title={isRebuilt ? 'Request, rebuilt from the store' : 'Sent'}
+        content={messagesLast(shortened ?? whole)}
+      />
+      <Content title="With what the thread holds" content={shortened && messagesLast(whole)} levels={1} />
+    </>
+  );
+}
+
+/** The tree unfolds along its last field, and the newest message is what a reader wants first. */
+function messagesLast(request: object | undefined): object | undefined {
+  const { messages, ...settings } = Object(request);
+  return request && { ...settings, messages };
+}

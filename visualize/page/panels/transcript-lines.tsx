@@ -1,0 +1,68 @@
+import type { ReactElement } from 'react';
+import { textOf } from '../../../src/history/message.ts';
+import type { TranscriptEntry } from '../../../src/view/transcript.ts';
+import type { Nested } from '../model/nesting.ts';
+import type { Span } from '../model/span.ts';
+import type { Spans } from '../model/spans.ts';
+import { Badge } from '../parts/badge.tsx';
+import { argumentOf } from '../parts/format.ts';
+import { Icon } from '../parts/icon.tsx';
+import { LongText } from '../parts/long-text.tsx';
+
+interface Selecting {
+  spans: Spans;
+  onSelect(span: Span | undefined): void;
+}
+
+export function Lines({ lines, ...selecting }: Selecting & { lines: Nested[] }): ReactElement[] {
+  return lines.map(({ entry, below }) => {
+    const agent = selecting.spans.exchanges.get(below[0]?.entry.exchangeId ?? '')?.agent;
+    return (
+      <div key={entry.id} className="said">
+        <Said entry={entry} {...selecting} />
+        {agent && (
+          <section className="sub-agent" aria-label={agent}>
+            <h3>{agent}</h3>
+            <Lines lines={below} {...selecting} />
+          </section>
+        )}
+      </div>
+    );
+  });
+}
+
+function Said({ entry, spans, onSelect }: Selecting & { entry: TranscriptEntry }): ReactElement {
+  switch (entry.type) {
+    case 'input':
+      return (
+        <p className={`input from-${entry.actor}`}>
+          <LongText text={entry.text || '(no text)'} />
+        </p>
+      );
+    case 'reply':
+      return (
+        <>
+          {entry.thinking && <p className="thinking">{entry.thinking}</p>}
+          <p className={entry.isStreaming ? 'reply streaming' : 'reply'}>{entry.text}</p>
+        </>
+      );
+    case 'tool': {
+      const isError = entry.content !== undefined && entry.status !== 'succeeded';
+      const note = isError ? textOf(entry.content ?? '') : entry.status === 'running' ? entry.progress : undefined;
+      const isIts = ({ exchangeId, subject }: Span): boolean =>
+        exchangeId === entry.exchangeId && subject === entry.toolCallId;
+      return (
+        <button type="button" className="call" onClick={() => onSelect(spans.all.findLast(isIts))}>
+          <Icon name="tool" />
+          <span className="clip">
+            <b>{entry.name}</b> <span className="faint">{argumentOf(entry.input)}</span>
+          </span>
+          <Badge status={entry.status} />
+          {note !== undefined && <span className="clip note">{argumentOf([note])}</span>}
+        </button>
+      );
+    }
+    case 'compaction':
+      return <p className="divider">The history was compacted</p>;
+  }
+}

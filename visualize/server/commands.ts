@@ -1,0 +1,48 @@
+import * as z from 'zod';
+import type { Command, Reply } from '../protocol.ts';
+import type { Breakpoints } from './breakpoints.ts';
+import type { Probe } from './probe.ts';
+import type { StoreBrowser } from './store-browser.ts';
+
+const aboutCall = { track: z.int(), exchangeId: z.string().min(1), toolCallId: z.string() };
+
+export const commandSchema: z.ZodType<Command> = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('breakpoint'), before: z.enum(['llm_call', 'tool']), isSet: z.boolean() }),
+  z.object({ type: z.enum(['step', 'continue', 'abort']), track: z.int() }),
+  z.object({ type: z.enum(['approve', 'deny']), ...aboutCall, reason: z.string().optional() }),
+  z.object({ type: z.literal('open'), conversationId: z.string().min(1) }),
+  z.object({ type: z.literal('more') }),
+]);
+
+export interface Controls {
+  probe: Probe;
+  breakpoints: Breakpoints;
+  browser: StoreBrowser | undefined;
+}
+
+/** Does what the page asks. Rejects with what the page should say if that cannot be done. */
+export async function runCommand(command: Command, { probe, breakpoints, browser }: Controls): Promise<Reply> {
+  switch (command.type) {
+    case 'breakpoint':
+      breakpoints.set(command.before, command.isSet);
+      return {};
+    case 'step':
+    case 'continue':
+      breakpoints[command.type](command.track);
+      return {};
+    case 'abort':
+      probe.track(command.track)?.send({ type: 'abort' });
+      return {};
+    case 'approve':
+    case 'deny': {
+      const { track, exchangeId, ...decision } = command;
+      probe.track(track)?.send({ ...decision, by: 'inspector' }, exchangeId);
+      return {};
+    }
+    case 'open':
+      return { track: await browser?.open(command.conversationId) };
+    case 'more':
+      await browser?.listMore();
+      return {};
+  }
+}

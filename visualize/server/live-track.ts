@@ -1,0 +1,97 @@
+import type { AnyActorRef, AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate';
+import type { HostEvent } from '../../machines/exchange/context.ts';
+import type { ExchangeEvent } from '../../src/ledger/events.ts';
+import { subscribe } from '../../src/runtime/attachment.ts';
+import { intercept, type PendingEffect } from '../../src/runtime/intercept.ts';
+import { parentOf } from '../../src/xstate-internals.ts';
+import { Announcements } from '../trace/announcements.ts';
+import { StepRecorder, subjectOf } from '../trace/recorder.ts';
+import { redacted } from '../trace/redact.ts';
+import { TrackWriter } from '../trace/track-writer.ts';
+import { loopChartOf } from '../trace/visible.ts';
+import type { Breakpoints } from './breakpoints.ts';
+import { isRecorded, type Log, type Track } from './log.ts';
+
+/** Records what happens at or below a root actor, holds it at breakpoints, and passes it the page's events. */
+export class LiveTrack {
+  readonly id: number;
+  /** Set if the root is a stored Exchange. */
+  conversationId: string | undefined;
+  readonly #track: Track;
+  readonly #breakpoints: Breakpoints;
+  readonly #writer: TrackWriter;
+  readonly #recorder: StepRecorder;
+  readonly #announcements = new Announcements((event) => this.#hear(event));
+  readonly #exchanges = new Set<AnyActorRef>();
+  #isStopped = false;
+
+  constructor(log: Log, breakpoints: Breakpoints) {
+    const track = log.open();
+    this.id = track.id;
+    this.#track = track;
+    this.#breakpoints = breakpoints;
+    this.#writer = new TrackWriter((entry) => this.#isStopped || log.add(track, entry));
+    this.#recorder = new StepRecorder(this.#writer, ({ machine }) => log.charts.of(machine));
+  }
+
+  attach(root: AnyActorRef, conversationId: string | undefined): void {
+    this.conversationId = conversationId;
+    subscribe(root, 'listeners', this.#announcements.hear);
+    intercept(root, (effect) => (this.#isStopped ? undefined : this.#reach(effect)));
+  }
+
+  follows(actor: AnyActorRef): boolean {
+    return this.#recorder.follows(actor);
+  }
+
+  step(actor: AnyActorRef, snapshot: AnyMachineSnapshot, event: string, taken: AnyTransitionDefinition[]): void {
+    const track = this.#track;
+    const isActive = snapshot.status === 'active';
+    if (isRecorded(track)) this.#recorder.step(actor, snapshot, event, taken);
+    if (loopChartOf(snapshot) === 'exchange') {
+      this.#announcements.collect(actor, snapshot);
+      if (isActive) this.#exchanges.add(actor);
+      else this.#exchanges.delete(actor);
+    }
+    if (parentOf(actor) || !isRecorded(track)) return;
+    track.status = isActive ? 'running' : 'ended';
+    if (!isActive) this.#breakpoints.continue(this.id);
+  }
+
+  /** Sends an event to every Exchange, or to the one with this id. A sub-agent hears through its outermost parent. */
+  send(event: HostEvent, exchangeId?: string): void {
+    const live = this.#exchanges;
+    const named = [...live].filter((actor) => !exchangeId || subjectOf(actor.getSnapshot()) === exchangeId);
+    for (const actor of new Set(named.map((each) => lineageOf(each).findLast((ancestor) => live.has(ancestor)))))
+      actor?.send(event);
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+  }
+
+  #reach(effect: PendingEffect): Promise<void> | undefined {
+    const { type, exchangeId } = effect;
+    if (type === 'llm_call') this.#writer.request({ ...effect, sent: effect.request }, Date.now());
+    const [subject, name] =
+      type === 'tool' ? [effect.toolCallId, effect.name] : [effect.llmCallId, effect.request.model];
+    return this.#breakpoints.reach({ track: this.id, type, exchangeId, subject, name: redacted(name) });
+  }
+
+  #hear(event: ExchangeEvent): void {
+    this.#writer.event(event, Date.now());
+    // An abort ends a call that still waits at a breakpoint.
+    if (event.type !== 'llm_call_end' && event.type !== 'tool_end' && event.type !== 'exchange_end') return;
+    const ended = 'llmCallId' in event ? event.llmCallId : 'toolCallId' in event ? event.toolCallId : undefined;
+    this.#breakpoints.release(
+      ({ track, exchangeId, subject }) =>
+        track === this.id && exchangeId === event.exchangeId && subject === (ended ?? subject),
+    );
+  }
+}
+
+/** An actor and its ancestors, the root last. */
+export function lineageOf(actor: AnyActorRef): AnyActorRef[] {
+  const parent = parentOf(actor);
+  return parent ? [actor, ...lineageOf(parent)] : [actor];
+}

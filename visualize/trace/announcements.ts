@@ -1,0 +1,39 @@
+import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
+import { outboxOf } from '../../machines/outbox.ts';
+import type { EventBody, ExchangeEvent } from '../../src/ledger/events.ts';
+import { attachmentOf } from '../../src/runtime/attachment.ts';
+
+/**
+ * Gives each event once, at the microstep that caused it. A listener hears of it only after the last microstep of the
+ * transition, and with a store later still, so a trace in that order would show the chart ahead of everything else.
+ */
+export class Announcements {
+  readonly #tell: (event: ExchangeEvent) => void;
+  readonly #told = new WeakSet<object>();
+
+  constructor(tell: (event: ExchangeEvent) => void) {
+    this.#tell = tell;
+  }
+
+  /** Takes an event as the runtime hands it out, not a copy. */
+  readonly hear = (event: ExchangeEvent): void => this.#once(event, event);
+
+  /** Called after each microstep of an Exchange. */
+  collect(actor: AnyActorRef, { context, status, output }: AnyMachineSnapshot): void {
+    const live = attachmentOf(actor)?.live;
+    // A follower's events come from the owner's log, not from its own chart.
+    if (!live || live.relay?.isActive) return;
+    const place = { exchangeId: context.ledger.exchangeId, parentToolCallId: live.request.parent?.toolCallId };
+    const { events } = outboxOf(actor);
+    const fresh = events.slice(events.findLastIndex((body) => this.#told.has(body)) + 1);
+    if (status === 'done') fresh.push({ type: 'exchange_end', result: output });
+    for (const body of fresh) this.#once(body, { ...body, ...place });
+  }
+
+  #once(body: EventBody, event: ExchangeEvent): void {
+    const identity = body.type === 'exchange_end' ? body.result : body;
+    if (this.#told.has(identity)) return;
+    this.#told.add(identity);
+    this.#tell(event);
+  }
+}
