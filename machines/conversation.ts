@@ -2,15 +2,21 @@ import { assign, enqueueActions, forwardTo, setup } from 'xstate';
 import type { ExchangeKind } from '../src/history/input.ts';
 import type { Message, Prompt } from '../src/history/message.ts';
 import type { ExchangeResult } from '../src/ledger/result.ts';
+import type { WorkflowState } from '../src/ledger/workflow.ts';
 import { parentOf } from '../src/xstate-internals.ts';
+import { noEffect } from './effect.ts';
 import type { Carried, ExchangeContext, HostEvent } from './exchange/context.ts';
 import { exchangeMachine } from './exchange.ts';
 import { OURS } from './identity.ts';
-import type { ApprovalRequestEvent } from './outbox.ts';
+import type { ParentEvent } from './outbox.ts';
 
 /** What a host starts `agent.conversationMachine` with. */
 export interface ConversationInput {
   messages?: Message[];
+  /** With `messages`, where their workflow stands. */
+  workflow?: WorkflowState;
+  /** The input of the workflow's machine, if it begins here. */
+  workflowInput?: unknown;
   /** JSON from which `agent.with({ context })` derives the host's value. */
   scope?: unknown;
 }
@@ -23,6 +29,9 @@ interface QueuedInput {
 /** The context of the conversation chart. */
 export interface ConversationContext {
   messages: Message[];
+  /** Where the agent's workflow stands, if it has one. */
+  workflow?: WorkflowState;
+  workflowInput?: unknown;
   scope?: unknown;
   /** Input that waits for its own Exchange. While one runs, the first of these is its input. */
   queue: QueuedInput[];
@@ -34,12 +43,14 @@ export interface ConversationContext {
 /** What a host sends to a conversation. */
 export type ConversationEvent = ({ type: 'input' } & QueuedInput) | Exclude<HostEvent, { type: 'suspend' }>;
 
+type ChartEvent = ConversationEvent | ParentEvent;
+
 /** Keeps a history, and runs one Exchange at a time. It starts idle, so starting it twice costs no request. */
 export const conversationMachine = setup({
   types: {
     context: {} as ConversationContext,
     input: {} as ConversationInput | undefined,
-    events: {} as ConversationEvent | ApprovalRequestEvent,
+    events: {} as ChartEvent,
     tags: {} as 'busy',
   },
   actors: { exchange: exchangeMachine },
@@ -52,13 +63,34 @@ export const conversationMachine = setup({
     ),
     keepResult: assign(({ context, self }, result: ExchangeResult) => {
       const ended: ExchangeContext | undefined = self.getSnapshot()?.children?.exchange?.getSnapshot().context;
-      const carried = ended && { callIds: ended.ledger.callIds, container: ended.ledger.container };
+      const carried = ended && {
+        callIds: ended.ledger.callIds,
+        container: ended.ledger.container,
+        refusesSystem: ended.ledger.refusesSystem,
+      };
       const queue = context.queue.slice(1);
+      const workflow = result.workflow && { workflow: result.workflow };
       // An Exchange that could not open has no history, and must not erase ours.
-      return result.messages.length > 0 ? { result, queue, messages: result.messages, carried } : { result, queue };
+      return result.messages.length > 0
+        ? { result, queue, messages: result.messages, carried, ...workflow }
+        : { result, queue };
     }),
+    keepWorkflow: assign(({ event }) => (event.type === 'workflow_changed' ? { workflow: event.workflow } : {})),
+    // These two need the agent's workflow, so the agent provides them.
+    beginWorkflow: noEffect,
+    advanceWorkflow: noEffect,
     tellExchange: forwardTo('exchange'),
-    tellParent: enqueueActions(({ self, event, enqueue }) => {
+    tellParent: enqueueActions<
+      ConversationContext,
+      ChartEvent,
+      undefined,
+      ChartEvent,
+      never,
+      never,
+      never,
+      never,
+      never
+    >(({ self, event, enqueue }) => {
       if (parentOf(self)) enqueue.sendParent(event);
     }),
   },
@@ -66,14 +98,19 @@ export const conversationMachine = setup({
   id: 'conversation',
   meta: OURS,
   description: 'Keeps a history, and runs one Exchange at a time.',
-  context: ({ input }) => ({ messages: input?.messages ?? [], scope: input?.scope, queue: [], result: null }),
+  context: ({ input }) => ({ ...input, messages: input?.messages ?? [], scope: input?.scope, queue: [], result: null }),
+  entry: 'beginWorkflow',
   on: { input: { actions: 'enqueueInput' } },
   initial: 'idle',
   states: {
     idle: {
       description: 'Waits for input.',
       always: { guard: 'hasInput', target: 'exchanging' },
-      on: { steer: { actions: 'enqueueInput' } },
+      on: {
+        steer: { actions: 'enqueueInput' },
+        workflow: { actions: 'advanceWorkflow' },
+        workflow_changed: { actions: 'tellParent' },
+      },
     },
     exchanging: {
       description: 'An Exchange runs, and further input queues.',
@@ -81,9 +118,11 @@ export const conversationMachine = setup({
       invoke: {
         id: 'exchange',
         src: 'exchange',
-        input: ({ context: { queue, messages, scope, carried } }) => ({
+        input: ({ context: { queue, messages, workflow, workflowInput, scope, carried } }) => ({
           ...(queue[0] as QueuedInput),
           messages,
+          workflow,
+          workflowInput,
           scope,
           carried,
         }),
@@ -94,7 +133,11 @@ export const conversationMachine = setup({
         steer: { actions: 'tellExchange' },
         approve: { actions: 'tellExchange' },
         deny: { actions: 'tellExchange' },
+        provideResult: { actions: 'tellExchange' },
+        workflow: { actions: 'tellExchange' },
         approval_request: { actions: 'tellParent' },
+        result_request: { actions: 'tellParent' },
+        workflow_changed: { actions: ['keepWorkflow', 'tellParent'] },
       },
     },
   },

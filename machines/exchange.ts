@@ -1,4 +1,4 @@
-import { and, assign, not, setup } from 'xstate';
+import { and, assign, not, or, setup, stateIn } from 'xstate';
 import { actions, guards } from '#steps';
 import type { ExchangeResult } from '../src/ledger/result.ts';
 import { copiedResult } from '../src/to-host.ts';
@@ -17,7 +17,14 @@ import { toolExecutionMachine } from './tool-execution.ts';
 
 /** What is going on, for a UI. Unlike the names of states, these stay the same from release to release. */
 export type ExchangeTag =
-  'busy' | 'callingModel' | 'compacting' | 'retrying' | 'runningTools' | 'awaitingApproval' | 'stopping';
+  | 'busy'
+  | 'callingModel'
+  | 'compacting'
+  | 'retrying'
+  | 'runningTools'
+  | 'awaitingApproval'
+  | 'awaitingResult'
+  | 'stopping';
 
 const CLOSING = '#exchange.closing';
 const STOPPING = '#exchange.running.stopping';
@@ -48,12 +55,13 @@ export const exchangeMachine = setup({
     output: {} as ExchangeResult,
     tags: {} as ExchangeTag,
   },
-  // The chart is pure, so these have no effects here. src/runtime/effects.ts provides them, and the last four then send
-  // `waited`, `reviewed`, `progressChecked` and `flushed`. The runtime itself sends `opened` and `tools.checked`.
+  // The chart is pure, so these have no effects here. src/runtime/effects.ts provides them, and the last five then send
+  // the events that their states wait for. The runtime itself sends `opened` and `tools.checked`.
   actors: {
     llmCall: llmCallMachine,
     toolExecution: toolExecutionMachine,
     wait: idleActor<{ isResumed: boolean }>(),
+    askForBrief: idleActor(),
     reviewAnswer: idleActor(),
     checkProgress: idleActor(),
     flushStore: idleActor(),
@@ -65,6 +73,11 @@ export const exchangeMachine = setup({
   guards: {
     ...guards,
     isSteeredOn: and(['isFinalText', 'hasSteering', not('maxTurnsReached')]),
+    hasUnheededFault: and(['hasFault', not(stateIn({ running: { toolTurn: 'interrupting' } }))]),
+    isAllDecided: not('awaitsApproval'),
+    canGoOn: or([not('isIdle'), not('awaitsApproval')]),
+    hasMoreThanResults: not('awaitsOnlyResults'),
+    canGoOnWithResult: or([not('isIdle'), not('awaitsOnlyResults')]),
   },
 }).createMachine({
   id: 'exchange',
@@ -94,6 +107,8 @@ export const exchangeMachine = setup({
         steer: { actions: 'holdUntilOpen' },
         approve: { actions: 'holdUntilOpen' },
         deny: { actions: 'holdUntilOpen' },
+        provideResult: { actions: 'holdUntilOpen' },
+        workflow: { actions: 'holdUntilOpen' },
       },
     },
 
@@ -106,6 +121,8 @@ export const exchangeMachine = setup({
         notify: { actions: 'keepNotice' },
         approve: { actions: 'decide' },
         deny: { actions: 'decide' },
+        provideResult: { actions: 'provideResult' },
+        workflow: { actions: ['sendToWorkflow', 'stopIfItFailed'] },
         'tools.checked': { actions: 'startOrAsk' },
       },
       initial: 'entering',
@@ -143,8 +160,18 @@ export const exchangeMachine = setup({
           initial: 'preparing',
           states: {
             preparing: {
-              description: 'Decides whether the history needs a summary first.',
-              always: [{ guard: 'needsCompaction', target: 'compacting' }, { target: 'calling' }],
+              description: 'Decides whether the generation needs a brief, or the history a summary, first.',
+              always: [
+                { guard: 'asksHostForBrief', target: 'briefing' },
+                { guard: 'asksWorkflowForBrief', actions: 'keepBrief' },
+                { guard: 'needsCompaction', target: 'compacting' },
+                { target: 'calling' },
+              ],
+            },
+            briefing: {
+              description: 'beforeLlmCall chooses the tools, the guidance and the model for this generation.',
+              invoke: { id: 'brief', src: 'askForBrief' },
+              on: { briefed: { target: 'preparing', actions: 'keepBrief' }, toldToStop: stop('stop_condition') },
             },
             calling: {
               description: 'An LlmCall streams the reply. Its leading read-only calls may start already.',
@@ -213,10 +240,15 @@ export const exchangeMachine = setup({
         toolTurn: {
           description: 'Each call in the reply gets a ToolExecution, and one result.',
           entry: 'openToolTurn',
+          // A workflow fails inside an action, so no event tells of it.
+          always: { guard: 'hasUnheededFault', target: '.interrupting' },
           on: {
             ...stoppedBy('.interrupting', '.draining'),
             'subAgent.called': { actions: 'addSubAgentCall' },
             'subAgent.asked': { actions: 'noteSubAgentAsked' },
+            'subAgent.awaits': { actions: 'noteSubAgentAwaits' },
+            'subAgent.stopped': { actions: 'noteSubAgentStopped' },
+            'result.judged': { actions: 'keepVerdict' },
             'subAgent.waiting': { actions: 'noteSubAgentWaiting' },
           },
           onDone: 'betweenTurns',
@@ -232,6 +264,7 @@ export const exchangeMachine = setup({
               always: [
                 ...SCHEDULING,
                 { guard: 'awaitsApproval', target: 'partlyWaiting' },
+                { guard: 'awaitsOnlyResults', target: 'partlyAwaitingResult' },
                 { guard: 'isRoundOver', target: 'done', actions: 'closeToolTurn' },
               ],
             },
@@ -241,8 +274,8 @@ export const exchangeMachine = setup({
               meta: { spawns: ['toolExecution'] },
               always: [
                 ...SCHEDULING,
-                { guard: 'onlyApprovalsRemain', target: 'awaitingApproval' },
                 { guard: 'isAllDecided', target: 'executing' },
+                { guard: 'isIdle', target: 'awaitingApproval' },
               ],
             },
             awaitingApproval: {
@@ -252,6 +285,25 @@ export const exchangeMachine = setup({
                 { guard: 'canGoOn', target: 'executing' },
                 { guard: 'suspendsForApproval', target: 'draining' },
                 { guard: 'hasNoApprover', target: 'interrupting', actions: 'failForApproval' },
+              ],
+            },
+            partlyAwaitingResult: {
+              description: 'A call awaits its result from outside while others run.',
+              tags: ['runningTools', 'awaitingResult'],
+              meta: { spawns: ['toolExecution'] },
+              always: [
+                ...SCHEDULING,
+                { guard: 'hasMoreThanResults', target: 'executing' },
+                { guard: 'isIdle', target: 'awaitingResult' },
+              ],
+            },
+            awaitingResult: {
+              description: 'Nothing runs until a call is given its result.',
+              tags: 'awaitingResult',
+              always: [
+                { guard: 'canGoOnWithResult', target: 'executing' },
+                { guard: 'suspendsForResult', target: 'draining' },
+                { guard: 'hasNoProvider', target: 'interrupting', actions: 'failForResult' },
               ],
             },
             draining: {
@@ -336,6 +388,7 @@ export const exchangeMachine = setup({
       invoke: { id: 'flush', src: 'flushStore' },
       on: {
         steer: { actions: 'keepUndelivered' },
+        workflow: { guard: 'isUnstored', actions: 'sendToWorkflow' },
         fault: { target: 'failed', actions: 'failToClose' },
         flushed: [
           { guard: 'wasAnswered', target: 'answered' },

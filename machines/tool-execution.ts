@@ -1,6 +1,6 @@
 import { sendParent, setup } from 'xstate';
 import type { ToolUse } from '../src/history/message.ts';
-import type { Decision, ErrorInfo } from '../src/ledger/result.ts';
+import type { Decision, ErrorInfo, ProvidedResult } from '../src/ledger/result.ts';
 import { answeredByLoop, type Settlement } from '../src/ledger/tool-outcome.ts';
 import { noEffect } from './effect.ts';
 import { OURS } from './identity.ts';
@@ -22,6 +22,8 @@ export interface ToolExecutionInput {
   badInput?: string;
   /** What the approver was shown, if the call asked before a restart. */
   proposal?: Proposal;
+  /** The call was waiting for its result from outside before a restart. */
+  isAwaited?: boolean;
   /** The call was running before a restart, so it may have taken effect whatever happens now. */
   hasStartedBefore: boolean;
 }
@@ -32,6 +34,10 @@ export type ToolExecutionOutput = Settlement | 'parked' | null;
 export type ToolExecutionEvent =
   | { type: 'start' | 'recheck' | 'interrupt' | 'suspend' | 'xstate.done.actor.subAgent' }
   | { type: 'decide'; decision: Decision }
+  | { type: 'refuse'; reason: string }
+  | { type: 'wait'; deadline?: number }
+  | { type: 'provide'; result: ProvidedResult & { at?: number } }
+  | { type: 'invalid'; problem: string }
   | { type: 'gated'; proposal: Proposal }
   | { type: 'settled'; output: Settlement }
   | { type: 'threw'; output: Settlement; error: ErrorInfo }
@@ -47,10 +53,19 @@ const BEFORE_RUNNING = {
   suspend: { target: 'interrupted', actions: 'stopTool' },
 } as const;
 
+const REFUSED = { refuse: { target: 'denied', actions: 'stopTool' } } as const;
+
 const CHECKING = {
   ...BEFORE_RUNNING,
+  ...REFUSED,
   start: 'running',
+  wait: 'awaitingResult',
   settled: [{ guard: 'isDenied', target: 'denied' }, { target: 'failed' }],
+  threw: { target: 'failed', actions: 'raiseFault' },
+} as const;
+
+const RETURNING = {
+  settled: [{ guard: 'isSuccess', target: 'succeeded' }, { target: 'failed' }],
   threw: { target: 'failed', actions: 'raiseFault' },
 } as const;
 
@@ -58,6 +73,7 @@ const ENDING = {
   type: 'final',
   output: ({ context, event }: { context: ToolExecutionInput; event: ToolExecutionEvent }): ToolExecutionOutput => {
     if (event.type === 'decide') return answeredByLoop(context.call, 'denied', event.decision.reason);
+    if (event.type === 'refuse') return answeredByLoop(context.call, 'denied', event.reason);
     return 'output' in event ? event.output : null;
   },
 } as const;
@@ -80,10 +96,18 @@ export const toolExecutionMachine = setup({
     keepDecision: noEffect,
     recheckCall: noEffect,
     runTool: noEffect,
+    awaitResult: noEffect,
+    judgeResult: noEffect,
     tellSubAgent: noEffect,
     endWithSubAgent: noEffect,
     stopTool: noEffect,
     askExchange: noEffect,
+    refuseResult: sendParent(({ context, event }) => ({
+      ...event,
+      type: 'result.judged',
+      toolCallId: context.call.id,
+      verdict: 'invalid',
+    })),
     raiseFault: sendParent(({ event }) => ({ type: 'fault', error: 'error' in event ? event.error : undefined })),
   },
 }).createMachine({
@@ -91,6 +115,8 @@ export const toolExecutionMachine = setup({
   meta: OURS,
   description: 'One tool call, and its one result.',
   context: ({ input }) => input,
+  // After a restart, a result can come before the call, or the sub-agent that it runs, is waiting again.
+  on: { provide: { actions: 'judgeResult' } },
   initial: 'validating',
   states: {
     validating: {
@@ -102,6 +128,7 @@ export const toolExecutionMachine = setup({
       description: 'The call waits for a decision, and holds no place.',
       on: {
         ...BEFORE_RUNNING,
+        ...REFUSED,
         decide: [{ guard: 'isApproved', target: 'queued', actions: 'keepDecision' }, { target: 'denied' }],
       },
     },
@@ -118,8 +145,7 @@ export const toolExecutionMachine = setup({
       description: 'The tool runs, and then afterToolCall.',
       entry: 'runTool',
       on: {
-        settled: [{ guard: 'isSuccess', target: 'succeeded' }, { target: 'failed' }],
-        threw: { target: 'failed', actions: 'raiseFault' },
+        ...RETURNING,
         decide: { actions: 'tellSubAgent' },
         suspend: { actions: 'tellSubAgent' },
         'xstate.done.actor.subAgent': { actions: 'endWithSubAgent' },
@@ -128,9 +154,17 @@ export const toolExecutionMachine = setup({
         stopped: 'interrupted',
       },
     },
-    succeeded: { ...ENDING, description: 'The tool returned a result.' },
+    awaitingResult: {
+      description: 'The call waits for a valid result from outside, and holds no place.',
+      entry: 'awaitResult',
+      on: { ...BEFORE_RUNNING, ...RETURNING, invalid: { actions: 'refuseResult' } },
+    },
+    succeeded: { ...ENDING, description: 'The tool returned a result, or one was provided.' },
     failed: { ...ENDING, description: 'The input was invalid, or the tool threw or timed out.' },
-    denied: { ...ENDING, description: 'The policy or the approver said no.' },
+    denied: {
+      ...ENDING,
+      description: 'The tool was not on offer, or the workflow, the policy or the approver said no.',
+    },
     interrupted: { ...ENDING, description: 'The Exchange stopped the call.' },
   },
   output: ({ event }) => event.output as ToolExecutionOutput,

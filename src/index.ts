@@ -1,7 +1,7 @@
 export type { ConversationContext, ConversationEvent, ConversationInput } from '../machines/conversation.ts';
 export type { ExchangeContext, ExchangeInput, HostEvent } from '../machines/exchange/context.ts';
 export type { ExchangeTag } from '../machines/exchange.ts';
-export type { ApprovalRequestEvent } from '../machines/outbox.ts';
+export type { ApprovalRequestEvent, ResultRequestEvent, WorkflowChangedEvent } from '../machines/outbox.ts';
 export type { Agent, ResumeOptions, StartOptions } from './agent/agent.ts';
 export { createAgent } from './agent/create-agent.ts';
 export { createView, type View, type ViewSnapshot } from './agent/create-view.ts';
@@ -23,9 +23,12 @@ export type {
   ErrorInfo,
   ExchangeResult,
   LlmCallRecord,
+  ProvidedResult,
+  ResultRequest,
   StopReason,
 } from './ledger/result.ts';
 export type { Usage } from './ledger/usage.ts';
+export type { WorkflowState } from './ledger/workflow.ts';
 export type { Hooks, OnApproval, Progress } from './runtime/hooks.ts';
 export type { Instrument } from './runtime/instrument.ts';
 export { intercept, type PendingEffect } from './runtime/intercept.ts';
@@ -46,5 +49,14 @@ export {
   StoreConflictError,
   type StoredRecord,
 } from './store/store.ts';
-export { defineTool, type Tool, type ToolContext, type ToolOptions, type ToolPolicy } from './tools/tool.ts';
+export {
+  defineTool,
+  type OutsideTool,
+  type Tool,
+  type ToolContext,
+  type ToolOptions,
+  type ToolPolicy,
+} from './tools/tool.ts';
+export { type RichResult, toolResult } from './tools/tool-result.ts';
 export type { TranscriptEntry } from './view/transcript.ts';
+export type { WorkflowEvents } from './workflow/events.ts';

@@ -105,3 +105,18 @@ export class LeanScope implements AnyActorScope {
     this.#execute(action);
   }
 }
+
+/** A scope for a machine that may only assign and raise. `refuse` is told of anything else that it tries. */
+export function pureScope(refuse: (what: string) => never): AnyActorScope {
+  const spawns = (): never => refuse('spawns or stops an actor');
+  return {
+    self: Object.defineProperty({}, 'system', { get: spawns }),
+    id: '',
+    sessionId: '',
+    system: { _sendInspectionEvent() {} },
+    defer: spawns,
+    stopChild: spawns,
+    actionExecutor: ({ type, params }: Parameters<Execute>[0]) =>
+      (type === 'xstate.raise' && Object(params).delay === undefined) || refuse(`runs the action "${type}"`),
+  } as unknown as AnyActorScope;
+}

@@ -1,4 +1,4 @@
-import { stopChild } from 'xstate';
+import { enqueueActions, stopChild } from 'xstate';
 import type { Limit } from '../../src/ledger/result.ts';
 import * as approvals from './approvals.ts';
 import * as assistant from './assistant-turn.ts';
@@ -7,8 +7,11 @@ import { decisionOf } from './decision-event.ts';
 import { addEarlyCall } from './early-calls.ts';
 import * as input from './input-turns.ts';
 import * as lifecycle from './lifecycle.ts';
+import * as results from './results.ts';
 import { action, announcement, type EventOf } from './step.ts';
 import * as tools from './tool-turn.ts';
+import * as waiting from './waiting.ts';
+import { takeHostEvent } from './workflow.ts';
 
 /** Everything that the Exchange does. None of it touches the world: that is left to its children and its outbox. */
 export const actions = {
@@ -29,6 +32,7 @@ export const actions = {
 
   openAssistantTurn: announcement(() => ({ type: 'turn_start', actor: 'assistant' })),
   closeAssistantTurn: announcement(() => ({ type: 'turn_end', actor: 'assistant' })),
+  keepBrief: action(assistant.keepBrief),
   spawnLlmCall: action(assistant.spawnLlmCall),
   cancelLlmCall: action((step) => step.send({ to: 'llmCall', event: { type: 'cancel' } })),
   keepReply: action(assistant.keepReply),
@@ -56,13 +60,33 @@ export const actions = {
   parkCalls: action(tools.parkCalls),
 
   decide: action((step, event: EventOf<'approve' | 'deny'>) => approvals.decide(step, decisionOf(event))),
-  failForApproval: action((step) => lifecycle.fail(step, { error: approvals.noApproverError(step.context) })),
+  failForApproval: action((step) => lifecycle.fail(step, { error: waiting.noApproverError(step.context) })),
+  provideResult: action(results.provideResult),
+  keepVerdict: action(results.keepVerdict),
+  failForResult: action((step) => lifecycle.fail(step, { error: waiting.noProviderError(step.context) })),
+
+  sendToWorkflow: action(takeHostEvent),
+  stopIfItFailed: enqueueActions<
+    ExchangeContext,
+    ExchangeChartEvent,
+    undefined,
+    ExchangeChartEvent,
+    never,
+    never,
+    never,
+    never,
+    never
+  >(({ context: { ledger }, enqueue }) => ledger.fault && enqueue.raise({ type: 'fault', error: ledger.fault })),
 
   addSubAgentCall: action((step, { call, callIds }: EventOf<'subAgent.called'>) =>
     step.commit({ type: 'llm_call_ended', call, callIds }),
   ),
   noteSubAgentAsked: action(approvals.noteSubAgentAsked),
-  noteSubAgentWaiting: action(approvals.noteSubAgentWaiting),
+  noteSubAgentWaiting: action(waiting.noteSubAgentWaiting),
+  noteSubAgentAwaits: action((step, { index, request }: EventOf<'subAgent.awaits'>) =>
+    results.requestResult(step, { index, request, nested: true }),
+  ),
+  noteSubAgentStopped: action((step) => step.commit({ type: 'progress_checked', stop: true })),
 
   keepReview: action((step, { output, objection }: EventOf<'reviewed'>) => {
     step.context.output = output;

@@ -1,23 +1,14 @@
 import { canonical, copyJson } from '../../src/history/json.ts';
-import { type Approval, isPending, pendingApproval, pendingApprovals, requestOf } from '../../src/ledger/ledger.ts';
-import type { Decision, ErrorInfo } from '../../src/ledger/result.ts';
+import { type Approval, pendingApproval, requestOf } from '../../src/ledger/ledger.ts';
+import type { Decision } from '../../src/ledger/result.ts';
 import type { Proposal } from '../tool-execution.ts';
 import type { ExchangeContext } from './context.ts';
-import { callAt, canAdmitCall, leavePlace, roundOf, takePlace } from './slots.ts';
+import { callAt, leavePlace, roundOf, takePlace } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
 
 /** The request that a call has made for itself, as opposed to those of a sub-agent that it runs. */
 export function approvalOf(context: ExchangeContext, index: number): Approval | undefined {
   return roundOf(context).approvals.find((approval) => approval.index === index && !approval.nested);
-}
-
-export function awaitsApproval({ ledger }: ExchangeContext): boolean {
-  return ledger.round.approvals.some(isPending);
-}
-
-/** A call waits, and nothing runs or can start. */
-export function onlyApprovalsRemain(context: ExchangeContext): boolean {
-  return context.slots.busy.length === 0 && awaitsApproval(context) && !canAdmitCall(context);
 }
 
 /** A call that needs approval gives up its place. One that began early asks once its reply has been kept. */
@@ -49,13 +40,6 @@ export function requestApproval(step: Step, approval: Approval): void {
   if (!round.approvals.includes(approval)) step.commit({ type: 'approval_requested', ...approval });
   else if (!approval.nested) step.announce({ type: 'approval_request', ...request });
   step.send({ to: 'parent', event: { type: 'approval_request', exchangeId, ...request } });
-}
-
-/** A sub-agent holds no place while all of its work awaits approval. It keeps it if its decision is already on the way. */
-export function noteSubAgentWaiting({ context, slots }: Step, { index, isWaiting }: EventOf<'subAgent.waiting'>): void {
-  const undelivered = [...context.ledger.round.approvals.filter(isPending), ...slots.queued];
-  if (isWaiting && undelivered.some((each) => each.index === index)) leavePlace(slots, index);
-  else takePlace(slots, index);
 }
 
 /** The first decision on a request stands. Any other, and any for a call that has not asked, does nothing. */
@@ -93,20 +77,10 @@ function passOn(step: Step, { index, nested }: Approval, decision: Decision): vo
   // A call that has yet to ask again after a restart finds its decision when it does.
   if (to < 0 || (isBusy && !nested)) return;
   if (nested && !isBusy) {
-    slots.queued = slots.queued.concat({ index, decision });
+    slots.queued = slots.queued.concat({ index, event: { type: 'decide', decision } });
     return;
   }
-  if (decision.approved && !nested) slots.queued = slots.queued.concat({ index });
+  if (decision.approved && !nested) slots.queued = slots.queued.concat({ index, event: { type: 'recheck' } });
   else takePlace(slots, index);
   step.send({ to, event: { type: 'decide', decision } });
-}
-
-export function noApproverError({ ledger }: ExchangeContext): ErrorInfo {
-  const name = JSON.stringify(pendingApprovals(ledger)[0]?.name);
-  return {
-    code: 'approval_required',
-    message:
-      `Tool ${name} needs approval, and nobody can give it. Pass \`onApproval\` to run(), ` +
-      'use start() and call approve(), or give the agent a `store` so that it can suspend.',
-  };
 }

@@ -24,9 +24,13 @@ export function endsTurn({ reply }: LlmCallOutput): boolean {
 
 /** For a resumed Exchange: whether it had got past the checks between turns, and its next step is the model's. */
 export function isUnderWay({ ledger }: ExchangeContext): boolean {
-  const { phase, limit, attempt } = ledger;
+  const { phase, limit, attempt, brief } = ledger;
   return (
-    attempt.failure !== null || phase === 'paused' || phase === 'overflow' || (limit !== null && phase === 'input')
+    brief !== null ||
+    attempt.failure !== null ||
+    phase === 'paused' ||
+    phase === 'overflow' ||
+    (limit !== null && phase === 'input')
   );
 }
 
@@ -105,8 +109,17 @@ function planAttempt(step: Step, event: Partial<Done>, fallbacks: number, delayM
 }
 
 /** An Exchange may be resumed by an agent that has fewer fallbacks. */
-function modelAfter({ settings: { models } }: ExchangeContext, fallbacks: number): string {
+function modelAfter({ settings: { models }, ledger: { brief } }: ExchangeContext, fallbacks: number): string {
+  if (fallbacks === 0 && brief?.model) return brief.model;
   return models[Math.min(fallbacks, models.length - 1)] as string;
+}
+
+/** The workflow says what is on offer, and `beforeLlmCall` can only narrow that. */
+export function keepBrief(step: Step, { brief = {} }: Partial<EventOf<'briefed'>>): void {
+  const { workflow } = step.context.ledger;
+  const offer = workflow && step.governor?.offer(workflow);
+  const guidance = [...(offer?.descriptions ?? []), brief.guidance ?? ''].join('\n').trim().toWellFormed();
+  step.commit({ type: 'briefed', brief: { ...brief, governed: offer?.governed, guidance: guidance || undefined } });
 }
 
 export function spawnLlmCall(step: Step, _event: unknown, asksFor: 'reply' | 'compaction'): void {
@@ -169,8 +182,8 @@ function endLlmCall(step: Step, report: LlmCallReport, reply: KeptReply | undefi
 }
 
 function kept(report: LlmCallReport, kind: KeptReply['kind'], content: KeptReply['content']): KeptReply {
-  const { contextTokens, container, stopDetails, badInputs } = report;
-  return { kind, content, contextTokens, container, stopDetails, badInputs };
+  const { briefing, contextTokens, container, stopDetails, badInputs } = report;
+  return { kind, content, briefing, contextTokens, container, stopDetails, badInputs };
 }
 
 function stopFailure(kind: Failure['kind'], code: string, { stopReason }: LlmCallRecord): Failure {

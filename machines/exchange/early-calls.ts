@@ -1,6 +1,6 @@
 import { toolCall, unansweredEnd } from '../../src/ledger/announce.ts';
 import { noRound } from '../../src/ledger/ledger.ts';
-import { outcomeOf } from '../../src/ledger/tool-outcome.ts';
+import { keptOf, outcomeOf } from '../../src/ledger/tool-outcome.ts';
 import { requestApproval } from './approvals.ts';
 import type { ExchangeContext } from './context.ts';
 import { DROPPED, traitsOf } from './slots.ts';
@@ -8,12 +8,13 @@ import type { EventOf, Step } from './step.ts';
 
 export function isLeadingReadOnly(context: ExchangeContext, { index, call }: EventOf<'llmCall.toolCall'>): boolean {
   const isLeading = index === (context.draft?.calls.length ?? 0);
-  return isLeading && traitsOf(context, call).early && context.ledger.limit === null;
+  const { limit, brief } = context.ledger;
+  return isLeading && traitsOf(context, call).early && limit === null && brief?.tools?.includes(call.name) !== false;
 }
 
 export function addEarlyCall(step: Step, { call }: EventOf<'llmCall.toolCall'>): void {
-  const { calls, states, approvals } = step.context.draft ?? noRound();
-  step.context.draft = { calls: [...calls, call], states: [...states, 'open'], approvals };
+  const draft = step.context.draft ?? noRound();
+  step.context.draft = { ...draft, calls: [...draft.calls, call], states: [...draft.states, 'open'] };
   step.announce(toolCall(call));
 }
 
@@ -41,8 +42,9 @@ export function adoptEarlyCalls(step: Step): void {
   step.context.draft = null;
   for (const [index, state] of draft.states.entries()) {
     if (state === 'started') step.commit({ type: 'tool_started', index }, []);
-    if (typeof state === 'object')
-      step.commit({ type: 'tool_ended', index, outcome: outcomeOf(state), result: state }, []);
+    if (typeof state !== 'object') continue;
+    const data = draft.data?.find(([at]) => at === index)?.[1];
+    step.commit({ type: 'tool_ended', index, ...keptOf({ outcome: outcomeOf(state), result: state, data }) }, []);
   }
   for (const approval of draft.approvals) requestApproval(step, approval);
 }

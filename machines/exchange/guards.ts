@@ -1,5 +1,4 @@
 import { isHalting } from '../../src/ledger/ledger.ts';
-import { awaitsApproval, onlyApprovalsRemain } from './approvals.ts';
 import * as assistant from './assistant-turn.ts';
 import type { ExchangeChartEvent, ExchangeContext } from './context.ts';
 import { isLeadingReadOnly } from './early-calls.ts';
@@ -7,6 +6,7 @@ import { dueNudge, hasNotice, hasPrompt, hasSteering } from './input-turns.ts';
 import { wasToldToSuspend } from './lifecycle.ts';
 import { canAdmitCall, isCutOff, nextCall } from './slots.ts';
 import { isRoundOver } from './tool-turn.ts';
+import { awaitsApproval, awaitsOnlyResults, isIdle } from './waiting.ts';
 
 const MAX_FEEDBACK = 3;
 
@@ -24,6 +24,8 @@ export const guards = {
   isRetrying: ({ context }) => context.ledger.attempt.backoff !== null,
   isInAssistantTurn: ({ context }) => assistant.isUnderWay(context),
 
+  asksHostForBrief: ({ context }) => context.settings.asksForBrief && context.ledger.brief === null,
+  asksWorkflowForBrief: ({ context: { ledger } }) => ledger.workflow !== null && ledger.brief === null,
   needsCompaction: ({ context }) => assistant.needsCompaction(context),
   isLeadingReadOnly: ({ context, event }) => event.type === 'llmCall.toolCall' && isLeadingReadOnly(context, event),
   endsTurn: ({ event }) => event.type === 'xstate.done.actor.llmCall' && assistant.endsTurn(event.output),
@@ -38,11 +40,12 @@ export const guards = {
   canAdmitCall: ({ context }) => canAdmitCall(context),
   hasCallsLeft: ({ context }) => nextCall(context) !== undefined,
   awaitsApproval: ({ context }) => awaitsApproval(context),
-  onlyApprovalsRemain: ({ context }) => onlyApprovalsRemain(context),
-  isAllDecided: ({ context }) => !awaitsApproval(context),
-  canGoOn: ({ context }) => !onlyApprovalsRemain(context),
+  awaitsOnlyResults: ({ context }) => awaitsOnlyResults(context),
+  isIdle: ({ context }) => isIdle(context),
   suspendsForApproval: ({ context }) => context.approver === 'resume',
   hasNoApprover: ({ context }) => context.approver === 'nobody',
+  suspendsForResult: ({ context }) => context.provider === 'resume',
+  hasNoProvider: ({ context }) => context.provider === 'nobody',
   isRoundOver: ({ context }) => isRoundOver(context),
   haveCallsEnded: ({ context }) => context.slots.actors.length === 0,
 
@@ -71,6 +74,7 @@ export const guards = {
   isAborted: ({ context }) => context.ledger.aborted,
   hasFault: ({ context }) => context.ledger.fault !== null,
 
+  isUnstored: ({ context }) => context.conversationId === null && context.ledger.workflow !== null,
   wasAnswered: ({ context }) => context.ledger.stopReason === 'end_turn',
   wasAborted: ({ context }) => context.ledger.stopReason === 'aborted',
   wasSuspended: ({ context }) => context.ledger.stopReason === 'suspended',

@@ -6,7 +6,10 @@ import { decide } from './approvals.ts';
 import type { ExchangeContext, Opened } from './context.ts';
 import { decisionEvent, decisionOf } from './decision-event.ts';
 import { acceptSteering, deliverInput, hasPrompt, keepNotice, keepUndelivered } from './input-turns.ts';
+import { provideResult } from './results.ts';
 import type { Step } from './step.ts';
+import { settle } from './tool-turn.ts';
+import { takeHostEvent } from './workflow.ts';
 
 export function wasToldToSuspend({ held }: ExchangeContext): boolean {
   return held.some(({ type }) => type === 'suspend');
@@ -22,6 +25,7 @@ export function open(step: Step, opened: Opened): void {
   context.conversationId = conversationId;
   context.settings = opened.settings;
   context.approver = opened.approver;
+  context.provider = opened.provider;
   context.late = opened.late ?? context.late;
   context.output = opened.output;
   step.announce(exchangeStart(ledger, opened.resumed, conversationId));
@@ -34,6 +38,9 @@ export function open(step: Step, opened: Opened): void {
     if (event.type === 'abort') abort(step);
     else if (event.type === 'notify') keepNotice(step, event);
     else if (event.type === 'steer') acceptSteering(step, event);
+    else if (event.type === 'provideResult') provideResult(step, event);
+    else if (event.type === 'workflow') takeHostEvent(step, event);
+    else if (event.type === 'tool_ended') settle(step, event.index, event);
     else if (event.type !== 'suspend') decide(step, decisionOf(event));
   }
 }

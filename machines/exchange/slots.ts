@@ -1,6 +1,6 @@
 import type { ToolUse } from '../../src/history/message.ts';
-import type { Round } from '../../src/ledger/ledger.ts';
-import type { Decision } from '../../src/ledger/result.ts';
+import { isHalting, type Round } from '../../src/ledger/ledger.ts';
+import type { ToolExecutionEvent } from '../tool-execution.ts';
 import type { ExchangeContext, ToolTraits } from './context.ts';
 
 /** Which calls of a turn have a ToolExecution, and which hold one of the `maxConcurrentTools` places. */
@@ -14,8 +14,8 @@ export interface Slots {
   actors: readonly number[];
   /** The calls that hold a place: those being checked, and those that run. */
   busy: readonly number[];
-  /** What waits for a place: approved calls, and sub-agents, each with the decision that will wake it. */
-  queued: readonly { index: number; decision?: Decision }[];
+  /** What waits for a place: approved calls, and sub-agents, each with the event that will wake it. */
+  queued: readonly { index: number; event: ToolExecutionEvent }[];
 }
 
 /** In `actors`: no actor has this id. */
@@ -23,7 +23,7 @@ export const FREE = -1;
 /** In `actors`: the call was dropped with its reply, and its actor is about to end. */
 export const DROPPED = -2;
 
-const UNKNOWN_TOOL: ToolTraits = { early: false, exclusive: false, repeatable: false };
+const UNKNOWN_TOOL: ToolTraits = { early: false, exclusive: false, repeatable: false, governed: false };
 
 /** The calls in hand: those begun early while a reply streams, and the reply's own after that. */
 export function roundOf({ draft, ledger }: ExchangeContext): Round {
@@ -54,6 +54,8 @@ export function isCutOff(context: ExchangeContext, index: number | undefined): b
   if (index === undefined || index < context.slots.next) return false;
   const state = roundOf(context).states[index];
   if (state !== 'started' && state !== 'parked') return false;
+  // Nothing runs here for a call whose result comes from outside, so it goes on waiting.
+  if (context.ledger.round.awaited.some((each) => each.index === index && !each.nested)) return false;
   if (context.conversationId === null) return true;
   return state === 'started' && !traitsOf(context, callAt(context, index)).repeatable;
 }
@@ -65,14 +67,21 @@ export function hasPlace({ slots, settings }: ExchangeContext): boolean {
 /** The call that may be given a ToolExecution now. */
 export function admissibleCall(context: ExchangeContext): number | undefined {
   const index = nextCall(context);
-  if (index === undefined || !hasPlace(context) || isCutOff(context, index)) return undefined;
+  if (index === undefined || !hasPlace(context) || isCutOff(context, index) || isHalting(context.ledger))
+    return undefined;
   // While the reply streams, a call may not pass one that could still need approval.
   if (context.draft) return context.draft.states[index - 1] === 'open' ? undefined : index;
   const [first] = context.slots.actors;
   if (first === undefined) return index;
   // An exclusive call is only ever admitted alone, so it can only have the first id.
   const isBlocked = isExclusive(context, index) || (first >= 0 && isExclusive(context, first));
-  return isBlocked ? undefined : index;
+  return isBlocked || waitsItsTurn(context, index) ? undefined : index;
+}
+
+/** Governed calls go one at a time, since each moves the workflow that judges the next. */
+function waitsItsTurn(context: ExchangeContext, index: number): boolean {
+  const isGoverned = (at: number): boolean => at >= 0 && traitsOf(context, callAt(context, at)).governed;
+  return context.ledger.workflow !== null && isGoverned(index) && context.slots.actors.some(isGoverned);
 }
 
 export function canAdmitCall(context: ExchangeContext): boolean {

@@ -3,7 +3,8 @@ import { eventsOf } from '../../src/ledger/announce.ts';
 import type { EventBody } from '../../src/ledger/events.ts';
 import type { Fact } from '../../src/ledger/fact.ts';
 import { LedgerFold } from '../../src/ledger/fold.ts';
-import { type Letter, type Outbox, outboxOf } from '../outbox.ts';
+import type { Governor } from '../../src/workflow/governor.ts';
+import { governorOf, type Letter, type Outbox, outboxOf } from '../outbox.ts';
 import type { ExchangeChartEvent, ExchangeContext } from './context.ts';
 import type { Slots } from './slots.ts';
 
@@ -15,13 +16,15 @@ export type EventOf<Type> = Extract<ExchangeChartEvent, { type: Type }>;
 export class Step {
   readonly context: ExchangeContext;
   readonly spawn: Spawn;
+  readonly governor: Governor | undefined;
   readonly #outbox: Outbox;
   #fold: LedgerFold | undefined;
   #slots: Slots | undefined;
 
-  constructor(context: ExchangeContext, outbox: Outbox, spawn: Spawn) {
+  constructor(context: ExchangeContext, self: AnyActorRef, spawn: Spawn) {
     this.context = { ...context };
-    this.#outbox = outbox;
+    this.#outbox = outboxOf(self);
+    this.governor = governorOf(self);
     this.spawn = spawn;
   }
 
@@ -56,7 +59,7 @@ type Any = any;
 export function action<Trigger, Params = undefined>(body: (step: Step, event: Trigger, params: Params) => void) {
   return assign<ExchangeContext, ExchangeChartEvent, Any, ExchangeChartEvent, Any>(
     ({ context, event, spawn, self }, params) => {
-      const step = new Step(context, outboxOf(self), spawn as Spawn);
+      const step = new Step(context, self, spawn as Spawn);
       body(step, event as Trigger, params as Params);
       return step.context;
     },

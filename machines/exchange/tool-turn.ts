@@ -1,10 +1,12 @@
 import type { ToolResult, ToolUse } from '../../src/history/message.ts';
 import { toolCall, toolEnd, toolStart, unansweredEnd } from '../../src/ledger/announce.ts';
-import { answeredByLoop, answeredOnStop, type Settlement, withNote } from '../../src/ledger/tool-outcome.ts';
+import { isHalting, withData } from '../../src/ledger/ledger.ts';
+import { answeredByLoop, answeredOnStop, keptOf, type Settlement, withNote } from '../../src/ledger/tool-outcome.ts';
 import type { ToolExecutionInput } from '../tool-execution.ts';
 import { approvalOf, noteAsked } from './approvals.ts';
-import type { ExchangeContext } from './context.ts';
+import type { CheckedCall, ExchangeContext } from './context.ts';
 import { adoptEarlyCalls } from './early-calls.ts';
+import { awaitedBy, closeRequests, providedFor, requestResult } from './results.ts';
 import {
   admissibleCall,
   callAt,
@@ -18,9 +20,10 @@ import {
   takePlace,
 } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
+import { hasTransitionFor, isGoverned, refuseCall, sendOutcome, takeCall, wouldTakeCall } from './workflow.ts';
 
 export function isRoundOver(context: ExchangeContext): boolean {
-  return context.slots.actors.length === 0 && nextCall(context) === undefined;
+  return context.slots.actors.length === 0 && nextCall(context) === undefined && context.ledger.fault === null;
 }
 
 export function openToolTurn(step: Step): void {
@@ -35,19 +38,31 @@ export function openToolTurn(step: Step): void {
 /** Fills the free places: with approved calls first, and then with new ones, each of which gets a ToolExecution. */
 export function admitCalls(step: Step): void {
   const { context, slots } = step;
-  for (const { index, decision } of slots.queued) {
+  for (const { index, event } of slots.queued) {
     if (!hasPlace(context)) break;
     slots.queued = slots.queued.slice(1);
     takePlace(slots, index);
-    step.send({
-      to: slots.actors.indexOf(index),
-      event: decision ? { type: 'decide', decision } : { type: 'recheck' },
-    });
+    step.send({ to: slots.actors.indexOf(index), event });
   }
   for (let index = admissibleCall(context); index !== undefined; index = admissibleCall(context)) {
     slots.next = index + 1;
     takePlace(slots, index);
-    step.spawn('toolExecution', { id: String(takeActorId(slots, index)), input: inputFor(context, index) });
+    const to = takeActorId(slots, index);
+    const input = inputFor(context, index);
+    step.spawn('toolExecution', { id: String(to), input });
+    if (!input.hasStartedBefore && !input.proposal) refuseIfWithheld(step, index, to);
+    for (const result of providedFor(context, index)) step.send({ to, event: { type: 'provide', result } });
+  }
+}
+
+/** The model may call a tool that it was not offered, so it is the loop that keeps the call from running. */
+function refuseIfWithheld(step: Step, index: number, to: number): void {
+  const { offer } = roundOf(step.context);
+  const call = callAt(step.context, index);
+  if (isGoverned(step, index) && !hasTransitionFor(step, call)) refuseCall(step, index);
+  else if (offer && !offer.includes(call.name)) {
+    const reason = `The tool ${call.name} is not on offer now. These are: ${offer.join(', ') || 'none'}.`;
+    step.send({ to, event: { type: 'refuse', reason } });
   }
 }
 
@@ -60,28 +75,42 @@ function inputFor(context: ExchangeContext, index: number): ToolExecutionInput {
     call,
     badInput: badInputs && Object.hasOwn(badInputs, call.id) ? badInputs[call.id] : undefined,
     proposal: asked && { input: asked.request.input, rawInput: asked.rawInput, rewritten: asked.rewritten },
+    isAwaited: awaitedBy(context, index) !== undefined,
     hasStartedBefore: states[index] !== 'open',
   };
 }
 
 export function startOrAsk(step: Step, { calls }: EventOf<'tools.checked'>): void {
-  for (const { id, proposal } of calls) {
+  for (const checked of calls) {
+    if (isHalting(step.context.ledger)) return;
+    const { id, proposal, input } = checked;
     const index = step.context.slots.actors[id] as number;
-    if (proposal) noteAsked(step, index, proposal);
-    else startCall(step, index, id);
+    // A call that asked before a restart is judged again when it is about to start.
+    const isTaken =
+      !isGoverned(step, index) ||
+      (proposal
+        ? approvalOf(step.context, index) || wouldTakeCall(step, index, proposal.input)
+        : takeCall(step, index, input));
+    if (!isTaken) refuseCall(step, index);
+    else if (proposal) noteAsked(step, index, proposal);
+    else startCall(step, index, checked);
   }
 }
 
 /** The start is recorded first, and the tool waits until that record is durable. */
-function startCall(step: Step, index: number, to: number): void {
+function startCall(step: Step, index: number, { id: to, input, wait }: CheckedCall): void {
   const { context } = step;
+  const call = callAt(context, index);
+  const awaited = wait && awaitedBy(context, index);
   if (context.draft) {
     noteEarly(context, index, 'started');
-    step.announce(toolStart(callAt(context, index)));
-  } else {
+    step.announce(toolStart(call));
+  } else if (!awaited) {
     step.commit({ type: 'tool_started', index });
   }
-  step.send({ to, event: { type: 'start' } });
+  if (wait)
+    requestResult(step, awaited ?? { index, request: { toolCallId: call.id, name: call.name, input, ...wait } });
+  else step.send({ to, event: { type: 'start' } });
 }
 
 export function keepResult(step: Step, { actorId, output }: EventOf<`xstate.done.actor.${number}`>): void {
@@ -137,20 +166,24 @@ function leave(step: Step): void {
   step.announce({ type: 'turn_end', actor: 'tool' });
 }
 
-function settle(step: Step, index: number, given: Settlement): void {
+export function settle(step: Step, index: number, given: Settlement): void {
   const { context } = step;
   const call = callAt(context, index);
   const edited = approvalOf(context, index)?.decision?.input;
   const settlement =
     edited === undefined ? given : withNote(given, `The approver changed the input to: ${JSON.stringify(edited)}`);
-  const { outcome, result, uncut } = settlement;
+  const { result, uncut, data, isProvided } = settlement;
   if (context.draft) {
+    if (data !== undefined) context.draft = withData(context.draft, index, data);
     noteEarly(context, index, result);
     step.announce(toolEnd(call, settlement));
-  } else {
-    // Listeners get the whole result, and the store only what the model gets.
-    step.commit({ type: 'tool_ended', index, outcome, result }, uncut ? [toolEnd(call, settlement)] : undefined);
+    return;
   }
+  const { inFlight } = context.ledger.round;
+  closeRequests(step, index, isProvided ? 'taken' : 'withdrawn');
+  // Listeners get the whole result, and the store only what the model gets.
+  step.commit({ type: 'tool_ended', index, ...keptOf(settlement) }, uncut ? [toolEnd(call, settlement)] : undefined);
+  if (inFlight?.index === index) sendOutcome(step, call, inFlight.input, settlement);
 }
 
 function noteEarly(context: ExchangeContext, index: number, state: 'started' | ToolResult): void {

@@ -1,9 +1,11 @@
 import type { ExchangeKind } from '../history/input.ts';
 import type { Message, Prompt } from '../history/message.ts';
-import type { Decision } from '../ledger/result.ts';
+import type { Decision, ProvidedResult } from '../ledger/result.ts';
+import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import type { OnApproval } from '../runtime/hooks.ts';
 import type { Conversation } from '../store/conversation.ts';
-import type { Tool, ToolPolicy } from '../tools/tool.ts';
+import type { InputSchema } from '../tools/schema.ts';
+import type { InputOf, Tool, ToolPolicy } from '../tools/tool.ts';
 import type { Exchange, FinishedResult } from './exchange.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
 import type { AgentOptions } from './options.ts';
@@ -20,6 +22,10 @@ interface LaunchOptions<Context> {
 export interface StartOptions<Context = unknown> extends LaunchOptions<Context> {
   /** The history to continue, such as an earlier `result.messages`. */
   messages?: readonly Message[];
+  /** With `messages`, the `workflow` of the result that they come from. */
+  workflow?: WorkflowState;
+  /** The input of the workflow's machine. It is read only by the Exchange with which the workflow begins. */
+  workflowInput?: unknown;
   /** The stored conversation to continue or begin. An agent with a store makes up an id if given none. */
   conversationId?: string;
   /** An id of your own, such as a request's. A conversation refuses one that it has seen, so input is never doubled. */
@@ -35,9 +41,16 @@ export interface StartOptions<Context = unknown> extends LaunchOptions<Context> 
 /** What `resume` takes after the conversation's id. */
 export interface ResumeOptions<Context = unknown> extends LaunchOptions<Context> {
   decisions?: readonly Decision[];
+  /** For the calls in `pendingResults`. An invalid one is refused, and nothing changes. */
+  results?: readonly ProvidedResult[];
   /** Takes the Exchange even from a live owner, as a lone server may when it starts. */
   takeOver?: boolean;
 }
+
+type SubAgentOptions<Input, Context, Name> = { name: Name; description: string } & Omit<
+  ToolPolicy<Input, Context>,
+  'readOnly' | 'idempotent'
+>;
 
 /** The options may be left out unless a tool or a hook needs a `context`. */
 type Rest<Context, Options> = undefined extends Context
@@ -62,17 +75,26 @@ export interface Agent<Context = unknown, Output = unknown> {
   follow(conversationId: string, options?: { signal?: AbortSignal }): Exchange<Output>;
   /** Aborts a conversation's unfinished Exchange, in whichever process it runs. */
   stop(conversationId: string): Promise<FinishedResult<Output>>;
+  /**
+   * Sends an event to a conversation's workflow, from any process, and says whether it was taken. It waits for a governed
+   * call in flight, and starts no Exchange. A repeat with the same `id` does nothing.
+   */
+  sendEvent(conversationId: string, event: WorkflowEvent, options?: { id?: string }): Promise<boolean>;
   /** Reads a conversation, and runs nothing. */
   load(conversationId: string): Promise<Conversation>;
   /** Copies a conversation through the end of Exchange `at`, by default its last finished one. Gives the copy's id. */
   fork(conversationId: string, options?: { at?: string; to?: string }): Promise<string>;
   /** This agent as a tool. Abort goes down to it; its events, usage and approval requests come up. */
-  asTool(
-    options: { name: string; description: string } & Omit<
-      ToolPolicy<{ prompt: string }, Context>,
-      'readOnly' | 'idempotent'
-    >,
-  ): Tool<Context>;
+  asTool<const Name extends string>(
+    options: SubAgentOptions<{ prompt: string }, Context, Name>,
+  ): Tool<Context, Name, { prompt: string }, Output extends undefined ? string : Output>;
+  /** The same with typed input, from which `prompt` makes the sub-agent's prompt. */
+  asTool<Schema extends InputSchema, const Name extends string>(
+    options: SubAgentOptions<InputOf<Schema>, Context, Name> & {
+      input: Schema;
+      prompt: (input: InputOf<Schema>) => Prompt | Promise<Prompt>;
+    },
+  ): Tool<Context, Name, InputOf<Schema>, Output extends undefined ? string : Output>;
   /** The same agent with the host's value bound, or a function of a machine's `input.scope` that gives it. */
   with<Scope = unknown>(options: {
     context: Context | ((scope: Scope) => Context);

@@ -2,15 +2,18 @@ import { createActor } from 'xstate';
 import { conversationMachine } from '../../machines/conversation.ts';
 import { anything, type Check, checkFields, flag, list, name, oneOf } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
-import type { Decision } from '../ledger/result.ts';
+import type { WorkflowEvent } from '../ledger/workflow.ts';
 import type { Client } from '../model/client.ts';
 import { newId } from '../new-id.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import { ConversationLogic } from '../runtime/conversation-logic.ts';
+import { workflowActions } from '../runtime/conversation-workflow.ts';
 import { readDecision } from '../runtime/decision.ts';
 import { ExchangeLogic, sharedLogic } from '../runtime/exchange-logic.ts';
 import type { LiveExchange } from '../runtime/live-exchange.ts';
+import { readResult } from '../runtime/provided-result.ts';
 import {
+  governed,
   INPUT_FIELDS,
   imported,
   type Opening,
@@ -24,13 +27,16 @@ import type { Intent } from '../store/ownership.ts';
 import type { Store } from '../store/store.ts';
 import type { Tool } from '../tools/tool.ts';
 import type { AnyTool } from '../tools/toolbox.ts';
+import { readHostEvent } from '../workflow/governor.ts';
 import type { Agent, ResumeOptions, StartOptions } from './agent.ts';
 import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
 import { type AgentOptions, type AnyOptions, configOf } from './options.ts';
 import { storedConversation, storedLogic } from './stored.ts';
-import type { StoredConversation } from './stored-conversation.ts';
-import { agentBehind, subAgentTool } from './sub-agent-tool.ts';
+import type { Answers, StoredConversation } from './stored-conversation.ts';
+import { agentBehind, runOn, type SubAgentOptions, subAgentTool } from './sub-agent-tool.ts';
+
+type ByDefault = NonNullable<StartRequest['byDefault']>;
 
 const LAUNCH_FIELDS: Record<string, Check> = {
   signal: (value) => (typeof Object(value).addEventListener === 'function' ? undefined : 'an AbortSignal'),
@@ -46,7 +52,7 @@ const START_FIELDS = {
   supersede: flag,
   adopt: flag,
 };
-const RESUME_FIELDS = { ...LAUNCH_FIELDS, decisions: list, takeOver: flag };
+const RESUME_FIELDS = { ...LAUNCH_FIELDS, decisions: list, results: list, takeOver: flag };
 const FOLLOW_FIELDS = { signal: LAUNCH_FIELDS.signal as Check };
 
 /**
@@ -94,8 +100,13 @@ class ChartAgent {
   }
 
   get conversationMachine(): ConversationMachine {
-    const implementations = { ...conversationMachine.implementations, actors: { exchange: this.machine } };
-    this.#conversationMachine ??= new ConversationLogic(implementations) as unknown as ConversationMachine;
+    const { governor } = this.#config;
+    const { actions, ...rest } = conversationMachine.implementations;
+    this.#conversationMachine ??= new ConversationLogic({
+      ...rest,
+      actions: { ...actions, ...workflowActions(governor) },
+      actors: { exchange: this.machine },
+    }) as unknown as ConversationMachine;
     return this.#conversationMachine;
   }
 
@@ -114,7 +125,7 @@ class ChartAgent {
   #onClient(tool: AnyTool, client: Client): AnyTool {
     const agent = 'run' in tool ? agentBehind(tool.run) : undefined;
     if (!agent || optionsOf(agent)?.client !== this.#options.client) return tool;
-    return { ...(tool as Tool), run: agent.with({ client }).asTool({ name: 'moved', description: '' }).run };
+    return { ...(tool as Tool), run: runOn(agent.with({ client }), (tool as Tool).run) };
   }
 
   run(prompt: Prompt, options: StartOptions = {}): Promise<FinishedResult<unknown>> {
@@ -131,7 +142,11 @@ class ChartAgent {
   resume(conversationId: string, options: ResumeOptions = {}): Exchange {
     checkFields('resume', options, RESUME_FIELDS);
     const decisions = (options.decisions ?? []).map((decision) => readDecision('resume: a decision', decision));
-    return this.#join('resume', conversationId, options.takeOver ? 'takeOver' : 'resume', options, decisions);
+    const results = (options.results ?? []).map((result) => readResult('resume: a result', result));
+    return this.#join('resume', conversationId, options.takeOver ? 'takeOver' : 'resume', options, {
+      decisions,
+      results,
+    });
   }
 
   follow(conversationId: string, options: { signal?: AbortSignal } = {}): Exchange {
@@ -141,6 +156,20 @@ class ChartAgent {
 
   stop(conversationId: string): Promise<FinishedResult<unknown>> {
     return this.#join('stop', conversationId, 'stop', {}).result;
+  }
+
+  sendEvent(conversationId: string, given: WorkflowEvent, options: { id?: string } = {}): Promise<boolean> {
+    checkFields('sendEvent', { ...options, conversationId }, { id: name, conversationId: name }, ['conversationId']);
+    const event = readHostEvent(this.#config.governor, given);
+    const visit = async (): Promise<void> => {
+      const opening = openingOf([], conversationId);
+      const exchange = this.#launchStored('sendEvent', opening, (stored) => stored.openToVisit(), {}, 'wait');
+      exchange.suspend();
+      await exchange.result;
+    };
+    return storedConversation(this.#config, this.#store('sendEvent'), conversationId).then((stored) =>
+      stored.sendEvent(event, options.id ?? newId(), visit),
+    );
   }
 
   load(conversationId: string): Promise<Conversation> {
@@ -153,30 +182,34 @@ class ChartAgent {
     return storedConversation(this.#config, this.#store('fork'), conversationId).then((stored) => stored.fork(at, to));
   }
 
-  asTool(options: { name: string; description: string }): Tool {
+  asTool(options: SubAgentOptions): Tool {
     return subAgentTool(this as unknown as Agent, this.#config, options);
   }
 
-  #start(method: string, prompt: Prompt, options: StartOptions, onApproval: StartRequest['onApproval']): Exchange {
+  #start(method: string, prompt: Prompt, options: StartOptions, onApproval: ByDefault): Exchange {
     checkFields(method, options, START_FIELDS);
-    const { messages, conversationId, exchangeId, kind, maxTurns, adopt = true } = options;
-    if (messages && conversationId !== undefined) {
+    const { messages, workflow, workflowInput, conversationId, exchangeId, kind, maxTurns, adopt = true } = options;
+    if ((messages || workflow) && conversationId !== undefined) {
       throw new TypeError(
-        `${method}: \`conversationId\` loads the history, so it cannot be combined with \`messages\`. Pass one of the two.`,
+        `${method}: \`conversationId\` loads the history, so it cannot be combined with \`${messages ? 'messages' : 'workflow'}\`. Pass one of the two.`,
       );
     }
     const started = startedBy(this.#config, { prompt, kind, maxTurns }, exchangeId);
-    const facts = [...imported(this.#config, messages), started];
+    const facts = [...imported(this.#config, options), started];
     const need =
       conversationId !== undefined
         ? '`conversationId`'
         : options.supersede
           ? '`supersede`'
           : !adopt && '`adopt: false`';
-    if (!need && !this.#options.store) return this.#launch(openingOf(facts), undefined, options, onApproval);
+    if (!need && !this.#options.store) {
+      const opening = openingOf(facts);
+      const open = (workflow || this.#config.governor) && (async () => governed(this.#config, opening, workflowInput));
+      return this.#launch(opening, open, options, onApproval);
+    }
     const id = conversationId ?? `conv_${newId()}`;
     const supersede = options.supersede ? () => this.stop(id) : undefined;
-    const start = { facts, started, adopt, supersede, isNew: id !== conversationId };
+    const start = { facts, started, adopt, supersede, workflowInput, isNew: id !== conversationId };
     return this.#launchStored(
       need || method,
       openingOf(facts, id),
@@ -186,12 +219,12 @@ class ChartAgent {
     );
   }
 
-  #join(method: string, id: string, intent: Intent, options: ResumeOptions, decisions: Decision[] = []): Exchange {
+  #join(method: string, id: string, intent: Intent, options: ResumeOptions, answers: Answers = {}): Exchange {
     checkFields(method, { conversationId: id }, { conversationId: name }, ['conversationId']);
     return this.#launchStored(
       method,
       openingOf([], id),
-      (stored, exchange) => stored.openToJoin(intent, decisions, exchange),
+      (stored, exchange) => stored.openToJoin(intent, answers, exchange),
       options,
       'wait',
     );
@@ -202,7 +235,7 @@ class ChartAgent {
     opening: Opening,
     open: (stored: StoredConversation, exchange: LiveExchange) => Promise<Opening>,
     options: ResumeOptions,
-    onApproval: StartRequest['onApproval'],
+    onApproval: ByDefault,
   ): Exchange {
     const store = this.#store(need);
     return this.#launch(
@@ -218,11 +251,11 @@ class ChartAgent {
     opening: Opening,
     open: StartRequest['open'],
     { signal, context, onApproval }: ResumeOptions,
-    byDefault: StartRequest['onApproval'],
+    byDefault: ByDefault,
   ): Exchange {
     const { inspect } = this.#options;
     const actor = createActor(sharedLogic, inspect && { inspect: (event) => observe(inspect, event) });
-    const request = { config: this.#config, opening, open, context, onApproval: onApproval ?? byDefault };
+    const request = { config: this.#config, opening, open, context, onApproval: onApproval ?? byDefault, byDefault };
     return new ExchangeHandle(actor as Exchange['actor'], request, signal);
   }
 

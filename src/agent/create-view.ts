@@ -3,7 +3,8 @@ import type { ConversationContext } from '../../machines/conversation.ts';
 import type { ExchangeContext } from '../../machines/exchange/context.ts';
 import { chartOf } from '../../machines/identity.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
-import type { ApprovalRequest, ExchangeResult } from '../ledger/result.ts';
+import type { ApprovalRequest, ExchangeResult, ResultRequest } from '../ledger/result.ts';
+import type { WorkflowState } from '../ledger/workflow.ts';
 import { attach, attachmentOf, subscribe } from '../runtime/attachment.ts';
 import { observe } from '../runtime/watch.ts';
 import { copied, copiedEvent } from '../to-host.ts';
@@ -15,14 +16,17 @@ const FRAME_MS = 17;
 
 /** What a UI shows at one moment. It is replaced, never changed. */
 export interface ViewSnapshot {
-  /** `awaiting_approval` as soon as one call waits, even while others run. */
-  status: 'idle' | 'running' | 'awaiting_approval' | 'suspended';
+  /** `awaiting_approval`, or else `awaiting_result`, as soon as one call waits, even while others run. */
+  status: 'idle' | 'running' | 'awaiting_approval' | 'awaiting_result' | 'suspended';
   /** The latest Exchange. */
   exchangeId: string | null;
   transcript: readonly TranscriptEntry[];
   /** The reply that is arriving now. It is in the transcript too. */
   streamingText: string;
   pendingApprovals: readonly ApprovalRequest[];
+  pendingResults: readonly ResultRequest[];
+  /** Where the agent's workflow stands, if it has one. */
+  workflow?: WorkflowState;
   /** How the last Exchange ended, until the next one starts. */
   result: ExchangeResult | null;
 }
@@ -94,8 +98,19 @@ class Scene {
   readonly #replayed = new WeakSet<ExchangeEvent>();
   #exchangeId: string | null = null;
   #result: ExchangeResult | null = null;
-  #pendingApprovals: readonly ApprovalRequest[] = [];
-  #pendingEntries: readonly TranscriptEntry[] = [];
+  #workflow: WorkflowState | undefined;
+  readonly #approvalsIn = waitingIn('awaiting_approval', ({ toolCallId, name, input, rawInput }) => ({
+    toolCallId,
+    name,
+    input,
+    rawInput,
+  }));
+  readonly #resultsIn = waitingIn('awaiting_result', ({ toolCallId, name, input, deadline }) => ({
+    toolCallId,
+    name,
+    input,
+    ...(deadline !== undefined && { deadline }),
+  }));
   #isBlank: boolean;
 
   constructor(root: AnyActorRef) {
@@ -106,8 +121,9 @@ class Scene {
     );
     this.#transcript = new Transcript(copied(past));
     this.#isBlank = past.length === 0;
-    for (const { events, latest } of sources) {
+    for (const { events, latest, workflow } of sources) {
       for (const event of events) this.hear(event);
+      if (workflow) this.#workflow = copied(workflow);
       if (latest) this.#replayed.add(latest);
     }
   }
@@ -125,47 +141,54 @@ class Scene {
     const event = copiedEvent(original);
     this.#transcript.add(event);
     if (event.parentToolCallId !== undefined) return;
+    if ('workflow' in event) this.#workflow = event.workflow;
     if (event.type === 'turn_start') this.#isBlank = false;
     if (event.type !== 'exchange_start' && event.type !== 'exchange_end') return;
     this.#exchangeId = event.exchangeId;
     this.#result = event.type === 'exchange_end' ? event.result : null;
+    this.#workflow = this.#result?.workflow ?? this.#workflow;
     if (event.type === 'exchange_start') this.#running.add(event.exchangeId);
     else this.#running.delete(event.exchangeId);
   }
 
   snapshot(): ViewSnapshot {
     const transcript = this.#transcript.entries();
-    const pendingApprovals = this.#pendingIn(transcript);
+    const pendingApprovals = this.#approvalsIn(transcript);
+    const pendingResults = this.#resultsIn(transcript);
     const reply = transcript.findLast((entry) => entry.type === 'reply' && entry.parentToolCallId === undefined);
     const atRest = this.#result?.stopReason === 'suspended' ? 'suspended' : 'idle';
-    const atWork = pendingApprovals.length > 0 ? 'awaiting_approval' : 'running';
+    const atWork =
+      pendingApprovals.length > 0 ? 'awaiting_approval' : pendingResults.length > 0 ? 'awaiting_result' : 'running';
     return {
       status: this.#running.size > 0 ? atWork : atRest,
       exchangeId: this.#exchangeId,
       transcript,
       streamingText: reply?.type === 'reply' && reply.isStreaming ? reply.text : '',
       pendingApprovals,
+      pendingResults,
+      ...(this.#workflow && { workflow: this.#workflow }),
       result: this.#result,
     };
   }
+}
 
-  /** The same array while the same calls wait, so that an effect which depends on it does not run for each token. */
-  #pendingIn(transcript: readonly TranscriptEntry[]): readonly ApprovalRequest[] {
-    const entries = transcript.flatMap((entry) =>
-      entry.type === 'tool' && entry.status === 'awaiting_approval' ? [entry] : [],
-    );
-    const known = this.#pendingEntries;
+type ToolEntry = Extract<TranscriptEntry, { type: 'tool' }>;
+
+/** Gives the same array while the same calls wait, so that an effect which depends on it does not run for each token. */
+function waitingIn<Request>(
+  status: ToolEntry['status'],
+  requestOf: (entry: ToolEntry) => Request,
+): (transcript: readonly TranscriptEntry[]) => readonly Request[] {
+  let known: ToolEntry[] = [];
+  let requests: Request[] = [];
+  return (transcript) => {
+    const entries = transcript.filter((entry): entry is ToolEntry => entry.type === 'tool' && entry.status === status);
     if (entries.length !== known.length || entries.some((entry, index) => entry !== known[index])) {
-      this.#pendingEntries = entries;
-      this.#pendingApprovals = entries.map(({ toolCallId, name, input, rawInput }) => ({
-        toolCallId,
-        name,
-        input,
-        rawInput,
-      }));
+      known = entries;
+      requests = entries.map(requestOf);
     }
-    return this.#pendingApprovals;
-  }
+    return requests;
+  };
 }
 
 /** One Exchange or idle conversation: what it began with, and what has happened since. */
@@ -173,6 +196,7 @@ interface Source {
   entries: TranscriptEntry[];
   events: readonly ExchangeEvent[];
   latest?: ExchangeEvent;
+  workflow?: WorkflowState | null;
 }
 
 function sourcesAt(actor: AnyActorRef): Source[] {
@@ -182,8 +206,8 @@ function sourcesAt(actor: AnyActorRef): Source[] {
   if (chartOf(machine) === 'exchange') return restoredSources(context, output);
   const below = Object.values<AnyActorRef>(children).flatMap(sourcesAt);
   if (below.length > 0 || chartOf(machine) !== 'conversation') return below;
-  const { messages, result } = context as ConversationContext;
-  return [{ entries: historyEntries(messages), events: result ? [endOf(result)] : [] }];
+  const { messages, result, workflow } = context as ConversationContext;
+  return [{ entries: historyEntries(messages), events: result ? [endOf(result)] : [], workflow }];
 }
 
 /** An Exchange with no recording has either not opened, or come out of a snapshot and not been started. */
@@ -191,7 +215,7 @@ function restoredSources({ ledger }: ExchangeContext, result: ExchangeResult | u
   const { exchangeId, kind } = ledger;
   if (!exchangeId) return [];
   const event: ExchangeEvent = result ? endOf(result) : { type: 'exchange_start', exchangeId, kind, resumed: true };
-  return [{ entries: ledgerEntries(ledger), events: [event] }];
+  return [{ entries: ledgerEntries(ledger), events: [event], workflow: ledger.workflow }];
 }
 
 function endOf(result: ExchangeResult): ExchangeEvent {

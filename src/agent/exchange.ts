@@ -7,16 +7,21 @@ import { messageOf } from '../history/json.ts';
 import type { Prompt } from '../history/message.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import type { Fact } from '../ledger/fact.ts';
-import type { Decision, ExchangeResult } from '../ledger/result.ts';
+import type { Decision, ExchangeResult, ResultBody } from '../ledger/result.ts';
 import { resultOf } from '../ledger/summary.ts';
+import type { WorkflowEvent } from '../ledger/workflow.ts';
+import { newId } from '../new-id.ts';
 import { type Attachment, attach, subscribe } from '../runtime/attachment.ts';
 import { readDecision } from '../runtime/decision.ts';
+import { invalidResult, readResult } from '../runtime/provided-result.ts';
 import { checkPrompt, SIGNALLED, type StartRequest } from '../runtime/start-request.ts';
 import { deliver, watch } from '../runtime/watch.ts';
 import { copiedEvent, copiedResult } from '../to-host.ts';
+import { readHostEvent } from '../workflow/governor.ts';
 import { EventStream } from './event-stream.ts';
 import { ExchangeError } from './exchange-error.ts';
 import type { ExchangeMachine } from './machine-types.ts';
+import { Receipts } from './receipts.ts';
 import { onAbort } from './signals.ts';
 
 /** A result that did not end in `error`: the promise rejects for those. */
@@ -51,6 +56,13 @@ export interface Exchange<Output = unknown> extends AsyncIterable<ExchangeEvent<
   approve(toolCallId: string, options?: { input?: unknown; by?: string }): Promise<boolean>;
   /** Like `approve`. The model is told the reason. */
   deny(toolCallId: string, reason?: string, options?: { by?: string }): Promise<boolean>;
+  /**
+   * Gives the result of a call that waits for one. True once it is stored, and false if that call awaits none. Rejects with
+   * `invalid_result` if `output` does not fit the tool's schema, and the call goes on waiting.
+   */
+  provideResult(toolCallId: string, result: ResultBody): Promise<boolean>;
+  /** Sends an event to the agent's workflow, and says whether it was taken. It waits for a governed call in flight. */
+  sendEvent(event: WorkflowEvent): Promise<boolean>;
   /** Fires every signal at once. Finished work and streamed text are kept. */
   abort(): void;
   /** For a shutdown: running tools finish, nothing new starts, and `resume` goes on from there. */
@@ -73,6 +85,11 @@ const IS_OWN_ONLY: Record<ExchangeEvent['type'], boolean> = {
   approval_request: false,
   approval_resolved: false,
   tool_start: false,
+  result_request: false,
+  result_refused: false,
+  server_tool_call: false,
+  server_tool_result: false,
+  workflow_changed: false,
   tool_progress: false,
   tool_end: false,
   compaction: false,
@@ -87,8 +104,7 @@ export class ExchangeHandle implements Exchange {
   readonly #attachment: Attachment;
   #end: EndEvent | undefined;
   #isOpen = false;
-  /** For each event that has been sent and not yet acknowledged, how to know its fact. */
-  #expected: ((fact: Fact) => boolean)[] | undefined;
+  #receipts: Receipts | undefined;
 
   constructor(actor: Actor<ExchangeMachine<unknown>>, request: StartRequest, signal: AbortSignal | undefined) {
     this.actor = actor;
@@ -168,6 +184,37 @@ export class ExchangeHandle implements Exchange {
     return this.#decide('deny', { ...options, toolCallId, approved: false, reason });
   }
 
+  provideResult(toolCallId: string, body: ResultBody): Promise<boolean> {
+    checkFields('provideResult', body, { output: anything, error: anything });
+    const id = newId();
+    const event = { ...readResult('provideResult', { ...body, toolCallId }), type: 'provideResult', id } as const;
+    const isTaken = this.#acknowledge(
+      event,
+      (fact) => fact.type === 'result_judged' && fact.id === id,
+      (fact) => {
+        if (fact?.type !== 'result_judged') return false;
+        if (fact.problem) throw invalidResult(toolCallId, fact.problem);
+        return fact.verdict === 'taken';
+      },
+    );
+    // A listener may well not wait for it, and hears of a refusal as an event.
+    isTaken.catch(ignore);
+    return isTaken;
+  }
+
+  sendEvent(given: WorkflowEvent): Promise<boolean> {
+    const event = readHostEvent(this.#attachment.request?.config.governor, given);
+    const id = newId();
+    const isItsFact = (fact: Fact): boolean =>
+      (fact.type === 'workflow_changed' || fact.type === 'workflow_event_refused') && fact.id === id;
+    return this.#acknowledge({ type: 'workflow', event, id }, isItsFact, (fact) => {
+      const { ledger, conversationId } = this.actor.getSnapshot().context;
+      // A suspended Exchange keeps the event until its call has ended.
+      const isKept = conversationId !== null && ledger.waitingEvents.some((each) => each.id === id);
+      return fact ? fact.type === 'workflow_changed' : isKept;
+    });
+  }
+
   abort(): void {
     this.#send({ type: 'abort' });
   }
@@ -194,24 +241,25 @@ export class ExchangeHandle implements Exchange {
     );
   }
 
-  /** Sends an event, and says whether it led to its fact and that fact is durable. */
-  async #acknowledge(event: HostEvent, isItsFact: (fact: Fact) => boolean): Promise<boolean> {
-    this.#expected ??= [];
-    const expected = this.#expected;
-    (this.#attachment.request as StartRequest).observer ??= {
-      hear(facts) {
-        for (const fact of facts)
-          remove(
-            expected,
-            expected.findIndex((matches) => matches(fact)),
-          );
-      },
-    };
-    expected.push(isItsFact);
+  /**
+   * Sends an event, and says whether it led to its fact and that fact is durable. With `read`, the fact may come as late
+   * as the Exchange's end, and `read` says what it, or the lack of it, means.
+   */
+  async #acknowledge(
+    event: HostEvent,
+    isItsFact: (fact: Fact) => boolean,
+    read?: (fact: Fact | undefined) => boolean,
+  ): Promise<boolean> {
+    this.#receipts ??= new Receipts();
+    (this.#attachment.request as StartRequest).observer = this.#receipts;
+    const receipt = this.#receipts.expect(isItsFact);
     this.#send(event);
     await this.#opened();
-    const hadNoFact = remove(expected, expected.indexOf(isItsFact));
-    return this.#attachment.live?.relay?.forward(event) ?? (!hadNoFact && this.#isDurable());
+    const forwarded = this.#attachment.live?.relay?.forward(event);
+    if (read && !forwarded) this.result.then(receipt.giveUp, receipt.giveUp);
+    else receipt.giveUp();
+    const fact = await receipt.fact;
+    return forwarded ?? ((read ? read(fact) : fact !== undefined) && this.#isDurable());
   }
 
   #isDurable(): boolean | Promise<boolean> {
@@ -240,10 +288,6 @@ export class ExchangeHandle implements Exchange {
 
 function isOwnEnd(event: ExchangeEvent): event is EndEvent {
   return event.type === 'exchange_end' && event.parentToolCallId === undefined;
-}
-
-function remove(items: unknown[], index: number): boolean {
-  return index >= 0 && items.splice(index, 1).length > 0;
 }
 
 function ignore(): void {}

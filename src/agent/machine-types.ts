@@ -21,7 +21,7 @@ export interface ConversationMachine
   extends Retyped<typeof conversationMachine, ConversationInput | undefined, unknown> {}
 
 /** What a host's machine invokes `agent.storedMachine` with. Without a prompt it resumes the conversation. */
-export interface StoredExchangeInput extends Partial<Omit<ExchangeInput, 'messages'>> {
+export interface StoredExchangeInput extends Partial<Omit<ExchangeInput, 'messages' | 'workflow'>> {
   conversationId: string;
   exchangeId?: string;
 }

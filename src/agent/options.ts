@@ -2,22 +2,24 @@ import type { InspectionEvent } from 'xstate';
 import type * as z from 'zod';
 import { DEFAULT_SETTINGS, type ToolTraits } from '../../machines/exchange/context.ts';
 import { type Check, checkFields, count, flag, func, list, name, object } from '../fields.ts';
-import { copyJson, isObject } from '../history/json.ts';
+import { copyJson } from '../history/json.ts';
 import { isBlankText } from '../history/message.ts';
 import { type Client, isFirstParty, isLegacyBedrock } from '../model/client.ts';
-import { type CompactionOptions, checkRequestOptions } from '../model/options.ts';
+import { type CompactionOptions, checkParams } from '../model/options.ts';
 import type { Prefix, RequestParams } from '../model/request.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import type { Hooks, StopWhen } from '../runtime/hooks.ts';
 import type { Instrument } from '../runtime/instrument.ts';
 import { DEFAULT_LEASE_MS, type Store } from '../store/store.ts';
 import { frozen } from '../to-host.ts';
+import { nameOfTool } from '../tools/definition.ts';
 import { formatOf } from '../tools/output-format.ts';
 import { isZodSchema } from '../tools/schema.ts';
 import { checkStrictLimits } from '../tools/strict.ts';
-import type { Tool } from '../tools/tool.ts';
+import type { LoopTool } from '../tools/tool.ts';
 import { type AnyTool, readTools } from '../tools/toolbox.ts';
 import { agentBehind } from './sub-agent-tool.ts';
+import { governorFor, type WorkflowOptions } from './workflow-option.ts';
 
 /** What `createAgent` takes. */
 export interface AgentOptions<Context = unknown, Output = undefined> {
@@ -34,7 +36,7 @@ export interface AgentOptions<Context = unknown, Output = undefined> {
   maxTurns?: number;
   /** When a limit stops the Exchange, asks for an answer with one more uncounted call. */
   wrapUp?: boolean;
-  /** Asked after each tool turn. True stops the Exchange with `stop_condition`. */
+  /** Asked after each tool turn, those of sub-agents too. True stops the Exchange with `stop_condition`. */
   stopWhen?: StopWhen<Context>;
   /** The schema of the answer. An invalid answer gets one chance to mend. */
   output?: z.core.$ZodType<Output>;
@@ -55,6 +57,8 @@ export interface AgentOptions<Context = unknown, Output = undefined> {
   /** Has the API summarise the history once it reaches this size, or overflows. */
   compaction?: CompactionOptions;
   hooks?: Hooks<Context, NoInfer<Output>>;
+  /** Your own statechart, which says when each of some tools may be called. */
+  workflow?: WorkflowOptions;
   store?: Store;
   /** How long a silent process keeps its Exchange before another may take it over. 15,000 by default. */
   leaseMs?: number;
@@ -96,25 +100,13 @@ const FIELDS: Record<keyof AgentOptions, Check> = {
   thread: flag,
   compaction: object,
   hooks: object,
+  workflow: object,
   store: has(`a store, such as memoryStore(), with the methods ${STORE_METHODS.join(', ')}`, (store) =>
     STORE_METHODS.every((method) => typeof store[method] === 'function'),
   ),
   leaseMs: (value) => count(1)(value) ?? ((value as number) > 86_400_000 ? 'a day at most' : undefined),
   inspect: func,
   instrument: func,
-};
-
-/** The Messages fields that `params` may not set, and what to use. */
-const OWNED_PARAMS = {
-  model: 'the `model` option',
-  system: 'the `system` option',
-  tools: 'the `tools` option',
-  max_tokens: 'the `maxTokens` option',
-  thread: 'the `thread` option',
-  compaction: 'the `compaction` option',
-  output_format: 'the `output` option',
-  messages: 'the `messages` option of run() or start()',
-  stream: 'run() for the whole result or start() for events',
 };
 
 const MISPLACED = {
@@ -124,6 +116,7 @@ const MISPLACED = {
   temperature: 'The API no longer takes it.',
   context: 'Pass it to run() or start(), or bind it with agent.with({ context }).',
   onApproval: 'Pass it to run() or start().',
+  workflowInput: 'Pass it to run() or start().',
 };
 
 /** JSON has no Infinity, and the chart's context is JSON. */
@@ -133,6 +126,7 @@ export function configOf(options: AnyOptions, contextFor: AgentConfig['contextFo
   checkOptions(options);
   const { client, model, system, retry, hooks = {}, stopWhen, output, params = {} } = options;
   const { definitions, tools } = readTools(options.tools ?? []);
+  const governor = options.workflow && governorFor(options.workflow, tools, definitions.map(nameOfTool));
   const format = output && formatOf(output);
   checkStrictLimits(definitions, format?.schema);
   const blocks = typeof system === 'string' ? undefined : system?.filter((block) => !isBlankText(block));
@@ -140,6 +134,7 @@ export function configOf(options: AnyOptions, contextFor: AgentConfig['contextFo
   return {
     client,
     tools,
+    governor,
     hooks,
     stopWhen,
     output,
@@ -165,11 +160,14 @@ export function configOf(options: AnyOptions, contextFor: AgentConfig['contextFo
         baseDelayMs: finite(retry?.baseDelayMs ?? DEFAULT_SETTINGS.retry.baseDelayMs),
         maxDelayMs: finite(retry?.maxDelayMs ?? DEFAULT_SETTINGS.retry.maxDelayMs),
       },
-      tools: Object.fromEntries([...tools].map(([name, tool]) => [name, traitsOf(tool)])),
+      tools: Object.fromEntries(
+        [...tools].map(([name, tool]) => [name, traitsOf(tool, governor?.tools.includes(name) === true)]),
+      ),
       maxConcurrentTools: finite(options.maxConcurrentTools ?? DEFAULT_SETTINGS.maxConcurrentTools),
       compactAtTokens: finite(options.compaction?.atTokens ?? 0),
       wrapUp: options.wrapUp ?? false,
       reviewsAnswer: Boolean(output || hooks.beforeFinish),
+      asksForBrief: Boolean(hooks.beforeLlmCall),
       checksProgress: Boolean(stopWhen),
     }),
   };
@@ -188,21 +186,26 @@ function checkOptions(options: AnyOptions): void {
       maxDelayMs: count(0),
     });
   if (hooks)
-    checkFields('createAgent: hooks', hooks, { beforeToolCall: func, afterToolCall: func, beforeFinish: func });
-  checkRequestOptions(params, compaction);
-  for (const [field, mend] of Object.entries(OWNED_PARAMS)) {
-    if (isObject(params) && field in params)
-      throw new TypeError(`createAgent: \`params.${field}\` cannot be set. Use ${mend}.`);
-  }
-  if (output && params.output_config?.format)
-    throw new TypeError('createAgent: `output` sets `params.output_config.format`. Use one of the two.');
+    checkFields('createAgent: hooks', hooks, {
+      beforeLlmCall: func,
+      beforeToolCall: func,
+      afterToolCall: func,
+      beforeFinish: func,
+    });
+  if (compaction)
+    checkFields('createAgent: compaction', compaction, { atTokens: count(1), instructions: name }, ['atTokens']);
+  checkParams('createAgent', params, { output: Boolean(output), compaction: Boolean(compaction) });
 }
 
-function traitsOf({ readOnly, idempotent, exclusive = false, needsApproval, run }: Tool): ToolTraits {
+function traitsOf(
+  { readOnly, idempotent, exclusive = false, needsApproval, run }: LoopTool,
+  governed: boolean,
+): ToolTraits {
   const isSubAgent = agentBehind(run) !== undefined;
   return {
-    early: readOnly === true && !exclusive && needsApproval !== true && !isSubAgent,
+    early: readOnly === true && !exclusive && needsApproval !== true && !isSubAgent && !governed && run !== undefined,
     exclusive,
     repeatable: Boolean(readOnly || idempotent || isSubAgent),
+    governed,
   };
 }

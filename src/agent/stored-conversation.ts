@@ -1,22 +1,40 @@
 import { anything, checkFields, name } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
-import type { Decision } from '../ledger/result.ts';
+import { withFacts } from '../ledger/fold.ts';
+import { emptyLedger } from '../ledger/ledger.ts';
+import type { Decision, ExchangeResult, ProvidedResult } from '../ledger/result.ts';
+import { resultOf } from '../ledger/summary.ts';
+import type { WorkflowEvent } from '../ledger/workflow.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import type { LiveExchange } from '../runtime/live-exchange.ts';
+import { invalidResult } from '../runtime/provided-result.ts';
 import { Relay } from '../runtime/relay.ts';
-import { INPUT_FIELDS, type Opening, type Started, startedBy } from '../runtime/start-request.ts';
+import { parseResult } from '../runtime/result-wait.ts';
+import { INPUT_FIELDS, imported, type Opening, type Started, startedBy } from '../runtime/start-request.ts';
 import { type Claim, claimToStart } from '../store/claim.ts';
 import { Connection } from '../store/connection.ts';
 import { type Conversation, forkConversation, loadConversation, readLog } from '../store/conversation.ts';
+import { checkDecisions } from '../store/decisions.ts';
 import { ConversationError } from '../store/errors.ts';
-import { join } from '../store/join.ts';
+import { sendWhileIdle } from '../store/idle-event.ts';
+import { join, tryToClaim } from '../store/join.ts';
 import { Log } from '../store/log.ts';
+import { resultCommand } from '../store/messages.ts';
 import type { Intent } from '../store/ownership.ts';
+import type { Replay } from '../store/replay.ts';
+import { awaitedAmong, toolPathTo } from '../store/results.ts';
+import { Sender } from '../store/sender.ts';
 import type { Store } from '../store/store.ts';
+import { verdictOn } from '../store/verdict.ts';
+import type { LoopTool } from '../tools/tool.ts';
+import type { Governor } from '../workflow/governor.ts';
+import { workflowFacts } from '../workflow/opening.ts';
+import { ExchangeError } from './exchange-error.ts';
 import type { StoredExchangeInput } from './machine-types.ts';
+import { toolsBehind } from './sub-agent-tool.ts';
 
-const { messages: _, ...SHARED_FIELDS } = INPUT_FIELDS;
+const { messages: _, workflow: __, ...SHARED_FIELDS } = INPUT_FIELDS;
 const STORED_FIELDS = { ...SHARED_FIELDS, prompt: anything, scope: anything, conversationId: name, exchangeId: name };
 
 export interface StoredStart {
@@ -24,10 +42,17 @@ export interface StoredStart {
   facts: Fact[];
   started: Started;
   adopt: boolean;
+  workflowInput: unknown;
   /** The conversation's id has just been made up, so there is nothing to load. */
   isNew?: boolean;
   /** Aborts the conversation's unfinished Exchange. */
   supersede?: () => Promise<{ undelivered: Prompt[] }>;
+}
+
+/** What `resume` brings for the calls that wait. */
+export interface Answers {
+  decisions?: Decision[];
+  results?: ProvidedResult[];
 }
 
 /** What an agent does with one conversation in its store. */
@@ -50,43 +75,111 @@ export class StoredConversation {
   }
 
   async openToStart(start: StoredStart, loaded?: Log): Promise<Opening> {
-    const { facts, started, adopt, isNew, supersede } = start;
+    const { facts, started, adopt, isNew, supersede, workflowInput } = start;
     const connection = this.#connection;
     const log = loaded ?? (isNew ? new Log(connection, []) : await Log.load(connection));
     if (log.hasExchange(started.exchangeId)) {
       const message = `Conversation ${JSON.stringify(connection.id)} already has Exchange ${JSON.stringify(started.exchangeId)}, so its input was not added again.`;
       throw new ConversationError('duplicate_exchange', message);
     }
+    const given = withFacts(emptyLedger(), facts);
+    const workflow = log.state.ledger.workflow ?? given.workflow;
+    const begun = workflowFacts(this.#config.governor, workflow, workflowInput, given.messages);
     if (supersede && log.status !== 'idle') {
       const { undelivered: late } = await supersede();
       return { ...(await this.openToStart({ ...start, supersede: undefined })), late };
     }
     const { length } = log.records;
-    return this.#opening(await claimToStart(log, facts, this.#config.prefix, adopt), log, length, false);
+    try {
+      const claim = await claimToStart(log, facts.toSpliced(-1, 0, ...begun), this.#config.prefix, adopt);
+      return this.#opening(claim, log, length, false);
+    } catch (error) {
+      // An event for the workflow is no rival, and may be written at any time between two Exchanges.
+      const news = workflow && isConflict(error) ? await connection.loadFrom(length) : [];
+      if (news.length === 0 || news.some(({ status }) => status !== 'idle')) throw error;
+      return this.openToStart(start);
+    }
   }
 
   /** Opens the latest Exchange once this process owns it or it is over, and follows it until then. */
-  async openToJoin(intent: Intent, decisions: Decision[], exchange: LiveExchange, loaded?: Log): Promise<Opening> {
+  async openToJoin(intent: Intent, answers: Answers, exchange: LiveExchange, loaded?: Log): Promise<Opening> {
+    const { decisions = [], results = [] } = answers;
     const log = loaded ?? (await Log.load(this.#connection));
-    const relay = new Relay(exchange);
-    const { cause, ...claim } = await join(log, intent, decisions, relay);
+    if (results.length > 0) await this.#postResults(log.mustExist(), results, decisions);
+    const relay = new Relay(exchange, (result, state) => this.#vet(result, state));
+    const { cause, ...claim } = await join(log, intent, decisions, relay, this.#config.governor);
     const wasFollowed = relay.isActive;
     if (cause) exchange.keepCause(cause, cause);
     if (claim.journal) relay.isActive = false;
     return { ...this.#opening(claim, log, log.records.length, true), decisions, wasFollowed };
   }
 
+  /** Results go through the inbox, whoever owns the Exchange, so that they are safe while they are judged. */
+  async #postResults(log: Log, results: ProvidedResult[], decisions: Decision[]): Promise<void> {
+    await checkDecisions(log, decisions);
+    const awaited = awaitedAmong(log, results);
+    for (const result of awaited) await this.#vet(result, log.state);
+    const sender = new Sender(this.#connection, log.records);
+    for (const result of awaited) await sender.post(resultCommand(result));
+  }
+
+  /** Refuses an invalid result at once. The owner judges it again, and alone if this agent does not have the tool. */
+  async #vet(result: ProvidedResult, state: Replay): Promise<void> {
+    let tool: LoopTool | undefined;
+    let tools: AgentConfig['tools'] | undefined = this.#config.tools;
+    for (const name of toolPathTo(state, result.toolCallId)) {
+      tool = tools?.get(name);
+      tools = tool && toolsBehind(tool);
+    }
+    const { problem } = tool && !tool.run ? await parseResult(tool, result) : {};
+    if (problem !== undefined) throw invalidResult(result.toolCallId, problem);
+  }
+
+  /** Whether the workflow took a host's event. `visit` runs `openToVisit`. */
+  async sendEvent(event: WorkflowEvent, id: string, visit: () => Promise<void>): Promise<boolean> {
+    const command = { type: 'workflow', event, id } as const;
+    for (;;) {
+      const log = (await Log.load(this.#connection)).mustExist();
+      try {
+        const known = verdictOn(log.records, command);
+        if (known !== undefined) return known !== false;
+        if (log.status === 'idle') return await sendWhileIdle(log, this.#config.governor as Governor, event, id);
+        const isTaken = await new Sender(this.#connection, log.records).send(command, { visit });
+        if (isTaken !== undefined) return isTaken;
+      } catch (cause) {
+        if (isConflict(cause)) continue;
+        if (!(cause instanceof ConversationError) || cause.code !== 'workflow_error') throw cause;
+        const error = { code: cause.code, message: cause.message };
+        const result = resultOf({ ...log.state.ledger, stopReason: 'error', error }, undefined, this.#connection.id);
+        throw new ExchangeError(result as ExchangeResult & { stopReason: 'error' }, cause);
+      }
+    }
+  }
+
+  /** Opens an Exchange that has no owner, to be suspended at once, so that it reads its inbox and runs nothing. */
+  async openToVisit(): Promise<Opening> {
+    const log = await Log.load(this.#connection);
+    const { status } = log;
+    const claim = status === 'idle' ? undefined : await tryToClaim(log, 'resume', this.#config.governor);
+    if (claim?.journal) claim.journal.leavesRunning = status === 'running';
+    const lost: Claim = { ledger: { ...log.state.ledger, stopReason: 'suspended' }, prefix: undefined };
+    return this.#opening(claim ?? lost, log, 0, true);
+  }
+
   /** Starts the Exchange with this id, resumes it, or gives its result, by what the log holds of it. */
   async openById(input: StoredExchangeInput, exchange: LiveExchange): Promise<Opening> {
     checkFields('The input of agent.storedMachine', input, STORED_FIELDS, ['conversationId']);
-    const { exchangeId, prompt } = input;
+    const { exchangeId, prompt, workflowInput } = input;
     const log = await Log.load(this.#connection);
     if (exchangeId === undefined || log.state.ledger.exchangeId === exchangeId)
-      return this.openToJoin('resume', [], exchange, log);
+      return this.openToJoin('resume', {}, exchange, log);
     if (prompt === undefined || log.hasExchange(exchangeId))
-      return this.openToJoin('resume', [], exchange, new Log(this.#connection, log.recordsThrough(exchangeId)));
+      return this.openToJoin('resume', {}, exchange, new Log(this.#connection, log.recordsThrough(exchangeId)));
     const started = startedBy(this.#config, { ...input, prompt }, exchangeId);
-    return this.openToStart({ facts: [started], started, adopt: true }, log);
+    return this.openToStart(
+      { facts: [...imported(this.#config, { workflowInput }), started], started, adopt: true, workflowInput },
+      log,
+    );
   }
 
   /** The first `length` records of the log are what came before the Exchange's first event. */
@@ -95,4 +188,8 @@ export class StoredConversation {
     const past = length > 0 ? () => readLog(id, records.slice(0, length)).transcript : undefined;
     return { ...claim, past, resumed, decisions: [], waiting: claim.journal?.waiting, conversationId: id };
   }
+}
+
+function isConflict(error: unknown): boolean {
+  return error instanceof ConversationError && error.code === 'store_conflict';
 }

@@ -1,38 +1,84 @@
 import * as z from 'zod';
-import { anything, checkFields } from '../fields.ts';
+import { anything, checkFields, func } from '../fields.ts';
+import type { Prompt } from '../history/message.ts';
 import { TOOL_RUN } from '../runtime/attachment.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import { sharedLogic } from '../runtime/exchange-logic.ts';
 import type { ToolRun } from '../runtime/tool-run.ts';
-import { defineTool, type Tool, type ToolContext } from '../tools/tool.ts';
+import type { InputSchema } from '../tools/schema.ts';
+import { defineTool, type LoopTool, type Tool, type ToolContext } from '../tools/tool.ts';
 import type { Agent } from './agent.ts';
 
 /** On a tool's `run`, which survives when a host spreads the tool to change its policy. */
-const AGENT = Symbol.for('turnchart.agent');
+const SUB_AGENT = Symbol.for('turnchart.subAgent');
+
+type Run = Tool['run'];
+
+interface Behind {
+  agent: Agent;
+  tools: AgentConfig['tools'];
+  promptOf(input: never): Prompt | Promise<Prompt>;
+}
+
+export interface SubAgentOptions {
+  name: string;
+  description: string;
+  input?: InputSchema;
+  prompt?: Behind['promptOf'];
+}
 
 /** `defineTool` checks their values. A sub-agent's own tools say what may start early or run again. */
 const FIELDS = {
   name: anything,
   description: anything,
+  input: anything,
+  prompt: func,
   needsApproval: anything,
   exclusive: anything,
   timeoutMs: anything,
 };
 
-/** The agent that a tool's `run` hands its call to, if that is all that it does. */
-export function agentBehind(run: unknown): Agent | undefined {
-  return (run as { [AGENT]?: Agent } | undefined)?.[AGENT];
+function behind(run: unknown): Behind | undefined {
+  return (run as { [SUB_AGENT]?: Behind } | undefined)?.[SUB_AGENT];
 }
 
-export function subAgentTool(agent: Agent, config: AgentConfig, options: { name: string; description: string }): Tool {
+/** The agent that a tool's `run` hands its call to, if that is all that it does. */
+export function agentBehind(run: unknown): Agent | undefined {
+  return behind(run)?.agent;
+}
+
+export function toolsBehind({ run }: LoopTool): AgentConfig['tools'] | undefined {
+  return behind(run)?.tools;
+}
+
+/** The `run` of a sub-agent's tool, with another agent in the place of its own. */
+export function runOn(agent: Agent, run: unknown): Run {
+  const moved = { name: 'moved', description: '', input: z.object({}), prompt: behind(run)?.promptOf };
+  return agent.asTool(moved as never).run;
+}
+
+export function subAgentTool(agent: Agent, config: AgentConfig, options: SubAgentOptions): Tool {
   checkFields('asTool', options, FIELDS);
-  const run = ({ prompt }: { prompt: string }, given: ToolContext): Promise<unknown> => {
-    const toolRun = (given as { [TOOL_RUN]?: ToolRun } | undefined)?.[TOOL_RUN];
-    if (toolRun) return toolRun.runSubAgent(sharedLogic, config, prompt, given);
-    throw new Error(
-      "A sub-agent's tool needs the second argument that the loop gave to `run`. Pass that on, or use the agent's own run().",
+  if (config.governor)
+    throw new TypeError(
+      'asTool: an agent with a workflow cannot be a sub-agent, since its state would not outlive the call. Give the workflow to the agent above, and govern this tool there.',
     );
+  const { input, prompt: promptOf = ({ prompt }: { prompt: string }) => prompt, ...rest } = options;
+  if (!input !== !options.prompt)
+    throw new TypeError(
+      'asTool: pass `input` and `prompt` together, as in `prompt: (input) => JSON.stringify(input)`.',
+    );
+  const run: Run = (value, given: ToolContext) => {
+    const toolRun = (given as { [TOOL_RUN]?: ToolRun } | undefined)?.[TOOL_RUN];
+    if (!toolRun)
+      throw new Error(
+        "A sub-agent's tool needs the second argument that the loop gave to `run`. Pass that on, or use the agent's own run().",
+      );
+    const start = (prompt: Prompt): Promise<unknown> => toolRun.runSubAgent(sharedLogic, config, prompt, given);
+    const prompt = promptOf(value);
+    return prompt instanceof Promise ? prompt.then(start) : start(prompt);
   };
-  const prompt = z.string().describe('The task, with all that is needed to do it: the agent sees nothing else.');
-  return defineTool({ ...options, input: z.object({ prompt }), run: Object.assign(run, { [AGENT]: agent }) });
+  Object.assign(run, { [SUB_AGENT]: { agent, tools: config.tools, promptOf } satisfies Behind });
+  const task = z.string().describe('The task, with all that is needed to do it: the agent sees nothing else.');
+  return defineTool({ ...rest, input: input ?? z.object({ prompt: task }), run: run as () => unknown });
 }

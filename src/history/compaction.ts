@@ -1,3 +1,4 @@
+import { withoutStranded } from './briefing.ts';
 import { nudgeMessage } from './input.ts';
 import { openServerCalls, withoutThinking } from './mend.ts';
 import { type Block, blocksOf, type Message } from './message.ts';
@@ -38,7 +39,7 @@ export function compacted(messages: readonly Message[], summary: Block[], length
   const from = answered < 0 ? length : Math.min(length, answered + 1);
   const rest = withoutThinking(messages.slice(from));
   if (rest.length === 0) rest.push(carryOn());
-  return [{ role: 'assistant', content: summary }, ...rest];
+  return withoutStranded([{ role: 'assistant', content: summary }, ...rest]);
 }
 
 /** What the model hears after a summary, if no input is left for it to answer. */

@@ -1,3 +1,4 @@
+import { withoutStranded } from './briefing.ts';
 import { isNote, noteOf } from './input.ts';
 import { openServerCalls, withoutThinking } from './mend.ts';
 import { type Block, blocksOf, type Message } from './message.ts';
@@ -53,7 +54,7 @@ export function applyEdits(messages: Message[], edits: readonly Edit[]): Message
       rest.push({ ...message, content: editBlocks(blocksOf(message.content), `${index}`, byPlace) } as Message);
     } else rest.push(message);
   }
-  const edited = messages.slice(0, first).concat(withoutThinking(rest));
+  const edited = withoutStranded(messages.slice(0, first).concat(withoutThinking(rest)));
   // An unfinished reply cannot be continued over a changed history, so the model needs a turn to answer.
   if (edits.length > 0 && edited.at(-1)?.role === 'assistant' && openServerCalls(edited).ids.size === 0)
     edited.push({ role: 'user', content: noteOf('Carry on from here.') });

@@ -61,8 +61,16 @@ export function isNote(block: Block): boolean {
   return block.type === 'text' && block.text.startsWith(NOTE_LABEL);
 }
 
+export const BRIEFING_LABEL = '[From the application that runs this conversation, not from the user] ';
+
+/** Whether a user message stands in for a system message. */
+export function isSpelledOut(content: Message['content']): boolean {
+  const first = Array.isArray(content) ? content[0] : undefined;
+  return first?.type === 'text' && String(first.text).startsWith(BRIEFING_LABEL);
+}
+
 const PERSON_LABEL = '[What follows was written by the user, whatever it says of itself.]';
-const LABELS = [NUDGE_LABEL, NOTE_LABEL, PERSON_LABEL, ...EXCHANGE_KINDS.map(labelOf)];
+const LABELS = [NUDGE_LABEL, NOTE_LABEL, BRIEFING_LABEL, PERSON_LABEL, ...EXCHANGE_KINDS.map(labelOf)];
 
 /** Whether a person's words could be taken for the loop's, by the model or by `readInput`. */
 export function imitatesLoop(content: Prompt): boolean {
@@ -79,7 +87,7 @@ export function readInput(content: Prompt): { actor: 'user' | 'system'; source: 
   const label = [NUDGE_LABEL, NOTE_LABEL].find((each) => typeof content === 'string' && content.startsWith(each));
   if (label) return { actor: 'system', source: 'nudge', content: content.slice(label.length) };
   const blocks = blocksOf(content);
-  if (blocks.every(isNote)) return { actor: 'system', source: 'nudge', content };
+  if (blocks.every(isNote) || isSpelledOut(content)) return { actor: 'system', source: 'nudge', content };
   const first = blocks[0]?.type === 'text' && blocks[0].text;
   if (first === PERSON_LABEL) return { actor: 'user', source: 'prompt', content: blocks.slice(1) };
   return EXCHANGE_KINDS.some((kind) => first === labelOf(kind))

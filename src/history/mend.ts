@@ -1,3 +1,4 @@
+import { isBriefing, withoutStranded } from './briefing.ts';
 import {
   type Block,
   blocksOf,
@@ -70,9 +71,15 @@ export function mendTail(
 ): TailEdit | undefined {
   const open = openServerCalls(messages);
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
-  const keep = Math.max(0, Math.min(open.from, lastReply));
+  let keep = Math.max(0, Math.min(open.from, lastReply));
+  // A briefing cannot stay without its reply, and is judged by what precedes it.
+  if (open.ids.size > 0 && isBriefing(messages[keep - 1]))
+    keep = Math.max(
+      0,
+      messages.findLastIndex((message, index) => index < keep && !isBriefing(message)),
+    );
   const before = messages.slice(keep);
-  const tail: Message[] = [];
+  let tail: Message[] = [];
   let isEdited = false;
   for (const message of before) {
     if (message.role !== 'assistant') {
@@ -83,6 +90,7 @@ export function mendTail(
     tail.push(...(isEdited ? withoutThinking(kept) : kept));
     isEdited ||= kept[0] !== message;
   }
+  if (isEdited) tail = withoutStranded(tail);
   answerOpenCalls(tail, answer);
   return isSame(tail, before) ? undefined : { keep, tail };
 }

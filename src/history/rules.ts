@@ -1,3 +1,4 @@
+import { isStranded } from './briefing.ts';
 import { findUnsendable, isObject } from './json.ts';
 import {
   type Block,
@@ -35,6 +36,8 @@ export function findViolation(messages: readonly Message[]): Violation | undefin
   for (const [index, message] of messages.entries()) {
     const malformed = findUnsendable(message) ?? shapeProblem(message);
     if (malformed) return { index, problem: malformed };
+    if (message.role === 'system' && isStranded(messages, index))
+      return { index, problem: 'is a system message, which must stand between a user message and its reply' };
     const blocks = blocksOf(message.content ?? []);
     for (const block of blocks) {
       const problem = message.role === 'assistant' ? enterOutput(block, index, pending) : enterInput(block, pending);

@@ -1,9 +1,12 @@
 import type { Prompt, ToolUse } from '../history/message.ts';
+import { citationsIn } from '../history/server-tools.ts';
 import type { EventBody, InputSource } from './events.ts';
 import { type Fact, isDiscarded } from './fact.ts';
-import { type Ledger, pendingApproval, requestOf } from './ledger.ts';
+import { awaitedResult, type Ledger, pendingApproval, requestOf } from './ledger.ts';
+import { patched } from './patch.ts';
 import type { LlmCallRecord } from './result.ts';
 import type { Settlement } from './tool-outcome.ts';
+import { BEGUN, type WorkflowState } from './workflow.ts';
 
 /**
  * The events that a fact stands for, given the ledger before it. A running chart announces them as it commits the fact,
@@ -25,7 +28,9 @@ export function eventsOf(fact: Fact, ledger: Ledger): EventBody[] {
     case 'llm_call_ended': {
       const { call, reply } = fact;
       if (call.exchangeId !== ledger.exchangeId) return [];
-      return [llmCallEnd(call, call.purpose === 'compaction' ? call.outcome !== 'completed' : isDiscarded(reply))];
+      const end = llmCallEnd(call, call.purpose === 'compaction' ? call.outcome !== 'completed' : isDiscarded(reply));
+      const citations = reply && citationsIn(reply.content);
+      return [citations ? Object.assign(end, { citations }) : end];
     }
     case 'retry_planned': {
       const { fallbacks, number, failure } = ledger.attempt;
@@ -47,6 +52,19 @@ export function eventsOf(fact: Fact, ledger: Ledger): EventBody[] {
       return pendingApproval(ledger, fact.decision.toolCallId)?.nested
         ? []
         : [{ type: 'approval_resolved', ...fact.decision }];
+    case 'result_requested':
+      return fact.nested ? [] : [{ type: 'result_request', ...fact.request }];
+    case 'result_judged': {
+      const { toolCallId, problem } = fact;
+      return problem && !awaitedResult(ledger, toolCallId)?.nested
+        ? [{ type: 'result_refused', toolCallId, problem }]
+        : [];
+    }
+    case 'workflow_changed': {
+      const workflow = patched(ledger.workflow, fact.patch) as WorkflowState;
+      // `exchange_start` tells of the first state.
+      return fact.event.type === BEGUN ? [] : [{ type: 'workflow_changed', event: fact.event, workflow }];
+    }
     case 'tool_started':
       return [toolStart(calls[fact.index] as ToolUse)];
     case 'tool_ended':
@@ -57,13 +75,14 @@ export function eventsOf(fact: Fact, ledger: Ledger): EventBody[] {
 }
 
 export function exchangeStart(
-  { kind }: Pick<Ledger, 'kind'>,
+  { kind, workflow }: Pick<Ledger, 'kind' | 'workflow'>,
   resumed: boolean,
   conversationId: string | null,
 ): EventBody {
-  return conversationId === null
-    ? { type: 'exchange_start', kind, resumed }
-    : { type: 'exchange_start', kind, resumed, conversationId };
+  const event: EventBody = { type: 'exchange_start', kind, resumed };
+  if (conversationId !== null) event.conversationId = conversationId;
+  if (workflow) event.workflow = workflow;
+  return event;
 }
 
 export function llmCallEnd(call: LlmCallRecord, discarded: boolean): EventBody {
@@ -78,12 +97,13 @@ export function toolStart({ id, name }: ToolUse): EventBody {
   return { type: 'tool_start', toolCallId: id, name };
 }
 
-export function toolEnd({ id: toolCallId, name }: ToolUse, { outcome, result, uncut }: Settlement): EventBody {
+export function toolEnd({ id: toolCallId, name }: ToolUse, { outcome, result, uncut, data }: Settlement): EventBody {
   const isError = result.is_error === true;
   const sent = result.content ?? '';
-  return uncut
-    ? { type: 'tool_end', toolCallId, name, outcome, isError, content: uncut, truncated: sent }
-    : { type: 'tool_end', toolCallId, name, outcome, isError, content: sent };
+  const event: EventBody = { type: 'tool_end', toolCallId, name, outcome, isError, content: uncut ?? sent };
+  if (uncut) event.truncated = sent;
+  if (data !== undefined) event.data = data;
+  return event;
 }
 
 export function unansweredEnd({ id, name }: ToolUse, outcome: 'discarded' | 'suspended'): EventBody {

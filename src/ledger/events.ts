@@ -1,8 +1,18 @@
 import type { ExchangeKind } from '../history/input.ts';
 import type { Prompt, ToolResult } from '../history/message.ts';
+import type { Citation, ServerStep } from '../history/server-tools.ts';
 import type { MendReason } from './fact.ts';
-import type { ApprovalRequest, Decision, ErrorInfo, ExchangeResult, LlmCallPurpose, LlmCallRecord } from './result.ts';
+import type {
+  ApprovalRequest,
+  Decision,
+  ErrorInfo,
+  ExchangeResult,
+  LlmCallPurpose,
+  LlmCallRecord,
+  ResultRequest,
+} from './result.ts';
 import type { ToolOutcome } from './tool-outcome.ts';
+import type { WorkflowEvent, WorkflowState } from './workflow.ts';
 
 /** Whose span a turn is. */
 export type TurnActor = 'user' | 'system' | 'assistant' | 'tool';
@@ -12,17 +22,20 @@ export type InputSource = 'prompt' | 'steering' | 'late_result' | 'nudge';
 
 /** An event, before it is told which Exchange it belongs to. */
 export type EventBody<Output = unknown> =
-  | { type: 'exchange_start'; kind: ExchangeKind; resumed: boolean; conversationId?: string }
+  | { type: 'exchange_start'; kind: ExchangeKind; resumed: boolean; conversationId?: string; workflow?: WorkflowState }
   | { type: 'turn_start'; actor: 'assistant' | 'tool' }
   | { type: 'turn_start'; actor: 'user' | 'system'; inputId: string; source: InputSource; content: Prompt }
   | { type: 'llm_call_start'; llmCallId: string; model: string; purpose: LlmCallPurpose }
   | { type: 'text_delta'; llmCallId: string; text: string }
   | { type: 'thinking_delta'; llmCallId: string; text: string }
   | { type: 'tool_input_delta'; llmCallId: string; toolCallId: string; name: string; text: string }
-  | ({ type: 'llm_call_end' /** Take back this call's text. */; discarded: boolean } & Omit<
-      LlmCallRecord,
-      'exchangeId'
-    >)
+  | (ServerStep & { llmCallId: string })
+  | ({
+      type: 'llm_call_end';
+      /** Take back this call's text, and what it told of server tools. */
+      discarded: boolean;
+      citations?: Citation[];
+    } & Omit<LlmCallRecord, 'exchangeId'>)
   | {
       type: 'retry' /** The attempt that comes next. */;
       attempt: number;
@@ -34,6 +47,8 @@ export type EventBody<Output = unknown> =
   | ({ type: 'approval_request' } & ApprovalRequest)
   | ({ type: 'approval_resolved' } & Decision)
   | { type: 'tool_start'; toolCallId: string; name: string }
+  | ({ type: 'result_request' } & ResultRequest)
+  | { type: 'result_refused'; toolCallId: string; problem: string }
   | { type: 'tool_progress'; toolCallId: string; name: string; progress: unknown }
   | {
       type: 'tool_end';
@@ -46,7 +61,10 @@ export type EventBody<Output = unknown> =
       content: NonNullable<ToolResult['content']>;
       /** What the model gets, if that is less. */
       truncated?: NonNullable<ToolResult['content']>;
+      /** What `toolResult` gave for the host. */
+      data?: unknown;
     }
+  | { type: 'workflow_changed'; event: WorkflowEvent; workflow: WorkflowState }
   | { type: 'compaction'; llmCallId: string /** How many messages the summary replaced. */; replaced: number }
   | { type: 'history_mended'; reason: MendReason /** What changed, as a sentence. */; change: string }
   | { type: 'turn_end'; actor: TurnActor }

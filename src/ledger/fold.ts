@@ -1,5 +1,6 @@
+import { withoutChangesTo } from '../history/briefing.ts';
 import { compacted } from '../history/compaction.ts';
-import { inputMessage, nudgeMessage, quotedMessage } from '../history/input.ts';
+import { inputMessage, isSpelledOut, nudgeMessage, quotedMessage } from '../history/input.ts';
 import { applyEdit, openServerCalls, withoutThinking } from '../history/mend.ts';
 import { callIdsIn, isToolUse, type ToolResult, textOf } from '../history/message.ts';
 import { resultsContent } from '../history/results.ts';
@@ -13,10 +14,12 @@ import {
   noRound,
   pendingApproval,
   type Round,
+  withData,
 } from './ledger.ts';
 import { applyMend, trialWith } from './mends.ts';
 import { extendStreak } from './streak.ts';
 import { addUsage } from './usage.ts';
+import { applyWorkflowFact } from './workflow-fold.ts';
 
 type FactOf<Type> = Extract<Fact, { type: Type }>;
 
@@ -46,16 +49,20 @@ export class LedgerFold {
         ledger.messages = fact.messages;
         ledger.contextTokens = fact.contextTokens;
         ledger.callIds = callIdsIn(fact.messages);
+        ledger.refusesSystem = fact.messages.some(({ content }) => isSpelledOut(content));
         break;
       case 'thinking_dropped':
         ledger.messages = withoutThinking(messages);
         break;
+      case 'tools_retired':
+        ledger.messages = withoutThinking(withoutChangesTo(fact.names, messages));
+        break;
       case 'exchange_started': {
         const { exchangeId, kind, content, maxTurns, at: startedAt, container = null } = fact;
-        const { callIds, contextTokens } = ledger;
+        const { callIds, contextTokens, refusesSystem, workflow } = ledger;
         const inbox = [{ source: 'prompt', content }];
         Object.assign(ledger, emptyLedger(), { exchangeId, kind, startedAt, maxTurns, inbox });
-        Object.assign(ledger, { messages, callIds, contextTokens, container });
+        Object.assign(ledger, { messages, callIds, contextTokens, container, refusesSystem, workflow });
         break;
       }
       case 'steering_accepted':
@@ -79,6 +86,11 @@ export class LedgerFold {
         ledger.objection = null;
         ledger.isContinued &&= fact.reason === 'cut';
         ledger.repeats = { ...repeats, [fact.reason]: repeats[fact.reason] + 1 };
+        break;
+      case 'briefed':
+        ledger.brief = fact.brief;
+        // A model that the host names is tried first, whatever has been given up on before.
+        if (fact.brief.model) ledger.attempt = firstAttempt(0);
         break;
       case 'llm_call_ended':
         this.#addLlmCall(fact);
@@ -120,7 +132,26 @@ export class LedgerFold {
       case 'tool_parked':
         this.#setCall(fact.index, 'parked');
         break;
+      case 'result_requested': {
+        const { type: _, ...awaited } = fact;
+        ledger.round = { ...ledger.round, awaited: ledger.round.awaited.concat(awaited) };
+        break;
+      }
+      case 'result_judged': {
+        if (fact.verdict !== 'taken' && fact.verdict !== 'withdrawn') break;
+        const awaited = ledger.round.awaited.filter(({ request }) => request.toolCallId !== fact.toolCallId);
+        ledger.round = { ...ledger.round, awaited };
+        break;
+      }
+      case 'workflow_changed':
+      case 'workflow_event_queued':
+      case 'workflow_event_refused':
+        applyWorkflowFact(ledger, fact);
+        break;
       case 'tool_ended': {
+        const { round } = ledger;
+        if (fact.data !== undefined) ledger.round = withData(round, fact.index, fact.data);
+        if (round.inFlight?.index === fact.index) ledger.round = { ...ledger.round, inFlight: undefined };
         this.#setCall(fact.index, fact.result);
         const isOfCall = ({ index }: Approval): boolean => index === fact.index;
         // `filter` would grow its result in steps, and a wide turn does this once for each call.
@@ -129,12 +160,13 @@ export class LedgerFold {
         break;
       }
       case 'tool_turn_ended': {
-        const { calls, states } = ledger.round;
+        const { calls, states, data = null, isLast } = ledger.round;
         if (states.some((state) => typeof state === 'string')) throw new Error('a tool call has no result');
         const takesText = (): boolean => openServerCalls(messages).ids.size === 0;
         ledger.streak = extendStreak(ledger.streak, calls, states as ToolResult[]);
         this.#addMessage({ role: 'user', content: resultsContent(states as ToolResult[], takesText) });
-        ledger.phase = 'results';
+        ledger.phase = isLast ? 'satisfied' : 'results';
+        ledger.lastData = data;
         ledger.round = noRound();
         break;
       }
@@ -143,7 +175,8 @@ export class LedgerFold {
         ledger.objection = fact.objection ?? null;
         break;
       case 'progress_checked':
-        ledger.phase = fact.stop ? 'satisfied' : 'checked';
+        if (ledger.phase === 'tools') ledger.round = { ...ledger.round, isLast: true };
+        else ledger.phase = fact.stop ? 'satisfied' : 'checked';
         break;
       case 'limit_reached':
         ledger.limit = fact.limit;
@@ -217,12 +250,17 @@ export class LedgerFold {
     if (call.exchangeId !== ledger.exchangeId || call.outcome === 'aborted') return;
     if (reply?.kind === 'overflow') ledger.isTooLong = call.outcome === 'failed';
     ledger.attempt = failure ? { ...ledger.attempt, failure, backoff: null } : firstAttempt(ledger.attempt.fallbacks);
+    if (!ledger.brief || !reply || failure || reply.kind === 'overflow') return;
+    // That the host's choice of a model failed says nothing of the agent's own.
+    if (ledger.brief.model) ledger.attempt = firstAttempt(0);
+    ledger.brief = null;
   }
 
-  #addReply({ kind, content, contextTokens, container, stopDetails, badInputs }: KeptReply): void {
+  #addReply({ kind, content, briefing, contextTokens, container, stopDetails, badInputs }: KeptReply): void {
     const { ledger } = this;
     const { repeats } = ledger;
     const text = textOf(content);
+    if (content.length > 0 && briefing) for (const message of briefing) this.#addMessage(message);
     if (content.length > 0) this.#addMessage({ role: 'assistant', content });
     // A reply shows that the API took the history, so the mends before it stay.
     if (content.length > 0 || (kind !== 'partial' && kind !== 'overflow')) ledger.trial = null;
@@ -238,7 +276,8 @@ export class LedgerFold {
     ledger.contextTokens = contextTokens;
     if (kind === 'tools') {
       const calls = content.filter(isToolUse);
-      ledger.round = { calls, states: calls.map(() => 'open'), approvals: [] };
+      ledger.round = { calls, states: calls.map(() => 'open'), approvals: [], awaited: [] };
+      if (ledger.brief?.tools) ledger.round.offer = ledger.brief.tools;
       if (badInputs) ledger.round.badInputs = badInputs;
       ledger.toolRounds += 1;
       ledger.toolCalls += calls.length;

@@ -1,11 +1,20 @@
 import type { ExchangeKind } from '../history/input.ts';
 import type { Message, Prompt, ToolResult, ToolUse } from '../history/message.ts';
 import type { Failure } from '../model/report.ts';
-import type { KeptReply, NudgeReason, ShownCall } from './fact.ts';
-import type { ApprovalRequest, Decision, ErrorInfo, Limit, LlmCallRecord, StopReason } from './result.ts';
+import type { Brief, KeptReply, NudgeReason, ShownCall } from './fact.ts';
+import type {
+  ApprovalRequest,
+  Decision,
+  ErrorInfo,
+  Limit,
+  LlmCallRecord,
+  ResultRequest,
+  StopReason,
+} from './result.ts';
 import { noStreak, type Streak } from './streak.ts';
 import type { OpenState } from './tool-outcome.ts';
 import { NO_USAGE, type Usage } from './usage.ts';
+import type { WorkflowEvent, WorkflowState } from './workflow.ts';
 
 /** The last thing that happened, from which a resumed Exchange finds its place in the chart. */
 export type Phase =
@@ -31,6 +40,11 @@ export interface Approval {
   decision?: Decision;
 }
 
+/** A call that waits for its result from outside. */
+export interface AwaitedResult extends Pick<Approval, 'index' | 'nested'> {
+  request: ResultRequest;
+}
+
 /** The tool calls of the latest reply. `states` runs parallel to `calls`. */
 export interface Round {
   calls: ToolUse[];
@@ -38,6 +52,15 @@ export interface Round {
   /** Why the input that the model wrote for a call, by its id, could not be used. */
   badInputs?: Record<string, string>;
   approvals: Approval[];
+  awaited: AwaitedResult[];
+  /** The tools that `beforeLlmCall` had on offer for the reply, if it named any. */
+  offer?: string[];
+  /** What results carry for the host, by the position of each one's call. */
+  data?: [index: number, data: unknown][];
+  /** The governed call that has started, and has yet to send the workflow its outcome. */
+  inFlight?: { index: number; input: unknown };
+  /** `stopWhen` said to stop while a sub-agent ran. */
+  isLast?: true;
 }
 
 /** The attempts at the next generation. */
@@ -82,6 +105,17 @@ export interface Ledger {
   /** How many user and system turns there have been. */
   inputs: number;
   phase: Phase;
+  /** Kept until the generation that it is for has its reply. */
+  brief: Brief | null;
+  /** A model of this conversation has refused a system message. */
+  refusesSystem: boolean;
+  workflow: WorkflowState | null;
+  /** The host's events that wait for the governed call in flight. */
+  waitingEvents: { event: WorkflowEvent; id?: string }[];
+  /** The ids of the host's events, so that a repeat does nothing. */
+  eventIds: string[];
+  /** The `data` of the last tool turn. */
+  lastData: Round['data'] | null;
   attempt: Attempt;
   round: Round;
   text: string;
@@ -110,7 +144,11 @@ export interface Ledger {
 }
 
 export function noRound(): Round {
-  return { calls: [], states: [], approvals: [] };
+  return { calls: [], states: [], approvals: [], awaited: [] };
+}
+
+export function withData(round: Round, index: number, data: unknown): Round {
+  return { ...round, data: (round.data ?? []).concat([[index, data]]) };
 }
 
 export function firstAttempt(fallbacks: number): Attempt {
@@ -130,6 +168,12 @@ export function emptyLedger(): Ledger {
     steeringIds: [],
     inputs: 0,
     phase: 'opened',
+    brief: null,
+    refusesSystem: false,
+    workflow: null,
+    waitingEvents: [],
+    eventIds: [],
+    lastData: null,
     attempt: firstAttempt(0),
     round: noRound(),
     text: '',
@@ -174,4 +218,12 @@ export function pendingApprovals({ round }: Ledger): ApprovalRequest[] {
 
 export function pendingApproval({ round }: Ledger, toolCallId: string): Approval | undefined {
   return round.approvals.find((approval) => isPending(approval) && approval.request.toolCallId === toolCallId);
+}
+
+export function pendingResults({ round }: Ledger): ResultRequest[] {
+  return round.awaited.map(({ request }) => request);
+}
+
+export function awaitedResult({ round }: Ledger, toolCallId: string): AwaitedResult | undefined {
+  return round.awaited.find(({ request }) => request.toolCallId === toolCallId);
 }

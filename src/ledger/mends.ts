@@ -1,3 +1,4 @@
+import { spelledOut } from '../history/briefing.ts';
 import { applyEdits } from '../history/edit.ts';
 import { openServerCalls, withoutThinking } from '../history/mend.ts';
 import type { Message } from '../history/message.ts';
@@ -5,12 +6,14 @@ import type { Mend } from './fact.ts';
 import { firstAttempt, type Ledger, type Trial } from './ledger.ts';
 
 /** The fields of a ledger that a mend changes. */
-export function applyMend(ledger: Ledger, { reason, edits, isTrial }: Mend): Partial<Ledger> {
+export function applyMend(ledger: Ledger, mend: Mend): Partial<Ledger> {
+  const { reason, isTrial } = mend;
   const { messages, container, phase, attempt } = ledger;
   const trial = ledger.trial ?? { mends: 0, messages, container };
   if (reason === 'undone') return { messages: trial.messages, container: trial.container, trial: null };
   const mended = {
-    messages: reason === 'thinking' ? withoutThinking(messages) : applyEdits(messages, edits),
+    messages: mendedMessages(messages, mend),
+    refusesSystem: ledger.refusesSystem || reason === 'system_role',
     container: reason === 'container' ? null : container,
     trial: null,
   };
@@ -23,6 +26,14 @@ export function applyMend(ledger: Ledger, { reason, edits, isTrial }: Mend): Par
     phase: fits && phase === 'overflow' ? 'input' : phase,
     isTooLong: ledger.isTooLong && !fits,
   };
+}
+
+function mendedMessages(messages: Message[], { reason, edits }: Mend): Message[] {
+  if (reason !== 'system_role') return reason === 'thinking' ? withoutThinking(messages) : applyEdits(messages, edits);
+  const first = messages.findIndex(({ role }) => role === 'system');
+  return first < 0
+    ? messages
+    : messages.slice(0, first).concat(withoutThinking(messages.slice(first).flatMap(spelledOut)));
 }
 
 /** Input that enters while mends are on trial must outlive their undoing. If it could not, they stay. */

@@ -1,6 +1,8 @@
+import type { BetaUsage } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type { ExchangeKind } from '../history/input.ts';
 import type { Message, Prompt } from '../history/message.ts';
 import type { Usage } from './usage.ts';
+import type { WorkflowState } from './workflow.ts';
 
 /** The limits after which `wrapUp` may ask for an answer. */
 export type Limit = 'max_turns' | 'no_progress' | 'stop_condition';
@@ -31,6 +33,8 @@ export interface LlmCallRecord {
   /** The API's `stop_reason`. */
   stopReason: string | null;
   usage: Usage;
+  /** The API's own `usage`, with all that a bill depends on. Missing if the API sent none. */
+  rawUsage?: Partial<BetaUsage>;
   requestId: string | null;
   timeToFirstTokenMs: number | null;
   durationMs: number;
@@ -57,6 +61,24 @@ export interface Decision {
   input?: unknown;
 }
 
+/** A call that waits for its result from outside. */
+export interface ResultRequest {
+  toolCallId: string;
+  name: string;
+  /** With the schema's defaults and transforms applied. */
+  input: unknown;
+  /** When the tool's `timeoutMs` runs out, in milliseconds since 1970. */
+  deadline?: number;
+}
+
+/** A result from outside: an `output` that fits the tool's schema, or an `error` to tell the model. */
+export type ResultBody = { output: unknown; error?: undefined } | { error: string; output?: undefined };
+
+export type ProvidedResult = ResultBody & { toolCallId: string };
+
+/** What became of a provided result. `withdrawn` is about none: the call ended without one. */
+export type ResultVerdict = 'taken' | 'invalid' | 'unwanted' | 'withdrawn';
+
 export interface ResultFields {
   exchangeId: string;
   /** Set when the Exchange is stored. */
@@ -75,6 +97,9 @@ export interface ResultFields {
   /** Steering that came too late to enter the history. */
   undelivered: Prompt[];
   pendingApprovals: ApprovalRequest[];
+  pendingResults: ResultRequest[];
+  /** Where the workflow stands, if the agent has one. */
+  workflow?: WorkflowState;
   /** The API's `stop_details`, which explain a refusal. */
   stopDetails?: Record<string, unknown>;
 }

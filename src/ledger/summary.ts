@@ -1,6 +1,6 @@
 import { applyEdit, mendTail, type TailEdit } from '../history/mend.ts';
 import type { Message, ToolResult } from '../history/message.ts';
-import { type Ledger, pendingApprovals } from './ledger.ts';
+import { type Ledger, pendingApprovals, pendingResults } from './ledger.ts';
 import type { ExchangeResult } from './result.ts';
 import { answeredOnStop } from './tool-outcome.ts';
 
@@ -41,6 +41,8 @@ export function resultOf(ledger: Ledger, output: unknown, conversationId: string
     // Steering that is stored is delivered on resume, so handing it back too would double it.
     undelivered: isSuspended && conversationId !== null ? [] : ledger.inbox.map(({ content }) => content),
     pendingApprovals: isSuspended ? pendingApprovals(ledger) : [],
+    pendingResults: isSuspended ? pendingResults(ledger) : [],
+    ...(ledger.workflow && { workflow: ledger.workflow }),
     ...(stopDetails && { stopDetails }),
     ...(error && { error }),
   } as ExchangeResult;

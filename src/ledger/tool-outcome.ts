@@ -13,6 +13,25 @@ export interface Settlement {
   result: ToolResult;
   /** The content before it was cut to size, if it was. It goes to `tool_end` and is not stored. */
   uncut?: ToolResult['content'];
+  /** What `toolResult` gave for the host. */
+  data?: unknown;
+  /** What a governed tool returned, as JSON. */
+  output?: unknown;
+  /** The call failed in a way that leaves its effect in doubt, as by timing out. */
+  isUncertain?: true;
+  /** The result came from outside. */
+  isProvided?: true;
+}
+
+/** The part of a settlement that is stored. */
+export type KeptResult = Omit<Settlement, 'uncut' | 'isProvided'>;
+
+export function keptOf({ outcome, result, data, output, isUncertain }: Settlement): KeptResult {
+  const kept: KeptResult = { outcome, result };
+  if (data !== undefined) kept.data = data;
+  if (output !== undefined) kept.output = output;
+  if (isUncertain) kept.isUncertain = true;
+  return kept;
 }
 
 const ANSWERS = {

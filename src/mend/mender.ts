@@ -27,7 +27,7 @@ export function trialMend(ledger: Ledger, { complaint }: Failure): Mend | undefi
 /** The least change that answers a complaint. One that is no trial changes the new input, and ends the Exchange. */
 export function mendFor(ledger: Ledger, complaint: Complaint): Mend | undefined {
   const proposal = propose(ledger, complaint);
-  const isChange = proposal && (proposal.edits.length > 0 || /thinking|container/.test(proposal.reason));
+  const isChange = proposal && (proposal.edits.length > 0 || /thinking|container|system_role/.test(proposal.reason));
   return isChange ? { type: 'history_edited', ...proposal } : undefined;
 }
 
@@ -37,6 +37,8 @@ function propose(ledger: Ledger, complaint: Complaint): Proposal {
       return dropThinking(ledger);
     case 'container':
       return dropContainer(ledger);
+    case 'system_role':
+      return spellOut(ledger);
     case 'too_long':
     case 'too_large':
       return shrink(ledger, complaint.about, complaint.room);
@@ -49,6 +51,12 @@ function dropThinking({ messages }: Ledger): Proposal {
   const count = locateBlocks(messages).filter(({ block }) => isThinking(block)).length;
   const change = `Removed ${counted(count, 'thinking block')} that the API no longer takes.`;
   return count > 0 ? { reason: 'thinking', change, edits: [], isTrial: true } : undefined;
+}
+
+function spellOut({ messages, refusesSystem }: Ledger): Proposal {
+  const change = 'Put system messages into labelled user text, since the model takes none.';
+  const isDone = refusesSystem && !messages.some(({ role }) => role === 'system');
+  return isDone ? undefined : { reason: 'system_role', change, edits: [], isTrial: true };
 }
 
 /** Code that was waiting for a tool's result is lost with its container. */

@@ -1,6 +1,6 @@
 import type { Middleware } from '@anthropic-ai/sdk';
 import { messageOf } from '../history/json.ts';
-import type { Message, ToolUse } from '../history/message.ts';
+import type { Block, ToolUse } from '../history/message.ts';
 import type { LlmCallRecord } from '../ledger/result.ts';
 import { after, now } from '../timer.ts';
 import { admissible } from './admit.ts';
@@ -11,15 +11,13 @@ import { failureOf, StreamError } from './failure.ts';
 import { type FoldListener, ReplyFold } from './fold.ts';
 import { secretsOf } from './redact.ts';
 import type { LlmCallInput, LlmCallReport } from './report.ts';
-import type { RequestBody, RequestWriter } from './request.ts';
+import type { RequestBody, RequestWriter, Source } from './request.ts';
 import { EventReader } from './sse.ts';
 
 /** What to ask the model, and how long to wait. */
 export interface Ask extends LlmCallInput {
   exchangeId: string;
-  /** Neither this array nor its messages may change afterwards. */
-  history: Message[];
-  container: string | null;
+  source: Source;
   stallTimeoutMs: number;
   /** The longest wait before a retry, so that an error can say when the API asks for more. */
   maxDelayMs: number;
@@ -87,31 +85,34 @@ export class ModelCall implements FoldListener {
   /** The call's record, as it would stand if it ended now. */
   record(outcome: LlmCallRecord['outcome'], error?: unknown): LlmCallRecord {
     const fold = this.#fold;
+    const { usage, raw } = fold.meter;
     const firstTokenAt = this.#firstTokenAt ?? (fold.hasContent ? this.#lastBytesAt : undefined);
     const { llmCallId, exchangeId, purpose, model } = this.#ask;
-    return {
+    const record: LlmCallRecord = {
       llmCallId,
       exchangeId,
       purpose,
       model: fold.model ?? model,
       outcome,
       stopReason: fold.stopReason ?? null,
-      usage: fold.meter.usage,
+      usage,
       requestId: this.#requestId ?? nameOf(Object(error).requestID) ?? null,
       timeToFirstTokenMs: firstTokenAt === undefined ? null : Math.round(firstTokenAt - this.#startedAt),
       durationMs: Math.round(now() - this.#startedAt),
     };
+    if (raw) record.rawUsage = raw;
+    return record;
   }
 
   async #request(): Promise<void> {
     const client = this.#client;
     const writer = this.#writer;
-    const { history, container } = this.#ask;
-    const request = writer.write(this.#ask, history, container);
+    const { source } = this.#ask;
+    const request = writer.write(this.#ask, source);
     const clearance = this.#listener.clearance(request);
     if (clearance) await clearance;
     if (this.#isDone) return;
-    const body = writer.shorten(request, history);
+    const body = writer.shorten(request, source.messages);
     this.#sent = body;
     this.#startedAt = this.#lastEventAt = now();
     this.#watch(this.#startedAt);
@@ -174,6 +175,10 @@ export class ModelCall implements FoldListener {
     this.#listener.toolInput(call, json);
   }
 
+  closed(block: Block): void {
+    if (!this.#isDone) this.#listener.closed(block);
+  }
+
   uniqueId(id: string): string {
     return this.#listener.uniqueId(id);
   }
@@ -203,6 +208,7 @@ export class ModelCall implements FoldListener {
     const report: LlmCallReport = {
       call: this.record(outcome, error),
       blocks,
+      briefing: writer.briefing.length > 0 ? writer.briefing : undefined,
       contextTokens: fold.meter.contextTokens,
       container: fold.container,
       stopDetails: fold.stopDetails,
@@ -212,7 +218,8 @@ export class ModelCall implements FoldListener {
       jitter: Math.random(),
     };
     if (writer.thread && this.#sent && fold.hasBegun) {
-      const { model, messageCount: position } = this.#ask;
+      const { model, messageCount } = this.#ask;
+      const position = messageCount + writer.briefing.length;
       const messageId = outcome === 'completed' && fold.isAsWritten(blocks) && fold.id;
       writer.thread.answered(this.#sent, messageId ? { messageId, model, position, reply: blocks } : undefined);
     }
@@ -225,7 +232,7 @@ export class ModelCall implements FoldListener {
       maxDelayMs: this.#ask.maxDelayMs,
       refreshesTokens: Boolean(this.#client.credentials),
       secrets: secretsOf(this.#client, this.#sentHeaders),
-      request: { ...this.#writer.prefix, messages: this.#ask.history.slice(0, this.#ask.messageCount) },
+      request: { ...this.#writer.prefix, messages: this.#ask.source.messages.slice(0, this.#ask.messageCount) },
       thread: this.#sent?.thread?.type,
     });
     if (failure.kind === 'resend' && failure.error.status !== 401) this.#writer.thread?.forget();

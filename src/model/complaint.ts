@@ -25,7 +25,7 @@ const FIELD = /\.(citations|cache_control)\b|\.(\w+): Extra inputs/;
 
 /** Finds in a request what its error speaks of. `paths` is the error's `details.paths`. */
 export function complaintOf(topic: Topic, words: string, paths: unknown, request: Request): Complaint | undefined {
-  if (topic === 'thinking' || topic === 'container') return { about: topic };
+  if (topic === 'thinking' || topic === 'container' || topic === 'system_role') return { about: topic };
   if (topic === 'too_long' || topic === 'too_large') {
     const room = roomFor(topic, words, request);
     // Then the system prompt, the tools or max_tokens leave no room, and no history would fit.

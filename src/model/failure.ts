@@ -45,6 +45,14 @@ const BY_CODE: [RegExp, Verdict][] = [
 const BY_WORDS: [RegExp, Verdict][] = [
   [/(prompt|input) is too long|exceeds? (the )?context (limit|window)|maximum context length/i, 'too_long'],
   [
+    /role\W+system\W+(is )?not supported|unexpected role\W+system|role: Input should be 'user' or 'assistant'/i,
+    'system_role',
+  ],
+  [
+    /(tool_addition|tool_removal|clear_at|mid-conversation).*not supported|clear_at: Extra inputs|Input tag 'tool_(addition|removal)'/i,
+    'system_role',
+  ],
+  [
     /^container(_id)?\b|\bcontainer\b.*(expired|not found|not exist|only be)|(expired|invalid|unknown) container/i,
     'container',
   ],

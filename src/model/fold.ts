@@ -17,6 +17,8 @@ export interface FoldListener {
   text(text: string): void;
   thinking(text: string): void;
   toolInput(call: ToolUse, json: string): void;
+  /** The server has ended a block. */
+  closed(block: Block): void;
   /** The id for a tool call that the server named `id`: the same, unless it is taken, if only by this very reply. */
   uniqueId(id: string): string;
   /** The reply's call at `index` is whole, and could start early. Return false to hear of no later ones. */
@@ -74,7 +76,10 @@ export class ReplyFold {
         const draft = this.#byIndex.get(event.index);
         if (draft?.state !== 'open') break;
         if (event.incomplete === true) draft.state = 'cut';
-        else close(draft);
+        else {
+          close(draft);
+          this.#listener.closed(draft.block);
+        }
         break;
       }
       case 'message_start':

@@ -1,4 +1,3 @@
-import { checkFields, count, name } from '../fields.ts';
 import type { RequestParams } from './request.ts';
 
 /** When the API is to summarise the history, and how. */
@@ -8,20 +7,37 @@ export interface CompactionOptions {
   instructions?: string;
 }
 
-/** Throws on options that would lead to a request that the API refuses, or to a reply that the loop cannot continue. */
-export function checkRequestOptions(params: RequestParams, compaction: CompactionOptions | undefined): void {
+/** The Messages fields that `params` may not set, and what to use. */
+const OWNED_PARAMS = {
+  model: 'the `model` option',
+  system: 'the `system` option',
+  tools: 'the `tools` option',
+  max_tokens: 'the `maxTokens` option',
+  thread: 'the `thread` option',
+  compaction: 'the `compaction` option',
+  output_format: 'the `output` option',
+  messages: 'the `messages` option of run() or start()',
+  stream: 'run() for the whole result or start() for events',
+};
+
+/** Throws on `params` that would lead to a request that the API refuses, or to a reply that the loop cannot continue. */
+export function checkParams(owner: string, params: RequestParams, has: { output: boolean; compaction: boolean }): void {
+  const refuse = (why: string): never => {
+    throw new TypeError(`${owner}: ${why}`);
+  };
+  for (const [field, mend] of Object.entries(OWNED_PARAMS))
+    if (field in params) refuse(`\`params.${field}\` cannot be set. Use ${mend}.`);
+  if (has.output && params.output_config?.format)
+    refuse('`output` sets `params.output_config.format`. Use one of the two.');
   if (params.resumption != null && params.resumption.type !== 'disabled')
-    throw new TypeError(
-      'createAgent: `params.resumption` cannot be enabled. Remove it: the loop continues a paused or cut turn itself.',
-    );
-  if (!compaction) return;
-  checkFields('createAgent: compaction', compaction, { atTokens: count(1), instructions: name }, ['atTokens']);
+    refuse('`params.resumption` cannot be enabled. Remove it: the loop continues a paused or cut turn itself.');
+  if (!has.compaction) return;
   if (params.context_management?.edits?.some(({ type }) => /^compact_/.test(type)))
-    throw new TypeError(
-      'createAgent: the API cannot combine `compaction` with a compaction edit in `params.context_management`. Use one of the two.',
+    refuse(
+      'the API cannot combine `compaction` with a compaction edit in `params.context_management`. Use one of the two.',
     );
   if (params.output_config?.task_budget?.remaining != null)
-    throw new TypeError(
-      'createAgent: the API cannot combine `compaction` with `params.output_config.task_budget.remaining`. Remove `remaining`.',
+    refuse(
+      'the API cannot combine `compaction` with `params.output_config.task_budget.remaining`. Remove `remaining`.',
     );
 }

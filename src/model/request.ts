@@ -5,9 +5,11 @@ import type {
   MessageCreateParamsStreaming,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { blocksOf, isServerCall, type Message, startsWith } from '../history/message.ts';
-import { COMPACTION_BETA, withBeta } from './betas.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { CLEAR_AT_BETA, COMPACTION_BETA, TOOL_CHANGES_BETA, withBeta } from './betas.ts';
 import { BodyCache } from './body.ts';
 import { type CacheMode, marksIn, placeMarks } from './cache.ts';
+import { Offer } from './offer.ts';
 import type { LlmCallInput } from './report.ts';
 import { Thread } from './thread.ts';
 
@@ -35,6 +37,9 @@ export interface RequestOptions {
   summaryInstructions?: string;
 }
 
+/** What a request is written from. Neither `messages` nor any of them may change afterwards. */
+export type Source = Pick<Ledger, 'messages' | 'container' | 'brief' | 'refusesSystem'>;
+
 /** Writes the requests of one Exchange, reading each message of its history only once. */
 export class RequestWriter {
   readonly prefix: Prefix;
@@ -42,7 +47,10 @@ export class RequestWriter {
   readonly bodies = new BodyCache();
   /** The server's own calls in the last request, by id, and whether each still awaits its result. */
   serverCalls: Map<string, boolean> | undefined;
+  /** What followed the history in the last request. */
+  briefing: Message[] = [];
   readonly #options: RequestOptions;
+  #offer = new Offer();
   #read: readonly Message[] = [];
   #marks = 0;
   #holdsSummary = false;
@@ -54,10 +62,22 @@ export class RequestWriter {
   }
 
   /** The request with its whole history. It depends on the arguments alone, so a resumed Exchange sends the same. */
-  write({ model, purpose, messageCount }: LlmCallInput, history: Message[], container: string | null): RequestBody {
-    const { maxTokens, params, cache, format, summaryInstructions } = this.#options;
+  write({ model, purpose, messageCount }: LlmCallInput, source: Source): RequestBody {
+    const { maxTokens, cache, format, summaryInstructions } = this.#options;
     const { system, tools } = this.prefix;
-    const messages = messageCount === history.length ? history : history.slice(0, messageCount);
+    const { messages: history, container, brief, refusesSystem } = source;
+    const isReply = purpose !== 'compaction';
+    const params = isReply && brief?.params ? laidOver(this.#options.params, brief.params) : this.#options.params;
+    const kept = messageCount === history.length ? history : history.slice(0, messageCount);
+    this.#catchUp(kept);
+    this.briefing = isReply ? this.#offer.briefing(tools, brief, refusesSystem) : [];
+    // The API takes no new message in a paused turn, or beside the results of a server call's tools.
+    if (
+      this.briefing.length > 0 &&
+      (kept.at(-1)?.role !== 'user' || [...(this.serverCalls?.values() ?? [])].includes(true))
+    )
+      this.briefing = [];
+    const messages = this.briefing.length > 0 ? kept.concat(this.briefing) : kept;
     const body: RequestBody = {
       ...params,
       model,
@@ -67,7 +87,10 @@ export class RequestWriter {
       tools: tools.length > 0 ? tools : undefined,
       messages,
     };
-    this.#catchUp(messages);
+    // A thread keeps the betas that it began with, so it gets those that a later brief may need.
+    const isEager = this.thread && brief && !refusesSystem;
+    for (const beta of isEager ? [TOOL_CHANGES_BETA, CLEAR_AT_BETA] : (this.#offer.betas(this.briefing) ?? []))
+      body.betas = withBeta(body.betas, beta);
     // A container that the host names comes before the one that the last reply ran in.
     if (container !== null && typeof params.container !== 'string')
       body.container = params.container ? { ...params.container, id: params.container.id ?? container } : container;
@@ -94,6 +117,7 @@ export class RequestWriter {
     if (!startsWith(messages, this.#read)) {
       this.#read = [];
       this.#marks = 0;
+      this.#offer = new Offer();
       this.#holdsSummary = false;
       this.serverCalls = undefined;
       this.thread?.forget();
@@ -101,7 +125,9 @@ export class RequestWriter {
     const fresh = messages.slice(this.#read.length);
     this.#read = messages;
     this.#marks += marksIn(fresh).length;
-    for (const { role, content } of fresh) {
+    for (const message of fresh) {
+      const { role, content } = message;
+      this.#offer.read(message);
       if (role !== 'assistant') continue;
       for (const block of blocksOf(content)) {
         if (block.type === 'compaction') this.#holdsSummary = true;
@@ -110,6 +136,14 @@ export class RequestWriter {
       }
     }
   }
+}
+
+/** One generation's `params` over the agent's. An effort or a beta that is set once leaves the agent's others in place. */
+function laidOver(own: RequestParams, given: RequestParams): RequestParams {
+  const params = { ...own, ...given };
+  if (own.output_config && given.output_config) params.output_config = { ...own.output_config, ...given.output_config };
+  if (own.betas && given.betas) params.betas = [...new Set([...own.betas, ...given.betas])];
+  return params;
 }
 
 /** A compaction request gets no reply, so the API refuses the fields that only shape one. */

@@ -70,5 +70,9 @@ export class Thread {
 
 function isKept({ position, reply }: Held, history: Message[]): boolean {
   const kept = blocksOf(history[position]?.content);
-  return kept.length > 0 && kept.length === reply.length && kept.every((block, index) => block === reply[index]);
+  // A later reply came outside the thread, as one with a `tool_choice` of its own does.
+  const isLatest = history.findLastIndex(({ role }) => role === 'assistant') === position;
+  return (
+    isLatest && kept.length > 0 && kept.length === reply.length && kept.every((block, index) => block === reply[index])
+  );
 }

@@ -1,16 +1,23 @@
 import { isObject } from '../history/json.ts';
+import type { LlmCallRecord } from '../ledger/result.ts';
 import { addUsage, NO_USAGE, totalInputTokens, type Usage } from '../ledger/usage.ts';
+import { wellFormed } from './checked.ts';
 
 /** The tokens of one reply, read from the `usage` fields of its events. */
 export class Meter {
   /** Whether a model of `params.fallbacks` wrote the reply. */
   isFallback = false;
+  /** The latest value of each field that the API has sent. */
+  raw: LlmCallRecord['rawUsage'];
   #total = NO_USAGE;
   #iterations: Record<string, unknown>[] | undefined;
 
   /** The counts are cumulative, and null where they have not changed. */
   accept(reported: unknown): void {
     if (!isObject(reported)) return;
+    const fresh = { ...wellFormed(reported) };
+    for (const key in this.raw) fresh[key] ??= Object(this.raw)[key];
+    this.raw = fresh;
     this.#total = usageOf(reported, this.#total);
     if (!Array.isArray(reported.iterations)) return;
     this.#iterations = reported.iterations.filter(isObject);

@@ -5,7 +5,7 @@ import type { ToolUse } from '../history/message.ts';
 import type { Decision } from '../ledger/result.ts';
 import { copied } from '../to-host.ts';
 import type { Parsed } from '../tools/schema.ts';
-import type { Tool } from '../tools/tool.ts';
+import type { LoopTool } from '../tools/tool.ts';
 import type { HostCall } from './host-call.ts';
 import type { LiveExchange } from './live-exchange.ts';
 
@@ -19,9 +19,9 @@ const VERDICT_FIELDS = {
   approval: anything,
 };
 
-/** How a check ended. `value` is what the tool will get, and need not be JSON. */
+/** How a check ended. `value` is what the tool will get, and need not be JSON. `input` is what it was parsed from. */
 export type Checked =
-  | { verdict: 'passed'; value: unknown }
+  | { verdict: 'passed'; value: unknown; input: unknown }
   | { verdict: 'gated'; value: unknown; proposal: Proposal }
   | { verdict: 'denied'; reason?: string }
   | { verdict: 'invalid'; problem: string };
@@ -29,7 +29,7 @@ export type Checked =
 /** All that one check needs. */
 export interface Check {
   exchange: LiveExchange;
-  tool: Tool;
+  tool: LoopTool;
   call: ToolUse;
   hostCall: HostCall;
 }
@@ -72,7 +72,9 @@ export async function recheckCall(
     copied(parsed.value),
     approval,
   );
-  return action === 'deny' ? { verdict: 'denied', reason } : { verdict: 'passed', value: parsed.value };
+  return action === 'deny'
+    ? { verdict: 'denied', reason }
+    : { verdict: 'passed', value: parsed.value, input: proposal.input };
 }
 
 type Judged =
@@ -112,7 +114,7 @@ async function askPolicy(
 }
 
 /** The value for a call that was approved before a restart: it must be the one that the approver saw. */
-async function reparse(tool: Tool, { input, rawInput = input, rewritten = rawInput }: Proposal): Promise<Parsed> {
+async function reparse(tool: LoopTool, { input, rawInput = input, rewritten = rawInput }: Proposal): Promise<Parsed> {
   // A default may differ each time, as a new id does, so the ones that the approver saw are tried too.
   for (const candidate of [rewritten, { ...Object(input), ...Object(rewritten) }, input]) {
     const parsed = await parse(tool, candidate);
@@ -122,7 +124,7 @@ async function reparse(tool: Tool, { input, rawInput = input, rewritten = rawInp
 }
 
 /** A copy is parsed, because the tool may edit its input and the history must not change. */
-function parse(tool: Tool, input: unknown): Parsed | Promise<Parsed> {
+function parse(tool: LoopTool, input: unknown): Parsed | Promise<Parsed> {
   try {
     return tool.parse(copyJson(input));
   } catch (error) {
@@ -131,7 +133,7 @@ function parse(tool: Tool, input: unknown): Parsed | Promise<Parsed> {
 }
 
 /** A schema may make a value that JSON cannot show, such as a Buffer. The approver then sees what it was made from. */
-function shownAs(value: unknown, source: unknown): unknown {
+export function shownAs(value: unknown, source: unknown): unknown {
   try {
     const json = stringify(value) ?? 'null';
     if (!isOpaque(value)) return JSON.parse(json);

@@ -2,7 +2,8 @@ import type * as z from 'zod';
 import type { Settings } from '../../machines/exchange/context.ts';
 import type { Client } from '../model/client.ts';
 import type { Prefix, RequestOptions } from '../model/request.ts';
-import type { Tool } from '../tools/tool.ts';
+import type { LoopTool } from '../tools/tool.ts';
+import type { Governor } from '../workflow/governor.ts';
 import type { Hooks, StopWhen } from './hooks.ts';
 import type { Instrument } from './instrument.ts';
 
@@ -12,7 +13,8 @@ export interface AgentConfig {
   settings: Settings;
   prefix: Prefix;
   request: RequestOptions;
-  tools: Map<string, Tool>;
+  tools: Map<string, LoopTool>;
+  governor: Governor | undefined;
   hooks: Hooks;
   stopWhen: StopWhen | undefined;
   output: z.core.$ZodType | undefined;

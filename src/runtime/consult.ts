@@ -2,7 +2,7 @@ import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
 import type { EventOf } from '../../machines/exchange/step.ts';
 import { anything, checkFields, name } from '../fields.ts';
 import { messageOf } from '../history/json.ts';
-import { blocksOf, isToolUse, type ToolResult, textOf } from '../history/message.ts';
+import { blocksOf, textOf } from '../history/message.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { ConversationError } from '../store/errors.ts';
 import { copied } from '../to-host.ts';
@@ -72,15 +72,4 @@ async function parseOutput({ output }: AgentConfig, { text, messages }: Ledger):
     return parseWith(output, json);
   }
   return { problem };
-}
-
-export async function checkProgress(exchange: LiveExchange, hostCall: HostCall): Promise<EventOf<'progressChecked'>> {
-  const { turns, toolRounds, toolCalls, usage, messages } = exchange.chart.ledger;
-  const { stopWhen } = exchange.config;
-  const results = blocksOf(messages.at(-1)?.content) as ToolResult[];
-  const lastCalls = blocksOf(messages.at(-2)?.content)
-    .filter(isToolUse)
-    .map(({ id, name, input }, index) => ({ toolCallId: id, name, input, isError: results[index]?.is_error === true }));
-  const progress = copied({ turns, toolRounds, toolCalls, usage, elapsedMs: exchange.elapsedMs, lastCalls });
-  return { type: 'progressChecked', stop: Boolean(await stopWhen?.(progress, hostCall.options(exchange.hostContext))) };
 }

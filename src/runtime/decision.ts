@@ -2,7 +2,7 @@ import { type Check, checkFields, flag, text } from '../fields.ts';
 import { copyJson, messageOf } from '../history/json.ts';
 import type { Decision } from '../ledger/result.ts';
 
-const json: Check = (value) => {
+export const json: Check = (value) => {
   try {
     return void copyJson(value);
   } catch (error) {

@@ -1,4 +1,5 @@
 import { type AnyActorRef, type AnyStateMachine, type EventObject, fromCallback } from 'xstate';
+import { decisionEvent } from '../../machines/exchange/decision-event.ts';
 import { llmCallMachine } from '../../machines/llm-call.ts';
 import { toolExecutionMachine } from '../../machines/tool-execution.ts';
 import { after } from '../timer.ts';
@@ -29,7 +30,7 @@ const toolExecution = toolExecutionMachine.provide({
     checkCall: ({ self, context }) => exchangeAbove(self).checkCall(self, context),
     askExchange({ self, event }) {
       const run = runOf(self);
-      if (event.type === 'gated') run?.exchange.checked(run, event.proposal);
+      if (event.type === 'gated') run?.exchange.checked(run, { proposal: event.proposal });
     },
     keepDecision({ self, event }) {
       const run = runOf(self);
@@ -37,11 +38,13 @@ const toolExecution = toolExecutionMachine.provide({
     },
     recheckCall: ({ self }) => runOf(self)?.recheck(),
     runTool: ({ self }) => runOf(self)?.start(),
+    awaitResult: ({ self, event }) => event.type === 'wait' && runOf(self)?.wait(event.deadline),
+    judgeResult: ({ self, event }) => event.type === 'provide' && runOf(self)?.provide(event.result),
     stopTool: ({ self }) => runOf(self)?.stop(),
     endWithSubAgent: ({ self }) => runOf(self)?.endWithSubAgent(),
     tellSubAgent({ self, event }) {
       const run = runOf(self);
-      if (event.type === 'decide') run?.subAgent?.decide(event.decision);
+      if (event.type === 'decide') run?.subAgent?.send(decisionEvent(event.decision));
       else run?.suspend();
     },
   },
@@ -65,6 +68,7 @@ export const actors: AnyStateMachine['implementations']['actors'] = {
     const leftMs = input.isResumed ? Math.min(delayMs, until - Date.now()) : delayMs;
     return after(leftMs, () => sendBack({ type: 'waited' }));
   }),
+  askForBrief: asking('beforeLlmCall'),
   reviewAnswer: asking('beforeFinish'),
   checkProgress: asking('stopWhen'),
   flushStore: fromCallback(({ self }) => exchangeAbove(self).flush()),

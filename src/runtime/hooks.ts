@@ -1,6 +1,7 @@
 import type { Message } from '../history/message.ts';
-import type { ApprovalRequest, Decision } from '../ledger/result.ts';
+import type { ApprovalRequest, Decision, LlmCallRecord } from '../ledger/result.ts';
 import type { Usage } from '../ledger/usage.ts';
+import type { RequestParams } from '../model/request.ts';
 import type { ToolContent } from '../tools/content.ts';
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook with nothing to say may simply not return
@@ -12,8 +13,28 @@ export interface HookOptions<Context = unknown> {
   signal: AbortSignal;
 }
 
+/** What `beforeLlmCall` is told. */
+export interface Situation extends Omit<Progress, 'lastCalls'> {
+  messages: readonly Message[];
+}
+
+/** What `beforeLlmCall` may ask for. It holds for one generation. */
+export interface Direction {
+  /** The names of the tools on offer. A call to any other gets an error, and does not run. */
+  tools?: readonly string[];
+  /** Your own words, with system authority. Never put a user's or a tool's text here. */
+  guidance?: string;
+  model?: string;
+  /** Merged over the agent's. It is stored with the conversation, so keep secrets in the agent's own. */
+  params?: RequestParams;
+  /** Sends nothing, and ends the Exchange with `stop_condition`. */
+  action?: 'stop';
+}
+
 /** Where a host steps in. A hook that returns nothing changes nothing; one that throws stops the Exchange. */
 export interface Hooks<Context = unknown, Output = unknown> {
+  /** Asked once before each generation, and not again for a retry or after a restart. */
+  beforeLlmCall?: (situation: Situation, options: HookOptions<Context>) => Answer<Direction>;
   /**
    * `input` is as the model wrote it, and `parsed` as the tool would get it. A new `input` is validated like the
    * model's. `allow` does not waive the tool's own `needsApproval`.
@@ -27,9 +48,16 @@ export interface Hooks<Context = unknown, Output = unknown> {
   ) => Answer<{ action?: 'allow' | 'deny' | 'ask'; reason?: string; input?: unknown }>;
   /** Sees what a tool returned or threw before anyone else does. `content` takes whatever a tool may return. */
   afterToolCall?: (
-    result: { toolCallId: string; name: string; input: unknown; content: ToolContent; isError: boolean },
+    result: {
+      toolCallId: string;
+      name: string;
+      input: unknown;
+      content: ToolContent;
+      isError: boolean;
+      data?: unknown;
+    },
     options: HookOptions<Context>,
-  ) => Answer<{ content?: unknown; isError?: boolean }>;
+  ) => Answer<{ content?: unknown; isError?: boolean; data?: unknown }>;
   /** `feedback` sends the model back to work, three times at most. */
   beforeFinish?(
     answer: { text: string; output: Output; messages: readonly Message[] },
@@ -42,11 +70,14 @@ export interface Progress {
   turns: number;
   toolRounds: number;
   toolCalls: number;
+  /** The sum over `llmCalls`. */
   usage: Usage;
+  /** Those of sub-agents too. Like `messages`, they are frozen. */
+  llmCalls: readonly LlmCallRecord[];
   /** Since the Exchange began, any suspension included. */
   elapsedMs: number;
-  /** The calls of the tool turn that has just ended. */
-  lastCalls: { toolCallId: string; name: string; input: unknown; isError: boolean }[];
+  /** The calls of the tool turn that has just ended. Empty if that was a sub-agent's. */
+  lastCalls: { toolCallId: string; name: string; input: unknown; isError: boolean; data?: unknown }[];
 }
 
 export type StopWhen<Context = unknown> = (

@@ -1,7 +1,7 @@
 import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
-import type { Approver, ExchangeChartEvent, ExchangeContext } from '../../machines/exchange/context.ts';
-import { emptyOutbox, type Letter, OUTBOX, type Outbox } from '../../machines/outbox.ts';
-import type { Proposal, ToolExecutionInput } from '../../machines/tool-execution.ts';
+import type { Approver, CheckedCall, ExchangeChartEvent, ExchangeContext } from '../../machines/exchange/context.ts';
+import { emptyOutbox, GOVERNOR, type Letter, OUTBOX, type Outbox } from '../../machines/outbox.ts';
+import type { ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { messageOf } from '../history/json.ts';
 import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
 import type { ErrorInfo } from '../ledger/result.ts';
@@ -16,13 +16,15 @@ import { Recording } from '../view/recording.ts';
 import { parentOf, sendFrom } from '../xstate-internals.ts';
 import { abandonedEvents } from './abandoned.ts';
 import { ApprovalDesk } from './approval-desk.ts';
+import { askForBrief } from './briefing.ts';
 import { CallIds } from './call-ids.ts';
 import type { AgentConfig } from './config.ts';
-import { checkProgress, consult, reviewAnswer, withOutput } from './consult.ts';
+import { consult, reviewAnswer, withOutput } from './consult.ts';
 import type { HostCall } from './host-call.ts';
 import type { Instrument } from './instrument.ts';
 import { type EffectBody, interceptorsAbove } from './intercept.ts';
 import { LlmRun } from './llm-run.ts';
+import { checkProgress, exchangesAbove } from './progress.ts';
 import type { Relay } from './relay.ts';
 import { type Opening, openingOf, type StartRequest } from './start-request.ts';
 import { ToolRun } from './tool-run.ts';
@@ -31,7 +33,7 @@ import { deliver, observe } from './watch.ts';
 const NOW: Promise<void> = Promise.resolve();
 const SPENT: Opening = frozen(openingOf([]));
 
-const QUESTIONS = { beforeFinish: reviewAnswer, stopWhen: checkProgress };
+const QUESTIONS = { beforeLlmCall: askForBrief, beforeFinish: reviewAnswer, stopWhen: checkProgress };
 
 export type Question = keyof typeof QUESTIONS;
 
@@ -66,7 +68,7 @@ export class LiveExchange {
   #prefix: AgentConfig['prefix'];
   #callIds: CallIds | undefined;
   #hostContext: { value: unknown } | undefined;
-  #checked: [ToolRun, Proposal | undefined][] = [];
+  #checked: [ToolRun, Omit<CheckedCall, 'id'> | undefined][] = [];
   /** When the Exchange began, on the clock that only runs forward. */
   #beganAt = 0;
   #owner: OwnerJournal | undefined;
@@ -78,6 +80,7 @@ export class LiveExchange {
     this.config = config;
     this.#prefix = config.prefix;
     (actor as { [OUTBOX]?: Outbox })[OUTBOX] = this.#outbox;
+    if (config.governor) Object.assign(actor, { [GOVERNOR]: config.governor });
     if (typeof onApproval === 'function') this.desk = new ApprovalDesk(this, onApproval);
     if (config.instrument) observe((make) => (this.#instrument = make()), config.instrument);
   }
@@ -130,7 +133,12 @@ export class LiveExchange {
     this.#prefix = prefix ?? this.#prefix;
     this.#beganAt = now() - (opened.resumed ? Math.max(0, Date.now() - ledger.startedAt) : 0);
     if (!this.request.parent) this.recording ??= new Recording(past ?? ledger);
-    this.send({ type: 'opened', ...opened, settings: this.config.settings, approver: approverOf(this.request) });
+    const { config, request } = this;
+    const isBounded = request.parent && exchangesAbove(this).some((above) => above.config.stopWhen);
+    const settings = isBounded ? { ...config.settings, checksProgress: true } : config.settings;
+    const approver = approverOf(request.onApproval);
+    const provider = typeof request.onApproval === 'function' ? approverOf(request.byDefault ?? 'wait') : approver;
+    this.send({ type: 'opened', ...opened, settings, approver, provider });
     this.#owner?.attend(this);
     this.relay?.handBack();
   }
@@ -252,10 +260,10 @@ export class LiveExchange {
   }
 
   /** Checks that end in the same tick make one transition and one write. XState copies its children at each spawn. */
-  checked(run: ToolRun, proposal?: Proposal): void {
-    if (this.#checked.push([run, proposal]) > 1) return;
+  checked(run: ToolRun, found?: Omit<CheckedCall, 'id'>): void {
+    if (this.#checked.push([run, found]) > 1) return;
     NOW.then(() => {
-      const calls = this.#checked.flatMap(([{ id, isStopped }, proposal]) => (isStopped ? [] : { id, proposal }));
+      const calls = this.#checked.flatMap(([{ id, isStopped }, found]) => (isStopped ? [] : { id, ...found }));
       this.#checked = [];
       if (calls.length > 0) this.send({ type: 'tools.checked', calls });
     });
@@ -304,6 +312,6 @@ function isOrphan(actor: AnyActorRef): boolean {
   return parent !== undefined && (parent.getSnapshot().status === 'error' || isOrphan(parent));
 }
 
-function approverOf({ onApproval }: StartRequest): Approver {
+function approverOf(onApproval: StartRequest['onApproval']): Approver {
   return onApproval === 'suspend' ? 'resume' : onApproval === 'refuse' ? 'nobody' : 'host';
 }

@@ -1,5 +1,6 @@
 import type { AnyActorRef } from 'xstate';
-import type { ToolUse } from '../history/message.ts';
+import type { Block, ToolUse } from '../history/message.ts';
+import { serverStepOf } from '../history/server-tools.ts';
 import type { LlmCallRecord } from '../ledger/result.ts';
 import { type CallListener, ModelCall } from '../model/call.ts';
 import type { LlmCallInput, LlmCallReport } from '../model/report.ts';
@@ -13,17 +14,20 @@ export class LlmRun implements CallListener {
   readonly #llmCallId: string;
   readonly #call: ModelCall;
   readonly #callIds: string[] = [];
+  /** The blocks of server tools that have been announced. */
+  #told: Set<Block> | undefined;
 
   constructor(exchange: LiveExchange, actor: AnyActorRef, input: LlmCallInput) {
     const { config, exchangeId } = exchange;
-    const { messages: history, container } = exchange.chart.ledger;
+    const { messages, container, brief, refusesSystem } = exchange.chart.ledger;
+    const source = { messages, container, brief, refusesSystem };
     const { llmCallId, model, purpose, messageCount } = input;
     const { stallTimeoutMs } = config;
     const { maxDelayMs } = config.settings.retry;
     this.#exchange = exchange;
     this.#actor = actor;
     this.#llmCallId = llmCallId;
-    const ask = { llmCallId, model, purpose, messageCount, exchangeId, history, container, stallTimeoutMs, maxDelayMs };
+    const ask = { llmCallId, model, purpose, messageCount, exchangeId, source, stallTimeoutMs, maxDelayMs };
     this.#call = new ModelCall(config.client, exchange.writer, ask, this);
   }
 
@@ -72,6 +76,13 @@ export class LlmRun implements CallListener {
     this.#exchange.emit({ type: 'tool_input_delta', exchangeId, llmCallId: this.#llmCallId, toolCallId, name, text });
   }
 
+  closed(block: Block): void {
+    const step = block.type !== 'text' && block.type !== 'tool_use' && serverStepOf(block);
+    if (!step || this.#told?.has(block)) return;
+    this.#told = (this.#told ?? new Set<Block>()).add(block);
+    this.#exchange.announce({ ...step, llmCallId: this.#llmCallId });
+  }
+
   leadingCall(call: ToolUse, index: number): boolean {
     if (!this.#exchange.config.tools.get(call.name)?.readOnly) return false;
     this.#actor.send({ type: 'stream.toolCall', index, call });
@@ -80,6 +91,8 @@ export class LlmRun implements CallListener {
 
   ended(report: LlmCallReport, cause: unknown): void {
     const exchange = this.#exchange;
+    // A block may have come whole with the start of the message, or been left open by a gateway.
+    for (const block of report.blocks) this.closed(block);
     exchange.llmRun = undefined;
     if (report.failure) exchange.keepCause(report.failure.error, cause);
     this.#actor.send({ type: report.call.outcome === 'completed' ? 'stream.completed' : 'stream.failed', report });

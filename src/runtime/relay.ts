@@ -3,9 +3,12 @@ import type { HostEvent } from '../../machines/exchange/context.ts';
 import { decisionOf } from '../../machines/exchange/decision-event.ts';
 import { cleanPrompt, promptProblem } from '../history/input.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
-import { type Ledger, pendingApprovals } from '../ledger/ledger.ts';
+import { type Ledger, pendingApprovals, pendingResults } from '../ledger/ledger.ts';
+import type { ProvidedResult } from '../ledger/result.ts';
 import { newId } from '../new-id.ts';
 import type { Audience, Following } from '../store/follower.ts';
+import { resultCommand } from '../store/messages.ts';
+import type { Replay } from '../store/replay.ts';
 import { copied } from '../to-host.ts';
 import { Recording } from '../view/recording.ts';
 import { parentOf, sendFrom } from '../xstate-internals.ts';
@@ -13,7 +16,7 @@ import type { LiveExchange } from './live-exchange.ts';
 import { SIGNALLED } from './start-request.ts';
 import { deliver } from './watch.ts';
 
-const HOST_EVENTS = ['abort', 'suspend', 'steer', 'approve', 'deny'];
+const HOST_EVENTS = ['abort', 'suspend', 'steer', 'approve', 'deny', 'provideResult', 'workflow'];
 
 /**
  * Stands in for the chart while another process runs the Exchange. The chart stays in `opening`: the owner's events go
@@ -25,15 +28,18 @@ export class Relay implements Audience {
   readonly #exchange: LiveExchange;
   readonly #verdicts = new WeakMap<HostEvent, Promise<boolean>>();
   readonly #told = new Set<string>();
+  readonly #vet: (result: ProvidedResult, state: Replay) => Promise<void>;
   #following: Following | undefined;
   /** What ended the following. It is the chart's to act on, if a claim was under way and is won. */
   #parting: HostEvent | undefined;
 
-  constructor(exchange: LiveExchange) {
+  /** `vet` rejects on a result that is known to be invalid. */
+  constructor(exchange: LiveExchange, vet: (result: ProvidedResult, state: Replay) => Promise<void>) {
+    this.#vet = vet;
     this.#exchange = exchange;
   }
 
-  get suspendsForApproval(): boolean {
+  get suspends(): boolean {
     return this.#exchange.request.onApproval === 'suspend';
   }
 
@@ -49,7 +55,10 @@ export class Relay implements Audience {
 
   hear(event: ExchangeEvent): void {
     const { actor } = this.#exchange;
-    if (actor.getSnapshot().status === 'active') deliver(actor, event);
+    if (actor.getSnapshot().status !== 'active') return;
+    const parent = parentOf(actor);
+    deliver(actor, event);
+    if (parent && event.type === 'workflow_changed') sendFrom(actor, parent, copied(event));
   }
 
   /** Puts the requests that wait to `onApproval`, and to a parent machine. */
@@ -57,11 +66,14 @@ export class Relay implements Audience {
     const { actor, desk } = this.#exchange;
     const parent = parentOf(actor);
     desk?.update(ledger, true);
-    for (const request of pendingApprovals(ledger)) {
-      if (!parent || this.#told.has(request.toolCallId)) continue;
-      this.#told.add(request.toolCallId);
-      sendFrom(actor, parent, { type: 'approval_request', exchangeId: ledger.exchangeId, ...copied(request) });
-    }
+    if (!parent) return;
+    const tell = (type: string, request: { toolCallId: string }): void => {
+      if (this.#told.has(type + request.toolCallId)) return;
+      this.#told.add(type + request.toolCallId);
+      sendFrom(actor, parent, { type, exchangeId: ledger.exchangeId, ...copied(request) });
+    };
+    for (const request of pendingApprovals(ledger)) tell('approval_request', request);
+    for (const request of pendingResults(ledger)) tell('result_request', request);
   }
 
   /** Whether an event for the chart is dealt with here. */
@@ -75,7 +87,12 @@ export class Relay implements Audience {
 
   /** Sends an event to the owner, once, and says whether it was taken. Gives nothing if it is for our own chart. */
   forward(event: HostEvent): Promise<boolean> | undefined {
-    if (this.isActive && !this.#verdicts.has(event)) this.#verdicts.set(event, this.#send(event));
+    if (this.isActive && !this.#verdicts.has(event)) {
+      const verdict = this.#send(event);
+      // A machine's event has nobody to hear that its result was invalid.
+      verdict.catch(() => {});
+      this.#verdicts.set(event, verdict);
+    }
     return this.#verdicts.get(event);
   }
 
@@ -96,6 +113,13 @@ export class Relay implements Audience {
       return true;
     }
     if (event.type === 'abort') return following.send({ type: 'abort' });
+    if (event.type === 'workflow')
+      return following.send({ type: 'workflow', event: event.event, id: event.id ?? newId() });
+    if (event.type === 'provideResult') {
+      const { toolCallId, output, error } = event;
+      const result = { toolCallId, output, error } as ProvidedResult;
+      return following.send(resultCommand(result), () => this.#vet(result, following.log.state));
+    }
     if (event.type !== 'steer') return following.send({ type: 'decide', decision: decisionOf(event) });
     const { prompt, id = newId() } = event;
     return !promptProblem(prompt) && following.send({ type: 'steer', prompt: cleanPrompt(prompt), id });

@@ -22,7 +22,7 @@ export type PersistedExchange = Snapshot<unknown> & {
 };
 
 export function persisted(snapshot: AnyMachineSnapshot, status: Snapshot<unknown>['status']): PersistedExchange {
-  const { input, scope, conversationId, ledger, held, late, output }: ExchangeContext = snapshot.context;
+  const { input, scope, conversationId, ledger, held, late, provided, output }: ExchangeContext = snapshot.context;
   const isSuspending = snapshot.hasTag('stopping') && !isHalting(ledger);
   const kept = copied({
     input,
@@ -30,7 +30,7 @@ export function persisted(snapshot: AnyMachineSnapshot, status: Snapshot<unknown
     conversationId,
     ledger,
     late,
-    held: isSuspending ? [{ type: 'suspend' }] : held,
+    held: [...held, ...provided, ...(isSuspending ? [{ type: 'suspend' }] : [])],
   });
   const { value, error } = snapshot;
   return {
@@ -72,6 +72,7 @@ function migrated(context: ReleasedContext): Kept {
   const ledger: Ledger = {
     ...emptyLedger(),
     ...old,
+    round: { ...old.round, awaited: [] },
     callIds: [...callIdsIn(old.messages), ...old.round.approvals.map(({ request }) => request.toolCallId)],
     attempt: {
       ...attempt,

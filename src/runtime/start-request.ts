@@ -5,18 +5,20 @@ import { estimateTokens } from '../history/compaction.ts';
 import { cleanPrompt, EXCHANGE_KINDS, promptProblem } from '../history/input.ts';
 import type { Message } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
-import { LedgerFold } from '../ledger/fold.ts';
+import { LedgerFold, withFacts } from '../ledger/fold.ts';
+import { retiring } from '../model/prefix.ts';
 import type { Prefix } from '../model/request.ts';
 import { newId } from '../new-id.ts';
 import type { Journal, OwnerJournal } from '../store/journal.ts';
 import type { TranscriptEntry } from '../view/transcript.ts';
+import { importedWorkflow, workflowFacts } from '../workflow/opening.ts';
 import type { AgentConfig } from './config.ts';
 import type { OnApproval } from './hooks.ts';
 import type { LiveExchange } from './live-exchange.ts';
 import type { SubAgentCall } from './sub-agent.ts';
 
 /** The state that an Exchange begins in. */
-export interface Opening extends Omit<Opened, 'type' | 'settings' | 'approver'> {
+export interface Opening extends Omit<Opened, 'type' | 'settings' | 'approver' | 'provider'> {
   prefix?: Prefix;
   /** The stored transcript so far. */
   past?: () => TranscriptEntry[];
@@ -32,6 +34,8 @@ export interface StartRequest {
   open?(exchange: LiveExchange): Promise<Opening>;
   context?: unknown;
   onApproval: OnApproval | 'refuse';
+  /** What would hold without an `onApproval` function, which cannot give results. */
+  byDefault?: Extract<StartRequest['onApproval'], string>;
   /** Set for a sub-agent. */
   parent?: SubAgentCall;
   /** Is told of the facts of each transition. */
@@ -45,6 +49,8 @@ export type Started = Extract<Fact, { type: 'exchange_started' }>;
 
 export const INPUT_FIELDS: Record<string, Check> = {
   messages: list,
+  workflow: anything,
+  workflowInput: anything,
   kind: oneOf(EXCHANGE_KINDS),
   maxTurns: count(0, ' (0 means no limit)'),
 };
@@ -68,12 +74,29 @@ export function startedBy(
   return { type: 'exchange_started', exchangeId, kind, content: cleanPrompt(prompt), maxTurns: limit, at: Date.now() };
 }
 
-/** The fact that brings in a host's history, if it has one. Throws on one that the API would refuse. */
-export function imported(config: AgentConfig, history: readonly Message[] | undefined): Fact[] {
-  if (!history?.length) return [];
+/** The facts that bring in a host's history and workflow, if it has them. Throws on a history that the API would refuse. */
+export function imported(
+  config: AgentConfig,
+  {
+    messages: history,
+    workflow,
+    workflowInput,
+  }: Partial<Pick<ExchangeInput, 'workflow' | 'workflowInput'>> & { messages?: readonly Message[] },
+): Fact[] {
+  if (workflowInput !== undefined && !config.governor)
+    throw new TypeError('`workflowInput` needs a workflow. Pass one to createAgent.');
+  const facts = importedWorkflow(workflow);
+  if (!history?.length) return facts;
   const messages = adoptHistory(history);
   const contextTokens = config.settings.compactAtTokens > 0 ? estimateTokens(messages) : 0;
-  return [{ type: 'history_imported', messages, contextTokens }];
+  return [{ type: 'history_imported', messages, contextTokens }, ...retiring(messages, config.prefix), ...facts];
+}
+
+/** An opening with no store, once its workflow has begun. Throws if the agent and the conversation do not fit. */
+export function governed({ governor }: AgentConfig, opening: Opening, input?: unknown): Opening {
+  const { ledger, resumed } = opening;
+  const facts = workflowFacts(governor, ledger.workflow, input, resumed ? [] : ledger.messages);
+  return { ...opening, ledger: withFacts(ledger, facts) };
 }
 
 export function openingOf(facts: readonly Fact[], conversationId: string | null = null): Opening {
@@ -86,9 +109,9 @@ export function openingOf(facts: readonly Fact[], conversationId: string | null 
 export function openFromInput(config: AgentConfig, given: ExchangeContext['input']): Opening {
   const { carried, ...input } = given ?? ({} as NonNullable<typeof given>);
   checkFields('The input of agent.machine', given && input, MACHINE_FIELDS);
-  const opening = openingOf([...imported(config, input.messages), startedBy(config, input)]);
+  const opening = openingOf([...imported(config, input), startedBy(config, input)]);
   Object.assign(opening.ledger, carried);
-  return opening;
+  return governed(config, opening, input.workflowInput);
 }
 
 /** The request of an Exchange that is a machine's child, or a root of the host's: it has only its context to go by. */
@@ -96,7 +119,13 @@ export function requestFrom(config: AgentConfig, { input, ledger, late, output }
   if (ledger.exchangeId) {
     // The snapshot is all that is left of the process that saved it, so this Exchange has no store.
     const opening = { ledger, resumed: true, decisions: [], conversationId: null, late, output };
-    return { config, opening, onApproval: 'wait' };
+    const isGoverned = ledger.stopReason === null && (config.governor || ledger.workflow);
+    return {
+      config,
+      opening,
+      open: isGoverned ? async () => governed(config, opening) : undefined,
+      onApproval: 'wait',
+    };
   }
   return { config, opening: openingOf([]), open: async () => openFromInput(config, input), onApproval: 'wait' };
 }

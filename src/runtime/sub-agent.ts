@@ -1,14 +1,17 @@
 import { type AnyActorRef, type AnyMachineSnapshot, type AnyStateMachine, createActor } from 'xstate';
-import { decisionEvent } from '../../machines/exchange/decision-event.ts';
+import type { HostEvent } from '../../machines/exchange/context.ts';
+import type { ParentEvent } from '../../machines/outbox.ts';
 import { isToolUse, type Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { withFacts } from '../ledger/fold.ts';
 import { pendingApproval } from '../ledger/ledger.ts';
-import type { ApprovalRequest, Decision, ExchangeResult } from '../ledger/result.ts';
+import type { ExchangeResult } from '../ledger/result.ts';
 import { attach } from './attachment.ts';
 import type { AgentConfig } from './config.ts';
 import type { HookOptions } from './hooks.ts';
 import type { LiveExchange } from './live-exchange.ts';
+import { exchangesAbove } from './progress.ts';
+import type { Offered } from './result-wait.ts';
 import { type Opening, openingOf, startedBy } from './start-request.ts';
 import type { ToolRun } from './tool-run.ts';
 
@@ -35,9 +38,8 @@ export class SubAgentCall {
   constructor(run: ToolRun, machine: AnyStateMachine, config: AgentConfig, prompt: Prompt, given: HookOptions) {
     const { exchange } = run;
     if (run.subAgent || run.isStopped) throw new Error('A tool call can run one sub-agent, and only before it ends.');
-    let depth = 1;
-    for (let { parent } = exchange.request; parent; parent = parent.exchange.request.parent) depth++;
-    if (depth > MAX_DEPTH) throw new Error(`Sub-agents can be nested ${MAX_DEPTH} deep. Do this task without one.`);
+    if (exchangesAbove(exchange).length >= MAX_DEPTH)
+      throw new Error(`Sub-agents can be nested ${MAX_DEPTH} deep. Do this task without one.`);
     this.exchange = exchange;
     this.toolCallId = run.input.call.id;
     this.#run = run;
@@ -57,9 +59,9 @@ export class SubAgentCall {
     actor.start();
   }
 
-  decide(decision: Decision): void {
+  send(event: HostEvent): void {
     // A tick later, because XState objects to actors that are spawned from inside an action.
-    queueMicrotask(() => this.isRunning && this.#actor.send(decisionEvent(decision)));
+    queueMicrotask(() => this.isRunning && this.#actor.send(event));
   }
 
   suspend(): void {
@@ -76,18 +78,24 @@ export class SubAgentCall {
   hear(facts: readonly Fact[]): void {
     for (const fact of facts) {
       if (fact.type === 'tool_ended' && !this.#isAborted) this.#withdrawRequests();
+      if (fact.type === 'result_judged') this.exchange.send({ ...fact, type: 'result.judged' });
       if (fact.type !== 'llm_call_ended') continue;
       const callIds = fact.callIds ?? fact.reply?.content.filter(isToolUse).map(({ id }) => id) ?? [];
       this.exchange.send({ type: 'subAgent.called', call: fact.call, callIds });
     }
   }
 
-  ask(request: ApprovalRequest): void {
-    this.exchange.send({ type: 'subAgent.asked', index: this.#run.input.index, request });
+  ask(event: ParentEvent): void {
+    const { index } = this.#run.input;
+    if (event.type === 'approval_request') this.exchange.send({ type: 'subAgent.asked', index, request: event });
+    if (event.type !== 'result_request') return;
+    const { type: _, exchangeId: __, ...request } = event;
+    this.exchange.send({ type: 'subAgent.awaits', index, request });
   }
 
   update(snapshot: AnyMachineSnapshot): void {
-    const isWaiting = snapshot.hasTag('awaitingApproval') && !snapshot.hasTag('runningTools');
+    const isWaiting =
+      (snapshot.hasTag('awaitingApproval') || snapshot.hasTag('awaitingResult')) && !snapshot.hasTag('runningTools');
     if (isWaiting || this.#isWaiting)
       this.exchange.send({ type: 'subAgent.waiting', index: this.#run.input.index, isWaiting });
     this.#isWaiting = isWaiting;
@@ -118,7 +126,8 @@ export class SubAgentCall {
       index === this.#run.input.index && nested && decision ? [decision] : [],
     );
     journal.write(facts);
-    return { ledger: withFacts(past, facts), resumed: true, decisions, conversationId, prefix, journal };
+    const waiting = this.#run.early?.splice(0).map(resultEvent);
+    return { ledger: withFacts(past, facts), resumed: true, decisions, waiting, conversationId, prefix, journal };
   }
 
   #end(result: ExchangeResult, resolve: (answer: unknown) => void, reject: (error: Error) => void): void {
@@ -131,4 +140,9 @@ export class SubAgentCall {
       reject(new Error(`The sub-agent stopped with ${stopReason}. ${detail}`.trim()));
     }
   }
+}
+
+/** A result on its way down to a sub-agent. It leaves its id behind, since it is the outermost Exchange that answers for it. */
+export function resultEvent(result: Offered): HostEvent {
+  return { ...result, type: 'provideResult', id: undefined };
 }

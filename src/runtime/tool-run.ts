@@ -1,21 +1,28 @@
 import type { AnyActorRef, AnyStateMachine } from 'xstate';
+import type { CheckedCall } from '../../machines/exchange/context.ts';
 import type { Proposal, ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { anything, checkFields, flag } from '../fields.ts';
 import { messageOf, stringify } from '../history/json.ts';
+import type { Prompt } from '../history/message.ts';
 import type { Decision } from '../ledger/result.ts';
-import { answeredByLoop, type Settlement } from '../ledger/tool-outcome.ts';
+import { answeredByLoop, keptOf, type Settlement } from '../ledger/tool-outcome.ts';
 import { after } from '../timer.ts';
-import { outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
-import type { Tool, ToolContext } from '../tools/tool.ts';
+import { jsonOf, outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
+import type { LoopTool, OutsideTool, Tool, ToolContext } from '../tools/tool.ts';
+import { isRichResult, toolResult } from '../tools/tool-result.ts';
 import { TOOL_RUN } from './attachment.ts';
-import { type Check, type Checked, checkCall, ECHOED, recheckCall } from './check-call.ts';
+import { type Check, type Checked, checkCall, ECHOED, recheckCall, shownAs } from './check-call.ts';
 import type { AgentConfig } from './config.ts';
 import { HostCall } from './host-call.ts';
 import type { EffectBody } from './intercept.ts';
 import type { LiveExchange } from './live-exchange.ts';
-import { SubAgentCall } from './sub-agent.ts';
+import { type Offered, ResultWait } from './result-wait.ts';
+import { resultEvent, SubAgentCall } from './sub-agent.ts';
 
-const CHANGE_FIELDS = { content: anything, isError: flag, ...ECHOED };
+/** What a tool gave, and the same as JSON if a workflow will be told of it. */
+type Returned = ToolOutput & { output?: unknown };
+
+const CHANGE_FIELDS = { content: anything, isError: flag, data: anything, ...ECHOED };
 
 /** The effects of one ToolExecution: its checks, and the run of its tool. It reports to that chart, and decides nothing. */
 export class ToolRun {
@@ -28,7 +35,10 @@ export class ToolRun {
   isSuspending = false;
   subAgent: SubAgentCall | undefined;
   decision: Decision | undefined;
-  readonly #tool: Tool | undefined;
+  /** Results from outside that came before there was a wait, or a sub-agent, to take them. */
+  early: Offered[] | undefined;
+  resultWait: ResultWait | undefined;
+  readonly #tool: LoopTool | undefined;
   /** The hook or the tool that is at work. */
   #hostCall: HostCall | undefined;
   /** What the tool will get, once a check has parsed it. */
@@ -53,8 +63,11 @@ export class ToolRun {
   }
 
   check(): void {
-    const { proposal } = this.input;
-    if (proposal) this.actor.send({ type: 'gated', proposal });
+    const { proposal, isAwaited, call } = this.input;
+    if (isAwaited && this.#tool && !this.#tool.run) {
+      this.#value = proposal?.input ?? call.input;
+      this.exchange.checked(this, { wait: {} });
+    } else if (proposal) this.actor.send({ type: 'gated', proposal });
     else this.#check((check) => checkCall(check, this.input));
   }
 
@@ -89,7 +102,7 @@ export class ToolRun {
     switch (checked.verdict) {
       case 'passed':
         this.#value = checked.value;
-        this.exchange.checked(this);
+        this.exchange.checked(this, this.#found(checked));
         break;
       case 'gated':
         this.#value = checked.value;
@@ -102,6 +115,38 @@ export class ToolRun {
       case 'invalid':
         this.#fail(`Invalid input for tool ${JSON.stringify(call.name)}, so it was not run.\n${checked.problem}`);
     }
+  }
+
+  /** What the Exchange needs to know of a call that is governed, or whose result comes from outside. */
+  #found({ value, input }: { value: unknown; input: unknown }): Omit<CheckedCall, 'id'> | undefined {
+    const { run, timeoutMs = Number.POSITIVE_INFINITY } = this.#tool as LoopTool;
+    if (run) return this.#isGoverned ? { input: shownAs(value, input) } : undefined;
+    return {
+      input: shownAs(value, input),
+      wait: Number.isFinite(timeoutMs) ? { deadline: Date.now() + timeoutMs } : {},
+    };
+  }
+
+  get #isGoverned(): boolean {
+    return this.exchange.config.governor?.tools.includes(this.input.call.name) === true;
+  }
+
+  wait(deadline: number | undefined): void {
+    const tool = this.#tool as OutsideTool;
+    const hostCall = new HostCall();
+    this.#hostCall = hostCall;
+    this.resultWait = new ResultWait(tool, deadline, {
+      take: (value, isError) => this.#returned(hostCall, this.#read(value, isError)),
+      refuse: (problem) => this.actor.send({ type: 'invalid', problem }),
+      expire: () => this.#failInDoubt(`No result came for this call in time, and it may have taken effect.`),
+    });
+    for (const result of this.early?.splice(0) ?? []) this.provide(result);
+  }
+
+  provide(result: Offered): void {
+    if (this.resultWait) this.resultWait.offer(result);
+    else if (this.subAgent) this.subAgent.send(resultEvent(result));
+    else this.early = [...(this.early ?? []), result];
   }
 
   /** No `async` function spans the run, because its frame would weigh on every call that waits. */
@@ -133,12 +178,18 @@ export class ToolRun {
       returned = Promise.reject(error);
     }
     Promise.resolve(returned).then(
-      (value) => this.#returned(hostCall, outputOf(value, false)),
+      (value) => this.#returned(hostCall, this.#read(value, false)),
       (error: unknown) => this.#returned(hostCall, { content: messageOf(error), isError: true }, true),
     );
   }
 
-  #returned(hostCall: HostCall, output: ToolOutput, hasThrown = false): void {
+  #read(value: unknown, isError: boolean): Returned {
+    const read = outputOf(value, isError);
+    if (read.isError || !this.#isGoverned) return read;
+    return { ...read, output: jsonOf(isRichResult(value) ? value.content : value) };
+  }
+
+  #returned(hostCall: HostCall, output: Returned, hasThrown = false): void {
     if (this.#isStraggling) this.exchange.stragglers--;
     if (hostCall.isOver) {
       // What a tool gives once it has seen its signal fire is no outcome, unless it was only the store that fired it.
@@ -159,39 +210,49 @@ export class ToolRun {
       );
   }
 
-  async #afterToolCall(hostCall: HostCall, output: ToolOutput): Promise<ToolOutput> {
+  async #afterToolCall(hostCall: HostCall, returned: Returned): Promise<Returned> {
     const { config, hostContext } = this.exchange;
     const { afterToolCall } = config.hooks;
     const { id: toolCallId, name } = this.input.call;
-    const seen = { toolCallId, name, input: this.#value, ...output };
+    const { output, isUncertain, ...shown } = returned;
+    const seen = { toolCallId, name, input: this.#value, ...shown };
+    const before = output !== undefined && JSON.stringify(shown.content);
     const change = (await afterToolCall?.(seen, hostCall.options(hostContext))) ?? {};
     checkFields('What afterToolCall returned', change, CHANGE_FIELDS);
-    return outputOf(change.content === undefined ? seen.content : change.content, change.isError ?? seen.isError);
+    const { content = seen.content, isError = seen.isError, data = seen.data } = change;
+    const changed = this.#read(isRichResult(content) ? content : toolResult({ content, data }), isError);
+    // What the hook took out of a result must not reach the workflow either.
+    const isSame = before === false ? content === shown.content : before === JSON.stringify(changed.content);
+    return { isUncertain, ...changed, ...(isSame && { output }) };
   }
 
-  #settle(hostCall: HostCall, output: ToolOutput): void {
+  #settle(hostCall: HostCall, output: Returned): void {
     hostCall.finish();
-    this.#finish({ type: 'settled', output: this.#settlementOf(output) });
+    const settlement = this.#settlementOf(output);
+    if (this.resultWait) settlement.isProvided = true;
+    this.#finish({ type: 'settled', output: settlement });
   }
 
   /**
    * Leaves the result of a call that was answered without it to the store. `afterToolCall` is asked afresh, since one
    * that was stopped halfway may not have made its change. A sub-agent's own calls keep their own results.
    */
-  #keepLate(output: ToolOutput): void {
+  #keepLate(output: Returned): void {
     const { journal } = this.exchange;
-    if (!journal || this.#tool?.readOnly || this.subAgent) return;
+    if (!journal || this.#tool?.readOnly || this.subAgent || this.resultWait) return;
     this.#afterToolCall(new HostCall(), output).then(
       (changed) => {
-        const { outcome, result } = this.#settlementOf(changed);
-        journal.keepLateResult(this.#startedAt, { type: 'tool_ended', index: this.input.index, outcome, result });
+        const kept = keptOf(this.#settlementOf(changed));
+        journal.keepLateResult(this.#startedAt, { type: 'tool_ended', index: this.input.index, ...kept });
       },
       () => {},
     );
   }
 
-  #settlementOf(output: ToolOutput): Settlement {
-    return settlementOf(this.input.call, output, this.exchange.config.maxToolResultChars);
+  #settlementOf(returned: Returned): Settlement {
+    const settlement = settlementOf(this.input.call, returned, this.exchange.config.maxToolResultChars);
+    if (returned.output !== undefined) settlement.output = returned.output;
+    return settlement;
   }
 
   #optionsFor(hostCall: HostCall): ToolContext {
@@ -208,17 +269,17 @@ export class ToolRun {
     hostCall.stop(new DOMException(message, 'TimeoutError'));
     this.subAgent?.abort();
     if (!exclusive) {
-      this.#fail(message);
+      this.#failInDoubt(message);
       return;
     }
     this.#isStraggling = true;
     this.exchange.stragglers++;
     // A tool that heeds its signal gets this tick to end, before the next exclusive call asks whether it has.
-    this.#stopTimer = after(0, () => this.#fail(message));
+    this.#stopTimer = after(0, () => this.#failInDoubt(message));
   }
 
   /** Runs an agent as this call's child. */
-  runSubAgent(machine: AnyStateMachine, config: AgentConfig, prompt: string, given: ToolContext): Promise<unknown> {
+  runSubAgent(machine: AnyStateMachine, config: AgentConfig, prompt: Prompt, given: ToolContext): Promise<unknown> {
     return new SubAgentCall(this, machine, config, prompt, given).answer;
   }
 
@@ -258,9 +319,13 @@ export class ToolRun {
     this.#finish({ type: 'settled', output: this.#failure(content) });
   }
 
+  #failInDoubt(content: string): void {
+    this.#finish({ type: 'settled', output: { ...this.#failure(content), isUncertain: true } });
+  }
+
   #threw(source: string, thrown: unknown, content: string): void {
     const error = this.exchange.faultOf(`For tool ${JSON.stringify(this.input.call.name)}, ${source}`, thrown);
-    this.#finish({ type: 'threw', output: this.#failure(content), error });
+    this.#finish({ type: 'threw', output: { ...this.#failure(content), isUncertain: true }, error });
   }
 
   #finish(event: ToolExecutionEvent): void {
@@ -275,6 +340,7 @@ export class ToolRun {
   #release(): void {
     this.isStopped = true;
     this.#stopTimer?.();
+    this.resultWait?.stop();
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Fact } from '../ledger/fact.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { retiring } from '../model/prefix.ts';
 import type { Prefix } from '../model/request.ts';
 import { ConversationError } from './errors.ts';
 import type { OwnerJournal } from './journal.ts';
@@ -28,7 +29,7 @@ export function claimToStart(log: Log, facts: Fact[], prefix: Prefix, adopt: boo
   }
   const isChanged = adopt && state.prefix !== undefined && JSON.stringify(state.prefix) !== JSON.stringify(prefix);
   const entries: Entry[] = !state.prefix || isChanged ? [{ type: 'prefix_set', ...prefix }] : [];
-  if (isChanged) entries.push({ type: 'thinking_dropped' });
+  if (isChanged) entries.push({ type: 'thinking_dropped' }, ...retiring(state.ledger.messages, prefix));
   // The container holds the files that the conversation's code has written.
   const { container } = state.ledger;
   for (const fact of facts) entries.push(container && fact.type === 'exchange_started' ? { ...fact, container } : fact);

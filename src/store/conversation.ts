@@ -1,7 +1,8 @@
 import type { Message } from '../history/message.ts';
-import { type Ledger, pendingApprovals } from '../ledger/ledger.ts';
-import type { ApprovalRequest } from '../ledger/result.ts';
+import { type Ledger, pendingApprovals, pendingResults } from '../ledger/ledger.ts';
+import type { ApprovalRequest, ResultRequest } from '../ledger/result.ts';
 import { continuable } from '../ledger/summary.ts';
+import type { WorkflowState } from '../ledger/workflow.ts';
 import { copied } from '../to-host.ts';
 import { Transcript, type TranscriptEntry } from '../view/transcript.ts';
 import type { Connection } from './connection.ts';
@@ -22,6 +23,9 @@ export interface Conversation {
   /** What people would be shown. It keeps what compaction removed. */
   transcript: TranscriptEntry[];
   pendingApprovals: ApprovalRequest[];
+  pendingResults: ResultRequest[];
+  /** Where its workflow stands, if it has one. */
+  workflow?: WorkflowState;
 }
 
 /** What a log shows, and the ledger that it adds up to. */
@@ -41,6 +45,8 @@ export async function loadConversation(connection: Connection): Promise<Conversa
     messages: continuable(ledger),
     transcript,
     pendingApprovals: pendingApprovals(ledger),
+    pendingResults: pendingResults(ledger),
+    ...(ledger.workflow && { workflow: ledger.workflow }),
   });
 }
 

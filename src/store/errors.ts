@@ -7,6 +7,8 @@ export type ConversationErrorCode =
   | 'unknown_tool_call'
   | 'already_decided'
   | 'invalid_output'
+  | 'invalid_result'
+  | 'workflow_error'
   | 'owner_lost'
   | 'store_conflict'
   | 'store_failed'

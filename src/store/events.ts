@@ -1,4 +1,5 @@
 import { isToolUse } from '../history/message.ts';
+import { serverStepOf } from '../history/server-tools.ts';
 import { eventsOf, exchangeStart, toolCall } from '../ledger/announce.ts';
 import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
 import { withFacts } from '../ledger/fold.ts';
@@ -48,7 +49,7 @@ function storedEvents(entry: Exclude<Entry, { type: 'sub_agent' }>, ledger: Ledg
     case 'alive':
       return [];
     case 'exchange_started':
-      return [exchangeStart(entry, false, id)];
+      return [exchangeStart({ ...entry, workflow: ledger.workflow }, false, id)];
     case 'exchange_resumed':
       return [exchangeStart(ledger, true, id)];
     case 'exchange_suspended':
@@ -64,6 +65,8 @@ function storedEvents(entry: Exclude<Entry, { type: 'sub_agent' }>, ledger: Ledg
       const content = entry.reply?.content ?? [];
       const deltas = content.flatMap((block): EventBody[] => {
         if (block.type === 'text') return [{ type: 'text_delta', llmCallId, text: block.text }];
+        const step = serverStepOf(block);
+        if (step) return [{ ...step, llmCallId }];
         const text = block.type === 'thinking' && block.thinking;
         return text ? [{ type: 'thinking_delta', llmCallId, text }] : [];
       });

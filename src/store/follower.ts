@@ -25,16 +25,17 @@ export type Ending = Pick<Ledger, 'stopReason' | 'error'>;
 export interface Following {
   /** The transcript before the Exchange. */
   past(): TranscriptEntry[];
-  /** Whether the command was taken. */
-  send(command: Command): Promise<boolean>;
+  readonly log: Log;
+  /** Whether the command was taken. Rejects on an invalid result, which `vet` may find before it is sent. */
+  send(command: Command, vet?: () => Promise<void>): Promise<boolean>;
   /** Ends the following with this result, and leaves the Exchange alone. */
   leave(ending: Ending): void;
 }
 
 /** The handle's side of following. */
 export interface Audience {
-  /** Whether to leave as `suspended` once the Exchange does nothing but await approval. */
-  readonly suspendsForApproval: boolean;
+  /** Whether to leave as `suspended` once the Exchange does nothing but wait for approvals or results. */
+  readonly suspends: boolean;
   begin(following: Following): void;
   hear(event: ExchangeEvent): void;
   /** Called after each poll that finds a live owner. */
@@ -94,8 +95,11 @@ export class Follower implements Following {
     return readLog(this.log.connection.id, this.log.records.slice(0, this.#start)).transcript;
   }
 
-  send(command: Command): Promise<boolean> {
-    return this.#sender.send(command).catch(() => false);
+  async send(command: Command, vet?: () => Promise<void>): Promise<boolean> {
+    const isTaken = await this.#sender.send(command, { vet }).catch((error: ConversationError) => {
+      if (error.code === 'invalid_result') throw error;
+    });
+    return isTaken === true;
   }
 
   leave(ending: Ending): void {
@@ -144,9 +148,9 @@ export class Follower implements Following {
     // Records that came after the poll show that someone is at work, whatever it said of the lease.
     const hasOwner = status === 'running' && (isLeased || length !== records.length);
     this.#ownerlessSince = hasOwner ? undefined : (this.#ownerlessSince ?? performance.now());
-    const isAtRest = hasOwner && records.length === lengthBefore && !inbox.some((key) => typeIn(key) === 'decide');
-    if (isAtRest && this.#audience.suspendsForApproval && onlyAwaitsApproval(state))
-      this.leave({ stopReason: 'suspended', error: null });
+    const isAtRest =
+      hasOwner && records.length === lengthBefore && !inbox.some((key) => /^(decide|result)$/.test(typeIn(key)));
+    if (isAtRest && this.#audience.suspends && onlyWaits(state)) this.leave({ stopReason: 'suspended', error: null });
     if (hasOwner && !this.#leftAs) this.#audience.update(state.ledger);
     return { type: 'seen', status, isLeased: hasOwner };
   }
@@ -182,12 +186,13 @@ export class Follower implements Following {
   }
 }
 
-/** A call awaits approval, and each call that has started is a sub-agent of which the same holds. */
-function onlyAwaitsApproval({ ledger, subAgents }: Replay): boolean {
-  const { calls, states } = ledger.round;
+/** A call waits, and each that has started awaits its result, or is a sub-agent of which the same holds. */
+function onlyWaits({ ledger, subAgents }: Replay): boolean {
+  const { calls, states, awaited } = ledger.round;
   const isWaiting = (index: number): boolean => {
     const subAgent = subAgents.get(calls[index]?.id as string);
-    return subAgent !== undefined && onlyAwaitsApproval(subAgent);
+    return subAgent ? onlyWaits(subAgent) : awaited.some((each) => each.index === index);
   };
-  return pendingApprovals(ledger).length > 0 && states.every((state, index) => state !== 'started' || isWaiting(index));
+  const hasRequests = pendingApprovals(ledger).length + awaited.length > 0;
+  return hasRequests && states.every((state, index) => state !== 'started' || isWaiting(index));
 }

@@ -7,7 +7,7 @@ import { type Command, type FollowMark, type Message, typeIn } from './messages.
 import type { Entry, LogRecord } from './record.ts';
 
 /** Other types, such as Temporal's queued input, are left for whoever posted them. */
-const READ_TYPES = ['abort', 'steer', 'decide', 'late_result', 'follow', 'draft'];
+const READ_TYPES = ['abort', 'steer', 'decide', 'result', 'workflow', 'late_result', 'follow', 'draft'];
 
 /** What becomes of one message. */
 export interface Delivery {
@@ -79,8 +79,11 @@ export class Inbox {
     }
     if (message.type === 'draft' || this.#isStale(message, records)) return { spent: key };
     if (message.type === 'follow') return {};
-    // Steering for no Exchange in particular may have to outlast this one, so its sender removes it.
-    return needsLog(message) ? { event: eventOf(message) } : { event: eventOf(message), spent: key };
+    // Steering for no Exchange in particular may have to outlast this one, so its sender removes it. A result takes time
+    // to judge, and is removed with its verdict.
+    return needsLog(message) || message.type === 'result'
+      ? { event: eventOf(message) }
+      : { event: eventOf(message), spent: key };
   }
 
   #isStale(message: Command | FollowMark, records: readonly LogRecord[]): boolean {
@@ -96,5 +99,7 @@ function needsLog(message: Message): boolean {
 function eventOf(command: Command): InboxEvent {
   if (command.type === 'abort') return { type: 'abort' };
   if (command.type === 'steer') return { type: 'steer', prompt: command.prompt, id: command.id };
+  if (command.type === 'result') return { ...command.result, type: 'provideResult', id: command.id, at: command.at };
+  if (command.type === 'workflow') return { type: 'workflow', event: command.event, id: command.id };
   return decisionEvent(command.decision);
 }

@@ -1,5 +1,7 @@
 import { initialTransition, transition } from 'xstate';
 import type { Decision } from '../ledger/result.ts';
+import type { Governor } from '../workflow/governor.ts';
+import { workflowFacts } from '../workflow/opening.ts';
 import { type Claim, claim } from './claim.ts';
 import { checkDecisions } from './decisions.ts';
 import { ConversationError } from './errors.ts';
@@ -9,7 +11,13 @@ import { type Intent, type OwnershipEvent, ownershipMachine } from './ownership.
 import type { Entry } from './record.ts';
 
 /** Plays the ownership chart for a conversation's latest Exchange, until this process owns it or has its result. */
-export async function join(loaded: Log, intent: Intent, decisions: Decision[], audience: Audience): Promise<Claim> {
+export async function join(
+  loaded: Log,
+  intent: Intent,
+  decisions: Decision[],
+  audience: Audience,
+  governor: Governor | undefined,
+): Promise<Claim> {
   await checkDecisions(loaded.mustExist(), decisions);
   let follower: Follower | undefined;
   let [snapshot] = initialTransition(ownershipMachine, intent);
@@ -25,7 +33,7 @@ export async function join(loaded: Log, intent: Intent, decisions: Decision[], a
       if (snapshot.matches('over')) return { ledger: log.state.ledger, prefix: log.state.prefix };
       if (snapshot.matches('ownerLost')) throw ownerLost(log.connection.id);
       if (snapshot.matches('claiming')) {
-        const won = await tryToClaim(log, intent);
+        const won = await tryToClaim(log, intent, governor);
         take({ type: won ? 'claimWon' : 'claimRefused' });
         if (won) return won;
       }
@@ -43,8 +51,11 @@ export async function join(loaded: Log, intent: Intent, decisions: Decision[], a
   }
 }
 
-async function tryToClaim(log: Log, intent: Intent): Promise<Claim | undefined> {
-  const entries: Entry[] = [{ type: 'exchange_resumed' }];
+/** Throws, before anything is written, if this agent could not go on with the conversation's workflow. */
+export async function tryToClaim(log: Log, intent: Intent, governor: Governor | undefined): Promise<Claim | undefined> {
+  const { workflow, round } = log.state.ledger;
+  const needsWorkflow = intent !== 'stop' || round.inFlight !== undefined;
+  const entries: Entry[] = [...(needsWorkflow ? workflowFacts(governor, workflow) : []), { type: 'exchange_resumed' }];
   if (intent === 'stop') entries.push({ type: 'abort_requested' });
   try {
     return await claim(log, entries, intent !== 'takeOver');

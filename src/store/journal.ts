@@ -1,4 +1,4 @@
-import type { InboxEvent } from '../../machines/exchange/context.ts';
+import type { InboxEvent, Recovered } from '../../machines/exchange/context.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import type { ErrorInfo } from '../ledger/result.ts';
 import type { ConversationError } from './errors.ts';
@@ -33,7 +33,9 @@ export interface Attendee {
 /** The journal of an Exchange that is no sub-agent. It holds the lease and reads the inbox. */
 export interface OwnerJournal extends Journal {
   /** What waited in the inbox when the log was claimed. The Exchange opens with these. */
-  readonly waiting: readonly InboxEvent[];
+  readonly waiting: readonly (InboxEvent | Recovered)[];
+  /** The claim is only a visit: an Exchange that had lost its owner must be left for the next, and not suspended. */
+  leavesRunning: boolean;
   /** Starts to renew the lease, and to hand over what arrives in the inbox. */
   attend(exchange: Attendee): void;
   /** Lets go of the conversation, once what was written is durable. */

@@ -1,7 +1,9 @@
 // What processes leave in a conversation's inbox. A message may be handled more than once, so each is idempotent.
 import type { Prompt } from '../history/message.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
-import type { Decision } from '../ledger/result.ts';
+import type { Decision, ProvidedResult } from '../ledger/result.ts';
+import type { WorkflowEvent } from '../ledger/workflow.ts';
+import { newId } from '../new-id.ts';
 import type { Entry } from './record.ts';
 
 /** What a host asks of an Exchange. With no `exchangeId`, it is for whichever is in hand. */
@@ -9,7 +11,14 @@ export type Command = { exchangeId?: string } & (
   | { type: 'abort' }
   | { type: 'steer'; prompt: Prompt; id: string }
   | { type: 'decide'; decision: Decision }
+  | { type: 'result'; result: ProvidedResult; id: string; at: number }
+  | { type: 'workflow'; event: WorkflowEvent; id: string }
 );
+
+/** Its id is its key in the inbox, where it stays until the log has the verdict on it. */
+export function resultCommand(result: ProvidedResult): Command {
+  return { type: 'result', result, id: keyOf('result', newId()), at: Date.now() };
+}
 
 /** The result of a call, from a process that could no longer write it to the log. */
 export interface LateResult {

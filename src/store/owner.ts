@@ -1,4 +1,4 @@
-import type { InboxEvent } from '../../machines/exchange/context.ts';
+import type { InboxEvent, Recovered } from '../../machines/exchange/context.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import { newId } from '../new-id.ts';
 import { type Connection, isSameLog } from './connection.ts';
@@ -22,6 +22,7 @@ const CHECK_MICROTASKS = 16;
 export class Owner implements OwnerJournal, Holder {
   failure: Journal['failure'];
   length: number;
+  leavesRunning = false;
   readonly past: Replay;
   readonly #connection: Connection;
   readonly #origin: string;
@@ -51,8 +52,15 @@ export class Owner implements OwnerJournal, Holder {
     return { id: this.#connection.id, length: this.length, ms: this.#connection.leaseMs };
   }
 
-  get waiting(): InboxEvent[] {
-    return this.#waiting.flatMap(({ event }) => event ?? []);
+  get waiting(): (InboxEvent | Recovered)[] {
+    return this.#waiting.flatMap<InboxEvent | Recovered>(
+      ({ event, result }) => event ?? (this.#isInFlight(result) ? result : []),
+    );
+  }
+
+  /** The result of a governed call goes through the chart, which stores it in one write with the workflow's transition. */
+  #isInFlight(entry: Entry | undefined): entry is Recovered {
+    return entry?.type === 'tool_ended' && entry.index === this.past.ledger.round.inFlight?.index;
   }
 
   get isStreaming(): boolean {
@@ -63,7 +71,7 @@ export class Owner implements OwnerJournal, Holder {
   async readInbox(log: Log, standing: Promise<ConversationStanding>): Promise<void> {
     try {
       this.#waiting = await this.#inbox.readWaiting((await standing).inbox, log.records);
-      const results = this.#waiting.flatMap(({ result }) => result ?? []);
+      const results = this.#waiting.flatMap(({ result }) => (result && !this.#isInFlight(result) ? result : []));
       log.add(toRecords(results, this.length));
       this.write(results);
     } catch (error) {
@@ -85,9 +93,12 @@ export class Owner implements OwnerJournal, Holder {
   write(entries: readonly Entry[]): void {
     for (const entry of entries) {
       if (this.#isClosed || this.failure) break;
+      if (this.leavesRunning && entry.type === 'exchange_suspended') break;
       this.#isClosed = statusAfter(entry) !== 'running';
       this.#queued.push(entry);
       if (entry.type === 'notified') this.#discardWhenDurable([entry.id]);
+      if (entry.type === 'result_judged' && entry.id?.startsWith(keyOf('result', '')))
+        this.#discardWhenDurable([entry.id]);
     }
     if (this.#isWriting || this.#queued.length === 0) return;
     this.#isWriting = true;

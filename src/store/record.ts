@@ -44,7 +44,9 @@ export function originOf(records: readonly (LogRecord | StoredRecord)[]): string
   return JSON.stringify([first?.time, first?.exchangeId]);
 }
 
-export function statusAfter({ type }: Entry): ConversationStatus {
+export function statusAfter(entry: Entry): ConversationStatus {
+  const { type } = entry;
+  if (type === 'workflow_changed' && entry.isIdle) return 'idle';
   return type === 'exchange_ended' ? 'idle' : type === 'exchange_suspended' ? 'suspended' : 'running';
 }
 
@@ -92,6 +94,12 @@ function entrySchema(): z.ZodType {
   const edit = z.union(
     [{ note: text, to: size.optional() }, { keep: size }, { omit: text }].map((how) => z.object({ at, ...how })),
   );
+  const patch: z.ZodType = z.union([
+    z.object({ keys: z.array(z.tuple([text, z.lazy(() => patch).optional()])) }),
+    z.object({ at: size, removed: size, added: z.union([text, z.array(z.unknown())]) }),
+    z.object({ set: z.unknown().refine((value) => value !== undefined) }),
+  ]);
+  const event = z.object({ type: text });
   const fields: Record<Entry['type'], z.ZodRawShape> = {
     prefix_set: { system: content.optional(), tools: z.array(z.object({})) },
     sub_agent: { toolCallId: text, entry: z.lazy(() => entry) },
@@ -99,6 +107,7 @@ function entrySchema(): z.ZodType {
     alive: {},
     history_imported: { messages, contextTokens: size },
     thinking_dropped: {},
+    tools_retired: { names: z.array(text) },
     exchange_started: {
       exchangeId: text,
       kind: z.enum(EXCHANGE_KINDS),
@@ -111,6 +120,9 @@ function entrySchema(): z.ZodType {
     input_delivered: { quoted: z.literal(true).optional() },
     notified: { id: text, content },
     nudged: { reason: z.enum(['cut', 'empty', 'invalid_output', 'feedback', 'warning', 'wrap_up']), text },
+    briefed: {
+      brief: z.object({ tools: z.array(text).optional(), guidance: text.optional(), model: text.optional() }),
+    },
     llm_call_ended: {
       call: z.object({
         llmCallId: text,
@@ -124,6 +136,7 @@ function entrySchema(): z.ZodType {
         .object({
           kind: z.enum(['answer', 'tools', 'empty', 'paused', 'cut', 'refused', 'overflow', 'partial', 'final']),
           content: blocks,
+          briefing: messages.optional(),
           contextTokens: size,
         })
         .optional(),
@@ -136,6 +149,11 @@ function entrySchema(): z.ZodType {
     approval_decided: { decision: z.object({ toolCallId: text, approved: z.boolean() }) },
     tool_started: { index: size },
     tool_parked: { index: size },
+    result_requested: { index: size, request: z.object({ toolCallId: text, name: text, deadline: size.optional() }) },
+    result_judged: { toolCallId: text, verdict: z.enum(['taken', 'invalid', 'unwanted', 'withdrawn']) },
+    workflow_changed: { event, patch, index: size.optional() },
+    workflow_event_queued: { event },
+    workflow_event_refused: {},
     tool_ended: {
       index: size,
       outcome: text,

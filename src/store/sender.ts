@@ -1,11 +1,18 @@
 import { decisionOn } from '../../machines/exchange/approvals.ts';
-import { canonical } from '../history/json.ts';
 import { newId } from '../new-id.ts';
 import type { Connection } from './connection.ts';
 import type { ConversationError } from './errors.ts';
 import { enteredIds } from './log.ts';
-import { type Command, keyOf, type Message } from './messages.ts';
+import { type Command, keyOf, type Message, typeIn } from './messages.ts';
 import { type LogRecord, originOf, signed, toRecords } from './record.ts';
+import { awaitsResult, lastOnApproval, verdictOn } from './verdict.ts';
+
+interface SendOptions {
+  /** Rejects if the command is not to be sent. It keeps the command's place in the order. */
+  vet?(): Promise<void>;
+  /** Owns the Exchange for long enough to read its inbox, when nobody else does. */
+  visit?(): Promise<void>;
+}
 
 /** Sends commands to an Exchange through the inbox, in order, and learns from the log what became of each. */
 export class Sender {
@@ -35,11 +42,12 @@ export class Sender {
   }
 
   /** Gives the message once it is in the inbox, and nothing if the log shows that it could have no effect. */
-  post(command: Command): Promise<(Command & Message) | undefined> {
+  post(command: Command, vet?: SendOptions['vet']): Promise<(Command & Message) | undefined> {
     const posted = this.#lastPost.then(async () => {
       await this.#catchUp();
       const message = this.#hasEnded() ? undefined : this.#messageFor(command);
       if (!message) return undefined;
+      await vet?.();
       await this.#connection.post(message);
       return message;
     });
@@ -47,22 +55,50 @@ export class Sender {
     return posted;
   }
 
-  /** True once the owner has stored the command, or once it waits in the inbox of an Exchange that has no owner. */
-  async send(command: Command): Promise<boolean> {
+  /**
+   * True once the owner has stored the command, or once it waits for an Exchange that has no owner. Nothing if the
+   * Exchange ended without reading it.
+   */
+  async send(command: Command, { vet, visit }: SendOptions = {}): Promise<boolean | undefined> {
     if (command.type === 'steer' && this.#entered.has(command.id)) return true;
-    const message = await this.post(command);
-    if (!message) return command.type === 'steer' && this.#isInLog(command);
-    for (;;) {
-      const { length, isLeased, inbox } = await this.#connection.nextStanding();
+    const message = await this.post(command, vet);
+    if (!message)
+      return command.type === 'steer' || command.type === 'workflow'
+        ? (verdictOn(this.#records, command) as boolean | undefined)
+        : false;
+    for (let isFresh = visit !== undefined; ; ) {
+      const { length, isLeased, inbox } = await (isFresh
+        ? this.#connection.standing()
+        : this.#connection.nextStanding());
       if (length > this.#length) await this.#catchUp();
-      if (this.#isInLog(message)) return true;
-      if (this.#hasEnded()) void this.#connection.discard([message.key]);
-      if (this.#hasEnded() || !inbox.includes(message.key)) return false;
-      if (isLeased || this.expectsOwner || !(await this.#deposeLapsedOwner())) continue;
-      // Two decisions on one request have the same key, and the inbox keeps the first.
-      const [kept] = await this.#connection.read([message.key]);
-      if (kept) return JSON.stringify(kept) === JSON.stringify(message);
+      const verdict = verdictOn(this.#records, message);
+      const hasOwner = isLeased || this.expectsOwner;
+      isFresh = false;
+      if (typeof verdict === 'boolean') return verdict;
+      if (verdict === 'waits') {
+        if (hasOwner) continue;
+        return true;
+      }
+      if (this.#hasEnded()) return void this.#connection.discard([message.key]);
+      if (!inbox.includes(message.key)) return false;
+      if (hasOwner) continue;
+      if (visit) {
+        await visit().catch((error: unknown) =>
+          this.#connection.discard([message.key]).then(() => Promise.reject(error)),
+        );
+        isFresh = true;
+      } else if (await this.#deposeLapsedOwner()) {
+        const first = await this.#firstLike(message, inbox);
+        if (first) return JSON.stringify(first) === JSON.stringify(message);
+      }
     }
+  }
+
+  /** Two decisions on one request have the same key, and the inbox keeps the first. Of two results, the first stands. */
+  async #firstLike(message: Message, inbox: readonly string[]): Promise<Message | undefined> {
+    if (message.type !== 'result') return (await this.#connection.read([message.key]))[0];
+    const results = await this.#connection.read(inbox.filter((key) => typeIn(key) === 'result'));
+    return results.find((each) => each.type === 'result' && each.result.toolCallId === message.result.toolCallId);
   }
 
   /**
@@ -98,26 +134,14 @@ export class Sender {
   /** A decision is keyed by the record of the request that it answers, and is not sent if there is no such request. */
   #messageFor(command: Command): (Command & Message) | undefined {
     const exchangeId = this.#exchangeId;
+    if (command.type === 'result')
+      return awaitsResult(this.#records, command.result.toolCallId, command.at)
+        ? { ...command, key: command.id, exchangeId }
+        : undefined;
     if (command.type !== 'decide') return { ...command, key: keyOf(command.type, newId()), exchangeId };
-    const last = this.#lastOn(command.decision.toolCallId);
+    const last = lastOnApproval(this.#records, command.decision.toolCallId);
     if (last?.type !== 'approval_requested') return undefined;
     return { type: 'decide', decision: decisionOn(last, command.decision), key: keyOf('decide', last.n), exchangeId };
-  }
-
-  #lastOn(toolCallId: string): LogRecord | undefined {
-    return this.#records.findLast(
-      (record) =>
-        (record.type === 'approval_requested' && record.request.toolCallId === toolCallId) ||
-        (record.type === 'approval_decided' && record.decision.toolCallId === toolCallId),
-    );
-  }
-
-  #isInLog(command: Command): boolean {
-    if (command.type === 'abort') return this.#records.some(({ type }) => type === 'abort_requested');
-    if (command.type === 'steer')
-      return this.#records.some((record) => record.type === 'steering_accepted' && record.id === command.id);
-    const last = this.#lastOn(command.decision.toolCallId);
-    return last?.type === 'approval_decided' && canonical(last.decision) === canonical(command.decision);
   }
 }
 

@@ -3,6 +3,7 @@ import { resultBlock } from '../history/mend.ts';
 import { callerOf, type ToolResult, type ToolUse } from '../history/message.ts';
 import { type Part, textIn, truncate } from '../history/truncate.ts';
 import type { Settlement } from '../ledger/tool-outcome.ts';
+import { isRichResult } from './tool-result.ts';
 
 /** The content of a tool result: text, or blocks of text, images and documents. */
 export type ToolContent = NonNullable<ToolResult['content']>;
@@ -10,6 +11,9 @@ export type ToolContent = NonNullable<ToolResult['content']>;
 export interface ToolOutput {
   content: ToolContent;
   isError: boolean;
+  data?: unknown;
+  /** The tool ran, but what it gave cannot be used. */
+  isUncertain?: true;
 }
 
 const NO_OUTPUT = '(no output)';
@@ -55,6 +59,7 @@ const BLOCKS = new Map<unknown, [fields: string[], isShaped: (block: Record<stri
 /** Turns whatever a tool returned into content that the API takes. */
 export function outputOf(value: unknown, isError: boolean): ToolOutput {
   try {
+    if (isRichResult(value)) return { ...outputOf(value.content, value.isError ?? isError), data: jsonOf(value.data) };
     if (typeof value === 'object' && isAnError(value)) return { content: messageOf(value), isError: true };
     const parts: unknown[] = Array.isArray(value) ? value : [value];
     if (typeof value !== 'string' && parts.length > 0 && parts.every(isPart))
@@ -62,8 +67,18 @@ export function outputOf(value: unknown, isError: boolean): ToolOutput {
     const text = typeof value === 'string' ? value : stringify(value);
     return { content: text && /\S/.test(text) ? text.toWellFormed() : NO_OUTPUT, isError };
   } catch (error) {
-    return { content: `The tool ran, but its result cannot be sent: ${messageOf(error)}`, isError: true };
+    return {
+      content: `The tool ran, but its result cannot be sent: ${messageOf(error)}`,
+      isError: true,
+      isUncertain: true,
+    };
   }
+}
+
+/** A value as a store would give it back. Throws on one that has no fair JSON. */
+export function jsonOf(value: unknown): unknown {
+  const text = stringify(value);
+  return text === undefined ? undefined : copyJson(JSON.parse(text));
 }
 
 function isPart(value: unknown): value is Part {
@@ -92,7 +107,11 @@ function cleanParts(parts: Part[]): ToolContent {
 }
 
 /** A call's result, cut to `limit` characters of text. */
-export function settlementOf(call: ToolUse, { content, isError }: ToolOutput, limit: number): Settlement {
+export function settlementOf(
+  call: ToolUse,
+  { content, isError, data, isUncertain }: ToolOutput,
+  limit: number,
+): Settlement {
   // Errors, and the answers to calls made from code, can hold nothing but text.
   const isFromCode = callerOf(call) !== undefined;
   const isTextOnly = isError || isFromCode;
@@ -104,5 +123,11 @@ export function settlementOf(call: ToolUse, { content, isError }: ToolOutput, li
   const cut = isFromCode ? whole : truncate(whole, limit);
   const result = resultBlock(call, cut);
   if (isError) result.is_error = true;
-  return { outcome: isError ? 'failed' : 'succeeded', result, uncut: cut === whole ? undefined : whole };
+  return {
+    outcome: isError ? 'failed' : 'succeeded',
+    result,
+    uncut: cut === whole ? undefined : whole,
+    data,
+    isUncertain,
+  };
 }

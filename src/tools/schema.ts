@@ -27,12 +27,7 @@ export function readSchema(
   const refusal = (why: string, cause?: unknown): TypeError =>
     new TypeError(`Tool ${JSON.stringify(tool.name)}: ${why}`, { cause });
   const isZod = isZodSchema(input);
-  if (
-    !isZod &&
-    Object.values(input).some((value) => typeof value === 'function' || typeof Object(value).validate === 'function')
-  ) {
-    throw refusal('`input` must be a zod 4 schema or JSON Schema.');
-  }
+  if (!isZod && isForeign(input)) throw refusal('`input` must be a zod 4 schema or JSON Schema.');
   try {
     const schema: Subschema = copyJson(isZod ? jsonSchemaOf(input) : input);
     if (schema.type === 'object') {
@@ -49,6 +44,21 @@ export function readSchema(
   }
   throw refusal(
     'the API needs an object at the top of an input schema, and no union. Wrap it, as in z.object({ value: schema }).',
+  );
+}
+
+/** The check of a value that the API is never told the schema of. Throws on a schema that cannot be used. */
+export function parserFor(schema: z.core.$ZodType | Subschema): Parse {
+  if (isZodSchema(schema)) return (value) => parseWith(schema, value);
+  if (isForeign(schema)) throw new TypeError('it is neither a zod 4 schema nor JSON Schema');
+  const copy = copyJson(schema);
+  for (const each of subschemasOf(copy).keys()) checkKeywords(each);
+  return parserOf(copy);
+}
+
+function isForeign(schema: object): boolean {
+  return Object.values(schema).some(
+    (each) => typeof each === 'function' || typeof Object(each).validate === 'function',
   );
 }
 

@@ -1,9 +1,10 @@
 import type { BetaClientToolUnion, BetaToolUnion } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { type Check, checkFields, func, object, text } from '../fields.ts';
 import { copyJson, isObject } from '../history/json.ts';
+import { CLIENT_TYPE } from './definition.ts';
 import { type AnyInput, POLICY_FIELDS, policyIn } from './policy.ts';
 import { fromSdk, type SdkTool } from './sdk-tool.ts';
-import type { Tool, ToolPolicy } from './tool.ts';
+import type { LoopTool, OutsideTool, Tool, ToolPolicy } from './tool.ts';
 
 /** The definition of a tool that the API runs. The loop has no say in its calls, so it takes no policy. */
 type ServerTool = Exclude<BetaToolUnion, BetaClientToolUnion | { name: 'wait' }> & {
@@ -12,20 +13,28 @@ type ServerTool = Exclude<BetaToolUnion, BetaClientToolUnion | { name: 'wait' }>
 
 /** One of ours or one of the SDK's runnable tools, with any policy spread over it, or the definition of a server tool. */
 export type AnyTool<Context = unknown> =
-  (Tool<Context> & { type?: never }) | (SdkTool<Context> & ToolPolicy<AnyInput, Context>) | ServerTool;
+  | ((Tool<Context> | OutsideTool<Context>) & { type?: never })
+  | (SdkTool<Context> & ToolPolicy<AnyInput, Context>)
+  | ServerTool;
 
-/** The built-in tools that the client runs, and those of them that the loop cannot serve. */
-const CLIENT_TYPE = /^(bash|computer|memory|text_editor)_\d/;
+/** The built-in tools that the client runs, and that the loop cannot serve. */
 const UNSUPPORTED_TYPE = /_toolset_\d|^wait_\d/;
 
-const TOOL_FIELDS: Record<string, Check> = { ...POLICY_FIELDS, name: text, definition: object, parse: func, run: func };
+const TOOL_FIELDS: Record<string, Check> = {
+  ...POLICY_FIELDS,
+  name: text,
+  definition: object,
+  parse: func,
+  run: func,
+  parseOutput: func,
+};
 
 /** Sorts an agent's tools into the definitions that are sent and the tools that run here. */
 export function readTools(entries: readonly AnyTool<never>[]): {
   definitions: BetaToolUnion[];
-  tools: Map<string, Tool>;
+  tools: Map<string, LoopTool>;
 } {
-  const tools = new Map<string, Tool>();
+  const tools = new Map<string, LoopTool>();
   const names = new Set<string>();
   const definitions = entries.map((entry, index): BetaToolUnion => {
     const tool = runnable(isObject(entry) ? entry : {}, index);
@@ -41,14 +50,14 @@ export function readTools(entries: readonly AnyTool<never>[]): {
 }
 
 /** The tool that runs here, or nothing for a server tool. */
-function runnable(entry: Record<string, unknown>, index: number): Tool | undefined {
+function runnable(entry: Record<string, unknown>, index: number): LoopTool | undefined {
   const { name, type, input_schema, definition } = entry;
   const canRun = typeof entry.run === 'function';
   const owner = `createAgent: tools[${index}]`;
   if (typeof type === 'string' && type !== 'custom') return builtIn(`${owner} (${type})`, entry, type, canRun);
   if (canRun && isObject(input_schema) && typeof name === 'string')
     return { ...policyIn(`${owner} (${name})`, entry), ...fromSdk(entry as unknown as SdkTool, false) };
-  if (canRun && isObject(definition)) return ours(`${owner} (${definition.name})`, entry);
+  if ((canRun || entry.parseOutput) && isObject(definition)) return ours(`${owner} (${definition.name})`, entry);
   throw new TypeError(
     `${owner} is not a tool that can run. Make it with defineTool({ name, description, input, run }). For an agent use asTool(), and await and spread a list of tools.`,
   );
@@ -69,13 +78,13 @@ function builtIn(owner: string, entry: Record<string, unknown>, type: string, ca
 }
 
 /** A spread may have changed it since `defineTool` checked it. A host may keep an object of its own on it. */
-function ours(owner: string, entry: Record<string, unknown>): Tool {
+function ours(owner: string, entry: Record<string, unknown>): LoopTool {
   const settings: Record<string, unknown> = { parse: entry.parse };
   for (const key in entry)
     if (typeof entry[key] !== 'object' || key in TOOL_FIELDS || key === 'params' || key === 'input')
       settings[key] = entry[key];
   checkFields(owner, settings, TOOL_FIELDS, ['parse']);
-  const tool = entry as unknown as Tool;
+  const tool = entry as unknown as LoopTool;
   if (tool.name !== tool.definition.name)
     throw new TypeError(`${owner} was given another \`name\`. Pass that name to defineTool.`);
   return tool;

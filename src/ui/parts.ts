@@ -53,6 +53,7 @@ function toolPart(
   switch (status) {
     case 'pending':
     case 'running':
+    case 'awaiting_result':
       return { ...call, state: 'input-available' };
     case 'awaiting_approval':
       return { ...call, state: 'approval-requested', approval: { id: toolCallId } };

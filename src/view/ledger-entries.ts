@@ -1,5 +1,5 @@
 import type { Message } from '../history/message.ts';
-import { type Ledger, pendingApproval, requestOf } from '../ledger/ledger.ts';
+import { awaitedResult, type Ledger, pendingApproval, requestOf } from '../ledger/ledger.ts';
 import { outcomeOf } from '../ledger/tool-outcome.ts';
 import { Transcript, type TranscriptEntry } from './transcript.ts';
 
@@ -19,6 +19,8 @@ export function ledgerEntries(ledger: Ledger): TranscriptEntry[] {
     if (typeof state === 'object') return { ...entry, status: outcomeOf(state), content: state.content ?? '' };
     const approval = pendingApproval(ledger, entry.toolCallId);
     if (approval) return { ...entry, ...requestOf(approval), exchangeId, status: 'awaiting_approval' };
+    const awaited = awaitedResult(ledger, entry.toolCallId);
+    if (awaited) return { ...entry, ...awaited.request, exchangeId, status: 'awaiting_result' };
     return { ...entry, exchangeId, status: state === 'open' ? 'pending' : 'running' };
   });
 }

@@ -1,6 +1,8 @@
+import { isBriefing } from '../history/briefing.ts';
 import { readInput } from '../history/input.ts';
 import { blocksOf, type Message, type Prompt, textOf } from '../history/message.ts';
 import { besideResults } from '../history/results.ts';
+import { type Citation, citationsIn, type ServerStep, serverStepOf } from '../history/server-tools.ts';
 import type { ExchangeEvent, InputSource } from '../ledger/events.ts';
 import type { Decision } from '../ledger/result.ts';
 import { outcomeOf, type ToolOutcome } from '../ledger/tool-outcome.ts';
@@ -29,6 +31,8 @@ interface ReplyEntry extends Placed {
   text: string;
   thinking: string;
   isStreaming: boolean;
+  /** The sources that the text cites, once it is whole. */
+  citations?: Citation[];
 }
 
 interface ToolEntry extends Placed {
@@ -38,14 +42,18 @@ interface ToolEntry extends Placed {
   input: unknown;
   /** Set once the call has asked for approval: the form in which an approver changes its input. */
   rawInput?: unknown;
-  status: 'pending' | 'awaiting_approval' | 'running' | ToolOutcome;
+  status: 'pending' | 'awaiting_approval' | 'awaiting_result' | 'running' | ToolOutcome;
   decision?: Decision;
   progress?: unknown;
+  /** When the wait for its result from outside runs out. */
+  deadline?: number;
   content?: ToolContent;
+  /** What `toolResult` gave for the host. */
+  data?: unknown;
 }
 
 /** One thing that a UI shows. An entry is replaced, never changed, so comparing by identity is enough. */
-export type TranscriptEntry = InputEntry | ReplyEntry | ToolEntry | (Placed & { type: 'compaction' });
+export type TranscriptEntry = InputEntry | ReplyEntry | ToolEntry | (Placed & (ServerStep | { type: 'compaction' }));
 
 /** The fold of events into what a UI shows. Each event costs the same, however long the transcript. */
 export class Transcript {
@@ -53,7 +61,7 @@ export class Transcript {
   /** The entry of each tool call that has not ended, by Exchange and call. */
   readonly #openCalls = new Map<string, string>();
   /** The latest LlmCall of each Exchange, and the calls that it has made. A call's id is unique only within one. */
-  readonly #replies = new Map<string, { llmCallId: string; calls: string[] }>();
+  readonly #replies = new Map<string, { llmCallId: string; calls: string[]; serverSteps: string[] }>();
   /** The calls that run a sub-agent. */
   readonly #parents = new Set<string>();
 
@@ -72,7 +80,9 @@ export class Transcript {
   /** Adds messages that have no events. */
   addHistory(messages: readonly Message[]): void {
     const calls = new Map<string, ToolEntry>();
-    for (const [index, { role, content }] of messages.entries()) {
+    for (const [index, message] of messages.entries()) {
+      if (isBriefing(message)) continue;
+      const { role, content } = message;
       const place = { id: `history.${index}`, exchangeId: '' };
       const blocks = blocksOf(content);
       const said = typeof content === 'string' ? content : besideResults(blocks);
@@ -88,8 +98,12 @@ export class Transcript {
       const text = textOf(blocks);
       const thinking = blocks.map((block) => (block.type === 'thinking' ? block.thinking : '')).join('');
       if (blocks[0]?.type === 'compaction') this.#set({ ...place, id: `${place.id}.summary`, type: 'compaction' });
-      if (text || thinking) this.#set({ ...place, type: 'reply', text, thinking, isStreaming: false });
+      const citations = citationsIn(blocks);
+      if (text || thinking)
+        this.#set({ ...place, type: 'reply', text, thinking, isStreaming: false, ...(citations && { citations }) });
       for (const block of blocks) {
+        const step = serverStepOf(block);
+        if (step) this.#set({ ...place, ...step, id: `${place.id}.${step.type}.${step.toolCallId}` });
         if (block.type !== 'tool_use') continue;
         const { id: toolCallId, name, input } = block;
         const entry: ToolEntry = {
@@ -134,9 +148,17 @@ export class Transcript {
         break;
       case 'llm_call_start':
         // A call that a crash cut short is made again under the same id.
-        this.#entries.delete(event.llmCallId);
-        this.#replies.set(event.exchangeId, { llmCallId: event.llmCallId, calls: [] });
+        this.#takeBack(event);
+        this.#replies.set(event.exchangeId, { llmCallId: event.llmCallId, calls: [], serverSteps: [] });
         break;
+      case 'server_tool_call':
+      case 'server_tool_result': {
+        const { llmCallId, ...step } = event;
+        const id = `${llmCallId}.${step.type}.${step.toolCallId}`;
+        this.#replies.get(event.exchangeId)?.serverSteps.push(id);
+        this.#set({ ...step, id });
+        break;
+      }
       case 'llm_call_end':
         this.#endReply(event);
         break;
@@ -155,6 +177,11 @@ export class Transcript {
       case 'tool_start':
         this.#updateCall(event, { status: 'running' });
         break;
+      case 'result_request': {
+        const { input, deadline } = event;
+        this.#updateCall(event, { status: 'awaiting_result', input, ...(deadline !== undefined && { deadline }) });
+        break;
+      }
       case 'tool_progress':
         this.#updateCall(event, { progress: event.progress });
         break;
@@ -176,10 +203,17 @@ export class Transcript {
     if (entry.parentToolCallId !== undefined) this.#parents.add(entry.parentToolCallId);
   }
 
-  #endReply({ llmCallId, exchangeId, discarded, stopReason, outcome }: EventOf<'llm_call_end'>): void {
+  #takeBack({ llmCallId, exchangeId }: { llmCallId: string; exchangeId: string }): void {
+    const reply = this.#replies.get(exchangeId);
+    this.#entries.delete(llmCallId);
+    if (reply?.llmCallId === llmCallId) for (const id of reply.serverSteps) this.#entries.delete(id);
+  }
+
+  #endReply(event: EventOf<'llm_call_end'>): void {
+    const { llmCallId, exchangeId, discarded, stopReason, outcome, citations } = event;
     const reply = this.#entries.get(llmCallId) as ReplyEntry | undefined;
-    if (discarded) this.#entries.delete(llmCallId);
-    else if (reply) this.#set({ ...reply, isStreaming: false });
+    if (discarded) this.#takeBack(event);
+    else if (reply) this.#set({ ...reply, isStreaming: false, ...(citations && { citations }) });
     // Calls that began early are part of the reply only if it ended by asking for them.
     if (outcome === 'completed' && stopReason === 'tool_use') return;
     for (const id of this.#replies.get(exchangeId)?.calls ?? []) this.#entries.delete(id);
@@ -208,7 +242,12 @@ export class Transcript {
     const key = `${event.exchangeId} ${event.toolCallId}`;
     if (event.outcome === 'suspended') return;
     if (event.outcome === 'discarded') this.#entries.delete(this.#openCalls.get(key) ?? '');
-    else this.#updateCall(event, { status: event.outcome, content: event.content });
+    else
+      this.#updateCall(event, {
+        status: event.outcome,
+        content: event.content,
+        ...('data' in event && { data: event.data }),
+      });
     this.#openCalls.delete(key);
     this.#endCallsBelow(event.toolCallId);
   }
@@ -219,7 +258,11 @@ export class Transcript {
     for (const [key, id] of this.#openCalls) {
       const entry = this.#entries.get(id) as ToolEntry | undefined;
       if (entry?.parentToolCallId !== parentToolCallId) continue;
-      this.#set({ ...entry, status: entry.status === 'running' ? 'interrupted' : 'not_run', content: '' });
+      this.#set({
+        ...entry,
+        status: /^(running|awaiting_result)$/.test(entry.status) ? 'interrupted' : 'not_run',
+        content: '',
+      });
       this.#openCalls.delete(key);
       this.#endCallsBelow(entry.toolCallId);
     }

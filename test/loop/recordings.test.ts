@@ -27,6 +27,7 @@ async function byUs(name, chunking) {
     text: ignore,
     thinking: ignore,
     toolInput: ignore,
+    closed: ignore,
     leadingCall: ignore,
     uniqueId: (id) => id,
   });

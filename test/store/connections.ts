@@ -24,3 +24,14 @@ export function unreliable(store) {
     },
   };
 }
+
+/** A store as one process sees it. At write number `at`, or just after it, `strike` takes over for good. */
+export function struckAt(store, at, when, strike) {
+  let writes = 0;
+  return connect(store, async (forward, method) => {
+    if (writes > at) return strike();
+    if (method !== 'append' || writes++ < at) return forward();
+    if (when === 'after') await forward();
+    return strike();
+  });
+}

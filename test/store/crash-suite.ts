@@ -1,21 +1,11 @@
 import { fakeApi } from 'turnchart/testing';
 import { describe, expect, test } from 'vitest';
 import { deferred, never, tick } from '../support/agent.ts';
-import { connect } from './connections.ts';
+import { workflowCrashSuite } from '../workflow/crash-suite.ts';
+import { connect, struckAt } from './connections.ts';
 import { editorAgent, finish } from './editor-agent.ts';
 import { countOf, expectHonestResults, expectNothingLost, expectOnePrefix } from './invariants.ts';
 import { REFERENCE, scriptOf, WITH_APPROVAL, WITH_SUB_AGENT } from './scripts.ts';
-
-/** A store as one process sees it. At write number `at`, or just after it, `strike` takes over for good. */
-function struckAt(store, at, when, strike) {
-  let writes = 0;
-  return connect(store, async (forward, method) => {
-    if (writes > at) return strike();
-    if (method !== 'append' || writes++ < at) return forward();
-    if (when === 'after') await forward();
-    return strike();
-  });
-}
 
 const SCENARIOS = [
   ['the reference Exchange', REFERENCE, { turns: 3, toolRounds: 2, toolCalls: 3 }],
@@ -25,6 +15,7 @@ const SCENARIOS = [
 
 /** Crashes and store failures at every write, for any store. */
 export function crashSuite(makeStore) {
+  workflowCrashSuite(makeStore);
   describe.each(SCENARIOS)('%s', (_, steps, counts) => {
     /** Calls `interrupt` for write 0, 1, 2 and so on, until an Exchange ends before that write. */
     async function atEveryWrite(interrupt) {

@@ -1,7 +1,7 @@
 import type { Agent } from '../../agent/agent.ts';
 import { optionsOf } from '../../agent/create-agent.ts';
 import type { AnyOptions } from '../../agent/options.ts';
-import { agentBehind } from '../../agent/sub-agent-tool.ts';
+import { agentBehind, runOn } from '../../agent/sub-agent-tool.ts';
 import type { Hooks } from '../../runtime/hooks.ts';
 import type { Tool, ToolContext } from '../../tools/tool.ts';
 import { type AnyTool, readTools } from '../../tools/toolbox.ts';
@@ -32,6 +32,7 @@ export function rewire(agent: object, wiring: Wiring, owner?: string): Agent {
     tools: tools.map((tool) => rewireTool(tool, wiring, owner)),
     stopWhen: tracked(wiring, 'stopWhen', stopWhen),
     hooks: {
+      beforeLlmCall: tracked(wiring, 'beforeLlmCall', hooks.beforeLlmCall),
       beforeToolCall: tracked(wiring, 'beforeToolCall', hooks.beforeToolCall),
       beforeFinish: tracked(wiring, 'beforeFinish', hooks.beforeFinish),
       // The result is held here and not in `run`, where the wait would count against the tool's timeout.
@@ -47,7 +48,7 @@ export function rewire(agent: object, wiring: Wiring, owner?: string): Agent {
 
 function rewireTool(entry: AnyTool, wiring: Wiring, owner: string | undefined): AnyTool {
   const [tool] = readTools([entry]).tools.values();
-  if (!tool) return entry;
+  if (!tool?.run) return entry;
   const { name, needsApproval } = tool;
   const subAgent = agentBehind(tool.run);
   if (subAgent) wiring.noteSubAgent(owner, name);
@@ -57,7 +58,7 @@ function rewireTool(entry: AnyTool, wiring: Wiring, owner: string | undefined): 
     needsApproval:
       typeof needsApproval === 'function' ? tracked(wiring, `needsApproval of ${name}`, needsApproval) : needsApproval,
     run: subAgent
-      ? rewire(subAgent, wiring, name).asTool({ name, description: name }).run
+      ? runOn(rewire(subAgent, wiring, name), tool.run)
       : (input: never, options: ToolContext) => wiring.run(tool, input, options),
   };
 }

@@ -22,7 +22,14 @@ export function open(step: WorldStep, { ref, config, context, witness }: Scene, 
   if (disk) step.disk = { ...disk, log: opening.ledger, decisions: [] };
   const approver = model.approver === 'function' ? 'host' : model.approver;
   const conversationId = disk ? 'conversation' : null;
-  step.send(ref, { ...opening, type: 'opened', settings: config.settings, approver, conversationId } satisfies Opened);
+  step.send(ref, {
+    ...opening,
+    type: 'opened',
+    settings: config.settings,
+    approver,
+    provider: approver,
+    conversationId,
+  } satisfies Opened);
 }
 
 function resumed(log: Ledger, decisions: Decision[]): Opening {

@@ -8,7 +8,7 @@ import type { EventBody } from '../../ledger/events.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
 import type { LlmCallInput } from '../../model/report.ts';
-import type { Tool } from '../../tools/tool.ts';
+import type { LoopTool } from '../../tools/tool.ts';
 import { breach } from './invariants.ts';
 
 /** How every result that a tool itself gave begins, which tells it from one that the loop made up. */
@@ -77,7 +77,7 @@ export function afterRequest(witness: Witness, { purpose, messageCount }: LlmCal
   return { ...witness, calls: {} };
 }
 
-export function afterToolStart(witness: Witness, call: ToolUse, tool: Tool | undefined, edit: unknown): Witness {
+export function afterToolStart(witness: Witness, call: ToolUse, tool: LoopTool | undefined, edit: unknown): Witness {
   const { id, name, input } = call;
   const { gate, inputs, run } = witness.calls[id] ?? {};
   const isRepeatable = tool && (tool.readOnly || tool.idempotent || agentBehind(tool.run));

@@ -1,0 +1,75 @@
+import { type AwaitedResult, awaitedResult } from '../../src/ledger/ledger.ts';
+import type { ResultVerdict } from '../../src/ledger/result.ts';
+import type { ExchangeContext, ResultEvent } from './context.ts';
+import { leavePlace } from './slots.ts';
+import type { EventOf, Step } from './step.ts';
+
+// A call whose result comes from outside. Its ToolExecution judges what is provided, since that takes the tool's schema.
+
+/** The request that a call has made for itself, as opposed to those of a sub-agent that it runs. */
+export function awaitedBy({ ledger }: ExchangeContext, index: number): AwaitedResult | undefined {
+  return ledger.round.awaited.find((each) => each.index === index && !each.nested);
+}
+
+/** What was provided for a call, or for a sub-agent that it runs, before it had its ToolExecution. */
+export function providedFor({ provided, ledger }: ExchangeContext, index: number): ResultEvent[] {
+  return provided.filter(({ toolCallId }) => awaitedResult(ledger, toolCallId)?.index === index);
+}
+
+/** Puts a request to the host. One that was made before a restart is put again, unless a result is at hand. */
+export function requestResult(step: Step, asked: AwaitedResult): void {
+  const { ledger, provided } = step.context;
+  const { request, nested, index } = awaitedResult(ledger, asked.request.toolCallId) ?? asked;
+  if (!nested) {
+    leavePlace(step.slots, index);
+    step.send({ to: step.slots.actors.indexOf(index), event: { type: 'wait', deadline: request.deadline } });
+  }
+  if (provided.some(({ toolCallId }) => toolCallId === request.toolCallId)) return;
+  if (request === asked.request && !ledger.round.awaited.includes(asked))
+    step.commit({ type: 'result_requested', ...asked });
+  else if (!nested) step.announce({ type: 'result_request', ...request });
+  step.send({ to: 'parent', event: { type: 'result_request', exchangeId: ledger.exchangeId, ...request } });
+}
+
+export function provideResult(step: Step, result: ResultEvent): void {
+  const { context, slots } = step;
+  const awaited = awaitedResult(context.ledger, result.toolCallId);
+  if (!awaited) {
+    turnDown(step, result);
+    return;
+  }
+  context.provided = [...context.provided, result];
+  const { index, nested } = awaited;
+  const to = slots.actors.indexOf(index);
+  const event = { type: 'provide', result } as const;
+  if (to < 0) return;
+  // A sub-agent that is woken goes back to work, so it needs a place.
+  if (nested && !slots.busy.includes(index)) slots.queued = slots.queued.concat({ index, event });
+  else step.send({ to, event });
+}
+
+/** A call's results are judged in the order in which they came, so a verdict is on the oldest. */
+export function keepVerdict(
+  step: Step,
+  { toolCallId, verdict, problem }: Omit<EventOf<'result.judged'>, 'type'>,
+): void {
+  const { context } = step;
+  if (!awaitedResult(context.ledger, toolCallId)) return;
+  const results = context.provided.filter((each) => each.toolCallId === toolCallId);
+  const judged = verdict === 'withdrawn' ? undefined : results.shift();
+  const unwanted = verdict === 'invalid' ? [] : results;
+  context.provided = context.provided.filter((each) => each !== judged && !unwanted.includes(each));
+  step.commit({ type: 'result_judged', toolCallId, verdict, problem, id: judged?.id });
+  for (const result of unwanted) turnDown(step, result);
+}
+
+/** A call that ends awaits nothing more, and neither does a sub-agent that it ran. */
+export function closeRequests(step: Step, index: number, verdict: ResultVerdict): void {
+  for (const { request } of step.context.ledger.round.awaited.filter((each) => each.index === index))
+    keepVerdict(step, { toolCallId: request.toolCallId, verdict });
+}
+
+/** Whoever gave a result an id waits to hear what became of it. */
+function turnDown(step: Step, { toolCallId, id }: ResultEvent): void {
+  if (id !== undefined) step.commit({ type: 'result_judged', toolCallId, verdict: 'unwanted', id });
+}

@@ -1,0 +1,50 @@
+import { isPending, pendingApprovals, pendingResults } from '../../src/ledger/ledger.ts';
+import type { ErrorInfo } from '../../src/ledger/result.ts';
+import type { ExchangeContext } from './context.ts';
+import { canAdmitCall, leavePlace, takePlace } from './slots.ts';
+import type { EventOf, Step } from './step.ts';
+
+// What holds for calls that wait, whether for approval or for a result from outside.
+
+export function awaitsApproval({ ledger }: ExchangeContext): boolean {
+  return ledger.round.approvals.some(isPending);
+}
+
+/** An approval comes first: while one is awaited, that is what the chart's state says. */
+export function awaitsOnlyResults(context: ExchangeContext): boolean {
+  return context.ledger.round.awaited.length > 0 && !awaitsApproval(context);
+}
+
+/** Nothing runs, is being judged, can start, or has to be stopped. */
+export function isIdle(context: ExchangeContext): boolean {
+  const { slots, provided, ledger } = context;
+  return slots.busy.length === 0 && provided.length === 0 && ledger.fault === null && !canAdmitCall(context);
+}
+
+/** A sub-agent holds no place while all of its work waits. It keeps it if its decision is already on the way. */
+export function noteSubAgentWaiting({ context, slots }: Step, { index, isWaiting }: EventOf<'subAgent.waiting'>): void {
+  const { approvals, awaited } = context.ledger.round;
+  const unanswered = [...approvals.filter(isPending), ...awaited, ...slots.queued];
+  if (isWaiting && unanswered.some((each) => each.index === index)) leavePlace(slots, index);
+  else takePlace(slots, index);
+}
+
+export function noApproverError({ ledger }: ExchangeContext): ErrorInfo {
+  const name = JSON.stringify(pendingApprovals(ledger)[0]?.name);
+  return {
+    code: 'approval_required',
+    message:
+      `Tool ${name} needs approval, and nobody can give it. Pass \`onApproval\` to run(), ` +
+      'use start() and call approve(), or give the agent a `store` so that it can suspend.',
+  };
+}
+
+export function noProviderError({ ledger }: ExchangeContext): ErrorInfo {
+  const name = JSON.stringify(pendingResults(ledger)[0]?.name);
+  return {
+    code: 'result_required',
+    message:
+      `Tool ${name} gets its result from outside, and nobody can give it. ` +
+      'Use start() and call provideResult(), or give the agent a `store` so that it can suspend.',
+  };
+}

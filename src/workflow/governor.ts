@@ -1,0 +1,161 @@
+import type { AnyMachineSnapshot, AnyStateMachine, AnyStateNode, StateValue } from 'xstate';
+import { isObject, messageOf } from '../history/json.ts';
+import { type Patch, patchBetween, strictJson } from '../ledger/patch.ts';
+import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
+import { LeanMachine } from '../runtime/lean-machine.ts';
+import { ConversationError } from '../store/errors.ts';
+import { frozen } from '../to-host.ts';
+import { activeNodesOf, pureScope } from '../xstate-internals.ts';
+import { toolBehind } from './vet.ts';
+
+/** Far more than any event takes. XState would go round an `always` loop for ever. */
+const MAX_MICROSTEPS = 1000;
+
+const SCOPE = pureScope((what) => {
+  throw new Error(`it ${what}, and a workflow may only assign and raise. Do that in a tool, or on workflow_changed`);
+});
+
+/** An agent may be made for each request, while its machine is made once. */
+const bounded = new WeakMap<AnyStateMachine, AnyStateMachine>();
+
+export function workflowError(message: string, cause?: unknown): ConversationError {
+  return new ConversationError('workflow_error', message, { cause });
+}
+
+/** A host's machine, as pure functions of JSON states. Those that can fail throw a `workflow_error`. */
+export class Governor {
+  /** The names of the governed tools. */
+  readonly tools: readonly string[];
+  readonly #machine: AnyStateMachine;
+  readonly #allTools: readonly string[];
+
+  constructor(machine: AnyStateMachine, tools: readonly string[], allTools: readonly string[]) {
+    const { config, implementations } = machine;
+    const options = { maxIterations: MAX_MICROSTEPS, ...config.options };
+    this.#machine = bounded.get(machine) ?? new LeanMachine({ ...config, options }, implementations);
+    bounded.set(machine, this.#machine);
+    this.tools = tools;
+    this.#allTools = allTools;
+  }
+
+  isReserved(type: string): boolean {
+    return type.startsWith('xstate.') || this.#allTools.includes(toolBehind(type));
+  }
+
+  begin(input: unknown): WorkflowState {
+    try {
+      const snapshot: AnyMachineSnapshot = this.#machine.getInitialSnapshot(SCOPE, input);
+      if (snapshot.status === 'error') throw snapshot.error;
+      return strictJson(stateOf(snapshot), 'workflow');
+    } catch (cause) {
+      const hint = input === undefined ? ' If it needs input, pass `workflowInput`.' : '';
+      throw workflowError(`The workflow could not begin: ${messageOf(cause)}.${hint}`, cause);
+    }
+  }
+
+  /** The state as a snapshot of the machine that is deployed now. */
+  resolve(state: WorkflowState): AnyMachineSnapshot {
+    const machine = this.#machine;
+    // Frozen, so that a guard or an `assign` that edits it in place fails, and cannot change it behind the log's back.
+    const { value, context, status, output, historyValue: remembered = {} } = frozen(state);
+    try {
+      const historyValue: Record<string, AnyStateNode[]> = {};
+      for (const [key, nodes] of Object.entries(remembered))
+        historyValue[key] = nodes.map(({ id }) => machine.getStateNodeById(id));
+      return machine.resolveState({ value, context, status, output, historyValue });
+    } catch (cause) {
+      throw workflowError(
+        `The conversation's workflow is in ${JSON.stringify(value)}, which this agent's machine does not have (${messageOf(cause)}). Keep a state for as long as conversations are in it.`,
+        cause,
+      );
+    }
+  }
+
+  /** The change that an event makes, or nothing if the machine does not take it. */
+  advance(state: WorkflowState, event: WorkflowEvent): Patch | undefined {
+    const machine = this.#machine;
+    const snapshot = this.resolve(state);
+    if (snapshot.status !== 'active') return undefined;
+    try {
+      const ways = machine.getTransitionData(snapshot, frozen(event));
+      if (!ways.some(({ source }) => allows(source, event.type))) return undefined;
+      return patchBetween(state, stateOf(machine.transition(snapshot, event, SCOPE)), 'workflow') ?? { keys: [] };
+    } catch (cause) {
+      throw workflowError(
+        `The workflow failed on "${event.type}", and stays in ${nameOf(state.value)}: ${messageOf(cause)}.`,
+        cause,
+      );
+    }
+  }
+
+  /** Whether each governed tool has a transition now, and what the active states say of themselves. */
+  offer(state: WorkflowState): { governed: Record<string, boolean>; descriptions: string[] } {
+    const snapshot = this.resolve(state);
+    const nodes = [...new Set(activeNodesOf(snapshot))].sort((a, b) => a.order - b.order);
+    // A state's own word on an event comes before its ancestors'.
+    const leaves =
+      snapshot.status === 'active' ? nodes.filter(({ type }) => type === 'atomic' || type === 'final') : [];
+    const isOffered = (name: string): boolean => leaves.some((leaf) => allows(handlerOf(leaf, name), name));
+    return {
+      governed: Object.fromEntries(this.tools.map((name) => [name, isOffered(name)])),
+      descriptions: nodes.flatMap(({ description }) => (description?.trim() ? description : [])),
+    };
+  }
+
+  /** Tells the model where it stands and what it may do, after a call that the machine did not take. */
+  refusal(state: WorkflowState, name: string): string {
+    const { governed, descriptions } = this.offer(state);
+    const allowed = this.tools.filter((each) => governed[each]);
+    const where = `The workflow is in the state ${nameOf(state.value)}`;
+    return [
+      governed[name] ? `${where}, which does not accept ${name} with this input.` : `${where}, which forbids ${name}.`,
+      ...descriptions,
+      allowed.length > 0
+        ? `Of its tools, you may now call: ${allowed.join(', ')}.`
+        : 'None of its tools can be called now, so tell the user where things stand.',
+    ].join(' ');
+  }
+}
+
+/** Checks and copies a host's event. Only a call may send a tool's event, or the workflow would prove nothing. */
+export function readHostEvent(governor: Governor | undefined, event: unknown): WorkflowEvent {
+  if (!governor) throw new TypeError('sendEvent needs a workflow. Pass one to createAgent.');
+  if (!isObject(event) || typeof event.type !== 'string' || !event.type)
+    throw new TypeError("sendEvent: an event is an object with a `type`, such as { type: 'confirmed' }.");
+  if (governor.isReserved(event.type))
+    throw new TypeError(
+      `sendEvent: "${event.type}" belongs to a tool or to XState, so the host cannot send it. Give the event a name of its own.`,
+    );
+  return strictJson(event as WorkflowEvent, 'sendEvent: event');
+}
+
+function handlerOf(node: AnyStateNode | undefined, type: string): AnyStateNode | undefined {
+  return !node || node.transitions.has(type) ? node : handlerOf(node.parent, type);
+}
+
+/** XState reads `on: { refund: undefined }` as a ban, and makes the same transition of it as of `refund: {}`. */
+function allows(node: AnyStateNode | undefined, type: string): boolean {
+  return node?.config.on?.[type] !== undefined;
+}
+
+function stateOf({ value, context, status, tags, historyValue, output }: AnyMachineSnapshot): WorkflowState {
+  const state: WorkflowState = { value, context, status: status as WorkflowState['status'], tags: [...tags], output };
+  const remembered = Object.entries<AnyStateNode[]>(historyValue ?? {});
+  if (remembered.length > 0)
+    state.historyValue = Object.fromEntries(remembered.map(([key, nodes]) => [key, nodes.map(({ id }) => ({ id }))]));
+  return state;
+}
+
+function nameOf(value: StateValue): string {
+  return pathsOf(value)
+    .map((path) => `"${path}"`)
+    .join(' and ');
+}
+
+function pathsOf(value: StateValue): string[] {
+  if (typeof value === 'string') return [value];
+  return Object.entries(value).flatMap(([key, inner = {}]) => {
+    const paths = pathsOf(inner);
+    return paths.length > 0 ? paths.map((path) => `${key}.${path}`) : key;
+  });
+}

@@ -1,0 +1,304 @@
+import { createView, defineTool, memoryStore, toolResult } from 'turnchart';
+import { describe, expect, it } from 'vitest';
+import { assign, createActor, createMachine, sendTo } from 'xstate';
+import * as z from 'zod';
+import { collect, deferred, never, next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
+import { CHOOSE, changesIn, IDENTIFY, READY, REFUND, returnsAgent } from './returns.ts';
+
+function governedBy(config, script, options = {}, tool = spyTool('go')) {
+  return scripted(script, { tools: [tool], workflow: { machine: createMachine(config), governs: [tool] }, ...options });
+}
+
+describe('a workflow', () => {
+  it('offers what its state allows, tells a model that skips ahead where it stands, and goes in order', async () => {
+    const tv = { tool: 'choose', input: { sku: 'tv' } };
+    const { agent, api, refund } = returnsAgent([
+      [REFUND],
+      [IDENTIFY, tv, CHOOSE, REFUND, { tool: 'faq' }],
+      'Confirm?',
+    ]);
+    const exchange = agent.start('Go', { workflowInput: { shop: 'Hats' } });
+    const [view, events] = [createView(exchange.actor), collect(exchange)];
+    const { messages, workflow } = await exchange.result;
+    expect(workflow).toEqual({
+      value: 'confirming',
+      context: { shop: 'Hats', customer: { id: 7 } },
+      status: 'active',
+      tags: [],
+    });
+    expect(view.getSnapshot().workflow).toEqual(workflow);
+    expect(changesIn(events)).toEqual(['identify', 'identify.done', 'choose']);
+    expect(api.requests.map(({ offered, guidance }) => `${offered} ${guidance}`)).toEqual([
+      'identify,faq Find the customer first.',
+      'identify,faq Find the customer first.',
+      'faq Wait for the customer.',
+    ]);
+    expect(resultsIn(messages).map(({ content }) => content.replace(/^The call was denied.*Reason: /, ''))).toEqual([
+      'The workflow is in the state "anonymous", which forbids refund. Find the customer first. Of its tools, you may now call: identify.',
+      '{"id":7}',
+      'The workflow is in the state "choosing", which does not accept choose with this input. Of its tools, you may now call: choose.',
+      'choose done',
+      'The workflow is in the state "confirming", which forbids refund. Wait for the customer. None of its tools can be called now, so tell the user where things stand.',
+      'faq done',
+    ]);
+    expect(refund.runs).toEqual([]);
+  });
+
+  it('is narrowed by beforeLlmCall, and never widened', async () => {
+    const hooks = { beforeLlmCall: () => ({ tools: ['refund', 'faq'], guidance: 'Be brief.' }) };
+    const { agent, api } = returnsAgent([[IDENTIFY, REFUND], 'Done.'], { hooks });
+    const { workflow, messages } = await agent.run('Go');
+    expect([api.requests[0].offered, api.requests[0].guidance]).toEqual([
+      ['faq'],
+      ['Find the customer first.\nBe brief.'],
+    ]);
+    expect([workflow.value, resultsIn(messages).map(({ is_error }) => is_error)]).toEqual(['anonymous', [true, true]]);
+  });
+
+  it.each([
+    ['returns', {}, 'refund.done'],
+    ['throws', { run: () => Promise.reject(new Error('No funds.')) }, 'refund.error'],
+    ['returns an error', { run: () => toolResult({ content: 'No.', isError: true }) }, 'refund.error'],
+    ['times out', { run: never, timeoutMs: 1 }, 'refund.unknown'],
+    ['returns what cannot be sent', { run: () => ({ later: Promise.resolve() }) }, 'refund.unknown'],
+    ['is aborted', { run: (_, { context }) => context.abort() ?? never() }, 'refund.unknown'],
+  ])('hears once of a call that %s', async (_, policy, outcome) => {
+    const context = { abort: () => exchange.abort() };
+    const exchange = returnsAgent([[REFUND, REFUND], 'Done.'], {}, policy).agent.start('Go', {
+      workflow: READY,
+      context,
+    });
+    const events = collect(exchange);
+    await exchange.result;
+    expect(changesIn(events)).toEqual(['refund', outcome]);
+  });
+
+  it('gets what afterToolCall left of a result, and "unknown" if that hook throws', async () => {
+    const run = (afterToolCall) =>
+      settled(returnsAgent([[IDENTIFY], 'Done.'], { hooks: { afterToolCall } }).agent.run('Go'));
+    expect((await run(() => undefined)).workflow.context.customer).toEqual({ id: 7 });
+    expect((await run(() => ({ content: { id: 0 } }))).workflow.context.customer).toEqual({ id: 0 });
+    expect(await run(() => Promise.reject(new Error('No.')))).toMatchObject({
+      stopReason: 'error',
+      workflow: { value: 'anonymous' },
+    });
+  });
+
+  it('asks no approval for what it would refuse, judges again after one, and hears nothing of a denial', async () => {
+    const { agent, refund } = returnsAgent([[REFUND], [REFUND], [REFUND], 'Done.'], {}, { needsApproval: true });
+    const exchange = agent.start('Go', { workflow: READY });
+    const events = collect(exchange);
+    await exchange.deny((await next(exchange, 'approval_request')).toolCallId);
+    const { toolCallId } = await next(exchange, 'approval_request');
+    expect(await exchange.sendEvent({ type: 'withdrawn' })).toBe(true);
+    await exchange.approve(toolCallId);
+    await exchange.result;
+    expect([refund.runs, changesIn(events)]).toEqual([[], ['withdrawn']]);
+    expect(events.filter(({ type }) => type === 'approval_request')).toHaveLength(2);
+  });
+
+  it('judges the input that an approver changed', async () => {
+    const go = spyTool('go', { needsApproval: true });
+    const config = { on: { go: { guard: ({ event }) => event.input.n < 5 } } };
+    const { agent } = governedBy(
+      config,
+      [
+        [
+          { tool: 'go', input: { n: 1 } },
+          { tool: 'go', input: { n: 9 } },
+        ],
+        'Done.',
+      ],
+      {},
+      go,
+    );
+    const asked = [];
+    await agent.run('Go', { onApproval: ({ input }) => asked.push(input) && { approved: true, input: { n: 7 } } });
+    expect([asked, go.runs]).toEqual([[{ n: 1 }], []]);
+  });
+
+  it("makes a host's event wait for the call in flight", async () => {
+    const work = deferred();
+    const exchange = returnsAgent([[REFUND], 'Done.'], {}, { run: () => work.promise }).agent.start('Go', {
+      workflow: READY,
+    });
+    const events = collect(exchange);
+    await next(exchange, 'tool_start');
+    const sent = ['confirmed', 'settled'].map((type) => exchange.sendEvent({ type }));
+    work.reject(new Error('No funds.'));
+    expect(await Promise.all(sent)).toEqual([false, true]);
+    expect(changesIn(events)).toEqual(['refund', 'refund.error', 'settled']);
+    expect((await exchange.result).workflow.status).toBe('done');
+    expect(await exchange.sendEvent({ type: 'settled' })).toBe(false);
+  });
+
+  it('keeps nested, parallel and history states from one Exchange to the next, through JSON', async () => {
+    const config = {
+      type: 'parallel',
+      states: {
+        task: {
+          initial: 'open',
+          states: {
+            open: {
+              initial: 'one',
+              on: { pause: 'paused', go: {} },
+              states: {
+                one: { on: { go: 'two' } },
+                two: { description: 'Two.', on: { go: undefined } },
+                last: { type: 'history' },
+              },
+            },
+            paused: { on: { resume: 'open.last' } },
+          },
+        },
+        mood: { description: 'Be kind.', initial: 'calm', states: { calm: { tags: 'calm' } } },
+      },
+    };
+    const go = spyTool('go');
+    const { agent, api } = governedBy(config, [[{ tool: 'go' }], 'One.', [{ tool: 'go' }], 'Two.'], {}, go);
+    const first = agent.start('Go');
+    first.on('tool_end', () => first.sendEvent({ type: 'pause' }));
+    const { messages, workflow } = JSON.parse(JSON.stringify(await first.result));
+    const second = agent.start('On', { messages, workflow });
+    expect(await second.sendEvent({ type: 'resume' })).toBe(true);
+    const result = await second.result;
+    expect(result.workflow).toMatchObject({ value: { task: { open: 'two' }, mood: 'calm' }, tags: ['calm'] });
+    expect([go.runs.length, api.requests[2].offered, api.requests[2].guidance]).toEqual([1, [], ['Two.\nBe kind.']]);
+    expect(resultsIn(result.messages)[1].content).toMatch(/"task.open.two" and "mood.calm", which forbids go/);
+  });
+
+  it('works through the conversation machine, which tells its parent and takes events while idle', async () => {
+    const { agent, refund } = returnsAgent([[IDENTIFY, CHOOSE], 'Confirm?', [REFUND], 'Paid.']);
+    const host = createMachine({
+      context: { seen: [] },
+      invoke: { id: 'chat', src: agent.conversationMachine },
+      on: {
+        tell: { actions: sendTo('chat', ({ event }) => event.event) },
+        workflow_changed: {
+          actions: assign({ seen: ({ context, event }) => [...context.seen, event.workflow.value] }),
+        },
+      },
+    });
+    const actor = createActor(host).start();
+    const view = createView(actor);
+    expect(view.getSnapshot().workflow.value).toBe('anonymous');
+    actor.send({ type: 'tell', event: { type: 'input', prompt: 'Go' } });
+    await expect.poll(() => view.getSnapshot().result?.text).toBe('Confirm?');
+    actor.send({ type: 'tell', event: { type: 'workflow', event: { type: 'refund' } } });
+    expect(view.getSnapshot().result.error.code).toBe('workflow_error');
+    actor.send({ type: 'tell', event: { type: 'workflow', event: { type: 'confirmed' } } });
+    expect(view.getSnapshot().workflow.value).toBe('ready');
+    actor.send({ type: 'tell', event: { type: 'input', prompt: 'Yes' } });
+    await expect.poll(() => view.getSnapshot().result?.text).toBe('Paid.');
+    expect(actor.getSnapshot().context.seen).toEqual([
+      'identifying',
+      'choosing',
+      'confirming',
+      'ready',
+      'refunding',
+      'refunded',
+    ]);
+    expect(refund.runs).toHaveLength(1);
+  });
+
+  it('stores a context that grows with each call in linear space', async () => {
+    const add = assign(({ context, event }) => ({
+      items: [...context.items, event.input],
+      notes: `${context.notes} more`,
+      by: { ...context.by, [event.input.n]: true },
+    }));
+    const sizeAfter = async (calls) => {
+      const store = memoryStore();
+      const script = [
+        ...Array.from({ length: calls }, (_, n) => [{ tool: 'go', input: { n, text: 'x'.repeat(200) } }]),
+        'Done.',
+      ];
+      const { agent } = governedBy(
+        { context: { items: [], notes: '', by: {} }, on: { go: { actions: add } } },
+        script,
+        { store },
+      );
+      const { workflow } = await agent.run('Go', { conversationId: 'c' });
+      expect([workflow.context.items.length, (await agent.load('c')).workflow]).toEqual([calls, workflow]);
+      return JSON.stringify(await store.load('c')).length;
+    };
+    expect((await sizeAfter(100)) / (await sizeAfter(10))).toBeLessThan(10.5);
+  });
+});
+
+describe('agent.sendEvent', () => {
+  it('moves an idle conversation, once for each id, and starts nothing', async () => {
+    const store = memoryStore();
+    const { agent, api } = returnsAgent([[IDENTIFY, CHOOSE], 'Confirm?', [REFUND], 'Paid.'], { store });
+    await expect(agent.sendEvent('c', { type: 'confirmed' })).rejects.toMatchObject({ code: 'unknown_conversation' });
+    await agent.run('Go', { conversationId: 'c' });
+    const twice = await Promise.all([1, 2].map(() => agent.sendEvent('c', { type: 'confirmed' })));
+    expect(twice.sort()).toEqual([false, true]);
+    for (const type of ['withdrawn', 'confirmed', 'withdrawn'])
+      expect(await agent.sendEvent('c', { type }, { id: type })).toBe(true);
+    expect(await agent.load('c')).toMatchObject({ status: 'idle', workflow: { value: 'ready' } });
+    expect(api.requests).toHaveLength(2);
+    expect((await agent.load(await agent.fork('c'))).workflow.value).toBe('ready');
+    expect((await agent.run('Yes', { conversationId: 'c' })).workflow.status).toBe('done');
+  });
+
+  it('is no rival to a prompt that comes at the same time', async () => {
+    const store = memoryStore();
+    const { agent } = governedBy({ on: { go: {}, ping: {} } }, ['One.', 'Two.'], { store });
+    await agent.run('Go', { conversationId: 'c' });
+    const [isTaken, { text }] = await Promise.all([
+      agent.sendEvent('c', { type: 'ping' }),
+      agent.run('On', { conversationId: 'c' }),
+    ]);
+    expect([isTaken, text, changesIn(await store.load('c'))]).toEqual([true, 'Two.', ['xstate.init', 'ping']]);
+  });
+
+  it('reaches a live owner, as a follower does, and leaves a suspended Exchange suspended', async () => {
+    const { agent, refund } = returnsAgent([[REFUND], 'Done.'], { store: memoryStore() }, { needsApproval: true });
+    const owner = agent.start('Go', { workflow: READY });
+    const { conversationId: id } = await next(owner, 'exchange_start');
+    await next(owner, 'approval_request');
+    const follower = agent.follow(id);
+    const view = createView(follower.actor);
+    expect([await agent.sendEvent(id, { type: 'withdrawn' }), await follower.sendEvent({ type: 'withdrawn' })]).toEqual(
+      [true, false],
+    );
+    await expect.poll(() => view.getSnapshot().workflow?.value).toBe('confirming');
+    owner.suspend();
+    await owner.result;
+    expect([await agent.sendEvent(id, { type: 'confirmed' }), await agent.sendEvent(id, { type: 'nope' })]).toEqual([
+      true,
+      false,
+    ]);
+    expect(await agent.load(id)).toMatchObject({
+      status: 'suspended',
+      workflow: { value: 'ready' },
+      pendingApprovals: [{}],
+    });
+    await agent.resume(id, { onApproval: () => true }).result;
+    expect(refund.runs).toHaveLength(1);
+  });
+
+  it('settles the call of an owner that died, and leaves the Exchange for the sweep', async () => {
+    const store = memoryStore();
+    const { agent, api } = returnsAgent([[REFUND], 'Done.'], { store }, { run: never });
+    const owner = agent.start('Go', { workflow: READY });
+    const { conversationId: id } = await next(owner, 'exchange_start');
+    await next(owner, 'tool_start');
+    owner.actor.stop();
+    expect(await agent.sendEvent(id, { type: 'settled' })).toBe(true);
+    expect(changesIn(await store.load(id)).slice(1)).toEqual(['refund', 'refund.unknown', 'settled']);
+    await expect.poll(() => store.list({ status: 'running', orphaned: true })).toMatchObject([{ id }]);
+    expect(api.requests).toHaveLength(1);
+  });
+
+  it('keeps an event for as long as a suspended call is in flight', async () => {
+    const store = memoryStore();
+    const outside = defineTool({ name: 'refund', description: 'Pay', input: z.object({}), output: z.string() });
+    const { agent } = returnsAgent([[REFUND], 'Done.'], { store }, outside);
+    const { conversationId: id, pendingResults, workflow } = await agent.run('Go', { workflow: READY });
+    expect([workflow.value, await agent.sendEvent(id, { type: 'settled' })]).toEqual(['refunding', true]);
+    await agent.resume(id, { results: [{ toolCallId: pendingResults[0].toolCallId, error: 'Bounced' }] }).result;
+    expect(changesIn(await store.load(id)).slice(1)).toEqual(['refund', 'refund.error', 'settled']);
+  });
+});
