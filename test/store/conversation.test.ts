@@ -82,6 +82,7 @@ describe('a stored conversation', () => {
       messages: [],
       transcript: [],
       pendingApprovals: [],
+      pendingResults: [],
     });
   });
 

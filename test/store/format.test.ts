@@ -24,7 +24,9 @@ test('the stored sample opens, message for message', async () => {
   expect(messages.map((message) => JSON.stringify(message))).toEqual(
     expected.messages.map((message) => JSON.stringify(message)),
   );
-  expect(transcript).toMatchObject(expected.transcript);
+  const isServers = ({ type }) => type.startsWith('server_tool');
+  expect(transcript.filter((entry) => !isServers(entry))).toMatchObject(expected.transcript);
+  expect(transcript.filter(isServers)).toMatchObject([{ name: 'web_search' }]);
 });
 
 test('the stored sample can be continued', async () => {

@@ -1,7 +1,8 @@
-import { createAgent } from 'turnchart';
+import { createAgent, defineTool } from 'turnchart';
 import { fakeApi } from 'turnchart/testing';
 import { expect, test } from 'vitest';
-import { connect, struckAt } from '../store/connections.ts';
+import * as z from 'zod';
+import { struckAt } from '../store/connections.ts';
 import { deferred, MODEL, never, next, resultsIn } from '../support/agent.ts';
 import { CHOOSE, changesIn, IDENTIFY, READY, REFUND, returnsTools } from './returns.ts';
 
@@ -72,11 +73,13 @@ export function workflowCrashSuite(makeStore) {
   test('the result of an owner that lost the log reaches the workflow as "done", if no other has answered it', async () => {
     const store = await makeStore();
     const work = deferred();
-    const parts = returnsTools({ run: () => work.promise });
+    const began = deferred();
+    const run = () => began.resolve() ?? work.promise;
+    const parts = returnsTools(defineTool({ name: 'refund', description: 'Pay', input: z.object({}), run }));
     const agent = createAgent({ client: fakeApi([[REFUND], 'Paid.']).client, model: MODEL, store, ...parts });
-    const owner = agent.with({ store: connect(store, (forward) => forward()) }).start('Go', { workflow: READY });
+    const owner = agent.start('Go', { workflow: READY });
     const { conversationId } = await next(owner, 'exchange_start');
-    await expect.poll(() => parts.tools[2].runs.length).toBe(1);
+    await began.promise;
     owner.actor.stop();
     work.resolve('Receipt 1');
     await expect.poll(async () => (await store.poll([conversationId]))[0].inbox.length).toBe(1);
