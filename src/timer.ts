@@ -18,3 +18,38 @@ export function after(ms: number, callback: () => void): () => void {
   arm(ms);
   return () => clearTimeout(timer);
 }
+
+/** A timer that can be made to stand still. */
+export class Countdown {
+  #leftMs: number;
+  #callback: (() => void) | undefined;
+  #pause: (() => void) | undefined;
+  #pauses = 0;
+
+  constructor(ms: number, callback: () => void) {
+    this.#leftMs = ms;
+    this.#callback = callback;
+    this.#run();
+  }
+
+  stop(): void {
+    this.#callback = undefined;
+    this.#pause?.();
+  }
+
+  pauseUntil(settled: Promise<unknown>): void {
+    if (this.#pauses++ === 0) this.#pause?.();
+    const resume = (): unknown => --this.#pauses === 0 && this.#run();
+    settled.then(resume, resume);
+  }
+
+  #run(): void {
+    if (!this.#callback) return;
+    const dueAt = now() + this.#leftMs;
+    const cancel = after(this.#leftMs, this.#callback);
+    this.#pause = () => {
+      cancel();
+      this.#leftMs = dueAt - now();
+    };
+  }
+}

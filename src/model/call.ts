@@ -26,7 +26,7 @@ export interface Ask extends LlmCallInput {
 /** The caller's side of a model call. Only `clearance` and `around` can be called before the constructor returns. */
 export interface CallListener extends FoldListener {
   /** The request is sent once the promise resolves, or at once if there is none. A rejection fails the call. */
-  clearance(request: RequestBody): Promise<unknown> | undefined;
+  clearance(request: RequestBody, shortened: RequestBody): Promise<unknown> | undefined;
   /** Must call `run`, which sends the request, and return what it returns. */
   around<T>(run: () => T, request: RequestBody): T;
   /** The response's headers have come. */
@@ -109,10 +109,10 @@ export class ModelCall implements FoldListener {
     const writer = this.#writer;
     const { source } = this.#ask;
     const request = writer.write(this.#ask, source);
-    const clearance = this.#listener.clearance(request);
+    const body = writer.shorten(request, source.messages);
+    const clearance = this.#listener.clearance(request, body);
     if (clearance) await clearance;
     if (this.#isDone) return;
-    const body = writer.shorten(request, source.messages);
     this.#sent = body;
     this.#startedAt = this.#lastEventAt = now();
     this.#watch(this.#startedAt);

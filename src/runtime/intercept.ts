@@ -8,6 +8,8 @@ export type EffectBody =
       type: 'llm_call';
       llmCallId: string /** With the whole history, and any secret that `params` holds. */;
       request: RequestBody;
+      /** What is sent in its place, if a thread holds the rest. */
+      shortened?: RequestBody;
     }
   | { type: 'tool'; toolCallId: string; name: string; input: unknown };
 

@@ -61,6 +61,8 @@ export class LiveExchange {
   readonly desk: ApprovalDesk | undefined;
   /** What was last thrown, for `ExchangeError.cause`, since the chart holds only JSON. */
   thrown: { code: string; cause: unknown } | undefined;
+  /** The inspector's ear. It hears each event at once, where a listener waits for the store. */
+  preview: ((event: ExchangeEvent) => void) | undefined;
   readonly #outbox: Outbox = emptyOutbox();
   #isOver = false;
   #instrument: Instrument | undefined;
@@ -247,6 +249,7 @@ export class LiveExchange {
     const { parent } = this.request;
     const instrument = this.#instrument;
     if (parent) event.parentToolCallId = parent.toolCallId;
+    if (this.preview) observe(this.preview, event);
     // The owner's process reports the Exchange, and a follower must not count it again.
     if (instrument && !this.relay?.isActive) observe((each) => instrument.onEvent(each), copiedEvent(event));
     if (this.journal) this.journal.whenDurable(() => this.#tell(event));
@@ -280,7 +283,9 @@ export class LiveExchange {
     if (!journal && !interceptors) return NOW;
     return new Promise<void>((resolve) => {
       const pending = interceptors && frozen({ ...effect, exchangeId: this.exchangeId });
-      Promise.all(interceptors?.map(async (interceptor) => interceptor(pending as never)) ?? []).then(
+      const released = Promise.all(interceptors?.map(async (interceptor) => interceptor(pending as never)) ?? []);
+      if (interceptors) this.request.parent?.holdUntil(released);
+      released.then(
         () => (journal ? journal.whenDurable(() => journal.failure || resolve()) : resolve()),
         (error: unknown) => this.send({ type: 'fault', error: this.faultOf('An intercept callback', error) }),
       );

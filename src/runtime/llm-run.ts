@@ -43,8 +43,9 @@ export class LlmRun implements CallListener {
     return this.#call.record('aborted');
   }
 
-  clearance(request: RequestBody): Promise<unknown> {
-    return this.#exchange.clearance({ type: 'llm_call', llmCallId: this.#llmCallId, request });
+  clearance(request: RequestBody, shortened: RequestBody): Promise<unknown> {
+    const effect = { type: 'llm_call', llmCallId: this.#llmCallId, request } as const;
+    return this.#exchange.clearance(shortened === request ? effect : { ...effect, shortened });
   }
 
   around<T>(run: () => T, request: RequestBody): T {

@@ -64,6 +64,12 @@ export class SubAgentCall {
     queueMicrotask(() => this.isRunning && this.#actor.send(event));
   }
 
+  /** The time for which an interceptor holds the sub-agent does not count against any call that runs it. */
+  holdUntil(released: Promise<unknown>): void {
+    this.#run.timer?.pauseUntil(released);
+    this.exchange.request.parent?.holdUntil(released);
+  }
+
   suspend(): void {
     if (this.isRunning) this.#actor.send({ type: 'suspend' });
   }

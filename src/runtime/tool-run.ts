@@ -6,7 +6,7 @@ import { messageOf, stringify } from '../history/json.ts';
 import type { Prompt } from '../history/message.ts';
 import type { Decision } from '../ledger/result.ts';
 import { answeredByLoop, keptOf, type Settlement } from '../ledger/tool-outcome.ts';
-import { after } from '../timer.ts';
+import { Countdown } from '../timer.ts';
 import { jsonOf, outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
 import type { LoopTool, OutsideTool, Tool, ToolContext } from '../tools/tool.ts';
 import { isRichResult, toolResult } from '../tools/tool-result.ts';
@@ -38,6 +38,8 @@ export class ToolRun {
   /** Results from outside that came before there was a wait, or a sub-agent, to take them. */
   early: Offered[] | undefined;
   resultWait: ResultWait | undefined;
+  /** Until the tool's `timeoutMs` is up. */
+  timer: Countdown | undefined;
   readonly #tool: LoopTool | undefined;
   /** The hook or the tool that is at work. */
   #hostCall: HostCall | undefined;
@@ -45,7 +47,6 @@ export class ToolRun {
   #value: unknown;
   #proposal: Proposal | undefined;
   #stage: 'checking' | 'starting' | 'begun' = 'checking';
-  #stopTimer: (() => void) | undefined;
   #isStraggling = false;
   #isInterrupted = false;
   /** The length of the log when the tool began. */
@@ -169,7 +170,7 @@ export class ToolRun {
       return;
     }
     this.#stage = 'begun';
-    if (tool.timeoutMs !== undefined) this.#stopTimer = after(tool.timeoutMs, () => this.#timeOut(tool, hostCall));
+    if (tool.timeoutMs !== undefined) this.timer = new Countdown(tool.timeoutMs, () => this.#timeOut(tool, hostCall));
     this.#startedAt = exchange.journal?.length ?? 0;
     let returned: unknown;
     try {
@@ -197,7 +198,7 @@ export class ToolRun {
       if (!isCutShort) this.#keepLate(output);
       return;
     }
-    this.#stopTimer?.();
+    this.timer?.stop();
     if (!this.exchange.config.hooks.afterToolCall) this.#settle(hostCall, output);
     else
       this.#afterToolCall(hostCall, output).then(
@@ -266,6 +267,7 @@ export class ToolRun {
 
   #timeOut({ name, timeoutMs, exclusive }: Tool, hostCall: HostCall): void {
     const message = `Tool ${JSON.stringify(name)} timed out after ${timeoutMs} ms, and may have taken effect.`;
+    this.timer?.stop();
     hostCall.stop(new DOMException(message, 'TimeoutError'));
     this.subAgent?.abort();
     if (!exclusive) {
@@ -275,7 +277,7 @@ export class ToolRun {
     this.#isStraggling = true;
     this.exchange.stragglers++;
     // A tool that heeds its signal gets this tick to end, before the next exclusive call asks whether it has.
-    this.#stopTimer = after(0, () => this.#failInDoubt(message));
+    this.timer = new Countdown(0, () => this.#failInDoubt(message));
   }
 
   /** Runs an agent as this call's child. */
@@ -339,7 +341,7 @@ export class ToolRun {
 
   #release(): void {
     this.isStopped = true;
-    this.#stopTimer?.();
+    this.timer?.stop();
     this.resultWait?.stop();
   }
 }
