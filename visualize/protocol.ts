@@ -1,3 +1,4 @@
+import type { ResultBody } from '../src/ledger/result.ts';
 import type { ChartGraph } from './chart/graph.ts';
 import type { Entry } from './trace/trace.ts';
 
@@ -58,11 +59,18 @@ export type Update =
   | ({ type: 'store'; changed: StoredConversation[]; removed: string[] } & StoreState)
   | ({ type: 'debug' } & DebugState);
 
+export interface AboutCall {
+  track: number;
+  exchangeId: string;
+  toolCallId: string;
+}
+
 /** What the page asks for. */
 export type Command =
   | { type: 'breakpoint'; before: EffectType; isSet: boolean }
   | { type: 'step' | 'continue' | 'abort'; track: number }
-  | { type: 'approve' | 'deny'; track: number; exchangeId: string; toolCallId: string; reason?: string }
+  | ({ type: 'approve' | 'deny'; reason?: string } & AboutCall)
+  | ({ type: 'provideResult'; result: ResultBody } & AboutCall)
   | { type: 'open'; conversationId: string }
   | { type: 'more' };
 

@@ -1,9 +1,12 @@
-import { memoryStore } from 'turnchart';
+import { defineTool, memoryStore, toolResult } from 'turnchart';
 import { gate } from 'turnchart/testing';
+import { readTrace, traceOf } from 'turnchart/visualize';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { next, scripted, spyTool } from '../support/agent.ts';
 import { inspecting, longScript } from '../visualize/inspecting.ts';
 import { button, eventually, listed, lit, live, open, panel, row, textIn } from '../visualize/page.ts';
+import { returns } from '../visualize/returns.ts';
 
 const LAPTOP = { width: 1280, height: 720 };
 
@@ -160,4 +163,95 @@ test('two Exchanges are compared from the first place where they differ', async 
   expect(await page.getByRole('dialog').textContent()).not.toContain('Reading file 0.');
   await button(page, 'Show what they share').click();
   expect(await page.getByRole('dialog').textContent()).toContain('Reading file 0.');
+});
+
+test("the workflow's chart moves live with its offer, and a refused call names the state that refused it", async () => {
+  const { page, inspect, trace } = await live();
+  const pause = gate();
+  const choose = (sku) => [{ tool: 'choose', input: { sku } }];
+  const script = [
+    [{ tool: 'refund' }],
+    [{ tool: 'identify' }],
+    choose('tv'),
+    choose('hat'),
+    [{ text: ['Sure?', pause] }],
+  ];
+  const store = memoryStore();
+  const exchange = scripted(script, { inspect, store, ...returns() }).agent.start('Return it', { conversationId: 'c' });
+  const offered = () => eventually(() => panel(page, 'On offer').locator('.good').allTextContents());
+  await lit(page).toBe('returns.confirming');
+  await offered().toEqual([]);
+  await exchange.sendEvent({ type: 'confirmed' });
+  await lit(page).toBe('returns.ready');
+  await offered().toEqual(['refund']);
+  expect(await page.getByRole('note').textContent()).toMatch(/confirming → ready on confirmed/);
+  pause.open();
+  await exchange.result;
+
+  await button(page, /^choose tv/).click();
+  await textIn(page, 'Why').toMatch(/^Refused in the state choosing.*No guard held.*isReturnable/);
+  await button(page, /^refund/).click();
+  await textIn(page, 'Why').toMatch(/^Refused in the state anonymous/);
+  await button(page, 'Go to end').click();
+  await lit(page).toBe('returns.anonymous');
+  await offered().toEqual(['identify']);
+  await textIn(page, 'On offer').toContain('Find the customer first.');
+
+  expect(readTrace(JSON.stringify(trace())).charts.map(({ id }) => id)).toContain('returns');
+  const stored = await open((await inspecting({ trace: await traceOf(store, 'c') })).url);
+  await lit(stored).toBe('exchange.answered');
+  await button(stored, /^refund/).click();
+  await textIn(stored, 'Why').toMatch(/^Refused in the state anonymous/);
+});
+
+test("a model call shows its brief, and a tool its data, beside the server's tools and citations", async () => {
+  const { page, inspect } = await live();
+  const plot = spyTool('plot', { run: () => toolResult({ content: 'Shown.', data: { points: 7 } }) });
+  const tools = [plot, spyTool('erase'), { type: 'web_search_20250305', name: 'web_search' }];
+  const found = { url: 'https://hats.invalid/', title: 'Hats' };
+  const citation = { type: 'web_search_result_location', ...found, cited_text: 'Hats sell', encrypted_index: 'x' };
+  const script = [
+    [
+      { serverTool: 'web_search', input: { query: 'hats' }, result: [found] },
+      { text: 'They sell.', citations: [citation] },
+      { tool: 'plot' },
+      { tool: 'erase' },
+    ],
+    'Done.',
+  ];
+  const hooks = { beforeLlmCall: () => ({ tools: ['plot', 'web_search'], guidance: 'Plan first.' }) };
+  await scripted(script, { inspect, tools, hooks }).agent.run('Plot hats');
+  await textIn(page, 'Transcript').toMatch(
+    /web_search hats.*They sell.Hats, https:\/\/hats.invalid\/: “Hats sell”.*Done/,
+  );
+  await row(page, /claude/)
+    .first()
+    .click();
+  await textIn(page, 'Brief').toContain('Plan first.');
+  expect(await panel(page, 'Brief').locator('s').allTextContents()).toEqual(['erase']);
+  await row(page, /^web_search/).click();
+  await textIn(page, 'Result').toContain('hats.invalid');
+  await row(page, /^plot/).click();
+  await textIn(page, 'Data for the host').toContain('points 7');
+  await row(page, /^erase/).click();
+  await textIn(page, 'Why').toContain('Withheld by beforeLlmCall');
+});
+
+test('a call that waits for its result is marked, and takes one from the page once it is valid', async () => {
+  const { page, inspect } = await live();
+  const ask = defineTool({
+    name: 'ask',
+    description: 'Asks',
+    input: z.looseObject({}),
+    output: z.object({ size: z.int() }),
+  });
+  const exchange = scripted([[{ tool: 'ask' }], 'Thanks.'], { inspect, tools: [ask] }).agent.start('Go');
+  await lit(page).toBe('exchange.running.toolTurn.awaitingResult');
+  expect(await page.locator('[data-waits]').textContent()).toContain('awaiting result');
+  await page.getByRole('textbox').fill('large');
+  await button(page, 'Send').click();
+  await page.getByRole('alert').waitFor();
+  await page.getByRole('textbox').fill('{ "size": 58 }');
+  await button(page, 'Send').click();
+  expect(JSON.stringify((await exchange.result).messages)).toContain('58');
 });

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { memoryStore } from 'turnchart';
 import { gate } from 'turnchart/testing';
 import { traceOf } from 'turnchart/visualize';
@@ -7,6 +8,7 @@ import { createActor, createMachine } from 'xstate';
 import { never, scripted, settled, spyTool } from '../support/agent.ts';
 import { inspecting, longScript } from '../visualize/inspecting.ts';
 import {
+  breakBefore,
   button,
   download,
   eventually,
@@ -23,7 +25,7 @@ import {
 
 const failing = () => spyTool('fetch', { run: () => Promise.reject(new Error('The host is down')) });
 const stubborn = () => [{ tool: 'fetch' }];
-const approval = (page) => page.getByRole('form', { name: 'Approval' });
+const approval = (page) => page.getByRole('group', { name: 'Approval' });
 const actors = (page) => eventually(() => page.getByRole('navigation', { name: 'Actors' }).textContent());
 const litColour = (page) =>
   page
@@ -139,6 +141,52 @@ test('an Exchange that was suspended, decided and resumed is one, live and from 
     await textIn(each, 'Details').toMatch(/succeeded.*Approved by Grace.*to Ada/);
   }
   expect(await listed(page).count()).toBe(1);
+});
+
+test('a sub-agent that is held outlasts the timeoutMs of its call, which runs on afterwards', async () => {
+  const { page, inspect } = await live();
+  await breakBefore(page, 'Model call');
+  const timeoutMs = 1000;
+  const helper = scripted([[{ text: ['Looking', gate()] }]]).agent.asTool({
+    name: 'ask',
+    description: 'Asks',
+    timeoutMs,
+  });
+  const script = [[{ tool: 'ask', input: { prompt: 'Look' } }], 'Done.'];
+  const exchange = scripted(script, { inspect, tools: [helper] }).agent.start('Go');
+  const ends = [];
+  exchange.on('tool_end', ({ content }) => ends.push(content));
+  await button(page, 'Continue').click();
+  await row(page, /Sub-agent ask #1/).waitFor();
+  await sleep(timeoutMs + 100);
+  expect(ends).toEqual([]);
+  await button(page, 'Continue').click();
+  await eventually(() => ends).toEqual([expect.stringContaining('timed out')]);
+  exchange.abort();
+});
+
+test('with a thread, Sent is the request that went out', async () => {
+  const { page, inspect } = await live();
+  await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+  const { agent, api } = scripted(longScript(2), {
+    inspect,
+    thread: true,
+    system: 'Be brief.',
+    tools: [spyTool('read')],
+  });
+  await agent.run('Read them');
+  await lit(page).toBe('exchange.answered');
+  expect(api.requests.map(({ thread }) => thread.type)).toEqual(['create', 'continue', 'continue']);
+  for (const [index, request] of api.requests.entries()) {
+    await row(page, /claude/)
+      .nth(index)
+      .click();
+    await button(panel(page, 'Sent'), 'Copy').click();
+    await button(page, 'Copied').waitFor();
+    const { betas: _, ...body } = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
+    expect(body).toEqual(request);
+  }
+  await textIn(page, 'With what the thread holds').toContain('[5 items]');
 });
 
 test.each([

@@ -4,11 +4,11 @@ import type { Connection } from './model/connection.ts';
 import { explanationOf } from './model/ending.ts';
 import { rootOf, type Span } from './model/span.ts';
 import type { Timeline } from './model/timeline.ts';
-import { Approvals } from './panels/approvals.tsx';
 import { ChartPanel } from './panels/chart-panel.tsx';
 import { Details } from './panels/details.tsx';
 import { TranscriptPanel } from './panels/transcript-panel.tsx';
 import { Transport } from './panels/transport.tsx';
+import { WaitingCall } from './panels/waiting-call.tsx';
 import { Waterfall } from './panels/waterfall.tsx';
 
 const CLOCK_MS = 100;
@@ -64,7 +64,7 @@ export function Workspace(props: WorkspaceProps): ReactElement {
       <ChartPanel {...view} {...focus} drawings={connection.drawings} exchange={exchange} />
       <Waterfall {...view} isFollowing={isFollowing} selected={selected} onSelect={select} />
       <TranscriptPanel {...view} onSelect={select}>
-        {connection.controls(timeline) && <Approvals timeline={timeline} send={connection.send} />}
+        {connection.controls(timeline) && <WaitingCall timeline={timeline} send={connection.send} />}
       </TranscriptPanel>
       <Details {...view} {...focus} connection={connection} onSelect={select} onSeek={seek} onOpen={onOpen} />
       <Transport {...view} connection={connection} isFollowing={isFollowing} onSeek={seek} />

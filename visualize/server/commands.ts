@@ -5,11 +5,13 @@ import type { Probe } from './probe.ts';
 import type { StoreBrowser } from './store-browser.ts';
 
 const aboutCall = { track: z.int(), exchangeId: z.string().min(1), toolCallId: z.string() };
+const result = z.union([z.strictObject({ error: z.string().min(1) }), z.strictObject({ output: z.json() })]);
 
 export const commandSchema: z.ZodType<Command> = z.discriminatedUnion('type', [
   z.object({ type: z.literal('breakpoint'), before: z.enum(['llm_call', 'tool']), isSet: z.boolean() }),
   z.object({ type: z.enum(['step', 'continue', 'abort']), track: z.int() }),
   z.object({ type: z.enum(['approve', 'deny']), ...aboutCall, reason: z.string().optional() }),
+  z.object({ type: z.literal('provideResult'), ...aboutCall, result }),
   z.object({ type: z.literal('open'), conversationId: z.string().min(1) }),
   z.object({ type: z.literal('more') }),
 ]);
@@ -37,6 +39,11 @@ export async function runCommand(command: Command, { probe, breakpoints, browser
     case 'deny': {
       const { track, exchangeId, ...decision } = command;
       probe.track(track)?.send({ ...decision, by: 'inspector' }, exchangeId);
+      return {};
+    }
+    case 'provideResult': {
+      const { type, track, exchangeId, toolCallId, result } = command;
+      probe.track(track)?.send({ type, toolCallId, ...result }, exchangeId);
       return {};
     }
     case 'open':

@@ -1,7 +1,7 @@
 import type { AnyActorRef, AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate';
 import type { HostEvent } from '../../machines/exchange/context.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
-import { subscribe } from '../../src/runtime/attachment.ts';
+import { attachmentOf, subscribe } from '../../src/runtime/attachment.ts';
 import { intercept, type PendingEffect } from '../../src/runtime/intercept.ts';
 import { parentOf } from '../../src/xstate-internals.ts';
 import { Announcements } from '../trace/announcements.ts';
@@ -9,6 +9,7 @@ import { StepRecorder, subjectOf } from '../trace/recorder.ts';
 import { redacted } from '../trace/redact.ts';
 import { TrackWriter } from '../trace/track-writer.ts';
 import { loopChartOf } from '../trace/visible.ts';
+import { WorkflowRecorder } from '../trace/workflow-recorder.ts';
 import type { Breakpoints } from './breakpoints.ts';
 import { isRecorded, type Log, type Track } from './log.ts';
 
@@ -17,17 +18,20 @@ export class LiveTrack {
   readonly id: number;
   /** Set if the root is a stored Exchange. */
   conversationId: string | undefined;
+  readonly #log: Log;
   readonly #track: Track;
   readonly #breakpoints: Breakpoints;
   readonly #writer: TrackWriter;
   readonly #recorder: StepRecorder;
   readonly #announcements = new Announcements((event) => this.#hear(event));
-  readonly #exchanges = new Set<AnyActorRef>();
+  /** The Exchanges that are at work. */
+  readonly #exchanges = new Map<AnyActorRef, { workflow?: WorkflowRecorder }>();
   #isStopped = false;
 
   constructor(log: Log, breakpoints: Breakpoints) {
     const track = log.open();
     this.id = track.id;
+    this.#log = log;
     this.#track = track;
     this.#breakpoints = breakpoints;
     this.#writer = new TrackWriter((entry) => this.#isStopped || log.add(track, entry));
@@ -49,9 +53,9 @@ export class LiveTrack {
     const isActive = snapshot.status === 'active';
     if (isRecorded(track)) this.#recorder.step(actor, snapshot, event, taken);
     if (loopChartOf(snapshot) === 'exchange') {
-      this.#announcements.collect(actor, snapshot);
-      if (isActive) this.#exchanges.add(actor);
-      else this.#exchanges.delete(actor);
+      if (!this.#exchanges.has(actor)) this.#exchanges.set(actor, {});
+      for (const event of this.#announcements.collect(actor, snapshot)) this.#stepWorkflow(actor, event);
+      if (!isActive) this.#exchanges.delete(actor);
     }
     if (parentOf(actor) || !isRecorded(track)) return;
     track.status = isActive ? 'running' : 'ended';
@@ -61,7 +65,7 @@ export class LiveTrack {
   /** Sends an event to every Exchange, or to the one with this id. A sub-agent hears through its outermost parent. */
   send(event: HostEvent, exchangeId?: string): void {
     const live = this.#exchanges;
-    const named = [...live].filter((actor) => !exchangeId || subjectOf(actor.getSnapshot()) === exchangeId);
+    const named = this.#named(exchangeId);
     for (const actor of new Set(named.map((each) => lineageOf(each).findLast((ancestor) => live.has(ancestor)))))
       actor?.send(event);
   }
@@ -70,9 +74,25 @@ export class LiveTrack {
     this.#isStopped = true;
   }
 
+  #named(exchangeId: string | undefined): AnyActorRef[] {
+    return [...this.#exchanges.keys()].filter((actor) => !exchangeId || subjectOf(actor.getSnapshot()) === exchangeId);
+  }
+
+  #stepWorkflow(actor: AnyActorRef, event: ExchangeEvent): void {
+    const [own, governor] = [this.#exchanges.get(actor), attachmentOf(actor)?.live?.config.governor];
+    // An Exchange is refused if the machine lacks the state that was stored, and then there is nothing to draw.
+    if (!own || !governor || attachmentOf(actor)?.live?.isRefused || !('workflow' in event) || !event.workflow) return;
+    const chart = this.#log.charts.of(governor.resolve(event.workflow).machine);
+    own.workflow ??= new WorkflowRecorder(this.#writer, governor, chart, this.#recorder.numberOf(actor));
+    own.workflow.step(event.type === 'workflow_changed' ? event.event.type : event.type, event.workflow);
+  }
+
   #reach(effect: PendingEffect): Promise<void> | undefined {
     const { type, exchangeId } = effect;
-    if (type === 'llm_call') this.#writer.request({ ...effect, sent: effect.request }, Date.now());
+    if (type === 'llm_call') {
+      const brief = this.#named(exchangeId)[0]?.getSnapshot().context.ledger.brief;
+      this.#writer.request({ ...effect, sent: effect.shortened ?? effect.request, brief }, Date.now());
+    }
     const [subject, name] =
       type === 'tool' ? [effect.toolCallId, effect.name] : [effect.llmCallId, effect.request.model];
     return this.#breakpoints.reach({ track: this.id, type, exchangeId, subject, name: redacted(name) });

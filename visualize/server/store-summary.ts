@@ -32,6 +32,8 @@ export class StoreSummary {
     }
     if (record.type === 'approval_requested') this.#waits.set(record.request.toolCallId, 'awaiting_approval');
     if (record.type === 'approval_decided') this.#waits.delete(record.decision.toolCallId);
+    if (record.type === 'result_requested') this.#waits.set(record.request.toolCallId, 'awaiting_result');
+    if (record.type === 'result_judged' && record.verdict !== 'invalid') this.#waits.delete(record.toolCallId);
     if (record.type === 'tool_turn_ended' || record.type === 'exchange_ended') this.#waits.clear();
     const last = this.#exchanges.at(-1);
     if (last && record.status !== 'idle') last.status = record.status;

@@ -18,16 +18,21 @@ export class Announcements {
   /** Takes an event as the runtime hands it out, not a copy. */
   readonly hear = (event: ExchangeEvent): void => this.#once(event, event);
 
-  /** Called after each microstep of an Exchange. */
-  collect(actor: AnyActorRef, { context, status, output }: AnyMachineSnapshot): void {
+  /** Called after each microstep of an Exchange. Gives the events that it caused. */
+  collect(actor: AnyActorRef, { context, status, output }: AnyMachineSnapshot): ExchangeEvent[] {
     const live = attachmentOf(actor)?.live;
     // A follower's events come from the owner's log, not from its own chart.
-    if (!live || live.relay?.isActive) return;
+    if (!live || live.relay?.isActive) return [];
+    live.preview = this.hear;
     const place = { exchangeId: context.ledger.exchangeId, parentToolCallId: live.request.parent?.toolCallId };
     const { events } = outboxOf(actor);
     const fresh = events.slice(events.findLastIndex((body) => this.#told.has(body)) + 1);
     if (status === 'done') fresh.push({ type: 'exchange_end', result: output });
-    for (const body of fresh) this.#once(body, { ...body, ...place });
+    return fresh.map((body) => {
+      const event = { ...body, ...place };
+      this.#once(body, event);
+      return event;
+    });
   }
 
   #once(body: EventBody, event: ExchangeEvent): void {

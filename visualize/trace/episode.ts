@@ -1,3 +1,4 @@
+import { isBriefing } from '../../src/history/briefing.ts';
 import { type Block, blocksOf, type Message, type Prompt, textOf } from '../../src/history/message.ts';
 import type { Decision } from '../../src/ledger/result.ts';
 import { totalInputTokens } from '../../src/ledger/usage.ts';
@@ -50,7 +51,8 @@ export function episodeOf(entries: readonly Entry[], exchangeId: string): Episod
   const request = Object(requestOf(entries, exchangeId, calls[0].llmCallId)) as Partial<RequestBody>;
   const { kind } = all('exchange_start')[0] ?? {};
   const result = all('exchange_end').at(-1)?.result;
-  const history = (request.messages ?? []).slice(0, -1) as Message[];
+  const sent = (request.messages ?? []) as Message[];
+  const history = sent.slice(0, sent.findLastIndex(isFromUser));
   const { rounds, feedback } = playedIn(events, repliesIn(entries), lastWordsIn(entries, exchangeId));
   const last = rounds.at(-1)?.reply;
   if (result?.stopReason === 'error' && last && 'status' in last) last.headers = { 'x-should-retry': 'false' };
@@ -89,6 +91,10 @@ function isReplayable({ stopReason }: Ending, calls: CallEnd[]): boolean {
   return !['aborted', 'suspended', 'stop_condition'].includes(stopReason);
 }
 
+function isFromUser(message: Message): boolean {
+  return message.role === 'user' && !isBriefing(message);
+}
+
 /** The last user message of each request. */
 function lastWordsIn(entries: readonly Entry[], exchangeId: string): Map<string, Message['content'] | undefined> {
   const request = new ValueBuilder();
@@ -96,7 +102,7 @@ function lastWordsIn(entries: readonly Entry[], exchangeId: string): Map<string,
   for (const entry of entries) {
     if (entry.type !== 'request' || entry.exchangeId !== exchangeId) continue;
     const { messages = [] } = Object(request.apply(entry.changes)) as { messages?: Message[] };
-    words.set(entry.llmCallId, structuredClone(messages.findLast(({ role }) => role === 'user')?.content));
+    words.set(entry.llmCallId, structuredClone(messages.findLast(isFromUser)?.content));
   }
   return words;
 }

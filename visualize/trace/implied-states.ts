@@ -30,6 +30,7 @@ export class ImpliedStates {
       case 'tool_end':
       case 'approval_request':
       case 'approval_resolved':
+      case 'result_request':
         return this.#toolState(event);
       case 'exchange_end':
         return FINAL_STATES[event.result.stopReason] ?? 'stopped';
@@ -44,7 +45,9 @@ export class ImpliedStates {
     if (type === 'tool_end') calls.delete(toolCallId);
     else calls.set(toolCallId, type);
     const stages = new Set(calls.values());
-    if (!stages.has('approval_request')) return 'executing';
-    return stages.has('tool_start') ? 'partlyWaiting' : 'awaitingApproval';
+    const isBusy = stages.has('tool_start');
+    if (stages.has('approval_request')) return isBusy ? 'partlyWaiting' : 'awaitingApproval';
+    if (stages.has('result_request')) return isBusy ? 'partlyAwaitingResult' : 'awaitingResult';
+    return 'executing';
   }
 }

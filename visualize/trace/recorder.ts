@@ -37,6 +37,10 @@ export class StepRecorder {
     return this.#actors.has(actor);
   }
 
+  numberOf(actor: AnyActorRef): number | undefined {
+    return this.#actors.get(actor)?.number;
+  }
+
   /** Writes a step, unless it changes nothing: XState reports a macrostep's last snapshot twice. */
   step(actor: AnyActorRef, snapshot: AnyMachineSnapshot, event: string, transitions: AnyTransitionDefinition[]): void {
     const followed = this.#actors.get(actor) ?? this.#follow(actor, snapshot);

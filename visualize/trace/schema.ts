@@ -20,6 +20,8 @@ export function traceSchema(): z.ZodType {
       .object({ path, drop: index.optional(), keep: index.optional(), add: z.array(z.unknown()).optional() })
       .refine(({ keep, add }) => (keep === undefined) === (add === undefined), '`keep` and `add` go together'),
   );
+  const flags = z.record(text, z.boolean());
+  const brief = z.object({ tools: texts, governed: flags, guidance: text, model: text }).partial();
   const delta = { llmCallId: text, text };
   const call = { toolCallId: text, name: text };
   const turn = { actor: z.enum(['user', 'system', 'assistant', 'tool']) };
@@ -39,6 +41,7 @@ export function traceSchema(): z.ZodType {
       durationMs: size,
       usage,
       error: error.optional(),
+      citations: z.array(z.object({ cited_text: text.optional() })).optional(),
     },
     retry: { attempt: size, delayMs: size, model: text, error },
     tool_call: call,
@@ -70,9 +73,10 @@ export function traceSchema(): z.ZodType {
       subject: text.optional(),
       status: text.optional(),
       error: text.optional(),
+      offer: z.object({ tools: flags, guidance: text }).optional(),
     },
     event: { event: unionOf(events, { exchangeId: text, parentToolCallId: text.optional() }) },
-    request: { exchangeId: text, llmCallId: text, changes, shortened: changes.optional() },
+    request: { exchangeId: text, llmCallId: text, changes, shortened: changes.optional(), brief: brief.optional() },
     reply: { llmCallId: text, blocks },
     cut: {},
   };

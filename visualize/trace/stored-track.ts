@@ -70,8 +70,13 @@ export class StoredTrack {
     if (entry.type === 'sub_agent') this.#describeCall(entry.entry, state.subAgent(entry.toolCallId), call);
     if (entry.type === 'compaction_ended') reply(entry.summary);
     if (entry.type !== 'llm_call_ended') return;
-    const request = { model: entry.call.model, ...state.prefix, messages: [...state.ledger.messages] };
-    this.#writer.request({ exchangeId, llmCallId, request }, this.#time);
+    const { messages, brief } = state.ledger;
+    const request = {
+      model: entry.call.model,
+      ...state.prefix,
+      messages: [...messages, ...(entry.reply?.briefing ?? [])],
+    };
+    this.#writer.request({ exchangeId, llmCallId, request, brief }, this.#time);
     reply(entry.reply?.content ?? []);
   }
 

@@ -1,5 +1,6 @@
 import type { Block } from '../../src/history/message.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
+import type { Brief } from '../../src/ledger/fact.ts';
 import type { ExchangeResult } from '../../src/ledger/result.ts';
 import type { ChartGraph } from '../chart/graph.ts';
 import type { Change } from './changes.ts';
@@ -24,6 +25,8 @@ export interface ActorEntry {
   parent?: number;
   /** Index into the trace's charts. */
   chart: number;
+  /** It is the workflow of its parent, and moves within that one's steps. */
+  isWorkflow?: true;
 }
 
 /** One microstep. States and transitions are indexes into the actor's chart. */
@@ -41,6 +44,8 @@ export interface StepEntry {
   status?: string;
   /** What the actor threw. */
   error?: string;
+  /** For a workflow: whether each of its tools is on offer, and what its active states say. */
+  offer?: { tools: Record<string, boolean>; guidance: string };
 }
 
 export interface RequestEntry {
@@ -53,6 +58,8 @@ export interface RequestEntry {
   shortened?: Change[];
   /** It was put together from a store, which keeps no `params`. */
   isRebuilt?: true;
+  /** What `beforeLlmCall` and the workflow asked of this generation. */
+  brief?: Brief;
 }
 
 /** What a result says beyond the events before it. */

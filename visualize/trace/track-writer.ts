@@ -1,9 +1,10 @@
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
+import type { Brief } from '../../src/ledger/fact.ts';
 import type { RequestBody } from '../../src/model/request.ts';
 import { changesBetween } from './changes.ts';
 import { redacted } from './redact.ts';
 import { SecretFilter } from './secrets.ts';
-import type { ActorEntry, Entry, EntryBody } from './trace.ts';
+import type { ActorEntry, Entry, EntryBody, RequestEntry } from './trace.ts';
 
 type Delta = Extract<ExchangeEvent, { type: 'text_delta' | 'thinking_delta' }>;
 
@@ -13,6 +14,7 @@ export interface Requested {
   llmCallId: string;
   request: Partial<RequestBody>;
   sent?: Partial<RequestBody>;
+  brief?: Brief | null;
 }
 
 /** Turns the events and requests of one track into entries, live or from a store. Nothing gets in unredacted. */
@@ -58,17 +60,15 @@ export class TrackWriter {
     }
   }
 
-  request({ exchangeId, llmCallId, request: whole, sent }: Requested, time: number): void {
-    // Many MCP servers take their key in the address.
-    const mcp_servers = whole.mcp_servers?.map((each) => ({ ...each, url: `${URL.parse(each.url)?.origin ?? ''}/…` }));
-    const request = { ...whole, mcp_servers };
+  request({ exchangeId, llmCallId, request: whole, sent, brief }: Requested, time: number): void {
+    const request = withoutAddresses(whole);
     const changes = changesBetween(this.#requests.get(exchangeId), request, redacted);
     this.#requests.set(exchangeId, request);
-    const shortened = sent && sent !== whole ? changesBetween(request, { ...sent, mcp_servers }, redacted) : undefined;
-    this.write(
-      { type: 'request', exchangeId, llmCallId, changes, shortened, isRebuilt: sent ? undefined : true },
-      time,
-    );
+    const entry: RequestEntry = { type: 'request', exchangeId, llmCallId, changes };
+    if (!sent) entry.isRebuilt = true;
+    else if (sent !== whole) entry.shortened = changesBetween(request, withoutAddresses(sent), redacted);
+    if (brief) entry.brief = redacted({ ...brief, params: brief.params && withoutAddresses(brief.params) });
+    this.write(entry, time);
   }
 
   #delta(delta: Delta, time: number): void {
@@ -88,4 +88,10 @@ export class TrackWriter {
   #say(delta: Delta, text: string, time: number): void {
     if (text) this.write({ type: 'event', event: { ...delta, text } }, time);
   }
+}
+
+/** Many MCP servers take their key in the address. */
+function withoutAddresses(request: Partial<RequestBody>): Partial<RequestBody> {
+  const mcp_servers = request.mcp_servers?.map((each) => ({ ...each, url: `${URL.parse(each.url)?.origin ?? ''}/…` }));
+  return mcp_servers ? { ...request, mcp_servers } : request;
 }

@@ -12,6 +12,8 @@ export interface Actor {
   steps: Step[];
   /** The id of its Exchange, LlmCall or tool call. A host's machine has none. */
   subject?: string;
+  /** For an Exchange that has one. */
+  workflow?: Actor;
 }
 
 export interface Step extends Omit<StepEntry, 'actor'> {

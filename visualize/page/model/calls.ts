@@ -1,4 +1,5 @@
 import type { Block } from '../../../src/history/message.ts';
+import type { Brief } from '../../../src/ledger/fact.ts';
 import type { RequestBody } from '../../../src/model/request.ts';
 import { requestOf } from '../../trace/calls.ts';
 import { ValueBuilder } from '../../trace/changes.ts';
@@ -13,6 +14,7 @@ export interface Request {
   /** What went out, if a thread made that differ. */
   shortened: object | undefined;
   isRebuilt: boolean;
+  brief: Brief | undefined;
 }
 
 /** What the LlmCalls of one track sent and received. */
@@ -35,6 +37,11 @@ export class Calls {
     if (!entry) return undefined;
     const whole = Object(requestOf(this.#requests, exchangeId, subject));
     const shortened = entry.shortened && new ValueBuilder().apply([{ path: [], to: whole }, ...entry.shortened]);
-    return { whole, shortened: shortened as object | undefined, isRebuilt: entry.isRebuilt === true };
+    return {
+      whole,
+      shortened: shortened as object | undefined,
+      isRebuilt: entry.isRebuilt === true,
+      brief: entry.brief,
+    };
   }
 }

@@ -15,17 +15,17 @@ export interface Explanation {
   actor: Actor | undefined;
 }
 
-/** The guards that can lead to each ending. */
+/** The guards, or else the events, that can lead to each ending. */
 const GUARDS: Record<StopReason, string[]> = {
   end_turn: ['isFinalText'],
   max_turns: ['maxTurnsReached'],
   no_progress: ['isStuck'],
-  stop_condition: ['stopConditionMet'],
+  stop_condition: ['stopConditionMet', 'toldToStop'],
   aborted: ['isAborted'],
   max_tokens: ['isCutAgain'],
   refusal: ['isRefused'],
   context_overflow: ['isOverflow'],
-  suspended: ['suspendsForApproval'],
+  suspended: ['suspendsForApproval', 'suspendsForResult'],
   error: ['hasFailed', 'hasFault'],
 };
 
@@ -43,12 +43,14 @@ export function explanationOf(timeline: Timeline, exchange: Span, upTo: number):
 
 function decisiveIn({ graph, steps }: Actor, { stopReason }: Ending, upTo: number): number | undefined {
   const guards = GUARDS[stopReason] ?? [];
-  const ways = graph.transitions.flatMap(({ guard = '' }, index) => (guards.includes(guard) ? index : []));
+  const ways = graph.transitions.flatMap(({ guard, event }, index) =>
+    guards.includes(guard ?? event ?? '') ? index : [],
+  );
   const step = steps
     .slice(0, countBefore(steps, upTo))
     .findLast(({ taken }) => taken.some((way) => ways.includes(way)));
   if (step) return step.taken.find((way) => ways.includes(way));
-  // A store keeps no transitions, but some endings have only one way to them. A host can suspend without a guard.
+  // A store keeps no transitions, but some endings have only one way to them.
   return ways.length === 1 && stopReason !== 'suspended' && steps[0]?.changes.length === 0 ? ways[0] : undefined;
 }
 
@@ -61,7 +63,7 @@ function wordsFor({ stopReason, turns }: Ending, exchange: Span, upTo: number): 
     case 'no_progress':
       return `The model was getting nowhere. ${lackOfProgress(exchange)}`;
     case 'stop_condition':
-      return "The host's own code said to stop.";
+      return 'stopWhen or beforeLlmCall said to stop.';
     case 'aborted':
       return 'The host aborted it.';
     case 'max_tokens':

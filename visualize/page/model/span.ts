@@ -13,7 +13,7 @@ export type Marked<Type extends EventType> = Mark & { event: EventOf<Type> };
 /** One row of the waterfall. */
 export interface Span {
   id: number;
-  kind: 'exchange' | 'turn' | 'llmCall' | 'backoff' | 'mend' | 'tool';
+  kind: 'exchange' | 'turn' | 'llmCall' | 'backoff' | 'mend' | 'tool' | 'serverTool' | 'workflow';
   label: string;
   /** For a sub-agent: its tool's name and a number, which tell it from the others. */
   agent?: string;
@@ -53,7 +53,10 @@ export function statusOf(span: Span, upTo = NOW): string {
     endingOf(span, upTo)?.event.result.stopReason ??
     (seen(span, 'llm_call_end', upTo) ?? seen(span, 'tool_end', upTo))?.outcome;
   if (outcome) return outcome;
+  const served = seen(span, 'server_tool_result', upTo);
+  if (served) return served.isError ? 'failed' : 'succeeded';
   if (span.end && span.end.index < upTo) return 'ended';
+  if (seen(span, 'result_request', upTo)) return 'awaiting_result';
   if (span.kind !== 'tool' || seen(span, 'tool_start', upTo)) return 'running';
   return seen(span, 'approval_request', upTo) && !seen(span, 'approval_resolved', upTo)
     ? 'awaiting_approval'
@@ -62,8 +65,9 @@ export function statusOf(span: Span, upTo = NOW): string {
 
 /** A call's latest input: the model's, then what the approver was shown, then what the approver made of it. */
 export function inputOf(span: Span, upTo = NOW): unknown {
-  const proposed = seen(span, 'approval_request', upTo) ?? seen(span, 'tool_call', upTo);
-  return seen(span, 'approval_resolved', upTo)?.input ?? proposed?.input;
+  const proposed =
+    seen(span, 'approval_request', upTo) ?? seen(span, 'tool_call', upTo) ?? seen(span, 'server_tool_call', upTo);
+  return seen(span, 'result_request', upTo)?.input ?? seen(span, 'approval_resolved', upTo)?.input ?? proposed?.input;
 }
 
 /** The input of a user or system turn, or that which opened an Exchange. */

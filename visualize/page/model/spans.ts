@@ -1,5 +1,8 @@
 import type { TracedEvent } from '../../trace/trace.ts';
-import { type EventOf, type Mark, type Span, seen } from './span.ts';
+import { type EventOf, exchangeOf, type Mark, type Span, seen } from './span.ts';
+
+/** Beside those named `…_end`, these events end their span. */
+const LAST_WORDS: TracedEvent['type'][] = ['history_mended', 'workflow_changed', 'server_tool_result'];
 
 interface Unfinished {
   span: Span;
@@ -31,13 +34,12 @@ export class Spans {
     if (event.type === 'tool_end' && event.outcome === 'suspended') return;
     const span = event.type === 'exchange_start' ? this.#start(event, mark) : this.#spanOf(event, mark);
     if (!span) return;
-    const events: Partial<Record<string, unknown[]>> = span.events;
-    events[event.type] ??= [];
-    events[event.type]?.push({ ...mark, event });
-    if (event.type === 'approval_request') this.waiting.add(span);
+    note(span, event, mark);
+    if (event.type === 'workflow_changed') note(exchangeOf(span), event, mark);
+    if (event.type === 'approval_request' || event.type === 'result_request') this.waiting.add(span);
     if (event.type === 'approval_resolved') this.waiting.delete(span);
     if (event.type === 'exchange_end' && event.result.stopReason === 'suspended') span.end = mark;
-    else if (event.type.endsWith('_end') || span.kind === 'mend') this.#end(span, mark);
+    else if (event.type.endsWith('_end') || LAST_WORDS.includes(event.type)) this.#end(span, mark);
   }
 
   #begin(own: Pick<Span, 'kind' | 'label' | 'exchangeId' | 'subject' | 'parent' | 'start'>): Span {
@@ -87,11 +89,19 @@ export class Spans {
         return open.call;
       case 'history_mended':
         return begin('mend', 'history mended');
+      case 'workflow_changed':
+        return begin('workflow', event.event.type);
+      case 'server_tool_call': {
+        const call = begin('serverTool', event.name, event.toolCallId, open.call);
+        open.tools.set(event.toolCallId, call);
+        return call;
+      }
       case 'llm_call_start':
         if (open.call) this.#end(open.call, start);
         open.call = begin('llmCall', event.model, event.llmCallId);
         return open.call;
       case 'llm_call_end':
+        if (event.discarded) for (const call of open.call?.children ?? []) this.#end(call, start);
         return open.call;
       case 'exchange_end':
         return open.span;
@@ -100,7 +110,7 @@ export class Spans {
         const { toolCallId } = event;
         // An Exchange that began in another process hears of its calls only by what happens to them next.
         const tool = open.tools.get(toolCallId) ?? ('name' in event && begin('tool', event.name, toolCallId));
-        if (tool && event.type !== 'tool_end') open.tools.set(toolCallId, tool);
+        if (tool && event.type !== 'tool_end' && event.type !== 'server_tool_result') open.tools.set(toolCallId, tool);
         else open.tools.delete(toolCallId);
         return tool || undefined;
       }
@@ -114,6 +124,12 @@ export class Spans {
     if (span.kind === 'exchange') this.#unfinished.delete(span.exchangeId);
     if (endsAll) for (const child of span.children) this.#end(child, mark, true);
   }
+}
+
+function note(span: Span, event: TracedEvent, mark: Mark): void {
+  const events: Partial<Record<string, unknown[]>> = span.events;
+  events[event.type] ??= [];
+  events[event.type]?.push({ ...mark, event });
 }
 
 /** Calls that began while the reply streamed belong to the tool turn that follows it. */

@@ -45,6 +45,10 @@ function partsOf({ entry, below }: Nested, path: string): Part[] {
         ...below.flatMap((each) => partsOf(each, `${path}${entry.name} › `)),
         part(`${entry.name} ${entry.status.replace('_', ' ')}`, readable(entry.content)),
       ];
+    case 'server_tool_call':
+      return [part(`Server call of ${entry.name}`, JSON.stringify(entry.input) ?? '')];
+    case 'server_tool_result':
+      return [part('Server result', readable([entry.content].flat().map(Object)))];
     case 'compaction':
       return [part('Compaction', '')];
   }
@@ -54,6 +58,6 @@ function partsOf({ entry, below }: Nested, path: string): Part[] {
 function readable(content: string | readonly object[] = ''): string {
   if (typeof content === 'string') return content;
   const plain = (key: string, value: unknown): unknown =>
-    ['id', 'tool_use_id', 'signature', 'cache_control'].includes(key) ? undefined : value;
+    ['id', 'tool_use_id', 'signature', 'cache_control', 'encrypted_content'].includes(key) ? undefined : value;
   return content.map((block) => ('text' in block ? block.text : JSON.stringify(block, plain))).join('\n');
 }

@@ -48,7 +48,9 @@ export class Timeline {
     if (entry.type === 'actor') {
       const { name, parent = -1, chart } = entry;
       const graph = this.#charts[chart] as ChartGraph;
-      this.actors.push({ number: this.actors.length, name, parent: this.actors[parent], chart, graph, steps: [] });
+      const actor = { number: this.actors.length, name, parent: this.actors[parent], chart, graph, steps: [] };
+      this.actors.push(actor);
+      if (entry.isWorkflow && actor.parent) actor.parent.workflow = actor;
     } else if (entry.type === 'step') {
       this.#addStep(entry, index);
     } else if (entry.type === 'event') {
@@ -65,6 +67,10 @@ export class Timeline {
 
   #addStep(entry: StepEntry & { time: number }, place: number): void {
     const actor = this.actors[entry.actor] as Actor;
+    if (actor.parent?.workflow === actor) {
+      actor.steps.push({ ...entry, actor, number: this.steps.length - 1, index: place });
+      return;
+    }
     let index = place;
     // An Exchange that is stopped from outside, or throws, announces its end just before the step that shows it.
     if (entry.status === 'stopped' || entry.status === 'error')
@@ -109,7 +115,8 @@ export class Timeline {
 
   /** The actors at work, and the host's own machines even after they have ended. */
   actorsAt({ upTo }: Moment): Actor[] {
-    return this.actors.filter(({ steps, subject }) => {
+    return this.actors.filter((actor) => {
+      const { steps, subject } = actor.parent?.workflow === actor ? actor.parent : actor;
       const last = steps.at(-1);
       return last && (steps[0] as Step).index < upTo && (!subject || !last.status || last.index >= upTo);
     });

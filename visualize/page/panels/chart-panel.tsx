@@ -9,6 +9,7 @@ import { IconButton } from '../parts/icon.tsx';
 import { TransitionLine } from '../parts/transition-line.tsx';
 import { ActorRow } from './actor-row.tsx';
 import { ChartCanvas } from './chart-canvas.tsx';
+import { Offer } from './offer.tsx';
 
 const MAX_LISTED = 24;
 
@@ -16,7 +17,7 @@ interface ChartPanelProps {
   timeline: Timeline;
   moment: Moment;
   drawings: Drawing[][];
-  /** The Exchange in hand, whose chart is shown until the reader picks another actor. */
+  /** The Exchange in hand, whose chart, or whose workflow's, is shown until the reader picks another actor. */
   exchange: Span | undefined;
   explanation: Explanation | undefined;
   selected: Span | undefined;
@@ -26,10 +27,11 @@ export function ChartPanel(props: ChartPanelProps): ReactElement {
   const { timeline, moment, exchange, selected } = props;
   const { upTo } = moment;
   const [picked, pick] = useState<Actor>();
-  const usual = (exchange && timeline.actorOf(exchange, upTo)) ?? (timeline.actors[0] as Actor);
+  const loop = (exchange && timeline.actorOf(exchange, upTo)) ?? (timeline.actors[0] as Actor);
+  const usual = loop.workflow ?? loop;
   const actor = picked ?? usual;
   const its = (selected && timeline.actorOf(selected, upTo)) ?? usual;
-  const listed = new Set([timeline.actors[0]?.subject ? usual : (timeline.actors[0] as Actor), usual, actor, its]);
+  const listed = new Set([loop, usual, actor, its]);
   for (const each of timeline.actorsAt(moment).slice(-MAX_LISTED)) listed.add(each);
   return (
     <section className="panel chart" aria-label="Chart">
@@ -83,6 +85,14 @@ function ActorChart({ actor, moment, drawings, explanation }: ChartPanelProps & 
         <p className="empty">
           {drawing && 'problem' in drawing ? `This chart cannot be drawn: ${drawing.problem}` : 'Drawing the chart…'}
         </p>
+      )}
+      {current?.offer && (
+        <section className="on-offer" aria-label="On offer">
+          <span className="caption">On offer</span>
+          <Offer tools={current.offer.tools} />
+          {current.offer.guidance && <span className="caption">Guidance</span>}
+          {current.offer.guidance}
+        </section>
       )}
       <div className="last-transition" role="note" aria-label="Last transition">
         <span className="caption">

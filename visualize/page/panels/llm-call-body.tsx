@@ -4,6 +4,7 @@ import { seen } from '../model/span.ts';
 import { Content } from '../parts/content.tsx';
 import { Facts } from '../parts/facts.tsx';
 import { duration } from '../parts/format.ts';
+import { BriefBlock } from './brief-block.tsx';
 import { type SpanProps, usageFacts } from './span-bodies.tsx';
 import { WhyTheCacheMissed } from './why.tsx';
 
@@ -16,7 +17,7 @@ export function LlmCallBody({ connection, timeline, span, moment: { upTo } }: Sp
     () => call && cacheMissOf([...connection.timelines.values()], timeline, span),
     [connection, timeline, span, call],
   );
-  const { whole, shortened, isRebuilt } = request ?? {};
+  const { whole, shortened, isRebuilt, brief } = request ?? {};
   return (
     <>
       {miss && !miss.wasEmpty && <WhyTheCacheMissed miss={miss} />}
@@ -30,11 +31,13 @@ export function LlmCallBody({ connection, timeline, span, moment: { upTo } }: Sp
           Request: call?.requestId && <code>{call.requestId}</code>,
         }}
       />
+      {brief && <BriefBlock brief={brief} tools={whole?.tools ?? []} />}
       <Content title="Received" content={call && timeline.calls.replyOf(span)} />
       <Content
         title={isRebuilt ? 'Request, rebuilt from the store' : 'Sent'}
         content={messagesLast(shortened ?? whole)}
       />
+      <Content title="Usage, as the API gave it" content={call?.rawUsage} levels={1} />
       <Content title="With what the thread holds" content={shortened && messagesLast(whole)} levels={1} />
     </>
   );

@@ -3,7 +3,8 @@ import type { Usage } from '../../../src/ledger/usage.ts';
 import type { Place } from '../model/choice.ts';
 import type { Connection } from '../model/connection.ts';
 import { explanationOf } from '../model/ending.ts';
-import { promptOf, type Span, seen } from '../model/span.ts';
+import { valueName, workflowStateAt } from '../model/refusal.ts';
+import { exchangeOf, promptOf, type Span, seen } from '../model/span.ts';
 import type { Moment, Timeline } from '../model/timeline.ts';
 import { Content } from '../parts/content.tsx';
 import { Facts } from '../parts/facts.tsx';
@@ -22,7 +23,12 @@ export function ExchangeBody({ timeline, span, moment: { upTo } }: SpanProps): R
   const { kind, conversationId } = seen(span, 'exchange_start', upTo) ?? {};
   const explanation = explanationOf(timeline, span, upTo);
   const { turns, toolCalls, usage, text } = explanation?.result ?? {};
-  const about = { Id: <code>{span.exchangeId}</code>, Conversation: conversationId, Kind: kind };
+  const about = {
+    Id: <code>{span.exchangeId}</code>,
+    Conversation: conversationId,
+    Kind: kind,
+    Workflow: workflowStateAt(span, upTo),
+  };
   return (
     <>
       {explanation && <WhyItEnded explanation={explanation} />}
@@ -45,6 +51,17 @@ export function BackoffBody({ span, moment: { upTo } }: SpanProps): ReactElement
 export function MendBody({ span, moment: { upTo } }: SpanProps): ReactElement {
   const { reason, change } = seen(span, 'history_mended', upTo) ?? {};
   return <Facts facts={{ Reason: reason, Change: change }} />;
+}
+
+export function WorkflowBody({ span, moment: { upTo } }: SpanProps): ReactElement {
+  const { event, workflow } = seen(span, 'workflow_changed', upTo) ?? {};
+  return (
+    <>
+      <Facts facts={{ From: workflowStateAt(exchangeOf(span), span.start.index), To: valueName(workflow?.value) }} />
+      <Content title="Event" content={event} />
+      <Content title="Context" content={workflow?.context} />
+    </>
+  );
 }
 
 export function usageFacts(usage: Usage | undefined): Record<string, string> {

@@ -3,7 +3,7 @@ import { type Span, statusOf } from '../model/span.ts';
 import { Badge } from '../parts/badge.tsx';
 import { duration } from '../parts/format.ts';
 import { LlmCallBody } from './llm-call-body.tsx';
-import { BackoffBody, ExchangeBody, MendBody, type SpanProps, TurnBody } from './span-bodies.tsx';
+import { BackoffBody, ExchangeBody, MendBody, type SpanProps, TurnBody, WorkflowBody } from './span-bodies.tsx';
 import { ToolBody } from './tool-body.tsx';
 import { elapsed } from './waterfall-row.tsx';
 
@@ -14,6 +14,8 @@ const BODIES: Record<Span['kind'], (props: SpanProps) => ReactElement | undefine
   backoff: BackoffBody,
   mend: MendBody,
   tool: ToolBody,
+  serverTool: ToolBody,
+  workflow: WorkflowBody,
 };
 
 /** What is known of a span at the step in view. */

@@ -1,21 +1,37 @@
 import type { ReactElement } from 'react';
+import { refusalOf } from '../model/refusal.ts';
 import { inputOf, seen } from '../model/span.ts';
 import { Content } from '../parts/content.tsx';
 import { Facts } from '../parts/facts.tsx';
+import { dateAndTime } from '../parts/format.ts';
 import type { SpanProps } from './span-bodies.tsx';
+import { WhyItWasRefused } from './why.tsx';
 
-export function ToolBody({ span, moment: { upTo } }: SpanProps): ReactElement {
+export function ToolBody({ timeline, span, moment: { upTo } }: SpanProps): ReactElement {
   const decision = seen(span, 'approval_resolved', upTo);
   const end = seen(span, 'tool_end', upTo);
+  const refusal = refusalOf(timeline, span, upTo);
+  const deadline = seen(span, 'result_request', upTo)?.deadline;
   const replaced = decision?.input === undefined ? undefined : seen(span, 'approval_request', upTo)?.rawInput;
   const verdict = decision && `${decision.approved ? 'Approved' : 'Denied'}${decision.by ? ` by ${decision.by}` : ''}`;
   return (
     <>
-      <Facts facts={{ Id: <code>{span.subject}</code>, Decision: verdict, Reason: decision?.reason }} />
+      {refusal && <WhyItWasRefused refusal={refusal} />}
+      <Facts
+        facts={{
+          Id: <code>{span.subject}</code>,
+          Decision: verdict,
+          Reason: decision?.reason,
+          Deadline: deadline && dateAndTime(deadline),
+          Refused: seen(span, 'result_refused', upTo)?.problem,
+        }}
+      />
       <Content title="Input" content={inputOf(span, upTo)} />
       <Content title="Input before the approver changed it" content={replaced} />
       <Content title="Progress" content={seen(span, 'tool_progress', upTo)?.progress} />
-      <Content title="Result" content={end?.content} />
+      <Content title="Result" content={(end ?? seen(span, 'server_tool_result', upTo))?.content} />
+      <Content title="Cut to size for the model" content={end?.truncated} />
+      <Content title="Data for the host" content={end?.data} />
     </>
   );
 }

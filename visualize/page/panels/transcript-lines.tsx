@@ -5,7 +5,8 @@ import type { Nested } from '../model/nesting.ts';
 import type { Span } from '../model/span.ts';
 import type { Spans } from '../model/spans.ts';
 import { Badge } from '../parts/badge.tsx';
-import { argumentOf } from '../parts/format.ts';
+import { Citations } from '../parts/citations.tsx';
+import { argumentOf, gist } from '../parts/format.ts';
 import { Icon } from '../parts/icon.tsx';
 import { LongText } from '../parts/long-text.tsx';
 
@@ -31,7 +32,11 @@ export function Lines({ lines, ...selecting }: Selecting & { lines: Nested[] }):
   });
 }
 
-function Said({ entry, spans, onSelect }: Selecting & { entry: TranscriptEntry }): ReactElement {
+function Said({ entry, spans, onSelect }: Selecting & { entry: TranscriptEntry }): ReactElement | undefined {
+  const select = (toolCallId: string) => (): void =>
+    onSelect(
+      spans.all.findLast(({ exchangeId, subject }) => exchangeId === entry.exchangeId && subject === toolCallId),
+    );
   switch (entry.type) {
     case 'input':
       return (
@@ -44,15 +49,14 @@ function Said({ entry, spans, onSelect }: Selecting & { entry: TranscriptEntry }
         <>
           {entry.thinking && <p className="thinking">{entry.thinking}</p>}
           <p className={entry.isStreaming ? 'reply streaming' : 'reply'}>{entry.text}</p>
+          {entry.citations && <Citations citations={entry.citations} />}
         </>
       );
     case 'tool': {
       const isError = entry.content !== undefined && entry.status !== 'succeeded';
       const note = isError ? textOf(entry.content ?? '') : entry.status === 'running' ? entry.progress : undefined;
-      const isIts = ({ exchangeId, subject }: Span): boolean =>
-        exchangeId === entry.exchangeId && subject === entry.toolCallId;
       return (
-        <button type="button" className="call" onClick={() => onSelect(spans.all.findLast(isIts))}>
+        <button type="button" className="call" onClick={select(entry.toolCallId)}>
           <Icon name="tool" />
           <span className="clip">
             <b>{entry.name}</b> <span className="faint">{argumentOf(entry.input)}</span>
@@ -62,6 +66,18 @@ function Said({ entry, spans, onSelect }: Selecting & { entry: TranscriptEntry }
         </button>
       );
     }
+    case 'server_tool_call':
+      return (
+        <button type="button" className="call" onClick={select(entry.toolCallId)}>
+          <Icon name="serverTool" />
+          <span className="clip">
+            <b>{entry.name}</b> <span className="faint">{argumentOf(entry.input)}</span>
+          </span>
+          <span className="badge plain">server</span>
+        </button>
+      );
+    case 'server_tool_result':
+      return entry.isError ? <p className="divider">The server's tool failed: {gist(entry.content)}</p> : undefined;
     case 'compaction':
       return <p className="divider">The history was compacted</p>;
   }

@@ -1,5 +1,6 @@
 import type { CSSProperties, ReactElement } from 'react';
 import { textOf } from '../../../src/history/message.ts';
+import { valueName } from '../model/refusal.ts';
 import { endingOf, inputOf, marked, promptOf, type Span, seen, statusOf } from '../model/span.ts';
 import type { Moment } from '../model/timeline.ts';
 import { toneOf } from '../parts/badge.tsx';
@@ -97,7 +98,8 @@ function depthOf({ parent }: Span): number {
 
 function noteOn(span: Span, status: string): string {
   const { kind, agent } = span;
-  if (kind === 'tool') return argumentOf(inputOf(span));
+  if (kind === 'tool' || kind === 'serverTool') return argumentOf(inputOf(span));
+  if (kind === 'workflow') return `→ ${valueName(seen(span, 'workflow_changed')?.workflow.value)}`;
   if (kind === 'mend') return seen(span, 'history_mended')?.reason ?? '';
   const prompt = promptOf(span);
   if (kind === 'turn') return prompt ? `“${textOf(prompt.content).slice(0, 120)}”` : '';
@@ -124,6 +126,8 @@ function phasesOf(span: Span, now: number): [phase: string, from: number, to: nu
   const started = marked(span, 'tool_start');
   const phases: ReturnType<typeof phasesOf> = [['queue', start.time, started?.time ?? to]];
   if (asked) phases.push(['hold', asked.time, decided?.time ?? to]);
-  if (started) phases.push(['work', started.time, to]);
+  const awaited = marked(span, 'result_request');
+  if (awaited) phases.push(['hold await', awaited.time, to]);
+  else if (started) phases.push(['work', started.time, to]);
   return phases;
 }

@@ -1,6 +1,7 @@
 import type { ReactElement, ReactNode } from 'react';
 import type { CacheMiss } from '../model/cache-miss.ts';
 import type { Explanation } from '../model/ending.ts';
+import type { Refusal } from '../model/refusal.ts';
 import { toneOf } from '../parts/badge.tsx';
 import { Contrast } from '../parts/contrast.tsx';
 import { pathOf } from '../parts/format.ts';
@@ -30,6 +31,22 @@ export function WhyItEnded({ explanation }: { explanation: Explanation }): React
       )}
       {stopDetails && <JsonTree value={stopDetails} />}
       {actor && decisive !== undefined && <TransitionLine graph={actor.graph} taken={[decisive]} />}
+    </Why>
+  );
+}
+
+export function WhyItWasRefused({ refusal: { title, words, guarded } }: { refusal: Refusal }): ReactElement {
+  return (
+    <Why title={title} tone="bad">
+      <p>
+        <LongText text={words} limit={500} />
+      </p>
+      {guarded && guarded.ways.length > 0 && (
+        <>
+          <p className="faint">No guard held:</p>
+          <TransitionLine graph={guarded.actor.graph} taken={guarded.ways} />
+        </>
+      )}
     </Why>
   );
 }

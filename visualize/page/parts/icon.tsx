@@ -24,6 +24,8 @@ const PATHS = {
   close: 'm4 4 8 8M12 4l-8 8',
   again: 'M13.5 8a5.5 5.5 0 1 1-1.8-4M12.5 1.5v3h-3',
   labels: 'M6 3H4v10h2M10 3h2v10h-2',
+  serverTool: 'M8 2.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11M2.5 8h11M8 2.5c-3 3-3 8 0 11 3-3 3-8 0-11',
+  workflow: 'M2 3h5v4H2zM9 9h5v4H9zM7 5h4.5v4',
   exchange: 'M3 5.5h10L10.5 3M13 10.5H3L5.5 13',
 };
 

@@ -1,0 +1,60 @@
+import type { StateValue } from 'xstate';
+import { textOf } from '../../../src/history/message.ts';
+import { type Actor, stepAt } from './actor.ts';
+import { exchangeOf, marked, type Span, seen } from './span.ts';
+import type { Timeline } from './timeline.ts';
+
+/** Why a call was denied. */
+export interface Refusal {
+  title: string;
+  /** What the model was told. */
+  words: string;
+  /** For the workflow's refusal: the transitions that its state has for the tool, none of whose guards held. */
+  guarded?: { actor: Actor; ways: number[] };
+}
+
+export function refusalOf(timeline: Timeline, call: Span, upTo: number): Refusal | undefined {
+  const end = marked(call, 'tool_end', upTo);
+  if (end?.event.outcome !== 'denied') return undefined;
+  const words = textOf(end.event.content).replace(/^.*? Reason: /s, '');
+  const decision = seen(call, 'approval_resolved', end.index);
+  if (decision?.approved === false) return { title: `Denied by ${decision.by ?? 'the approver'}`, words };
+  const exchange = exchangeOf(call);
+  const state = workflowStateAt(exchange, end.index);
+  // An event does not say who denied a call, but each of the loop's own refusals has its wording.
+  if (!state || !words.startsWith('The workflow is in'))
+    return {
+      title: words.startsWith(`The tool ${call.label} is not on offer`)
+        ? 'Withheld by beforeLlmCall'
+        : 'Denied by beforeToolCall',
+      words,
+    };
+  const actor = timeline.actorOf(exchange, end.index)?.workflow;
+  return {
+    title: `Refused in the state ${state}`,
+    words,
+    guarded: actor && { actor, ways: waysFor(actor, call, end.index) },
+  };
+}
+
+function waysFor(actor: Actor, { label }: Span, upTo: number): number[] {
+  const { states, transitions } = actor.graph;
+  const active = stepAt(actor, upTo)?.active.map((index) => states[index]?.id) ?? [];
+  return transitions.flatMap(({ event, source, guard }, index) =>
+    event === label && guard && active.includes(source) ? index : [],
+  );
+}
+
+/** Where an Exchange's workflow stands, in words, if it has one. */
+export function workflowStateAt(exchange: Span, upTo: number): string | undefined {
+  const [start, change] = [marked(exchange, 'exchange_start', upTo), marked(exchange, 'workflow_changed', upTo)];
+  const value = (change && change.index > (start?.index ?? 0) ? change : start)?.event.workflow?.value;
+  return value === undefined ? undefined : valueName(value);
+}
+
+export function valueName(value: StateValue | undefined): string {
+  if (typeof value !== 'object') return value ?? '';
+  return Object.entries(value ?? {})
+    .map(([key, inner]) => [key, valueName(inner) || []].flat().join('.'))
+    .join(', ');
+}

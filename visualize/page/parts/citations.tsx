@@ -1,0 +1,18 @@
+import type { ReactElement } from 'react';
+import type { Citation } from '../../../src/history/server-tools.ts';
+
+/** The sources of a reply. An address is shown as text, since the page leads nowhere. */
+export function Citations({ citations }: { citations: Citation[] }): ReactElement {
+  const lines = citations.map((citation) => {
+    const { title, document_title, url, source, cited_text } = Object(citation);
+    const from = [title ?? document_title, url ?? source].filter((part) => typeof part === 'string').join(', ');
+    return `${from || 'A document'}: “${String(cited_text).slice(0, 200)}”`;
+  });
+  return (
+    <ol className="citations" aria-label="Citations">
+      {[...new Set(lines)].map((line) => (
+        <li key={line}>{line}</li>
+      ))}
+    </ol>
+  );
+}
