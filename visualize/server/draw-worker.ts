@@ -4,15 +4,10 @@ import type { ChartGraph } from '../chart/graph.ts';
 import { toSvg } from '../chart/svg.ts';
 import type { Drawing } from '../protocol.ts';
 
-/** One at a time, so that the first pictures are not held up by the large one that follows them. */
-let last = Promise.resolve();
-
-parentPort?.on('message', ({ index, graph }: { index: number; graph: ChartGraph }) => {
-  last = last.then(async () => {
-    const drawing: Drawing = await toSvg(graph).then(
-      (svg) => ({ svg }),
-      (error: unknown) => ({ problem: messageOf(error) }),
-    );
-    parentPort?.postMessage({ index, drawing });
-  });
+parentPort?.on('message', async (graph: ChartGraph) => {
+  const drawing: Drawing = await toSvg(graph).then(
+    (svg) => ({ svg }),
+    (error: unknown) => ({ problem: messageOf(error) }),
+  );
+  parentPort?.postMessage(drawing);
 });

@@ -5,10 +5,16 @@ import type { ChartGraph } from '../chart/graph.ts';
 import type { Drawing } from '../protocol.ts';
 import { builtFile } from './built.ts';
 
+interface Job {
+  graph: ChartGraph;
+  resolve(drawing: Drawing): void;
+}
+
 /** Draws each chart once. Layout takes long enough to stall a stream, so it has a thread of its own. */
 export class Drawings {
   readonly #drawings = new Map<ChartGraph, Promise<Drawing>[]>();
-  readonly #waiting: ((drawing: Drawing) => void)[] = [];
+  readonly #queue: Job[] = [];
+  #current: Job | undefined;
   #worker: Worker | undefined;
 
   /** A picture for each of the chart's foldings. */
@@ -20,22 +26,34 @@ export class Drawings {
   }
 
   async close(): Promise<void> {
+    this.#queue.length = 0;
     await this.#worker?.terminate();
   }
 
   #draw(graph: ChartGraph): Promise<Drawing> {
     return new Promise((resolve) => {
-      this.#worker ??= this.#start();
-      this.#worker.postMessage({ index: this.#waiting.push(resolve) - 1, graph });
+      this.#queue.push({ graph, resolve });
+      this.#next();
     });
   }
 
-  #start(): Worker {
-    return new Worker(builtFile('server/draw-worker.js'), { execArgv: [] })
-      .on('message', ({ index, drawing }: { index: number; drawing: Drawing }) => this.#waiting[index]?.(drawing))
+  /** The smallest first, so that a chart with every label does not hold up those that the page shows by default. */
+  #next(): void {
+    if (this.#current) return;
+    this.#current = this.#queue.sort((a, b) => b.graph.transitions.length - a.graph.transitions.length).pop();
+    if (!this.#current) return;
+    this.#worker ??= new Worker(builtFile('server/draw-worker.js'), { execArgv: [] })
+      .on('message', (drawing: Drawing) => this.#finish(drawing))
       .on('error', (error) => {
         this.#worker = undefined;
-        for (const resolve of this.#waiting) resolve({ problem: messageOf(error) });
+        this.#finish({ problem: messageOf(error) });
       });
+    this.#worker.postMessage(this.#current.graph);
+  }
+
+  #finish(drawing: Drawing): void {
+    this.#current?.resolve(drawing);
+    this.#current = undefined;
+    this.#next();
   }
 }

@@ -16,7 +16,7 @@ export interface Refusal {
 export function refusalOf(timeline: Timeline, call: Span, upTo: number): Refusal | undefined {
   const end = marked(call, 'tool_end', upTo);
   if (end?.event.outcome !== 'denied') return undefined;
-  const words = textOf(end.event.content).replace(/^.*? Reason: /s, '');
+  const words = reasonIn(textOf(end.event.content));
   const decision = seen(call, 'approval_resolved', end.index);
   if (decision?.approved === false) return { title: `Denied by ${decision.by ?? 'the approver'}`, words };
   const exchange = exchangeOf(call);
@@ -35,6 +35,11 @@ export function refusalOf(timeline: Timeline, call: Span, upTo: number): Refusal
     words,
     guarded: actor && { actor, ways: waysFor(actor, call, end.index) },
   };
+}
+
+/** What a denied call's result says after the words that all of them begin with. */
+export function reasonIn(result: string): string {
+  return result.replace(/^The call was denied.*? Reason: /, '');
 }
 
 function waysFor(actor: Actor, { label }: Span, upTo: number): number[] {

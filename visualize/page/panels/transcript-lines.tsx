@@ -2,6 +2,7 @@ import type { ReactElement } from 'react';
 import { textOf } from '../../../src/history/message.ts';
 import type { TranscriptEntry } from '../../../src/view/transcript.ts';
 import type { Nested } from '../model/nesting.ts';
+import { reasonIn } from '../model/refusal.ts';
 import type { Span } from '../model/span.ts';
 import type { Spans } from '../model/spans.ts';
 import { Badge } from '../parts/badge.tsx';
@@ -54,7 +55,7 @@ function Said({ entry, spans, onSelect }: Selecting & { entry: TranscriptEntry }
       );
     case 'tool': {
       const isError = entry.content !== undefined && entry.status !== 'succeeded';
-      const note = isError ? textOf(entry.content ?? '') : entry.status === 'running' ? entry.progress : undefined;
+      const note = isError ? reasonIn(textOf(entry.content ?? '')) : entry.status === 'running' ? entry.progress : undefined;
       return (
         <button type="button" className="call" onClick={select(entry.toolCallId)}>
           <Icon name="tool" />
