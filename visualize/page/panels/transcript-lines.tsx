@@ -55,7 +55,11 @@ function Said({ entry, spans, onSelect }: Selecting & { entry: TranscriptEntry }
       );
     case 'tool': {
       const isError = entry.content !== undefined && entry.status !== 'succeeded';
-      const note = isError ? reasonIn(textOf(entry.content ?? '')) : entry.status === 'running' ? entry.progress : undefined;
+      const note = isError
+        ? reasonIn(textOf(entry.content ?? ''))
+        : entry.status === 'running'
+          ? entry.progress
+          : undefined;
       return (
         <button type="button" className="call" onClick={select(entry.toolCallId)}>
           <Icon name="tool" />
