@@ -92,8 +92,9 @@ function suspectMedia(blocks: Located[], named: Place[], words: string): Place[]
 }
 
 function refersToMissingTool(block: Located['block'], { tools = [] }: Request): boolean {
-  const { content, tool } = Object(block);
-  return [block, tool, ...(content?.tool_references ?? [])].some(
+  const { content, tool, tool_changes } = Object(block);
+  const changed = tool_changes?.map((change: { tool: unknown }) => change.tool) ?? [];
+  return [block, tool, ...changed, ...(content?.tool_references ?? [])].some(
     (each: unknown) =>
       isObject(each) &&
       each.type === 'tool_reference' &&

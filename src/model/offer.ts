@@ -3,9 +3,12 @@ import { changedName, isToolChange, spelledChanges, spelledOut } from '../histor
 import { isSpelledOut } from '../history/input.ts';
 import { type Block, blocksOf, type Message } from '../history/message.ts';
 import type { Brief } from '../ledger/fact.ts';
-import { isServerTool, nameOfTool } from '../tools/definition.ts';
+import { isDeferred, isServerTool, nameOfTool } from '../tools/definition.ts';
 import { CLEAR_AT_BETA, TOOL_CHANGES_BETA, withBeta } from './betas.ts';
 import { StreamError } from './failure.ts';
+
+/** With more deferred tools than this to load at once, the model is left to search for them, if it can. */
+const MAX_LOADED = 20;
 
 /** What a history has told the model of its tools, and so what is left to tell it before its next reply. */
 export class Offer {
@@ -46,15 +49,15 @@ export class Offer {
     if (!brief && this.#changed.size === 0) return [];
     const named = brief?.tools && new Set(brief.tools);
     const governed = new Map(Object.entries(brief?.governed ?? {}));
+    const loadsNamed = named !== undefined && !this.#areTooMany(tools.filter((tool) => named.has(nameOfTool(tool))));
     const changes: Block[] = [];
     for (const tool of tools) {
       const name = nameOfTool(tool);
-      const isLoaded = !('defer_loading' in tool && tool.defer_loading);
+      const isLoaded = !isDeferred(tool);
       const isWithheld = named?.has(name) === false || governed.get(name) === false;
       if (isWithheld && asText && isServerTool(tool)) throw cannotWithhold(name);
       // A deferred tool that nobody has named is left for the model to search for.
-      const isWanted =
-        !isWithheld && (isLoaded || named !== undefined || governed.has(name) || this.#changed.has(name));
+      const isWanted = !isWithheld && (isLoaded || loadsNamed || governed.has(name) || this.#changed.has(name));
       if (isWanted === (this.#changed.get(name) ?? isLoaded)) continue;
       const reference =
         tool.type === 'mcp_toolset'
@@ -65,6 +68,11 @@ export class Offer {
     const messages = changes.length > 0 ? [{ role: 'system', content: changes } as Message] : [];
     if (brief?.guidance) messages.push({ role: 'system', content: brief.guidance, clear_at: 'next_user_message' });
     return asText ? messages.flatMap(spelledOut) : messages;
+  }
+
+  #areTooMany(named: BetaToolUnion[]): boolean {
+    const unloaded = named.filter((tool) => isDeferred(tool) && !this.#changed.has(nameOfTool(tool)));
+    return unloaded.length > MAX_LOADED && named.some(({ type }) => type?.startsWith('tool_search'));
   }
 }
 

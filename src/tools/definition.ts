@@ -11,3 +11,7 @@ export function nameOfTool(tool: BetaToolUnion): string {
 export function isServerTool({ type }: BetaToolUnion): boolean {
   return typeof type === 'string' && type !== 'custom' && !CLIENT_TYPE.test(type);
 }
+
+export function isDeferred(tool: BetaToolUnion): boolean {
+  return (Object(tool).default_config ?? tool).defer_loading === true;
+}

@@ -221,6 +221,53 @@ describe('beforeLlmCall', () => {
     expect(api.requests.map(({ offered, deferred }) => `${offered}|${deferred}`)).toEqual(['b|c', 'a,b|c']);
   });
 
+  it.each([
+    [21, true, 21],
+    [20, true, 0],
+    [21, false, 0],
+  ])(
+    'naming %i deferred tools, with a tool search on offer being %s, leaves %i deferred',
+    async (count, searches, left) => {
+      const search = { type: 'tool_search_tool_bm25_20251119', name: 'tool_search_tool_bm25' };
+      const rare = Array.from({ length: count }, (_, n) => spyTool(`rare${n}`, { params: { defer_loading: true } }));
+      const names = (searches ? [search, ...rare] : rare).map(({ name }) => name);
+      const hooks = { beforeLlmCall: () => ({ tools: names }) };
+      const { agent, api } = scripted(['Done.'], { tools: [search, spyTool('a'), ...rare], hooks });
+      await agent.run('Go');
+      expect(api.requests[0].deferred).toHaveLength(left);
+      expect(api.requests[0].offered).toHaveLength(names.length - left);
+    },
+  );
+
+  it('loads a deferred toolset of the MCP connector that it names', async () => {
+    const toolset = { type: 'mcp_toolset', mcp_server_name: 'crm', default_config: { defer_loading: true } };
+    const hooks = { beforeLlmCall: () => ({ tools: ['crm'] }) };
+    const { agent, api } = scripted(['Done.'], { tools: [spyTool('a'), toolset], hooks });
+    await agent.run('Go');
+    expect(api.requests[0].offered).toEqual(['mcp:crm']);
+  });
+
+  it('leaves a summary that an agent with fewer tools can go on from, whatever the words of the refusal', async () => {
+    const big = { content: thinkAndCall('a'), usage: { input_tokens: 900 } };
+    const { agent } = scripted([big, 'So far', 'Done.'], {
+      tools: abc(),
+      hooks: rotating,
+      compaction: { atTokens: 500 },
+    });
+    const { messages } = await agent.run('Go');
+    const api = fakeApi(['Hello.']);
+    const error = {
+      type: 'invalid_request_error',
+      message: 'No.',
+      details: { error_code: 'tool_reference_unresolved' },
+    };
+    const refusal = () => Response.json({ type: 'error', error }, { status: 400 });
+    const fetch = async (url, init) => (init.body.includes('tool_changes') ? refusal() : api.fetch(url, init));
+    const other = createAgent({ client: api.client.withOptions({ fetch }), model: MODEL, tools: [spyTool('a')] });
+    expect((await other.run('Hi', { messages })).text).toBe('Hello.');
+    expect(text(api.requests[0].messages)).toContain('So far');
+  });
+
   it.each(['messages', 'a store'])(
     'leaves a history that an agent with other tools can take over, by %s',
     async (by) => {
