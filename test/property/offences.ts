@@ -9,6 +9,7 @@ import {
   result,
   serverCall,
   serverResult,
+  tool,
   user,
 } from '../fake-api/conversation.ts';
 import { spyTool } from '../support/agent.ts';
@@ -29,6 +30,10 @@ const smallerModel = { model: 'claude-haiku-4-5' };
 const brokenSearch = { type: 'web_search_tool_result', tool_use_id: 's', content: [{ url: 'x' }] };
 const citing = text('It says so.', { citations: [{ type: 'web_search_result_location', url: 'x' }] });
 const refusal = { content: [], stop: 'refusal' };
+const system = (...content) => ({ ...user(...content), role: 'system' });
+const once = (...content) => ({ ...system(...content), clear_at: 'next_user_message' });
+const removal = (name) => ({ type: 'tool_removal', tool: { type: 'tool_reference', name } });
+const briefed = (...briefing) => [user('Go.'), ...briefing, assistant('Done.')];
 const answered = (calls, ...results) => [user('Go.'), assistant(...calls), user(...results), assistant('Done.')];
 
 /**
@@ -117,6 +122,41 @@ export const OFFENCES = {
   ],
   unknownToolReference: [{ input: [reference], before: withRareTool }],
   searchResultContent: [{ reply: [serverCall('s'), brokenSearch, text('Found.')] }],
+
+  systemRole: [{ history: briefed(system('Be brief.'), once('Now.')), after: { model: 'claude-sonnet-5' } }],
+  systemContent: [
+    { history: briefed({ ...system('Be brief.'), name: 'operator' }) },
+    { history: briefed(system(png(1, 1))) },
+  ],
+  systemPlace: [
+    { history: [system('Be brief.'), user('Go.'), assistant('Done.')] },
+    { history: [user('Go.'), assistant('Done.'), system('Be brief.'), assistant('So.')] },
+    { history: [user('Go.'), once('Now.')] },
+    {
+      history: [
+        user('Go.'),
+        assistant(serverCall('s'), serverResult('s')),
+        system(removal('read')),
+        assistant('Done.'),
+      ],
+    },
+  ],
+  turnScopedMessage: [
+    { history: briefed(once(removal('read'))) },
+    { history: briefed(once(marked('5m'))) },
+    { history: briefed({ ...once('Now.'), clear_at: 'soon' }) },
+    { history: briefed({ ...once('Now.'), output_config: { effort: 'low' } }) },
+  ],
+  toolChangeWithoutBeta: [
+    { history: briefed(system({ type: 'tool_addition', tool: { type: 'tool_definition', definition: tool('new') } })) },
+  ],
+  undeclaredToolChange: [
+    { history: briefed(system(removal('gone'))) },
+    {
+      history: briefed(system({ type: 'tool_removal', tool: { type: 'mcp_toolset_reference', server_name: 'gone' } })),
+    },
+    { history: [assistant({ ...summary, tool_changes: [removal('gone')] })] },
+  ],
 
   tooManyCacheMarks: [{ input: times(5, () => marked('5m')), isNeverSent: true }],
   cacheLifetimes: [

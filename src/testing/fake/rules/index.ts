@@ -26,6 +26,7 @@ export const HISTORY_RULES = {
   ...CONTENT_RULES,
   ...SUMMARY_RULES,
   ...CALL_RULES,
+  ...SYSTEM_RULES,
   ...CACHE_RULES,
   ...MEDIA_RULES,
   ...CITATION_RULES,
@@ -44,7 +45,7 @@ const OPTION_RULES = [
 
 /** What the first broken rule says. */
 export function judge(submission: Submission, past: PastReplies): Verdict {
-  for (const rule of [...OPTION_RULES, ...Object.values(HISTORY_RULES), ...Object.values(SYSTEM_RULES)]) {
+  for (const rule of [...OPTION_RULES, ...Object.values(HISTORY_RULES)]) {
     const verdict = rule(submission, past);
     if (verdict) return verdict;
   }
