@@ -14,7 +14,7 @@ async function run(args, steps = []) {
 
 test('with --fake every check passes, the tokens add up, and no real client is made', async () => {
   const { code, lines, connect } = await run(['--fake']);
-  expect(lines.filter((line) => line.startsWith('pass'))).toHaveLength(16);
+  expect(lines.filter((line) => line.startsWith('pass'))).toHaveLength(21);
   const counts = lines.slice(1).map((line) =>
     line
       .match(/(\d+) in \((\d+) cached\) \/ (\d+) out$/)
@@ -25,7 +25,7 @@ test('with --fake every check passes, the tokens add up, and no real client is m
   expect(total).toEqual(counts.reduce((sums, row) => sums.map((sum, column) => sum + row[column])));
   // The long paste is never sent at a size that the API would take, and bill.
   expect(total[0]).toBeLessThan(30_000);
-  expect(lines.at(-1)).toMatch(/^16 of 16 passed/);
+  expect(lines.at(-1)).toMatch(/^21 of 21 passed/);
   expect(code).toBe(0);
   expect(connect).not.toHaveBeenCalled();
 });
@@ -46,6 +46,7 @@ test.each([
 
 const [call, answer] = REHEARSAL['tool turn'];
 const uncached = (content) => ({ content, usage: { cache_creation_input_tokens: 0, cache_read_input_tokens: 0 } });
+const [, guided] = REHEARSAL['guidance on a thread'];
 const [ranCode] = REHEARSAL.container;
 const [stalled] = REHEARSAL['abort and follow-up'];
 const refused = { status: 400, message: 'Not here' };
@@ -80,6 +81,13 @@ test.each([
   ['cache after a wide turn', 'nothing is read', [REHEARSAL['cache after a wide turn'][0], uncached(CODE)], 'read 0'],
   ['container', 'no code runs', ['No.', 'No.'], 'without the container'],
   ['container', 'the file is gone', [ranCode, `It held ${CODE}.`], 'was gone'],
+  ['web search', 'the model does not search', ['330 metres.'], 'no server_tool_call'],
+  ['web search', 'nothing is cited', [[REHEARSAL['web search'][0][0], '330 metres.']], 'was no citation'],
+  ['guidance and tools', 'the guidance is ignored', REHEARSAL.thinking, 'lacks WREN'],
+  ['guidance and tools', 'the change costs the cache', [REHEARSAL.thinking[0], uncached(guided)], 'read 0'],
+  ['guidance on a thread', 'it is lost', [call, { status: 404, errorCode: 'thread_not_found' }, guided], 'sent again'],
+  ['guidance after a summary', 'the guidance is lost', REHEARSAL.compaction, 'lacks WREN'],
+  ['guidance, older model', 'the guidance is ignored', [call, answer], 'lacks WREN'],
   ['mend: signature', 'there is no thinking to damage', [call, answer, CODE], 'no mend'],
   ['mend: image', 'the mended history is refused', [refused], 'Not here'],
   ['mend: overflow', 'the mended history is refused', [refused], 'Not here'],

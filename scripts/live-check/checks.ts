@@ -1,11 +1,21 @@
 import { defineTool, memoryStore } from 'turnchart';
 import * as z from 'zod';
+import { BRIEFING_CHECKS } from './briefing-checks.ts';
 import { MEND_CHECKS } from './mend-checks.ts';
 import type { Probe } from './probe.ts';
-import { ASK, afterRefusal, CODE, expectAnswer, insist, PUZZLE, stockList, THINKING, TICKET, tools } from './task.ts';
-
-/** The highest minimum that any model sets on a cached prefix. A shorter one is left uncached, with no error. */
-const MIN_CACHEABLE_TOKENS = 4096;
+import {
+  ASK,
+  afterRefusal,
+  CODE,
+  expectAnswer,
+  insist,
+  MIN_CACHEABLE_TOKENS,
+  PUZZLE,
+  stockList,
+  THINKING,
+  TICKET,
+  tools,
+} from './task.ts';
 
 /** The newest Sonnet that takes a forced tool. */
 const FORCEABLE_MODEL = 'claude-sonnet-5';
@@ -112,6 +122,20 @@ export const CHECKS = {
     insist(isRead, 'the file of the first prompt was gone');
   },
 
+  async 'web search'(probe: Probe): Promise<void> {
+    const agent = probe.agent({ tools: [{ type: 'web_search_20250305', name: 'web_search', max_uses: 1 }] });
+    const exchange = agent.start('Search the web for the height of the Eiffel Tower, and cite one source.');
+    const missing = new Set(['server_tool_call', 'server_tool_result', 'citation', 'count of searches']);
+    for await (const event of exchange) {
+      missing.delete(event.type);
+      if (event.type !== 'llm_call_end') continue;
+      if (event.citations?.length) missing.delete('citation');
+      if (event.rawUsage?.server_tool_use?.web_search_requests) missing.delete('count of searches');
+    }
+    insist(missing.size === 0, `there was no ${[...missing].join(', no ')}${afterRefusal(await exchange.result)}`);
+  },
+
+  ...BRIEFING_CHECKS,
   ...MEND_CHECKS,
 };
 

@@ -10,9 +10,10 @@ const DEFAULT_MODEL = 'claude-sonnet-5-6';
 
 const USAGE = `Usage: npm run check:live -- (--live | --fake) [--model <name>]
 
-Tries tools, thinking, an abort, caching, threads, compaction, strict schemas, a container and each kind of mend.
+Tries tools, thinking, an abort, caching, threads, compaction, strict schemas, a container, a web search,
+guidance and tool changes, and each kind of mend.
 
-  --live    Calls the real API with your credentials, such as ANTHROPIC_API_KEY. It sends some 40 small requests.
+  --live    Calls the real API with your credentials, such as ANTHROPIC_API_KEY. It sends some 50 small requests.
   --fake    Runs the same checks against the fake API. It sends nothing.
   --model   ${DEFAULT_MODEL} by default.`;
 

@@ -1,9 +1,12 @@
 import type { Step } from 'turnchart/testing';
+import { SIGN_OFF } from './briefing-checks.ts';
 import type { CheckName } from './checks.ts';
 import { CODE, TICKET } from './task.ts';
 
 const call = { tool: 'shelf_label', input: { shelf: 7 } };
 const answer = `Ticket ${TICKET}: the label is ${CODE}.`;
+const guided = `${answer} ${SIGN_OFF}`;
+const page = { url: 'https://example.com/tower', title: 'The tower' };
 
 const bash = (id: string, stdout: string): Step => [
   { type: 'server_tool_use', id, name: 'bash_code_execution', input: {} },
@@ -25,6 +28,16 @@ export const REHEARSAL: Record<CheckName, Step[]> = {
   'strict schemas': [[call], JSON.stringify({ ticket: TICKET, labels: [CODE] })],
   'cache after a wide turn': [Array.from({ length: 12 }, (_, shelf) => ({ ...call, input: { shelf } })), CODE],
   container: [bash('srvtoolu_1', ''), bash('srvtoolu_2', CODE)],
+  'web search': [
+    [
+      { serverTool: 'web_search', input: { query: 'Eiffel Tower height' }, result: [page] },
+      { text: '330 metres.', citations: [{ type: 'web_search_result_location', ...page, cited_text: '330 m' }] },
+    ],
+  ],
+  'guidance and tools': [[{ thinking: 'Try each remainder in turn.' }, call], guided],
+  'guidance on a thread': [[call], guided],
+  'guidance after a summary': [[call], answer, guided],
+  'guidance, older model': [[call], guided],
   'mend: signature': [[{ thinking: 'Try each remainder in turn.' }, call], answer, CODE],
   'mend: image': [TICKET],
   'mend: overflow': [TICKET],

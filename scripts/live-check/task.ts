@@ -5,6 +5,9 @@ import * as z from 'zod';
 export const CODE = 'PLUM-4721';
 export const TICKET = 'FERN-9038';
 
+/** The highest minimum that any model sets on a cached prefix. A shorter one is left uncached, with no error. */
+export const MIN_CACHEABLE_TOKENS = 4096;
+
 export const tools = [
   defineTool({
     name: 'shelf_label',
