@@ -49,9 +49,14 @@ export function placeMarks(body: RequestBody, mode: CacheMode, inMessages: numbe
 
 /** The last request ended before the last reply, and wrote the entry that this one should read. */
 function markLastRequest(body: RequestBody): void {
-  const reply = body.messages.findLastIndex(({ role }) => role === 'assistant');
+  const { messages } = body;
+  let reply = messages.findLastIndex(({ role }) => role === 'assistant');
   if (reply <= 0) return;
-  const added = body.messages.slice(reply);
+  // The entries that a paused turn wrote hold its guidance, so they no longer match once that has been cleared.
+  let before = reply - 1;
+  while (messages[before]?.role === 'assistant') before--;
+  if (Object(messages[before]).clear_at && reply < messages.length - 1) reply = before + 1;
+  const added = messages.slice(reply);
   // It lives as long as the next mark, which keeps the lifetimes in order.
   if (countBlocks(added) >= LOOKBACK) markBefore(body, reply, marksIn(added)[0] ?? body.cache_control);
 }

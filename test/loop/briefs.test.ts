@@ -213,6 +213,15 @@ describe('beforeLlmCall', () => {
     await agent.run('Again', { messages });
   });
 
+  it('reads the history from the cache once its guidance for a long, paused turn is cleared', async () => {
+    const searches = Array.from({ length: 10 }, () => ({ serverTool: 'web_search', result: [] }));
+    const script = [{ content: searches, stop: 'pause_turn' }, [{ tool: 'a' }], 'Done.'];
+    const hooks = { beforeLlmCall: () => ({ guidance: 'Search first.' }) };
+    const { agent } = scripted(script, { tools: [...abc(), SEARCH], hooks }, { countTokens: true });
+    const { llmCalls } = await agent.run('word'.repeat(2000));
+    expect(llmCalls.map(({ usage }) => usage.cacheReadTokens >= 2000)).toEqual([false, true, true]);
+  });
+
   it('loads a deferred tool that it names, and leaves the others deferred', async () => {
     const tools = [spyTool('a'), ...['b', 'c'].map((name) => spyTool(name, { params: { defer_loading: true } }))];
     const hooks = { beforeLlmCall: ({ turns }) => (turns === 0 ? { tools: ['b'] } : undefined) };
