@@ -2,7 +2,7 @@ export type { ConversationContext, ConversationEvent, ConversationInput } from '
 export type { ExchangeContext, ExchangeInput, HostEvent } from '../machines/exchange/context.ts';
 export type { ExchangeTag } from '../machines/exchange.ts';
 export type { ApprovalRequestEvent, ResultRequestEvent, WorkflowChangedEvent } from '../machines/outbox.ts';
-export type { Agent, ResumeOptions, StartOptions } from './agent/agent.ts';
+export type { Agent, ForkOptions, ResumeOptions, StartOptions } from './agent/agent.ts';
 export { createAgent } from './agent/create-agent.ts';
 export { createView, type View, type ViewSnapshot } from './agent/create-view.ts';
 export type { Exchange, FinishedResult } from './agent/exchange.ts';

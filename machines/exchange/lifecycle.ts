@@ -8,7 +8,7 @@ import { decisionEvent, decisionOf } from './decision-event.ts';
 import { acceptSteering, deliverInput, hasPrompt, keepNotice, keepUndelivered } from './input-turns.ts';
 import { provideResult } from './results.ts';
 import type { Step } from './step.ts';
-import { settle } from './tool-turn.ts';
+import { keepSettlement } from './tool-turn.ts';
 import { takeHostEvent } from './workflow.ts';
 
 export function wasToldToSuspend({ held }: ExchangeContext): boolean {
@@ -40,7 +40,7 @@ export function open(step: Step, opened: Opened): void {
     else if (event.type === 'steer') acceptSteering(step, event);
     else if (event.type === 'provideResult') provideResult(step, event);
     else if (event.type === 'workflow') takeHostEvent(step, event);
-    else if (event.type === 'tool_ended') settle(step, event.index, event);
+    else if (event.type === 'tool_ended') keepSettlement(step, event.index, event);
     else if (event.type !== 'suspend') decide(step, decisionOf(event));
   }
 }

@@ -166,12 +166,16 @@ function leave(step: Step): void {
   step.announce({ type: 'turn_end', actor: 'tool' });
 }
 
-export function settle(step: Step, index: number, given: Settlement): void {
+function settle(step: Step, index: number, given: Settlement): void {
+  const edited = approvalOf(step.context, index)?.decision?.input;
+  const note = edited !== undefined && `The approver changed the input to: ${JSON.stringify(edited)}`;
+  keepSettlement(step, index, note ? withNote(given, note) : given);
+}
+
+/** Records a call's one result, and tells the workflow if it governs that call. */
+export function keepSettlement(step: Step, index: number, settlement: Settlement): void {
   const { context } = step;
   const call = callAt(context, index);
-  const edited = approvalOf(context, index)?.decision?.input;
-  const settlement =
-    edited === undefined ? given : withNote(given, `The approver changed the input to: ${JSON.stringify(edited)}`);
   const { result, uncut, data, isProvided } = settlement;
   if (context.draft) {
     if (data !== undefined) context.draft = withData(context.draft, index, data);

@@ -1,6 +1,6 @@
 import type { ExchangeKind } from '../history/input.ts';
 import type { Message, Prompt } from '../history/message.ts';
-import type { Decision, ProvidedResult } from '../ledger/result.ts';
+import type { Decision, ProvidedResult, ResultBody } from '../ledger/result.ts';
 import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import type { OnApproval } from '../runtime/hooks.ts';
 import type { Conversation } from '../store/conversation.ts';
@@ -34,6 +34,13 @@ export interface StartOptions<Context = unknown> extends LaunchOptions<Context> 
   maxTurns?: number;
   /** Aborts the conversation's unfinished Exchange, where otherwise `start` would fail. */
   supersede?: boolean;
+  /**
+   * Edits or regenerates: this Exchange and the later ones leave the history and the transcript first. The model is told of
+   * the calls with side effects that ran in them, and a workflow keeps its state.
+   */
+  replace?: string;
+  /** With `replace`, `false` refuses with `has_side_effects` if any such call has started. */
+  pastEffects?: boolean;
   /** `false` keeps a stored conversation's own `system` and tools, and with them its thinking and its cache. */
   adopt?: boolean;
 }
@@ -45,6 +52,18 @@ export interface ResumeOptions<Context = unknown> extends LaunchOptions<Context>
   results?: readonly ProvidedResult[];
   /** Takes the Exchange even from a live owner, as a lone server may when it starts. */
   takeOver?: boolean;
+}
+
+/** What `fork` takes after the conversation's id. A fork from inside an Exchange begins suspended, so `resume` it. */
+export interface ForkOptions {
+  /** An Exchange, to copy through its end, or a model call or a tool call, to stop just before it. */
+  at?: string;
+  /** With a tool call: goes on as if it had given this. */
+  result?: ResultBody;
+  /** With an Exchange: stops at its start, and gives it this prompt in place of its own. */
+  prompt?: Prompt;
+  /** The copy's id. */
+  to?: string;
 }
 
 type SubAgentOptions<Input, Context, Name> = { name: Name; description: string } & Omit<
@@ -82,8 +101,8 @@ export interface Agent<Context = unknown, Output = unknown> {
   sendEvent(conversationId: string, event: WorkflowEvent, options?: { id?: string }): Promise<boolean>;
   /** Reads a conversation, and runs nothing. */
   load(conversationId: string): Promise<Conversation>;
-  /** Copies a conversation through the end of Exchange `at`, by default its last finished one. Gives the copy's id. */
-  fork(conversationId: string, options?: { at?: string; to?: string }): Promise<string>;
+  /** Copies a conversation up to some point, by default the end of its last finished Exchange. Gives the copy's id. */
+  fork(conversationId: string, options?: ForkOptions): Promise<string>;
   /** This agent as a tool. Abort goes down to it; its events, usage and approval requests come up. */
   asTool<const Name extends string>(
     options: SubAgentOptions<{ prompt: string }, Context, Name>,

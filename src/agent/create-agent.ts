@@ -1,6 +1,7 @@
 import { createActor } from 'xstate';
 import { conversationMachine } from '../../machines/conversation.ts';
-import { anything, type Check, checkFields, flag, list, name, oneOf } from '../fields.ts';
+import { anything, type Check, checkFields, flag, list, name, object, oneOf } from '../fields.ts';
+import { cleanPrompt } from '../history/input.ts';
 import type { Prompt } from '../history/message.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
 import type { Client } from '../model/client.ts';
@@ -13,6 +14,7 @@ import { ExchangeLogic, sharedLogic } from '../runtime/exchange-logic.ts';
 import type { LiveExchange } from '../runtime/live-exchange.ts';
 import { readResult } from '../runtime/provided-result.ts';
 import {
+  checkPrompt,
   governed,
   INPUT_FIELDS,
   imported,
@@ -28,7 +30,7 @@ import type { Store } from '../store/store.ts';
 import type { Tool } from '../tools/tool.ts';
 import type { AnyTool } from '../tools/toolbox.ts';
 import { readHostEvent } from '../workflow/governor.ts';
-import type { Agent, ResumeOptions, StartOptions } from './agent.ts';
+import type { Agent, ForkOptions, ResumeOptions, StartOptions } from './agent.ts';
 import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
 import { type AgentOptions, type AnyOptions, configOf } from './options.ts';
@@ -51,6 +53,8 @@ const START_FIELDS = {
   exchangeId: name,
   supersede: flag,
   adopt: flag,
+  replace: name,
+  pastEffects: flag,
 };
 const RESUME_FIELDS = { ...LAUNCH_FIELDS, decisions: list, results: list, takeOver: flag };
 const FOLLOW_FIELDS = { signal: LAUNCH_FIELDS.signal as Check };
@@ -176,10 +180,15 @@ class ChartAgent {
     return storedConversation(this.#config, this.#store('load'), conversationId).then((stored) => stored.load());
   }
 
-  fork(conversationId: string, options: { at?: string; to?: string } = {}): Promise<string> {
-    checkFields('fork', options, { at: name, to: name });
+  fork(conversationId: string, options: ForkOptions = {}): Promise<string> {
+    checkFields('fork', options, { at: name, to: name, result: object, prompt: anything });
     const { at, to = `conv_${newId()}` } = options;
-    return storedConversation(this.#config, this.#store('fork'), conversationId).then((stored) => stored.fork(at, to));
+    if (options.prompt !== undefined) checkPrompt(options.prompt);
+    const prompt = options.prompt && cleanPrompt(options.prompt);
+    const result = options.result && readResult('fork: result', { ...options.result, toolCallId: '' });
+    return storedConversation(this.#config, this.#store('fork'), conversationId).then((stored) =>
+      stored.fork({ at, result, prompt }, to),
+    );
   }
 
   asTool(options: SubAgentOptions): Tool {
@@ -194,6 +203,9 @@ class ChartAgent {
         `${method}: \`conversationId\` loads the history, so it cannot be combined with \`${messages ? 'messages' : 'workflow'}\`. Pass one of the two.`,
       );
     }
+    const { replace, pastEffects } = options;
+    if (replace === undefined ? pastEffects !== undefined : conversationId === undefined)
+      throw new TypeError(`${method}: \`replace\` needs a \`conversationId\`, and \`pastEffects\` needs \`replace\`.`);
     const started = startedBy(this.#config, { prompt, kind, maxTurns }, exchangeId);
     const facts = [...imported(this.#config, options), started];
     const need =
@@ -209,7 +221,16 @@ class ChartAgent {
     }
     const id = conversationId ?? `conv_${newId()}`;
     const supersede = options.supersede ? () => this.stop(id) : undefined;
-    const start = { facts, started, adopt, supersede, workflowInput, isNew: id !== conversationId };
+    const start = {
+      facts,
+      started,
+      adopt,
+      supersede,
+      workflowInput,
+      replace,
+      pastEffects,
+      isNew: id !== conversationId,
+    };
     return this.#launchStored(
       need || method,
       openingOf(facts, id),

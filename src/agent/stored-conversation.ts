@@ -14,25 +14,27 @@ import { parseResult } from '../runtime/result-wait.ts';
 import { INPUT_FIELDS, imported, type Opening, type Started, startedBy } from '../runtime/start-request.ts';
 import { type Claim, claimToStart } from '../store/claim.ts';
 import { Connection } from '../store/connection.ts';
-import { type Conversation, forkConversation, loadConversation, readLog } from '../store/conversation.ts';
+import { type Conversation, loadConversation, readLog, writeFork } from '../store/conversation.ts';
 import { checkDecisions } from '../store/decisions.ts';
+import type { IsHarmless } from '../store/effects.ts';
 import { ConversationError } from '../store/errors.ts';
+import { type ForkPoint, forkedRecords } from '../store/fork.ts';
 import { sendWhileIdle } from '../store/idle-event.ts';
 import { join, tryToClaim } from '../store/join.ts';
 import { Log } from '../store/log.ts';
 import { resultCommand } from '../store/messages.ts';
 import type { Intent } from '../store/ownership.ts';
+import { replacing } from '../store/replace.ts';
 import type { Replay } from '../store/replay.ts';
 import { awaitedAmong, toolPathTo } from '../store/results.ts';
 import { Sender } from '../store/sender.ts';
 import type { Store } from '../store/store.ts';
 import { verdictOn } from '../store/verdict.ts';
-import type { LoopTool } from '../tools/tool.ts';
 import type { Governor } from '../workflow/governor.ts';
 import { workflowFacts } from '../workflow/opening.ts';
 import { ExchangeError } from './exchange-error.ts';
 import type { StoredExchangeInput } from './machine-types.ts';
-import { toolsBehind } from './sub-agent-tool.ts';
+import { toolAt, toolsBehind } from './sub-agent-tool.ts';
 
 const { messages: _, workflow: __, ...SHARED_FIELDS } = INPUT_FIELDS;
 const STORED_FIELDS = { ...SHARED_FIELDS, prompt: anything, scope: anything, conversationId: name, exchangeId: name };
@@ -43,6 +45,8 @@ export interface StoredStart {
   started: Started;
   adopt: boolean;
   workflowInput: unknown;
+  replace?: string;
+  pastEffects?: boolean;
   /** The conversation's id has just been made up, so there is nothing to load. */
   isNew?: boolean;
   /** Aborts the conversation's unfinished Exchange. */
@@ -69,13 +73,22 @@ export class StoredConversation {
     return loadConversation(this.#connection);
   }
 
-  fork(at: string | undefined, to: string): Promise<string> {
-    const source = this.#connection;
-    return forkConversation(source, at, new Connection(source.store, to, source.leaseMs));
+  async fork(point: ForkPoint, to: string): Promise<string> {
+    const { store, leaseMs } = this.#connection;
+    const log = (await Log.load(this.#connection)).mustExist();
+    return writeFork(new Connection(store, to, leaseMs), forkedRecords(log, point, this.#config, this.#isHarmless));
+  }
+
+  /** A tool that this agent no longer has may have done anything. A sub-agent's own calls say what it did. */
+  get #isHarmless(): IsHarmless {
+    return (path) => {
+      const tool = toolAt(this.#config.tools, path);
+      return tool !== undefined && (tool.readOnly === true || toolsBehind(tool) !== undefined);
+    };
   }
 
   async openToStart(start: StoredStart, loaded?: Log): Promise<Opening> {
-    const { facts, started, adopt, isNew, supersede, workflowInput } = start;
+    const { facts, started, adopt, isNew, supersede, workflowInput, replace, pastEffects = true } = start;
     const connection = this.#connection;
     const log = loaded ?? (isNew ? new Log(connection, []) : await Log.load(connection));
     if (log.hasExchange(started.exchangeId)) {
@@ -85,14 +98,20 @@ export class StoredConversation {
     const given = withFacts(emptyLedger(), facts);
     const workflow = log.state.ledger.workflow ?? given.workflow;
     const begun = workflowFacts(this.#config.governor, workflow, workflowInput, given.messages);
+    const replaced = replace === undefined ? [] : [replacing(log, replace, pastEffects, this.#isHarmless)];
     if (supersede && log.status !== 'idle') {
       const { undelivered: late } = await supersede();
       return { ...(await this.openToStart({ ...start, supersede: undefined })), late };
     }
     const { length } = log.records;
     try {
-      const claim = await claimToStart(log, facts.toSpliced(-1, 0, ...begun), this.#config.prefix, adopt);
-      return this.#opening(claim, log, length, false);
+      const claim = await claimToStart(
+        log,
+        [...replaced, ...facts.toSpliced(-1, 0, ...begun)],
+        this.#config.prefix,
+        adopt,
+      );
+      return this.#opening(claim, log, length + replaced.length, false);
     } catch (error) {
       // An event for the workflow is no rival, and may be written at any time between two Exchanges.
       const news = workflow && isConflict(error) ? await connection.loadFrom(length) : [];
@@ -107,7 +126,7 @@ export class StoredConversation {
     const log = loaded ?? (await Log.load(this.#connection));
     if (results.length > 0) await this.#postResults(log.mustExist(), results, decisions);
     const relay = new Relay(exchange, (result, state) => this.#vet(result, state));
-    const { cause, ...claim } = await join(log, intent, decisions, relay, this.#config.governor);
+    const { cause, ...claim } = await join(log, intent, decisions, relay, this.#config);
     const wasFollowed = relay.isActive;
     if (cause) exchange.keepCause(cause, cause);
     if (claim.journal) relay.isActive = false;
@@ -125,12 +144,7 @@ export class StoredConversation {
 
   /** Refuses an invalid result at once. The owner judges it again, and alone if this agent does not have the tool. */
   async #vet(result: ProvidedResult, state: Replay): Promise<void> {
-    let tool: LoopTool | undefined;
-    let tools: AgentConfig['tools'] | undefined = this.#config.tools;
-    for (const name of toolPathTo(state, result.toolCallId)) {
-      tool = tools?.get(name);
-      tools = tool && toolsBehind(tool);
-    }
+    const tool = toolAt(this.#config.tools, toolPathTo(state, result.toolCallId));
     const { problem } = tool && !tool.run ? await parseResult(tool, result) : {};
     if (problem !== undefined) throw invalidResult(result.toolCallId, problem);
   }
@@ -160,7 +174,7 @@ export class StoredConversation {
   async openToVisit(): Promise<Opening> {
     const log = await Log.load(this.#connection);
     const { status } = log;
-    const claim = status === 'idle' ? undefined : await tryToClaim(log, 'resume', this.#config.governor);
+    const claim = status === 'idle' ? undefined : await tryToClaim(log, 'resume', { governor: this.#config.governor });
     if (claim?.journal) claim.journal.leavesRunning = status === 'running';
     const lost: Claim = { ledger: { ...log.state.ledger, stopReason: 'suspended' }, prefix: undefined };
     return this.#opening(claim ?? lost, log, 0, true);

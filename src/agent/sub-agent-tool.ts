@@ -51,6 +51,12 @@ export function toolsBehind({ run }: LoopTool): AgentConfig['tools'] | undefined
   return behind(run)?.tools;
 }
 
+/** A tool of the agent or of a sub-agent, by the names of the tools that lead to it. */
+export function toolAt(tools: AgentConfig['tools'] | undefined, [name = '', ...rest]: string[]): LoopTool | undefined {
+  const tool = tools?.get(name);
+  return tool && rest.length > 0 ? toolAt(toolsBehind(tool), rest) : tool;
+}
+
 /** The `run` of a sub-agent's tool, with another agent in the place of its own. */
 export function runOn(agent: Agent, run: unknown): Run {
   const moved = { name: 'moved', description: '', input: z.object({}), prompt: behind(run)?.promptOf };

@@ -78,6 +78,8 @@ export type ShownCall = Omit<ApprovalRequest, 'rawInput'>;
 export type Fact =
   | { type: 'history_imported'; messages: Message[]; contextTokens: number }
   | { type: 'thinking_dropped' }
+  | ({ type: 'exchanges_replaced'; exchangeIds: string[]; contextTokens: number } & TailEdit)
+  | { type: 'forked'; isGuarded: boolean }
   | { type: 'tools_retired'; names: string[] }
   | {
       type: 'exchange_started';

@@ -54,15 +54,22 @@ export class LedgerFold {
       case 'thinking_dropped':
         ledger.messages = withoutThinking(messages);
         break;
+      case 'exchanges_replaced':
+        ledger.messages = applyEdit(messages, fact);
+        ledger.contextTokens = fact.contextTokens;
+        break;
+      case 'forked':
+        ledger.isGuarded ||= fact.isGuarded;
+        break;
       case 'tools_retired':
         ledger.messages = withoutThinking(withoutChangesTo(fact.names, messages));
         break;
       case 'exchange_started': {
         const { exchangeId, kind, content, maxTurns, at: startedAt, container = null } = fact;
-        const { callIds, contextTokens, refusesSystem, workflow } = ledger;
+        const { callIds, contextTokens, refusesSystem, isGuarded, workflow } = ledger;
         const inbox = [{ source: 'prompt', content }];
         Object.assign(ledger, emptyLedger(), { exchangeId, kind, startedAt, maxTurns, inbox });
-        Object.assign(ledger, { messages, callIds, contextTokens, container, refusesSystem, workflow });
+        Object.assign(ledger, { messages, callIds, contextTokens, container, refusesSystem, isGuarded, workflow });
         break;
       }
       case 'steering_accepted':

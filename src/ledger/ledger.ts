@@ -109,6 +109,8 @@ export interface Ledger {
   brief: Brief | null;
   /** A model of this conversation has refused a system message. */
   refusesSystem: boolean;
+  /** The conversation is a fork that was cut before a side effect, so each call that could repeat it needs approval. */
+  isGuarded: boolean;
   workflow: WorkflowState | null;
   /** The host's events that wait for the governed call in flight. */
   waitingEvents: { event: WorkflowEvent; id?: string }[];
@@ -170,6 +172,7 @@ export function emptyLedger(): Ledger {
     phase: 'opened',
     brief: null,
     refusesSystem: false,
+    isGuarded: false,
     workflow: null,
     waitingEvents: [],
     eventIds: [],

@@ -1,4 +1,6 @@
+import type { Message } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
+import { withFacts } from '../ledger/fold.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { retiring } from '../model/prefix.ts';
 import type { Prefix } from '../model/request.ts';
@@ -17,7 +19,7 @@ export interface Claim {
   cause?: ConversationError;
 }
 
-/** Writes the first records of a new Exchange. `facts` end with its `exchange_started`. */
+/** Writes the first records of a new Exchange. `facts` begin with any replacement, and end with its `exchange_started`. */
 export function claimToStart(log: Log, facts: Fact[], prefix: Prefix, adopt: boolean): Promise<Claim> {
   const { connection, state } = log;
   if (log.status !== 'idle') {
@@ -27,13 +29,23 @@ export function claimToStart(log: Log, facts: Fact[], prefix: Prefix, adopt: boo
       `Conversation ${JSON.stringify(connection.id)} has an unfinished Exchange. ${mend}`,
     );
   }
-  const isChanged = adopt && state.prefix !== undefined && JSON.stringify(state.prefix) !== JSON.stringify(prefix);
-  const entries: Entry[] = !state.prefix || isChanged ? [{ type: 'prefix_set', ...prefix }] : [];
-  if (isChanged) entries.push({ type: 'thinking_dropped' }, ...retiring(state.ledger.messages, prefix));
+  const before = facts.filter(({ type }) => type === 'exchanges_replaced');
+  const { messages } = withFacts(state.ledger, before);
+  const kept = adopt ? prefix : (state.prefix ?? prefix);
+  const entries: Entry[] = [...before, ...adopting(state.prefix, kept, messages)];
   // The container holds the files that the conversation's code has written.
   const { container } = state.ledger;
-  for (const fact of facts) entries.push(container && fact.type === 'exchange_started' ? { ...fact, container } : fact);
+  for (const fact of facts.slice(before.length))
+    entries.push(container && fact.type === 'exchange_started' ? { ...fact, container } : fact);
   return claim(log, entries, false);
+}
+
+/** The records that put a history under another `system` and other tools, if they are others. */
+export function adopting(old: Prefix | undefined, prefix: Prefix, messages: readonly Message[]): Entry[] {
+  const set: Entry = { type: 'prefix_set', ...prefix };
+  if (!old) return [set];
+  const isChanged = JSON.stringify(old) !== JSON.stringify(prefix);
+  return [...(isChanged ? [set, { type: 'thinking_dropped' } as const] : []), ...retiring(messages, prefix)];
 }
 
 /** Becomes the owner by appending `entries`. Rejects with `store_conflict` if the log has grown, or a lease is in the way. */

@@ -7,10 +7,10 @@ import { copied } from '../to-host.ts';
 import { Transcript, type TranscriptEntry } from '../view/transcript.ts';
 import type { Connection } from './connection.ts';
 import { ConversationError } from './errors.ts';
-import { replayEvents } from './events.ts';
-import { Log } from './log.ts';
+import { type PastEvent, replayEvents } from './events.ts';
 import type { LogRecord } from './record.ts';
 import { originOf, signed } from './record.ts';
+import { replacedIn } from './replace.ts';
 import type { ConversationStatus, StoredRecord } from './store.ts';
 
 /** A stored conversation at rest. An unknown id reads as an idle one with nothing in it. */
@@ -32,7 +32,13 @@ export interface Conversation {
 export function readLog(id: string, records: readonly LogRecord[]): { transcript: TranscriptEntry[]; ledger: Ledger } {
   const transcript = new Transcript();
   for (const record of records) if (record.type === 'history_imported') transcript.addHistory(record.messages);
-  const { ledger } = replayEvents(id, records, ({ event }) => transcript.add(event), { results: false });
+  const replaced = replacedIn(records);
+  let isShown = true;
+  function hear({ event }: PastEvent): void {
+    if (event.parentToolCallId === undefined) isShown = !replaced.has(event.exchangeId);
+    if (isShown) transcript.add(event);
+  }
+  const { ledger } = replayEvents(id, records, hear, { results: false });
   return { transcript: transcript.entries(), ledger };
 }
 
@@ -50,8 +56,7 @@ export async function loadConversation(connection: Connection): Promise<Conversa
   });
 }
 
-export async function forkConversation(source: Connection, at: string | undefined, fork: Connection): Promise<string> {
-  const [first, ...rest] = (await Log.load(source)).mustExist().recordsThrough(at);
+export async function writeFork(fork: Connection, [first, ...rest]: LogRecord[]): Promise<string> {
   const records = [signed(first as LogRecord), ...rest];
   await fork.append(0, records as StoredRecord[], originOf(records)).catch((cause: ConversationError) => {
     if (cause.code !== 'store_conflict') throw cause;

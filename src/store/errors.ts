@@ -7,6 +7,7 @@ export type ConversationErrorCode =
   | 'unknown_tool_call'
   | 'already_decided'
   | 'invalid_output'
+  | 'has_side_effects'
   | 'invalid_result'
   | 'workflow_error'
   | 'owner_lost'

@@ -1,8 +1,8 @@
 import { initialTransition, transition } from 'xstate';
 import type { Decision } from '../ledger/result.ts';
-import type { Governor } from '../workflow/governor.ts';
+import type { AgentConfig } from '../runtime/config.ts';
 import { workflowFacts } from '../workflow/opening.ts';
-import { type Claim, claim } from './claim.ts';
+import { adopting, type Claim, claim } from './claim.ts';
 import { checkDecisions } from './decisions.ts';
 import { ConversationError } from './errors.ts';
 import { type Audience, Follower } from './follower.ts';
@@ -10,13 +10,16 @@ import type { Log } from './log.ts';
 import { type Intent, type OwnershipEvent, ownershipMachine } from './ownership.ts';
 import type { Entry } from './record.ts';
 
+/** Without a `prefix`, it leaves a fork for another agent to adopt. */
+type Claimant = Pick<AgentConfig, 'governor'> & Partial<Pick<AgentConfig, 'prefix'>>;
+
 /** Plays the ownership chart for a conversation's latest Exchange, until this process owns it or has its result. */
 export async function join(
   loaded: Log,
   intent: Intent,
   decisions: Decision[],
   audience: Audience,
-  governor: Governor | undefined,
+  agent: Claimant,
 ): Promise<Claim> {
   await checkDecisions(loaded.mustExist(), decisions);
   let follower: Follower | undefined;
@@ -33,7 +36,7 @@ export async function join(
       if (snapshot.matches('over')) return { ledger: log.state.ledger, prefix: log.state.prefix };
       if (snapshot.matches('ownerLost')) throw ownerLost(log.connection.id);
       if (snapshot.matches('claiming')) {
-        const won = await tryToClaim(log, intent, governor);
+        const won = await tryToClaim(log, intent, agent);
         take({ type: won ? 'claimWon' : 'claimRefused' });
         if (won) return won;
       }
@@ -52,11 +55,19 @@ export async function join(
 }
 
 /** Throws, before anything is written, if this agent could not go on with the conversation's workflow. */
-export async function tryToClaim(log: Log, intent: Intent, governor: Governor | undefined): Promise<Claim | undefined> {
+export async function tryToClaim(log: Log, intent: Intent, agent: Claimant): Promise<Claim | undefined> {
   const { workflow, round } = log.state.ledger;
   const needsWorkflow = intent !== 'stop' || round.inFlight !== undefined;
-  const entries: Entry[] = [...(needsWorkflow ? workflowFacts(governor, workflow) : []), { type: 'exchange_resumed' }];
+  const entries: Entry[] = [
+    ...(needsWorkflow ? workflowFacts(agent.governor, workflow) : []),
+    { type: 'exchange_resumed' },
+  ];
+  const { isFreshFork, prefix, ledger } = log.state;
   if (intent === 'stop') entries.push({ type: 'abort_requested' });
+  else if (isFreshFork && agent.prefix) {
+    const adoption = adopting(prefix, agent.prefix, ledger.messages);
+    entries.push(...(adoption.length > 0 ? adoption : [{ type: 'prefix_set', ...agent.prefix } as const]));
+  }
   try {
     return await claim(log, entries, intent !== 'takeOver');
   } catch (error) {

@@ -107,6 +107,8 @@ function entrySchema(): z.ZodType {
     alive: {},
     history_imported: { messages, contextTokens: size },
     thinking_dropped: {},
+    exchanges_replaced: { exchangeIds: z.array(text), keep: size, tail: messages, contextTokens: size },
+    forked: { isGuarded: z.boolean() },
     tools_retired: { names: z.array(text) },
     exchange_started: {
       exchangeId: text,

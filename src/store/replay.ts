@@ -11,6 +11,8 @@ export class Replay {
   /** It changes in place with each entry, so whoever keeps a part of it copies that part. */
   readonly ledger: Ledger = this.#fold.ledger;
   prefix: Prefix | undefined;
+  /** The Exchange is a fork, and takes the prefix of the agent that first resumes it. */
+  isFreshFork = false;
   /** The sub-agents of the tool turn in hand, by the call that runs each. */
   readonly subAgents = new Map<string, Replay>();
 
@@ -21,12 +23,14 @@ export class Replay {
         break;
       case 'prefix_set':
         this.prefix = { system: entry.system, tools: entry.tools };
+        this.isFreshFork = false;
         break;
       case 'sub_agent':
         this.subAgent(entry.toolCallId).add(entry.entry);
         break;
       default:
         if (entry.type === 'tool_turn_ended' || entry.type === 'exchange_started') this.subAgents.clear();
+        if (entry.type === 'forked' || entry.type === 'exchange_ended') this.isFreshFork = entry.type === 'forked';
         this.#fold.add(entry);
     }
   }

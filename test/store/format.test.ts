@@ -41,11 +41,17 @@ test('the sample of version 2 opens and can be continued', async () => {
   expect(messages.slice(0, -2)).toEqual(JSON.parse(read('../fixtures/conversation-v2.expected.json')).messages);
 });
 
+test('the sample of a governed fork opens', async () => {
+  const { agent } = await open(sample('2-governed'));
+  const { messages, workflow } = await agent.load('c');
+  expect({ messages, workflow }).toEqual(JSON.parse(read('../fixtures/conversation-v2-governed.expected.json')));
+});
+
 test('the stored samples, the reader and the manual know the same record types', () => {
   const namesIn = (text, pattern) => new Set(Array.from(text.matchAll(pattern), ([, name]) => name));
-  const inSample = new Set([...sample(1), ...sample(2)].map((record) => (record.entry ?? record).type)).add(
-    'sub_agent',
-  );
+  const inSample = new Set(
+    [...sample(1), ...sample(2), ...sample('2-governed')].map((record) => (record.entry ?? record).type),
+  ).add('sub_agent');
   const source = read('../../src/ledger/fact.ts') + read('../../src/store/record.ts');
   expect(inSample).toEqual(namesIn(source, /\btype: '(\w+)'/g));
   expect(inSample).toEqual(namesIn(read('../../docs/storage.md').split('## Record format')[1], /^\| `(\w+)` +\|/gm));
