@@ -1,6 +1,7 @@
+export { type AnyModel, type AnyModelOptions, anyModel } from './check/any-model.ts';
 export { type CheckReport, checkAgent } from './check/check-agent.ts';
 export type { Disturbance } from './check/moves.ts';
-export type { CheckOptions, CheckOutcome } from './check/options.ts';
+export type { CheckOptions, CheckOutcome, CheckStep } from './check/options.ts';
 export type { FakeApiOptions } from './fake/endpoint.ts';
 export { type FakeApi, type FakeServer, fakeApi } from './fake/fake-api.ts';
 export { type Gate, gate } from './fake/gate.ts';

@@ -14,7 +14,7 @@ export type MoveType =
   | `review.${'accept' | 'invalid' | 'feedback' | 'throw'}`
   | `stopWhen.${'goOn' | 'stop' | 'throw'}`
   | `store.${'load' | 'flush' | 'fill'}`
-  | `process.${'crash' | 'resume' | 'restore'}`
+  | `process.${'crash' | 'resume' | 'restore' | 'reorder'}`
   | 'timer.fire';
 
 /** One thing that the world does to the charts. */

@@ -4,6 +4,7 @@ interface NodeModules {
   'node:path': typeof import('node:path');
   'node:timers/promises': typeof import('node:timers/promises');
   'node:url': typeof import('node:url');
+  'node:util': typeof import('node:util');
 }
 
 /** Imports one of Node's modules where a bundler cannot see it, so that `fakeApi` still bundles for a browser. */

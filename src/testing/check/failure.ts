@@ -1,21 +1,23 @@
+import type { Trace } from '../../../visualize/trace/trace.ts';
 import { InvariantError } from '../invariant-error.ts';
+import type { Breach } from './judge.ts';
+import { variantName } from './route.ts';
 import type { Played } from './variant.ts';
 
 /** Tells a variant that broke an invariant step by step, with its disturbances marked. */
-export function failureOf(
-  variant: string,
-  { path, result }: Played,
-  { invariant, detail, cause }: NonNullable<Played['breach']>,
-): InvariantError {
-  const ending = result ? [{ words: `The Exchange ends with ${result.stopReason}.`, isDetour: false }] : [];
+export function failureOf({ taken, path, result, breach }: Played, recording: Trace): InvariantError {
+  const { invariant, detail, cause } = breach as Breach;
+  const variant = variantName(taken);
+  const ending = result ? [{ words: `The Exchange ends with ${result.stopReason}.`, isMarked: false }] : [];
   const steps = [...path, ...ending];
   const lines = [
     `Broken: ${invariant}`,
     ...(detail ? [detail] : []),
     '',
-    ...steps.map(({ words, isDetour }, index) => `${isDetour ? '>' : ' '} ${String(index + 1).padStart(2)}. ${words}`),
+    ...steps.map(({ words, isMarked }, index) => `${isMarked ? '>' : ' '} ${String(index + 1).padStart(2)}. ${words}`),
     '',
     `To run this variant alone, pass  only: '${variant}'`,
   ];
-  return new InvariantError(lines.join('\n'), { invariant, trace: steps.map(({ words }) => words), variant, cause });
+  const trace = steps.map(({ words }) => words);
+  return new InvariantError(lines.join('\n'), { invariant, trace, variant, recording, cause });
 }

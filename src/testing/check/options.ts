@@ -1,23 +1,32 @@
 import type { FinishedResult } from '../../agent/exchange.ts';
-import { anything, type Check, checkFields, count, func, list, oneOf } from '../../fields.ts';
+import { anything, type Check, checkFields, count, func, list, name, oneOf } from '../../fields.ts';
 import { isObject } from '../../history/json.ts';
 import type { Message, Prompt } from '../../history/message.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
+import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
 import type { FakeRequest, Script } from '../fake/script.ts';
+import { type AnyModel, isAnyModel, valuesByTool } from './any-model.ts';
 import { DISTURBANCES, type Disturbance } from './moves.ts';
+import { choicesIn } from './route.ts';
 
 /** An agent that runs without a `context`. Bind one with `agent.with({ context })`. */
 interface Runnable<Output> {
   run(prompt: Prompt): Promise<FinishedResult<Output>>;
 }
 
-/** How a variant ended. `events` and `requests` include the sub-agents', and those from before a crash. */
-export interface CheckOutcome<World = undefined, Output = unknown> {
+/** How things stand after a step. `events` and `requests` include the sub-agents', and those from before a crash. */
+export interface CheckStep<World = undefined> {
   world: World;
-  result: ExchangeResult<Output>;
+  /** Where the workflow stands. An agent that has none leaves this out. */
+  workflow: WorkflowState;
   events: ExchangeEvent[];
   requests: FakeRequest[];
+}
+
+/** How a variant ended. */
+export interface CheckOutcome<World = undefined, Output = unknown> extends CheckStep<World> {
+  result: ExchangeResult<Output>;
 }
 
 /** What `checkAgent` takes. */
@@ -31,12 +40,22 @@ export interface CheckOptions<World = undefined, Output = unknown> {
   prompt: Prompt;
   /** The history that the prompt continues. */
   messages?: readonly Message[];
-  /** What the model says when nothing goes wrong. */
-  script: Script;
-  /** The script of each sub-agent, by its tool's name. Each call of it starts at the first step. */
+  /** The input of the workflow's machine. */
+  workflowInput?: unknown;
+  /** What the model says when nothing goes wrong, or `anyModel()`. */
+  script: Script | AnyModel;
+  /** The script of each sub-agent, by its tool's name. Each call of it starts at the first step. `anyModel` plays the rest. */
   subAgents?: Record<string, Script>;
+  /** What the host may send to the workflow, at any point. With a script, each entry is sent once at most. */
+  events?: readonly WorkflowEvent[];
+  /** The results to provide, by the name of a tool that has no `run`. By default they are drawn from its `output`. */
+  outputs?: Record<string, readonly unknown[]>;
   /** Asked when a variant has ended. One is broken if it throws, or gives anything falsy but `undefined`. */
   invariants?: Record<string, (outcome: CheckOutcome<World, Output>) => unknown>;
+  /** Like `invariants`, and asked after every step. */
+  stepInvariants?: Record<string, (step: CheckStep<World>) => unknown>;
+  /** States of the workflow. The check fails unless some variant gets to each. */
+  reaches?: readonly string[];
   /** The most disturbances in one variant. 1 by default. */
   depth?: number;
   /** The disturbances that cannot happen to this agent. */
@@ -45,18 +64,19 @@ export interface CheckOptions<World = undefined, Output = unknown> {
   only?: string;
   /** The longest wait for a tool or a hook. 5,000 by default. */
   timeoutMs?: number;
-  /** The check fails if it would need more. 20,000 by default. */
+  /** With a script, the check fails if it needs more than this, 20,000 by default. `anyModel` stops its search at 650. */
   maxVariants?: number;
 }
-
-/** The name of the variant with no disturbance. Any other is its detours, such as `4.crash+7.deny`. */
-export const ORDINARY = 'ordinary';
 
 const script: Check = (value) => func(value) && list(value) && 'an array of steps or a function';
 const each =
   (check: Check, what: string): Check =>
   (value) =>
     isObject(value) && !Object.values(value).some(check) ? undefined : what;
+const all =
+  (check: Check, what: string): Check =>
+  (value) =>
+    Array.isArray(value) && !value.some(check) ? undefined : what;
 const disturbance = oneOf(DISTURBANCES);
 
 const FIELDS: Record<keyof CheckOptions, Check> = {
@@ -65,15 +85,18 @@ const FIELDS: Record<keyof CheckOptions, Check> = {
   agent: (value) => (Object(value) === value ? undefined : 'an agent, or a function that makes one'),
   prompt: anything,
   messages: list,
-  script,
+  workflowInput: anything,
+  script: (value) => (isAnyModel(value) ? undefined : script(value) && 'an array of steps, a function or anyModel()'),
   subAgents: each(script, 'an object of scripts, by tool name'),
   invariants: each(func, 'an object of functions, by name'),
+  events: all((event) => name(Object(event).type), "an array of events, such as [{ type: 'confirmed' }]"),
+  outputs: valuesByTool,
+  stepInvariants: each(func, 'an object of functions, by name'),
+  reaches: all(name, 'an array of state names'),
   depth: count(0),
-  skip: (value) => (Array.isArray(value) && !value.some(disturbance) ? undefined : `an array of ${disturbance('')}`),
+  skip: all(disturbance, `an array of ${disturbance('')}`),
   only: (value) =>
-    value === ORDINARY || (typeof value === 'string' && /^\d+\.\w+(\+\d+\.\w+)*$/.test(value))
-      ? undefined
-      : "a variant as a failure names it, such as '4.crash'",
+    typeof value === 'string' && choicesIn(value) ? undefined : "a variant as a failure names it, such as '4.crash'",
   timeoutMs: count(1),
   maxVariants: count(1),
 };

@@ -1,23 +1,24 @@
 import { messageOf } from '../../history/json.ts';
+import type { Client } from '../../model/client.ts';
 import { type FakeApi, fakeApi } from '../fake/fake-api.ts';
 import { gate } from '../fake/gate.ts';
-import { type FakeRequest, type Part, type Script, type ScriptedCall, type Step, takeStep } from '../fake/script.ts';
+import { type FakeRequest, type Part, type ScriptedCall, type Step, takeStep } from '../fake/script.ts';
 import { quote } from '../quote.ts';
-
-/** The scripts of an agent and of its sub-agents. */
-export interface Scripts {
-  script: Script;
-  subAgents?: Record<string, Script>;
-}
+import type { Repertoire } from './repertoire.ts';
+import type { Reply } from './replies.ts';
+import { respondWith } from './shortcut.ts';
+import type { Owner, Trace } from './trace.ts';
 
 /** The request that is about to arrive. The checker lets one through at a time. */
 export interface Expected {
   exchangeId: string;
-  subAgent: string | undefined;
+  owner: Owner;
   /** Answers in the script's place, and uses up no step. */
   failure?: Step;
   /** Called when all of a reply but its end has been streamed. A rejection breaks the stream. */
   hold(gist: string): Promise<void>;
+  /** Set if `anyModel` answers. Waits for the checker to choose the calls of the reply, or its text. */
+  choose?(offered: readonly string[]): Promise<Reply | string>;
 }
 
 /** A fake API that keeps each Exchange's place in its script, however often a request fails or is made again. */
@@ -26,15 +27,39 @@ export class ScriptedModel {
   /** What is wrong with the scripts themselves. */
   problem: Error | undefined;
   expected: Expected | undefined;
-  readonly #scripts: Scripts;
-  readonly #isDisturbed: boolean;
+  readonly #repertoire: Repertoire;
+  readonly #trace: Trace;
+  readonly #isDisturbed: () => boolean;
   readonly #places = new Map<string, number>();
   #calls = 0;
+  /** The body that is on its way to the fake API. */
+  #sent = '';
 
-  constructor(scripts: Scripts, isDisturbed: boolean) {
-    this.#scripts = scripts;
+  constructor(repertoire: Repertoire, trace: Trace, isDisturbed: () => boolean) {
+    this.#repertoire = repertoire;
+    this.#trace = trace;
     this.#isDisturbed = isDisturbed;
   }
+
+  /**
+   * Most of a variant repeats an earlier one, and the SDK and the fake API are most of the cost. So for `anyModel`, a
+   * request that they have once accepted goes past them.
+   */
+  readonly client: Client = {
+    beta: {
+      messages: {
+        create: (body, options) => {
+          const expected = this.expected as Expected;
+          const isChosen = expected.choose && !expected.failure;
+          this.#sent = isChosen ? JSON.stringify(body) : '';
+          const known = isChosen && this.#repertoire.accepted.get(this.#sent);
+          if (!known) return this.api.client.beta.messages.create(body, options);
+          this.api.requests.push(known);
+          return { asResponse: () => respondWith(body.model, this.#choose(expected, known)) };
+        },
+      },
+    },
+  };
 
   /** Takes back the step of a reply that never arrived whole. */
   rewind(exchangeId: string): void {
@@ -42,8 +67,13 @@ export class ScriptedModel {
   }
 
   async #answer(request: FakeRequest): Promise<Step> {
-    const { exchangeId, subAgent, failure, hold } = this.expected as Expected;
+    const expected = this.expected as Expected;
+    const { exchangeId, owner: subAgent, failure, hold, choose } = expected;
     if (failure) return failure;
+    if (choose) {
+      this.#repertoire.accepted.set(this.#sent, request);
+      return this.#choose(expected, request);
+    }
     const place = this.#places.get(exchangeId) ?? 0;
     this.#places.set(exchangeId, place + 1);
     const step = await this.#take(subAgent, request, place).catch((cause: unknown) => {
@@ -53,22 +83,40 @@ export class ScriptedModel {
     });
     if ('status' in step) return { ...step, headers: { ...step.headers, 'retry-after-ms': '0' } };
     if (!('content' in step)) return step;
-    // Like the real API, it gives a new id to a call that it makes again.
-    const parts = partsOf(step).map((part) => (isCall(part) ? { id: `toolu_${++this.#calls}`, ...part } : part));
+    const parts = this.#withIds(partsOf(step), exchangeId, request);
     return { ...step, content: [...parts, { ...gate(), pass: () => hold(gistOf(parts)) }] };
   }
 
-  async #take(subAgent: string | undefined, request: FakeRequest, place: number): ReturnType<typeof takeStep> {
-    const { script: own, subAgents = {} } = this.#scripts;
-    const script = subAgent === undefined ? own : new Map(Object.entries(subAgents)).get(subAgent);
+  async #choose({ exchangeId, choose }: Expected, request: FakeRequest): Promise<(string | ScriptedCall)[]> {
+    const reply = (await choose?.(offeredIn(request))) as Reply | string;
+    const parts = typeof reply === 'string' ? [reply] : reply.map(([tool, input]) => ({ tool, input }));
+    return this.#withIds<string | ScriptedCall>(parts, exchangeId, request);
+  }
+
+  /** Like the real API, it gives a new id to a call that it makes again. */
+  #withIds<Each extends Part>(parts: readonly Each[], exchangeId: string, request: FakeRequest): Each[] {
+    const named = parts.map((part) =>
+      isCall(part) ? { id: `toolu_${++this.#calls}`, ...(part as ScriptedCall) } : part,
+    ) as Each[];
+    const calls = (named as Part[]).filter(isCall) as { id: string; tool: string }[];
+    this.#trace.note({ type: 'asked', exchangeId, offered: offeredIn(request), calls });
+    return named;
+  }
+
+  async #take(subAgent: Owner, request: FakeRequest, place: number): ReturnType<typeof takeStep> {
+    const script = this.#repertoire.scriptOf(subAgent);
     if (!script) throw new Error(`there is none. Pass \`subAgents: { ${quote(subAgent)}: ['Its answer'] }\``);
-    if (typeof script === 'function' || place < script.length || !this.#isDisturbed) {
+    if (typeof script === 'function' || place < script.length || !this.#isDisturbed()) {
       return takeStep(script, request, place);
     }
     // Steering or a hook's feedback asks for a reply more than the script has.
     const last = await takeStep(script, request, script.length - 1);
     return 'content' in last && !partsOf(last).some(isCall) ? last : { content: 'Done.' };
   }
+}
+
+function offeredIn({ offered, deferred }: FakeRequest): string[] {
+  return [...offered, ...deferred];
 }
 
 function partsOf({ content }: { content: string | readonly Part[] }): readonly Part[] {

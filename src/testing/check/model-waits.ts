@@ -1,0 +1,147 @@
+import type { ExchangeEvent } from '../../ledger/events.ts';
+import type { PendingEffect } from '../../runtime/intercept.ts';
+import type { Step } from '../fake/script.ts';
+import { quote } from '../quote.ts';
+import type { Holds } from './holds.ts';
+import type { Detour, LiveMove } from './moves.ts';
+import type { Surroundings } from './process.ts';
+import type { Reply } from './replies.ts';
+import { lastReadIn } from './situation.ts';
+import type { Owner } from './trace.ts';
+
+/** One LlmCall, and how a step names its model. */
+interface Asking {
+  llmCallId: string;
+  exchangeId: string;
+  owner: Owner;
+  who: string;
+}
+
+const BRIEFING = 'briefing';
+
+/** Holds each request of one process, and then its reply. */
+export class ModelWaits {
+  readonly #holds: Holds;
+  readonly #surroundings: Surroundings;
+  /** The Exchange of each LlmCall whose reply is held. */
+  readonly #streaming = new Map<string, string>();
+  readonly #summaries = new Set<string>();
+
+  constructor(holds: Holds, surroundings: Surroundings) {
+    this.#holds = holds;
+    this.#surroundings = surroundings;
+  }
+
+  hear(event: ExchangeEvent): void {
+    const { busy } = this.#holds;
+    if (event.type === 'retry') busy.set(event.exchangeId, 'a retry');
+    if (event.type === 'llm_call_start' || event.type === 'exchange_end') busy.delete(event.exchangeId);
+    if (event.type === 'llm_call_start' && event.purpose === 'compaction') this.#summaries.add(event.llmCallId);
+    if (event.type !== 'llm_call_end') return;
+    this.#holds.drop(event.llmCallId);
+    this.#streaming.delete(event.llmCallId);
+  }
+
+  /** The replies that were on their way are lost. */
+  crash(): void {
+    for (const exchangeId of this.#streaming.values()) this.#surroundings.model.rewind(exchangeId);
+  }
+
+  /** The last moment at which a host's event can change what the model is offered. It is no step of its own. */
+  holdBriefing(): Promise<void> {
+    return this.#holds.hold(BRIEFING, (go) => ({
+      station: 'briefing',
+      ordinary: { type: 'api.respond', words: '', make: () => go() },
+      detours: [],
+    }));
+  }
+
+  holdRequest({ llmCallId, exchangeId }: Extract<PendingEffect, { type: 'llm_call' }>): Promise<void> {
+    const { model, trace, repertoire } = this.#surroundings;
+    return this.#holds.hold(llmCallId, (go) => {
+      const owner = trace.ownerOf(exchangeId);
+      const who = owner ? `model of ${owner}` : 'model';
+      const asking = { llmCallId, exchangeId, owner, who };
+      const isFree = repertoire.isFree(owner);
+      const choose = async (offered: readonly string[]): Promise<Reply | string> =>
+        this.#summaries.has(llmCallId) ? 'A summary.' : this.#holdChoice(asking, offered);
+      const send = (failure?: Step) => (): void => {
+        const hold = (gist: string): Promise<void> => this.#holdReply(asking, gist);
+        model.expected = { exchangeId, owner, failure, hold, choose: isFree ? choose : undefined };
+        trace.note({ type: 'requested', exchangeId, llmCallId });
+        this.#holds.busy.set(llmCallId, `the ${who}`);
+        go();
+      };
+      return {
+        station: 'request',
+        moment: isFree ? undefined : `before the ${who} is asked`,
+        ordinary: { type: 'api.respond', words: `The ${who} is asked.`, make: send() },
+        detours: [
+          {
+            name: 'overload',
+            type: 'api.overloaded',
+            words: `The ${who} is overloaded (529).`,
+            make: send({ status: 529 }),
+          },
+          {
+            name: 'reject',
+            type: 'api.rejected',
+            words: `The ${who} fails for good (403).`,
+            make: send({ status: 403 }),
+          },
+        ],
+      };
+    });
+  }
+
+  async #holdReply({ llmCallId, exchangeId, who }: Asking, gist: string): Promise<void> {
+    const { busy } = this.#holds;
+    busy.delete(llmCallId);
+    this.#streaming.set(llmCallId, exchangeId);
+    const isWhole = await this.#holds.hold<boolean>(llmCallId, (go) => ({
+      station: 'reply',
+      moment: `while the ${who} replies`,
+      ordinary: { type: 'api.answer', words: `The ${who} ${gist}`, make: () => go(true) },
+      detours: [
+        { name: 'break', type: 'api.disconnect', words: `The reply of the ${who} breaks off.`, make: () => go(false) },
+      ],
+    }));
+    busy.set(llmCallId, `the ${who}`);
+    if (isWhole) return;
+    this.#surroundings.model.rewind(exchangeId);
+    throw new TypeError('terminated');
+  }
+
+  /** Left alone, `anyModel` answers. Each reply with calls is a detour. */
+  async #holdChoice(
+    { llmCallId, exchangeId, owner, who }: Asking,
+    offered: readonly string[],
+  ): Promise<Reply | string> {
+    const { trace, repertoire } = this.#surroundings;
+    const { busy } = this.#holds;
+    busy.delete(llmCallId);
+    trace.noteOffer(exchangeId, offered);
+    const reply = await this.#holds.hold<Reply | string>(llmCallId, (go) => {
+      const answer = repertoire.answerOf(owner);
+      const moveFor = (value: unknown): LiveMove => {
+        const calls = (value as Reply).map(([name, input]) => `${name}(${quote(input)})`);
+        return {
+          type: 'api.tools',
+          words: `The ${who} asks for ${calls.join(' and ')}.`,
+          make: () => go(value as Reply),
+        };
+      };
+      const menu = repertoire.repliesOf(owner, offered, () => lastReadIn(trace, repertoire));
+      const detours: Detour[] = menu ? [{ name: 'call', type: 'api.tools', menu, moveFor }] : [];
+      return {
+        station: 'choice',
+        moment: `while the ${who} replies`,
+        ordinary: { type: 'api.answer', words: `The ${who} answers: ${quote(answer)}`, make: () => go(answer) },
+        detours,
+      };
+    });
+    trace.noteOffer(exchangeId, []);
+    busy.set(llmCallId, `the ${who}`);
+    return reply;
+  }
+}

@@ -1,0 +1,117 @@
+import { type AnyStateMachine, createActor } from 'xstate';
+import type { ExchangeEvent } from '../../ledger/events.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
+import { type Governor, readHostEvent } from '../../workflow/governor.ts';
+import { partsOf, stateNamed } from '../chart-parts.ts';
+import { quote } from '../quote.ts';
+import { partsIn, type Tally } from '../report.ts';
+import type { CheckOptions } from './options.ts';
+
+/** What all the variants of a check have taken of the agent's workflow. */
+export class WorkflowMap {
+  readonly tally: Tally;
+  machine: AnyStateMachine | undefined;
+  readonly #options: CheckOptions<unknown>;
+  readonly #steps = new Set<string>();
+
+  constructor(options: CheckOptions<unknown>, tally: Tally) {
+    this.#options = options;
+    this.tally = tally;
+  }
+
+  get events(): readonly WorkflowEvent[] {
+    return this.#options.events ?? [];
+  }
+
+  /** Throws if the options do not fit the agent's workflow, or its lack of one. */
+  meet(machine: AnyStateMachine | undefined): void {
+    const { reaches = [], workflowInput } = this.#options;
+    if (this.machine) return;
+    if (!machine) {
+      const option = this.events.length > 0 ? 'events' : reaches.length > 0 && 'reaches';
+      if (option)
+        throw new TypeError(`checkAgent: \`${option}\` is about a workflow, and the agent has none. Take it out.`);
+      return;
+    }
+    for (const name of reaches) stateNamed('checkAgent', machine, name);
+    const handled = partsOf(machine).transitions.map(({ eventType }) => eventType);
+    const stray = this.events.find(({ type }) => !handled.includes(type));
+    if (stray)
+      throw new TypeError(
+        `checkAgent: no state of the workflow takes the event ${quote(stray.type)}. Mend \`events\`.`,
+      );
+    this.machine = machine;
+    // An actor takes its first steps when it is made.
+    createActor(machine, { input: workflowInput, inspect: this.tally.inspect });
+  }
+
+  /** The loop tells only where an event led, so each new step is taken again to see by which transitions. */
+  note(governor: Governor, state: WorkflowState, event?: WorkflowEvent): void {
+    const step = JSON.stringify([state, event]);
+    if (this.#steps.has(step)) return;
+    this.#steps.add(step);
+    const snapshot = governor.resolve(state);
+    this.tally.add(partsIn(snapshot));
+    if (!event) return;
+    const actor = createActor(snapshot.machine, { snapshot, inspect: this.tally.inspect }).start();
+    actor.send(event);
+    actor.stop();
+  }
+}
+
+/** The workflow of one variant. */
+export class WatchedWorkflow {
+  state: WorkflowState | undefined;
+  /** The host's events that wait for a governed call. */
+  queued: WorkflowEvent[] = [];
+  readonly #map: WorkflowMap;
+  #governor!: Governor;
+  /** A call's outcome is announced without its `output`, which a guard may read. */
+  readonly #outcomes = new Map<unknown, WorkflowEvent>();
+
+  constructor(map: WorkflowMap) {
+    this.#map = map;
+  }
+
+  get governed(): readonly string[] {
+    return this.#governor.tools;
+  }
+
+  governs(name: string): boolean {
+    return this.governed.includes(name);
+  }
+
+  /** Each process has a governor of its own. */
+  attach(governor: Governor): void {
+    for (const event of this.#map.events) readHostEvent(governor, event);
+    const advance = governor.advance.bind(governor);
+    governor.advance = (state, event) => {
+      if ('output' in event) this.#outcomes.set(event.toolCallId, event);
+      return advance(state, event);
+    };
+    this.#governor = governor;
+  }
+
+  hear(event: ExchangeEvent): void {
+    if (event.type !== 'workflow_changed' && event.type !== 'exchange_start') return;
+    if (!event.workflow) return;
+    if (this.state && event.type === 'workflow_changed') {
+      const { type, toolCallId } = event.event;
+      const whole = this.#outcomes.get(toolCallId);
+      this.#map.note(this.#governor, this.state, whole?.type === type ? whole : event.event);
+    } else this.#map.note(this.#governor, event.workflow);
+    this.state = event.workflow;
+  }
+
+  /** Whether sending an event now could make a difference. One that has to wait may be taken in any state. */
+  heeds(event: WorkflowEvent, { round }: Ledger): boolean {
+    if (round.inFlight) return !this.queued.some((each) => JSON.stringify(each) === JSON.stringify(event));
+    try {
+      return this.#governor.advance(this.state as WorkflowState, event) !== undefined;
+    } catch {
+      // It is sent, so that the variant fails with the steps that lead to it.
+      return true;
+    }
+  }
+}
