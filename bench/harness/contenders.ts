@@ -19,6 +19,7 @@ export const contenders: Contender[] = [
   { id: 'langchain', title: 'LangChain', role: 'peer' },
   { id: 'openai-agents', title: 'OpenAI Agents', role: 'peer' },
   { id: 'tool-runner-eager', title: 'toolRunner, eager', role: 'extra', hasThreads: true },
+  { id: 'turnchart-governed', title: 'With a workflow', role: 'extra', hasThreads: true, holdsCalls: true },
   { id: 'bare-loop', title: 'Bare loop', role: 'extra' },
 ];
 

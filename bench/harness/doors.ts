@@ -19,6 +19,8 @@ const doors: Door[] = [
   { id: 'for-await', title: '`for await`', entrant: 'doors/for-await' },
   { id: 'per-request', title: '`createAgent` per request', entrant: 'doors/per-request' },
   { id: 'machine', title: '`agent.machine` in a parent', entrant: 'doors/machine' },
+  { id: 'brief', title: '`beforeLlmCall`', entrant: 'doors/brief' },
+  { id: 'workflow', title: 'A workflow', entrant: 'contenders/turnchart-governed' },
   { id: 'view', title: '`createView`', entrant: 'doors/view' },
   { id: 'ui-stream', title: 'The UI stream', entrant: 'doors/ui-stream' },
   { id: 'sqlite', title: 'The SQLite store', entrant: 'doors/sqlite' },

@@ -47,7 +47,7 @@ export function refuseCall(step: Step, index: number): void {
 
 /** Whether the workflow's state has a transition for a call's tool, whatever its guards would say. */
 export function hasTransitionFor(step: Step, { name }: ToolUse): boolean {
-  return ask(step, (governor, state) => governor.offer(state).governed[name]) === true;
+  return ask(step, (governor, state) => governor.hasTransition(state, name)) === true;
 }
 
 function callEvent({ name, id }: ToolUse, input: unknown): WorkflowEvent {

@@ -14,18 +14,22 @@ export type Patch =
 /** Below this length, a string is cheaper to store whole. */
 const SHORT = 64;
 
+const PLAIN = { enumerable: true, writable: true, configurable: true };
+
 export function patched(value: unknown, patch: Patch): unknown {
   if ('set' in patch) return patch.set;
   if ('at' in patch) {
     const list = value as unknown[];
     return list.slice(0, patch.at).concat(patch.added, list.slice(patch.at + patch.removed));
   }
-  const entries = new Map(Object.entries(value as object));
+  const copy: Record<string, unknown> = Array.isArray(value) ? (value.slice() as never) : { ...(value as object) };
   for (const [key, change] of patch.keys) {
-    if (change) entries.set(key, patched(entries.get(key), change));
-    else entries.delete(key);
+    if (!change) delete copy[key];
+    else if (Object.hasOwn(copy, key)) copy[key] = patched(copy[key], change);
+    // A plain assignment to a new `__proto__` would set the prototype.
+    else Object.defineProperty(copy, key, { value: patched(undefined, change), ...PLAIN });
   }
-  return Array.isArray(value) ? [...entries.values()] : Object.fromEntries(entries);
+  return copy;
 }
 
 /** The patch from `before`, which is JSON, to `after`, or nothing if they are equal. Throws if `after` is not JSON. */
@@ -38,15 +42,15 @@ export function patchBetween(before: unknown, after: unknown, path: string): Pat
   if (!areLists && !(isObject(before) && isPlain(after))) return { set: strictJson(after, path) };
   const [old, next] = [before, after] as [Record<string, unknown>, Record<string, unknown>];
   const keys: Extract<Patch, { keys: unknown }>['keys'] = [];
-  for (const key of Object.keys({ ...old, ...next })) {
-    const [was, is] = [old, next].map((each) => (Object.hasOwn(each, key) ? each[key] : undefined));
-    if (is === undefined && !areLists) {
-      if (was !== undefined) keys.push([key]);
-      continue;
-    }
-    const patch = was === is ? undefined : patchBetween(was, is, `${path}.${key}`);
-    if (patch) keys.push([key, patch]);
+  for (const key of Object.keys(old)) {
+    const is = Object.hasOwn(next, key) ? next[key] : undefined;
+    if (is === old[key]) continue;
+    const patch = is === undefined && !areLists ? null : patchBetween(old[key], is, `${path}.${key}`);
+    if (patch !== undefined) keys.push(patch ? [key, patch] : [key]);
   }
+  for (const key of Object.keys(next))
+    if (!Object.hasOwn(old, key) && next[key] !== undefined)
+      keys.push([key, { set: strictJson(next[key], `${path}.${key}`) }]);
   return keys.length > 0 ? { keys } : undefined;
 }
 

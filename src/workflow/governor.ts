@@ -15,8 +15,25 @@ const SCOPE = pureScope((what) => {
   throw new Error(`it ${what}, and a workflow may only assign and raise. Do that in a tool, or on workflow_changed`);
 });
 
+/** A parallel machine has more configurations than are worth keeping. */
+const MAX_KEPT = 1000;
+
+interface Offer {
+  /** Whether each governed tool has a transition. */
+  governed: Record<string, boolean>;
+  descriptions: string[];
+}
+
+/** What follows from a state value alone. */
+interface Configuration {
+  snapshot: AnyMachineSnapshot;
+  /** The events that have a transition. */
+  events: Set<string>;
+  descriptions: string[];
+}
+
 /** An agent may be made for each request, while its machine is made once. */
-const bounded = new WeakMap<AnyStateMachine, AnyStateMachine>();
+const prepared = new WeakMap<AnyStateMachine, { machine: AnyStateMachine; known: Map<string, Configuration> }>();
 
 export function workflowError(message: string, cause?: unknown): ConversationError {
   return new ConversationError('workflow_error', message, { cause });
@@ -27,13 +44,19 @@ export class Governor {
   /** The names of the governed tools. */
   readonly tools: readonly string[];
   readonly #machine: AnyStateMachine;
+  readonly #known: Map<string, Configuration>;
   readonly #allTools: readonly string[];
 
   constructor(machine: AnyStateMachine, tools: readonly string[], allTools: readonly string[]) {
     const { config, implementations } = machine;
     const options = { maxIterations: MAX_MICROSTEPS, ...config.options };
-    this.#machine = bounded.get(machine) ?? new LeanMachine({ ...config, options }, implementations);
-    bounded.set(machine, this.#machine);
+    const own = prepared.get(machine) ?? {
+      machine: new LeanMachine({ ...config, options }, implementations),
+      known: new Map(),
+    };
+    prepared.set(machine, own);
+    this.#machine = own.machine;
+    this.#known = own.known;
     this.tools = tools;
     this.#allTools = allTools;
   }
@@ -53,16 +76,26 @@ export class Governor {
     }
   }
 
+  #configurationOf(value: StateValue): Configuration {
+    const key = typeof value === 'string' ? `"${value}` : JSON.stringify(value);
+    let found = this.#known.get(key);
+    if (found) return found;
+    found = configurationOf(this.#machine.resolveState({ value, context: {} }));
+    if (this.#known.size < MAX_KEPT) this.#known.set(key, found);
+    return found;
+  }
+
   /** The state as a snapshot of the machine that is deployed now. */
   resolve(state: WorkflowState): AnyMachineSnapshot {
-    const machine = this.#machine;
-    // Frozen, so that a guard or an `assign` that edits it in place fails, and cannot change it behind the log's back.
-    const { value, context, status, output, historyValue: remembered = {} } = frozen(state);
+    const { value, context, status, output, historyValue: remembered } = state;
     try {
+      const { snapshot } = this.#configurationOf(value);
       const historyValue: Record<string, AnyStateNode[]> = {};
-      for (const [key, nodes] of Object.entries(remembered))
-        historyValue[key] = nodes.map(({ id }) => machine.getStateNodeById(id));
-      return machine.resolveState({ value, context, status, output, historyValue });
+      for (const key in remembered)
+        historyValue[key] = remembered[key]?.map(({ id }) => this.#machine.getStateNodeById(id)) ?? [];
+      // Frozen, so that a guard or an `assign` that edits it in place fails, and cannot change it behind the log's back.
+      const resolved = { ...snapshot, context: frozen(context), historyValue, output };
+      return (status === 'done' ? { ...resolved, status } : resolved) as AnyMachineSnapshot;
     } catch (cause) {
       throw workflowError(
         `The conversation's workflow is in ${JSON.stringify(value)}, which this agent's machine does not have (${messageOf(cause)}). Keep a state for as long as conversations are in it.`,
@@ -75,7 +108,7 @@ export class Governor {
   advance(state: WorkflowState, event: WorkflowEvent): Patch | undefined {
     const machine = this.#machine;
     const snapshot = this.resolve(state);
-    if (snapshot.status !== 'active') return undefined;
+    if (!this.hasTransition(state, event.type)) return undefined;
     try {
       const ways = machine.getTransitionData(snapshot, frozen(event));
       if (!ways.some(({ source }) => allows(source, event.type))) return undefined;
@@ -88,18 +121,14 @@ export class Governor {
     }
   }
 
-  /** Whether each governed tool has a transition now, and what the active states say of themselves. */
-  offer(state: WorkflowState): { governed: Record<string, boolean>; descriptions: string[] } {
-    const snapshot = this.resolve(state);
-    const nodes = [...new Set(activeNodesOf(snapshot))].sort((a, b) => a.order - b.order);
-    // A state's own word on an event comes before its ancestors'.
-    const leaves =
-      snapshot.status === 'active' ? nodes.filter(({ type }) => type === 'atomic' || type === 'final') : [];
-    const isOffered = (name: string): boolean => leaves.some((leaf) => allows(handlerOf(leaf, name), name));
-    return {
-      governed: Object.fromEntries(this.tools.map((name) => [name, isOffered(name)])),
-      descriptions: nodes.flatMap(({ description }) => (description?.trim() ? description : [])),
-    };
+  /** Whether the state has a transition for an event, whatever its guards would say. */
+  hasTransition({ value, status }: WorkflowState, type: string): boolean {
+    return status === 'active' && this.#configurationOf(value).events.has(type);
+  }
+
+  offer(state: WorkflowState): Offer {
+    const governed = Object.fromEntries(this.tools.map((name) => [name, this.hasTransition(state, name)]));
+    return { governed, descriptions: this.#configurationOf(state.value).descriptions };
   }
 
   /** Tells the model where it stands and what it may do, after a call that the machine did not take. */
@@ -129,13 +158,26 @@ export function readHostEvent(governor: Governor | undefined, event: unknown): W
   return strictJson(event as WorkflowEvent, 'sendEvent: event');
 }
 
+function configurationOf(snapshot: AnyMachineSnapshot): Configuration {
+  const nodes = [...new Set(activeNodesOf(snapshot))].sort((a, b) => a.order - b.order);
+  const leaves = snapshot.status === 'active' ? nodes.filter(({ type }) => type === 'atomic' || type === 'final') : [];
+  // A state's own word on an event comes before its ancestors'.
+  const isAllowed = (type: string): boolean => leaves.some((leaf) => allows(handlerOf(leaf, type), type));
+  return {
+    snapshot,
+    events: new Set(nodes.flatMap(({ transitions }) => [...transitions.keys()]).filter(isAllowed)),
+    descriptions: nodes.flatMap(({ description }) => (description?.trim() ? description : [])),
+  };
+}
+
 function handlerOf(node: AnyStateNode | undefined, type: string): AnyStateNode | undefined {
   return !node || node.transitions.has(type) ? node : handlerOf(node.parent, type);
 }
 
 /** XState reads `on: { refund: undefined }` as a ban, and makes the same transition of it as of `refund: {}`. */
 function allows(node: AnyStateNode | undefined, type: string): boolean {
-  return node?.config.on?.[type] !== undefined;
+  const on = node?.config.on ?? {};
+  return node !== undefined && !(Object.hasOwn(on, type) && on[type] === undefined);
 }
 
 function stateOf({ value, context, status, tags, historyValue, output }: AnyMachineSnapshot): WorkflowState {
