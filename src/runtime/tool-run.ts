@@ -1,28 +1,22 @@
 import type { AnyActorRef, AnyStateMachine } from 'xstate';
 import type { CheckedCall } from '../../machines/exchange/context.ts';
 import type { Proposal, ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
-import { anything, checkFields, flag } from '../fields.ts';
-import { messageOf, stringify } from '../history/json.ts';
+import { messageOf } from '../history/json.ts';
 import type { Prompt } from '../history/message.ts';
 import type { Decision } from '../ledger/result.ts';
 import { answeredByLoop, keptOf, type Settlement } from '../ledger/tool-outcome.ts';
 import { Countdown } from '../timer.ts';
-import { jsonOf, outputOf, settlementOf, type ToolOutput } from '../tools/content.ts';
+import { jsonOf, settlementOf, type ToolOutput } from '../tools/content.ts';
 import type { LoopTool, OutsideTool, Tool, ToolContext } from '../tools/tool.ts';
-import { isRichResult, toolResult } from '../tools/tool-result.ts';
 import { TOOL_RUN } from './attachment.ts';
-import { type Check, type Checked, checkCall, ECHOED, recheckCall, shownAs } from './check-call.ts';
+import { type Check, type Checked, checkCall, recheckCall, shownAs } from './check-call.ts';
 import type { AgentConfig } from './config.ts';
 import { HostCall } from './host-call.ts';
 import type { EffectBody } from './intercept.ts';
 import type { LiveExchange } from './live-exchange.ts';
 import { type Offered, ResultWait } from './result-wait.ts';
+import { afterToolCall, isGoverned, readReturned } from './returned.ts';
 import { resultEvent, SubAgentCall } from './sub-agent.ts';
-
-/** What a tool gave, and the same as JSON if a workflow will be told of it. */
-type Returned = ToolOutput & { output?: unknown };
-
-const CHANGE_FIELDS = { content: anything, isError: flag, data: anything, ...ECHOED };
 
 /** The effects of one ToolExecution: its checks, and the run of its tool. It reports to that chart, and decides nothing. */
 export class ToolRun {
@@ -121,15 +115,11 @@ export class ToolRun {
   /** What the Exchange needs to know of a call that is governed, or whose result comes from outside. */
   #found({ value, input }: { value: unknown; input: unknown }): Omit<CheckedCall, 'id'> | undefined {
     const { run, timeoutMs = Number.POSITIVE_INFINITY } = this.#tool as LoopTool;
-    if (run) return this.#isGoverned ? { input: shownAs(value, input) } : undefined;
+    if (run) return isGoverned(this.exchange, this.input.call) ? { input: shownAs(value, input) } : undefined;
     return {
       input: shownAs(value, input),
       wait: Number.isFinite(timeoutMs) ? { deadline: Date.now() + timeoutMs } : {},
     };
-  }
-
-  get #isGoverned(): boolean {
-    return this.exchange.config.governor?.tools.includes(this.input.call.name) === true;
   }
 
   wait(deadline: number | undefined): void {
@@ -137,9 +127,9 @@ export class ToolRun {
     const hostCall = new HostCall();
     this.#hostCall = hostCall;
     this.resultWait = new ResultWait(tool, deadline, {
-      take: (value, isError) => this.#returned(hostCall, this.#read(value, isError)),
+      take: (value, isError) => this.#returned(hostCall, readReturned(this.exchange, this.input.call, value, isError)),
       refuse: (problem) => this.actor.send({ type: 'invalid', problem }),
-      expire: () => this.#failInDoubt(`No result came for this call in time, and it may have taken effect.`),
+      expire: () => this.#fail('No result came for this call in time, and it may have taken effect.', true),
     });
     for (const result of this.early?.splice(0) ?? []) this.provide(result);
   }
@@ -179,18 +169,12 @@ export class ToolRun {
       returned = Promise.reject(error);
     }
     Promise.resolve(returned).then(
-      (value) => this.#returned(hostCall, this.#read(value, false)),
+      (value) => this.#returned(hostCall, readReturned(this.exchange, this.input.call, value, false)),
       (error: unknown) => this.#returned(hostCall, { content: messageOf(error), isError: true }, true),
     );
   }
 
-  #read(value: unknown, isError: boolean): Returned {
-    const read = outputOf(value, isError);
-    if (read.isError || !this.#isGoverned) return read;
-    return { ...read, output: jsonOf(isRichResult(value) ? value.content : value) };
-  }
-
-  #returned(hostCall: HostCall, output: Returned, hasThrown = false): void {
+  #returned(hostCall: HostCall, output: ToolOutput, hasThrown = false): void {
     if (this.#isStraggling) this.exchange.stragglers--;
     if (hostCall.isOver) {
       // What a tool gives once it has seen its signal fire is no outcome, unless it was only the store that fired it.
@@ -201,7 +185,7 @@ export class ToolRun {
     this.timer?.stop();
     if (!this.exchange.config.hooks.afterToolCall) this.#settle(hostCall, output);
     else
-      this.#afterToolCall(hostCall, output).then(
+      afterToolCall(this.exchange, this.input.call, this.#value, output, hostCall).then(
         (changed) => (hostCall.isOver ? this.#keepLate(output) : this.#settle(hostCall, changed)),
         // A result that the hook was to change goes nowhere.
         (error: unknown) =>
@@ -211,23 +195,7 @@ export class ToolRun {
       );
   }
 
-  async #afterToolCall(hostCall: HostCall, returned: Returned): Promise<Returned> {
-    const { config, hostContext } = this.exchange;
-    const { afterToolCall } = config.hooks;
-    const { id: toolCallId, name } = this.input.call;
-    const { output, isUncertain, ...shown } = returned;
-    const seen = { toolCallId, name, input: this.#value, ...shown };
-    const before = output !== undefined && JSON.stringify(shown.content);
-    const change = (await afterToolCall?.(seen, hostCall.options(hostContext))) ?? {};
-    checkFields('What afterToolCall returned', change, CHANGE_FIELDS);
-    const { content = seen.content, isError = seen.isError, data = seen.data } = change;
-    const changed = this.#read(isRichResult(content) ? content : toolResult({ content, data }), isError);
-    // What the hook took out of a result must not reach the workflow either.
-    const isSame = before === false ? content === shown.content : before === JSON.stringify(changed.content);
-    return { isUncertain, ...changed, ...(isSame && { output }) };
-  }
-
-  #settle(hostCall: HostCall, output: Returned): void {
+  #settle(hostCall: HostCall, output: ToolOutput): void {
     hostCall.finish();
     const settlement = this.#settlementOf(output);
     if (this.resultWait) settlement.isProvided = true;
@@ -238,10 +206,10 @@ export class ToolRun {
    * Leaves the result of a call that was answered without it to the store. `afterToolCall` is asked afresh, since one
    * that was stopped halfway may not have made its change. A sub-agent's own calls keep their own results.
    */
-  #keepLate(output: Returned): void {
+  #keepLate(output: ToolOutput): void {
     const { journal } = this.exchange;
     if (!journal || this.#tool?.readOnly || this.subAgent || this.resultWait) return;
-    this.#afterToolCall(new HostCall(), output).then(
+    afterToolCall(this.exchange, this.input.call, this.#value, output, new HostCall()).then(
       (changed) => {
         const kept = keptOf(this.#settlementOf(changed));
         journal.keepLateResult(this.#startedAt, { type: 'tool_ended', index: this.input.index, ...kept });
@@ -250,10 +218,8 @@ export class ToolRun {
     );
   }
 
-  #settlementOf(returned: Returned): Settlement {
-    const settlement = settlementOf(this.input.call, returned, this.exchange.config.maxToolResultChars);
-    if (returned.output !== undefined) settlement.output = returned.output;
-    return settlement;
+  #settlementOf(output: ToolOutput): Settlement {
+    return settlementOf(this.input.call, output, this.exchange.config.maxToolResultChars);
   }
 
   #optionsFor(hostCall: HostCall): ToolContext {
@@ -271,13 +237,13 @@ export class ToolRun {
     hostCall.stop(new DOMException(message, 'TimeoutError'));
     this.subAgent?.abort();
     if (!exclusive) {
-      this.#failInDoubt(message);
+      this.#fail(message, true);
       return;
     }
     this.#isStraggling = true;
     this.exchange.stragglers++;
     // A tool that heeds its signal gets this tick to end, before the next exclusive call asks whether it has.
-    this.timer = new Countdown(0, () => this.#failInDoubt(message));
+    this.timer = new Countdown(0, () => this.#fail(message, true));
   }
 
   /** Runs an agent as this call's child. */
@@ -313,21 +279,18 @@ export class ToolRun {
     this.#finish({ type: 'stopped', output });
   }
 
-  #failure(content: string): Settlement {
-    return this.#settlementOf({ content: content.toWellFormed(), isError: true });
+  #failure(content: string, isInDoubt: boolean): Settlement {
+    return this.#settlementOf({ content: content.toWellFormed(), isError: true, isUncertain: isInDoubt || undefined });
   }
 
-  #fail(content: string): void {
-    this.#finish({ type: 'settled', output: this.#failure(content) });
-  }
-
-  #failInDoubt(content: string): void {
-    this.#finish({ type: 'settled', output: { ...this.#failure(content), isUncertain: true } });
+  /** A call that was running before a restart may have taken effect, whatever stops it now. */
+  #fail(content: string, isInDoubt = this.input.hasStartedBefore): void {
+    this.#finish({ type: 'settled', output: this.#failure(content, isInDoubt) });
   }
 
   #threw(source: string, thrown: unknown, content: string): void {
     const error = this.exchange.faultOf(`For tool ${JSON.stringify(this.input.call.name)}, ${source}`, thrown);
-    this.#finish({ type: 'threw', output: { ...this.#failure(content), isUncertain: true }, error });
+    this.#finish({ type: 'threw', output: this.#failure(content, true), error });
   }
 
   #finish(event: ToolExecutionEvent): void {
@@ -349,7 +312,7 @@ export class ToolRun {
 /** Never throws, since `progress` is often called from a timer or a stream, where a throw ends the process. */
 function asJson(data: unknown): unknown {
   try {
-    return typeof data === 'string' ? data : JSON.parse(stringify(data) ?? 'null');
+    return jsonOf(data) ?? null;
   } catch (error) {
     return `This progress is not JSON: ${messageOf(error)}`;
   }

@@ -12,6 +12,8 @@ export interface ToolOutput {
   content: ToolContent;
   isError: boolean;
   data?: unknown;
+  /** What a governed tool returned, as JSON. */
+  output?: unknown;
   /** The tool ran, but what it gave cannot be used. */
   isUncertain?: true;
 }
@@ -77,6 +79,7 @@ export function outputOf(value: unknown, isError: boolean): ToolOutput {
 
 /** A value as a store would give it back. Throws on one that has no fair JSON. */
 export function jsonOf(value: unknown): unknown {
+  if (typeof value === 'string') return value.toWellFormed();
   const text = stringify(value);
   return text === undefined ? undefined : copyJson(JSON.parse(text));
 }
@@ -109,7 +112,7 @@ function cleanParts(parts: Part[]): ToolContent {
 /** A call's result, cut to `limit` characters of text. */
 export function settlementOf(
   call: ToolUse,
-  { content, isError, data, isUncertain }: ToolOutput,
+  { content, isError, data, output, isUncertain }: ToolOutput,
   limit: number,
 ): Settlement {
   // Errors, and the answers to calls made from code, can hold nothing but text.
@@ -128,6 +131,7 @@ export function settlementOf(
     result,
     uncut: cut === whole ? undefined : whole,
     data,
+    output,
     isUncertain,
   };
 }
