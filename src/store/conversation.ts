@@ -39,6 +39,12 @@ export function readLog(id: string, records: readonly LogRecord[]): { transcript
     if (isShown) transcript.add(event);
   }
   const { ledger } = replayEvents(id, records, hear, { results: false });
+  let exchangeId = '';
+  for (const record of records) {
+    if (record.type === 'exchange_started') exchangeId = record.exchangeId;
+    if (record.type === 'exchange_ended') transcript.setStopReason(exchangeId, record.stopReason);
+  }
+  if (ledger.stopReason === 'suspended') transcript.setStopReason(exchangeId, 'suspended');
   return { transcript: transcript.entries(), ledger };
 }
 

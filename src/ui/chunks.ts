@@ -1,4 +1,5 @@
 import { asSchema, type DynamicToolUIPart, type InferUIMessageChunk, uiMessageChunkSchema } from 'ai';
+import { noteOf } from './call-status.ts';
 import { DISCARDED, DISCARDED_NOTICE } from './discarded.ts';
 import type { ExchangeUIMessage } from './messages.ts';
 import type { Part } from './parts.ts';
@@ -6,30 +7,23 @@ import type { Part } from './parts.ts';
 export type Chunk = InferUIMessageChunk<ExchangeUIMessage>;
 
 /** Removes every part of the step, which for us is the whole message. It is no chunk of `ai` 6, hence the cast. */
-const RESET = { type: 'reset-step' } as unknown as Chunk;
+export const RESET = { type: 'reset-step' } as unknown as Chunk;
 
-/** Whether the app's `ai` has that chunk. One that lacks it fails the whole stream on it. */
-export async function knowsReset(): Promise<boolean> {
-  return (await asSchema(uiMessageChunkSchema).validate?.(RESET))?.success === true;
+/** Nor is this one. */
+const denial = (approvalId: string): Chunk =>
+  ({ type: 'tool-approval-response', approvalId, approved: false }) as unknown as Chunk;
+
+/** Whether the app's `ai` has those two chunks. One that lacks a chunk fails the whole stream on it. */
+export async function canRewrite(): Promise<boolean> {
+  const verdicts = await Promise.all(
+    [RESET, denial('')].map((each) => asSchema(uiMessageChunkSchema).validate?.(each)),
+  );
+  return verdicts.every((verdict) => verdict?.success === true);
 }
 
-/** The chunks that bring a browser's copy of a message from the parts that it has to the parts that are current. */
-export function chunksBetween(
-  sent: ReadonlyMap<string, Part>,
-  current: ReadonlyMap<string, Part>,
-  canReset: boolean,
-): Chunk[] {
-  const discarded = [...sent].filter(([id]) => !current.has(id));
-  if (canReset && discarded.length > 0) return [RESET, ...chunksBetween(new Map(), current, canReset)];
-  return [
-    ...discarded.flatMap(([id, part]) => markDiscarded(id, part)),
-    ...[...current].flatMap(([id, part]) => update(id, sent.get(id), part)),
-  ];
-}
-
-function update(id: string, sent: Part | undefined, part: Part): Chunk[] {
-  if (part.type === 'data-steering') return sent ? [] : [part];
-  if (part.type === 'dynamic-tool') return updateCall(sent as DynamicToolUIPart | undefined, part);
+/** The chunks that add a part, or bring the one that was sent up to date. */
+export function chunksFor(id: string, sent: Part | undefined, part: Exclude<Part, DynamicToolUIPart>): Chunk[] {
+  if (part.type !== 'text' && part.type !== 'reasoning') return sent ? [] : [part];
   const before = sent as typeof part | undefined;
   const delta = part.text.slice(before?.text.length);
   const chunks: Chunk[] = before ? [] : [{ type: `${part.type}-start`, id }];
@@ -38,33 +32,71 @@ function update(id: string, sent: Part | undefined, part: Part): Chunk[] {
   return chunks;
 }
 
-function updateCall(sent: DynamicToolUIPart | undefined, part: DynamicToolUIPart): Chunk[] {
-  if (sent?.state === part.state) return [];
+/** What the browser's part holds as its `approval`. No chunk takes that away, and it decides which states are valid. */
+export type Approval = 'asked' | 'approved' | 'denied' | undefined;
+
+/** The chunks that bring a call to its present state. */
+export function callChunks(part: DynamicToolUIPart, approval: Approval, rewrites: boolean): Chunk[] {
   const { toolCallId } = part;
-  const chunks: Chunk[] = sent && sent.input === part.input && part.state !== 'input-available' ? [] : [inputOf(part)];
-  if (part.approval) chunks.push({ type: 'tool-approval-request', toolCallId, approvalId: part.approval.id });
-  if (part.state === 'output-denied') chunks.push({ type: 'tool-output-denied', toolCallId });
-  if (part.state === 'output-available')
-    chunks.push({ type: 'tool-output-available', toolCallId, output: part.output });
-  if (part.state === 'output-error') chunks.push({ type: 'tool-output-error', toolCallId, errorText: part.errorText });
-  return chunks;
+  const input = inputOf(part);
+  const request = (approvalId: string): Chunk => ({ type: 'tool-approval-request', toolCallId, approvalId });
+  switch (part.state) {
+    case 'approval-requested':
+      return [input, request(part.approval.id)];
+    case 'output-available': {
+      const output = {
+        type: 'tool-output-available',
+        toolCallId,
+        output: part.output,
+        providerExecuted: true,
+      } as const;
+      return approval === 'approved' ? [output] : [input, output];
+    }
+    case 'output-error':
+      return [input, { type: 'tool-output-error', toolCallId, errorText: part.errorText }];
+    case 'output-denied': {
+      const denied = { type: 'tool-output-denied', toolCallId } as const;
+      if (approval === 'denied') return [denied];
+      if (rewrites) return [input, request(part.approval.id), denial(part.approval.id), denied];
+      // In `ai` 6 only the browser can write the denial without which `output-denied` is invalid.
+      return [input, approval === 'asked' ? denied : { type: 'tool-output-error', toolCallId, errorText: DENIED }];
+    }
+    default:
+      return [input];
+  }
 }
 
-function markDiscarded(id: string, part: Part): Chunk[] {
-  if (part.type === 'data-steering') return [];
-  if (part.type !== 'dynamic-tool') {
+const DENIED = 'The call was denied.';
+
+export function isSameCall(sent: DynamicToolUIPart, part: DynamicToolUIPart): boolean {
+  return (
+    sent.state === part.state && noteOf(sent).status === noteOf(part).status && sent.approval?.id === part.approval?.id
+  );
+}
+
+/** For `ai` 6: marks a part as taken back. Sources and data come only from a reply that is kept. */
+export function markDiscarded(id: string, part: Part): Chunk[] {
+  if (part.type === 'dynamic-tool')
     return [
-      { type: `${part.type}-delta`, id, delta: DISCARDED_NOTICE, providerMetadata: DISCARDED },
-      { type: `${part.type}-end`, id },
+      { ...inputOf(part), providerMetadata: DISCARDED },
+      { type: 'tool-output-error', toolCallId: part.toolCallId, errorText: 'The call was dropped with its reply.' },
     ];
-  }
+  if ((part.type !== 'text' && part.type !== 'reasoning') || part.state === 'done') return [];
   return [
-    { ...inputOf(part), providerMetadata: DISCARDED },
-    { type: 'tool-output-error', toolCallId: part.toolCallId, errorText: 'The call was dropped with its reply.' },
+    { type: `${part.type}-delta`, id, delta: DISCARDED_NOTICE, providerMetadata: DISCARDED },
+    { type: `${part.type}-end`, id },
   ];
 }
 
 function inputOf(part: DynamicToolUIPart): Extract<Chunk, { type: 'tool-input-available' }> {
-  const { toolCallId, toolName, input, providerExecuted } = part;
-  return { type: 'tool-input-available', dynamic: true, toolCallId, toolName, input, providerExecuted };
+  const { toolCallId, toolName, input, providerExecuted, callProviderMetadata: providerMetadata } = part;
+  return {
+    type: 'tool-input-available',
+    dynamic: true,
+    toolCallId,
+    toolName,
+    input,
+    providerExecuted,
+    providerMetadata,
+  };
 }

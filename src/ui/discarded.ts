@@ -1,4 +1,5 @@
-import type { UIMessage } from 'ai';
+import type { DynamicToolUIPart, UIMessage } from 'ai';
+import { callStatus, lastStep } from './call-status.ts';
 
 /** `ai` 6 can add to a message and never remove from it, so there a part is taken back with a mark. */
 export const DISCARDED = { turnchart: { discarded: true } };
@@ -10,7 +11,7 @@ const kept = new WeakMap<UIMessage, UIMessage>();
 
 /**
  * For `ai` 6, which cannot remove a part: `useChat`'s messages without a reply that was tried again, or a refusal.
- * The same message always gives the same object.
+ * It also mends the `approval` of a call that somebody else decided, which `ai` 6 has no chunk for. The same message always gives the same object.
  *
  * @example
  * const messages = withoutDiscarded(useChat().messages);
@@ -23,9 +24,21 @@ export function withoutDiscarded<Message extends UIMessage>(messages: readonly M
   });
 }
 
-/** Each stream is one step, and a transport without `resumeStreamIsReplay` adds it to the step that was cut short. */
 function keptParts({ parts }: UIMessage): UIMessage['parts'] {
-  return parts.slice(parts.findLastIndex(({ type }) => type === 'step-start') + 1).filter((part) => !isDiscarded(part));
+  return lastStep(parts)
+    .filter((part) => !isDiscarded(part))
+    .map((part) => (part.type === 'dynamic-tool' ? withValidApproval(part) : part));
+}
+
+function withValidApproval(part: DynamicToolUIPart): DynamicToolUIPart {
+  const { approval, state, errorText, ...call } = part;
+  if (state.startsWith('approval-')) return part;
+  if (callStatus(part) === 'denied') {
+    const denial = { id: part.toolCallId, ...approval, approved: false };
+    return { ...call, state: 'output-denied', approval: denial } as DynamicToolUIPart;
+  }
+  const isValid = !approval || (approval.approved === true && state.startsWith('output-'));
+  return isValid ? part : ({ ...call, state, errorText } as DynamicToolUIPart);
 }
 
 function isDiscarded(part: UIMessage['parts'][number]): boolean {

@@ -1,6 +1,11 @@
+export { type CallStatus, callStatus, hasAnswers } from './call-status.ts';
+export { chatResponse } from './chat-response.ts';
 export { withoutDiscarded } from './discarded.ts';
+export type { Disclosure } from './disclosure.ts';
+export type { TransportOptions } from './line.ts';
 export { type ExchangeMetadata, type ExchangeUIMessage, toUIMessages } from './messages.ts';
-export type { Disclosure } from './parts.ts';
+export type { ChatOptions } from './options.ts';
 export { promptOf } from './prompt.ts';
 export { toUIMessageResponse } from './response.ts';
 export { toUIMessageStream } from './stream.ts';
+export { chatTransport, type ExchangeTransport } from './transport.ts';

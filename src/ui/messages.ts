@@ -1,20 +1,26 @@
 import type { UIMessage } from 'ai';
+import { checkFields } from '../fields.ts';
+import { blocksOf } from '../history/message.ts';
 import type { StopReason, TranscriptEntry } from '../index.ts';
-import { type Disclosure, partsOf } from './parts.ts';
+import type { Disclosure } from './disclosure.ts';
+import { filePartOf } from './files.ts';
+import { CHAT_FIELDS } from './options.ts';
+import { type DataParts, partsOf } from './parts.ts';
+import { exchangesIn, type InputEntry, promptIdOf, type Told } from './told.ts';
 
-/** What a streamed assistant message says of its Exchange. */
+/** What an assistant message says of its Exchange. */
 export interface ExchangeMetadata {
   exchangeId: string;
-  /** Set once it has stopped. */
-  stopReason?: StopReason;
+  /** How it ended, or that it is suspended. It is missing or `null` while the Exchange runs. */
+  stopReason?: StopReason | null;
 }
 
 /** The messages that this module makes. Pass it as `useChat<ExchangeUIMessage>`. */
-export type ExchangeUIMessage = UIMessage<ExchangeMetadata, { steering: { text: string } }>;
+export type ExchangeUIMessage = UIMessage<ExchangeMetadata, DataParts>;
 
 /**
  * A transcript as `useChat`'s first messages: for each Exchange its prompt, and one assistant message with the
- * Exchange's id, which a later stream of that Exchange replaces.
+ * Exchange's id, which a later stream of that Exchange replaces. Give it the options that you give `chatResponse`.
  *
  * @example
  * Response.json(toUIMessages((await agent.load(conversationId)).transcript));
@@ -23,25 +29,30 @@ export function toUIMessages(transcript: readonly TranscriptEntry[], disclosure:
   if (!Array.isArray(transcript)) {
     throw new TypeError('toUIMessages takes a transcript, such as `(await agent.load(id)).transcript`.');
   }
-  const messages: ExchangeUIMessage[] = [];
-  let exchangeId: string | undefined;
-  for (const entry of transcript as readonly TranscriptEntry[]) {
-    if (isPrompt(entry)) messages.push({ id: entry.id, role: 'user', parts: [{ type: 'text', text: entry.text }] });
-    for (const [, part] of partsOf(entry, disclosure)) {
-      const last = messages.at(-1);
-      if (last?.role === 'assistant' && exchangeId === entry.exchangeId) last.parts.push(part);
-      else messages.push({ id: entry.exchangeId || entry.id, role: 'assistant', parts: [part] });
-      exchangeId = entry.exchangeId;
-    }
-  }
-  return messages;
+  checkFields('toUIMessages', disclosure, CHAT_FIELDS);
+  return exchangesIn(transcript).flatMap((told) => [
+    ...(told.prompt ? [userMessage(promptIdOf(told) as string, told.prompt)] : []),
+    ...assistantMessage(told, disclosure),
+  ]);
 }
 
-function isPrompt(entry: TranscriptEntry): entry is Extract<TranscriptEntry, { type: 'input' }> {
-  return (
-    entry.type === 'input' &&
-    entry.actor === 'user' &&
-    entry.source === 'prompt' &&
-    entry.parentToolCallId === undefined
-  );
+function userMessage(id: string, { content, text }: InputEntry): ExchangeUIMessage {
+  const files = blocksOf(content).flatMap((block) => filePartOf(block) ?? []);
+  return { id, role: 'user', parts: text || files.length === 0 ? [...files, { type: 'text', text }] : files };
+}
+
+function assistantMessage(told: Told, disclosure: Disclosure): ExchangeUIMessage[] {
+  const { exchangeId, stopReason } = told;
+  const parts = partsOf(told, disclosure);
+  const [firstId] = parts.keys();
+  // An Exchange that ended without a word still has a message, to say how. Early releases of `ai` 6 refuse one with no parts.
+  if (firstId === undefined && !stopReason) return [];
+  return [
+    {
+      id: exchangeId || (firstId as string),
+      role: 'assistant',
+      parts: parts.size > 0 ? [...parts.values()] : [{ type: 'step-start' }],
+      ...(exchangeId && { metadata: { exchangeId, ...(stopReason && { stopReason }) } }),
+    },
+  ];
 }

@@ -1,69 +1,68 @@
 import type { DynamicToolUIPart, ReasoningUIPart, TextUIPart } from 'ai';
 import type { TranscriptEntry } from '../index.ts';
+import { callPart, type ServerResult, serverCallPart } from './call-part.ts';
+import { isWaiting, type ToolEntry } from './call-status.ts';
+import { covers, type Disclosure } from './disclosure.ts';
+import { type Source, sourcesOf } from './sources.ts';
+import type { Told } from './told.ts';
 
-/** What the browser may see beyond the text and the names of the tools. Each is withheld by default. */
-export interface Disclosure {
-  /** The model's thinking, as `reasoning` parts. */
-  thinking?: boolean;
-  /** The inputs and results of every tool, or of the tools named. Otherwise both are `null`. */
-  toolPayloads?: boolean | readonly string[];
-  /** What the API or a failed tool said. Otherwise a fixed sentence stands in. */
-  errors?: boolean;
-}
+/** The data parts of a message: words that steered the Exchange, and what a tool gave for the page. */
+export type DataParts = {
+  steering: { text: string };
+  tool: { toolCallId: string; toolName: string; data: unknown };
+};
 
-export type Part = TextUIPart | ReasoningUIPart | DynamicToolUIPart | { type: 'data-steering'; data: { text: string } };
+type DataPart = {
+  [Name in keyof DataParts]: { type: `data-${Name}`; id: string; data: DataParts[Name] };
+}[keyof DataParts];
 
-/** What an entry adds to its Exchange's assistant message, by an id that stays the same as the entry changes. */
-export function partsOf(entry: TranscriptEntry, disclosure: Disclosure): [id: string, part: Part][] {
-  if (entry.parentToolCallId !== undefined) return [];
-  const { id } = entry;
-  if (entry.type === 'tool') return [[id, toolPart(entry, disclosure)]];
-  if (entry.type === 'input' && entry.source === 'steering')
-    return [[id, { type: 'data-steering', data: { text: entry.text } }]];
-  if (entry.type !== 'reply') return [];
-  const state = entry.isStreaming ? 'streaming' : 'done';
-  const parts: [string, Part][] = [];
-  if (disclosure.thinking === true && entry.thinking)
-    parts.push([`${id}.thinking`, { type: 'reasoning', text: entry.thinking, state }]);
-  if (entry.text) parts.push([id, { type: 'text', text: entry.text, state }]);
+export type Part = TextUIPart | ReasoningUIPart | DynamicToolUIPart | Source | DataPart;
+
+/** The parts of an Exchange's assistant message, by ids that stay the same as it goes on. */
+export function partsOf({ entries, stopReason }: Told, disclosure: Disclosure): Map<string, Part> {
+  const parts = new Map<string, Part>();
+  const serverResults = new Map<string, ServerResult>();
+  for (const entry of entries) if (entry.type === 'server_tool_result') serverResults.set(entry.toolCallId, entry);
+  const waitingBelow = hiddenWaits(entries, disclosure);
+  const isOver = stopReason !== undefined && stopReason !== 'suspended';
+  for (const entry of entries) {
+    const { id } = entry;
+    if (entry.type === 'tool') {
+      const { name: toolName, toolCallId, data } = entry;
+      if (isShown(entry, disclosure)) parts.set(id, callPart(entry, disclosure, waitingBelow.get(toolCallId)));
+      if (data !== undefined && covers(disclosure.toolData, toolName))
+        parts.set(`${id}.data`, { type: 'data-tool', id: `${id}.data`, data: { toolCallId: id, toolName, data } });
+    }
+    if (entry.parentToolCallId !== undefined) continue;
+    if (entry.type === 'server_tool_call')
+      parts.set(id, serverCallPart(entry, serverResults.get(entry.toolCallId), isOver, disclosure));
+    if (entry.type === 'input' && entry.source === 'steering')
+      parts.set(id, { type: 'data-steering', id, data: { text: entry.text } });
+    if (entry.type !== 'reply') continue;
+    const state = entry.isStreaming ? 'streaming' : 'done';
+    if (disclosure.thinking === true && entry.thinking)
+      parts.set(`${id}.thinking`, { type: 'reasoning', text: entry.thinking, state });
+    if (entry.text) parts.set(id, { type: 'text', text: entry.text, state });
+    for (const source of sourcesOf(id, entry.citations ?? [])) parts.set(source.sourceId, source);
+  }
   return parts;
 }
 
-const FAILURES = {
-  failed: 'The tool failed.',
-  interrupted: 'The tool was interrupted, and may have taken effect.',
-  unknown: 'The outcome is unknown: the tool may have taken effect.',
-  not_run: 'The tool was not run.',
-};
+/** Of a sub-agent's calls, the browser sees only those that are the user's business. */
+function isShown({ parentToolCallId, name }: ToolEntry, { userApproves, userProvides }: Disclosure): boolean {
+  return parentToolCallId === undefined || covers(userApproves, name) || covers(userProvides, name);
+}
 
-function toolPart(
-  { id, toolCallId, name, input, status, content = '' }: Extract<TranscriptEntry, { type: 'tool' }>,
-  { toolPayloads, errors }: Disclosure,
-): DynamicToolUIPart {
-  const isOpen = Array.isArray(toolPayloads) ? toolPayloads.includes(name) : toolPayloads === true;
-  const call = {
-    type: 'dynamic-tool',
-    // A retried reply may use a discarded call's id again, but never its entry's.
-    toolCallId: id,
-    toolName: name,
-    input: isOpen ? input : null,
-    // Or useChat would take the call for one that the browser must run.
-    providerExecuted: true,
-  } as const;
-  switch (status) {
-    case 'pending':
-    case 'running':
-    case 'awaiting_result':
-      return { ...call, state: 'input-available' };
-    case 'awaiting_approval':
-      return { ...call, state: 'approval-requested', approval: { id: toolCallId } };
-    case 'denied':
-      return { ...call, state: 'output-denied', approval: { id: toolCallId, approved: false } };
-    case 'succeeded':
-      return { ...call, state: 'output-available', output: isOpen ? content : null };
-    default: {
-      const said = typeof content === 'string' ? content : content.map((b) => ('text' in b ? b.text : '')).join('');
-      return { ...call, state: 'output-error', errorText: errors === true ? said : FAILURES[status] };
-    }
+/** By the id of each call that runs a sub-agent: the first call below it that waits and is not shown. */
+function hiddenWaits(entries: readonly TranscriptEntry[], disclosure: Disclosure): Map<string, ToolEntry> {
+  const parents = new Map<string, string | undefined>();
+  const waits = new Map<string, ToolEntry>();
+  for (const entry of entries) {
+    if (entry.type !== 'tool') continue;
+    parents.set(entry.toolCallId, entry.parentToolCallId);
+    if (!isWaiting(entry.status) || isShown(entry, disclosure)) continue;
+    for (let id = entry.parentToolCallId; id !== undefined && !waits.has(id); id = parents.get(id))
+      waits.set(id, entry);
   }
+  return waits;
 }

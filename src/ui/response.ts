@@ -1,6 +1,6 @@
 import type { Exchange } from '../index.ts';
 import type { Chunk } from './chunks.ts';
-import type { Disclosure } from './parts.ts';
+import type { Disclosure } from './disclosure.ts';
 import { toUIMessageStream } from './stream.ts';
 
 const HEADERS = {
@@ -21,8 +21,11 @@ const COMMENT = ':\n\n';
  * return toUIMessageResponse(agent.start(promptOf(await request.json()), { conversationId }));
  */
 export function toUIMessageResponse<Output>(exchange: Exchange<Output>, disclosure?: Disclosure): Response {
-  const events = serverSentEvents(toUIMessageStream(exchange, disclosure));
-  return new Response(events.pipeThrough(new TextEncoderStream()), { headers: HEADERS });
+  return responseOf(toUIMessageStream(exchange, disclosure));
+}
+
+export function responseOf(chunks: ReadableStream<Chunk>): Response {
+  return new Response(serverSentEvents(chunks).pipeThrough(new TextEncoderStream()), { headers: HEADERS });
 }
 
 function serverSentEvents(chunks: ReadableStream<Chunk>): ReadableStream<string> {

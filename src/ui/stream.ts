@@ -1,14 +1,42 @@
 import type { FinishReason } from 'ai';
-import { createView, type Exchange, type ExchangeResult, type StopReason } from '../index.ts';
-import { type Chunk, chunksBetween, knowsReset } from './chunks.ts';
-import { type Disclosure, type Part, partsOf } from './parts.ts';
+import { checkFields } from '../fields.ts';
+import { createView, type ErrorInfo, type Exchange, type StopReason, type View } from '../index.ts';
+import { BrowserCopy } from './browser-copy.ts';
+import { type Chunk, canRewrite, RESET } from './chunks.ts';
+import { DISCLOSURE_FIELDS, type Disclosure } from './disclosure.ts';
+import { partsOf } from './parts.ts';
+import { exchangesIn, type Told } from './told.ts';
 
 const FINISH_REASONS: Partial<Record<StopReason, FinishReason>> = {
   end_turn: 'stop',
   max_tokens: 'length',
   context_overflow: 'length',
   refusal: 'content-filter',
+  error: 'error',
 };
+
+/** An Exchange as it stands, and the way to hear of a change. It is over once it has a `stopReason`. */
+export interface Feed {
+  read(): Told & { error?: ErrorInfo };
+  subscribe: View['subscribe'];
+}
+
+export function liveFeed({ actor }: Exchange): Feed {
+  const view = createView(actor);
+  return {
+    subscribe: view.subscribe,
+    read() {
+      const { exchangeId, transcript, result } = view.getSnapshot();
+      const start = transcript.findIndex((entry) => entry.exchangeId === exchangeId);
+      const [{ entries = [] } = {}] = start < 0 ? [] : exchangesIn(transcript.slice(start));
+      return { exchangeId: exchangeId ?? '', entries, stopReason: result?.stopReason, error: result?.error };
+    },
+  };
+}
+
+export function storedFeed(told: Told): Feed {
+  return { read: () => told, subscribe: () => () => {} };
+}
 
 /**
  * An Exchange as the chunks of one assistant message. The stream always tells the Exchange from its beginning, so it
@@ -21,38 +49,56 @@ export function toUIMessageStream<Output>(
   if (!Object(exchange).actor) {
     throw new TypeError('A UI message stream is made from what agent.start() or agent.resume() returns, not run().');
   }
-  const view = createView(exchange.actor);
-  let sent = new Map<string, Part>();
+  checkFields('toUIMessageStream', disclosure, DISCLOSURE_FIELDS);
+  return streamOf(liveFeed(exchange as Exchange), disclosure);
+}
+
+/** With `had`, the stream adds to a message that the browser has. Otherwise it begins a step, which holds the whole message. */
+export function streamOf(feed: Feed, disclosure: Disclosure, had?: BrowserCopy): ReadableStream<Chunk> {
+  const copy = had ?? new BrowserCopy();
   let isStarted = false;
-  let canReset = false;
+  let rewrites = false;
   let stopWaiting: (() => void) | undefined;
 
-  /** Reading the view only when the reader asks means that a slow one gets longer deltas, and nothing piles up. */
+  function opening(exchangeId: string): Chunk[] {
+    if (had) return [{ type: 'start', messageId: exchangeId, messageMetadata: { exchangeId, stopReason: null } }];
+    const start = { type: 'start', messageId: exchangeId, messageMetadata: { exchangeId } } as const;
+    // A page that reconnects may have kept the parts that it had.
+    return [start, ...(rewrites ? [RESET] : []), { type: 'start-step' }];
+  }
+
+  /** Reading the feed only when the reader asks means that a slow one gets longer deltas, and nothing piles up. */
   function catchUp(): { chunks: Chunk[]; isOver: boolean } {
-    const { exchangeId, transcript, result } = view.getSnapshot();
-    const current = new Map(
-      transcript.flatMap((entry) => (entry.exchangeId === exchangeId ? partsOf(entry, disclosure) : [])),
-    );
-    const chunks = chunksBetween(sent, current, canReset);
-    sent = current;
-    if (exchangeId !== null && !isStarted && (chunks.length > 0 || (result && !result.error))) {
+    const told = feed.read();
+    const { exchangeId, stopReason, error } = told;
+    const isOver = stopReason !== undefined;
+    const chunks = copy.update(partsOf(told, disclosure), rewrites, isOver);
+    // An Exchange that the store refused has no entries, and gets no message.
+    if (!isStarted && (chunks.length > 0 || (isOver && (!error || told.entries.length > 0)))) {
       isStarted = true;
-      chunks.unshift({ type: 'start', messageId: exchangeId, messageMetadata: { exchangeId } }, { type: 'start-step' });
+      chunks.unshift(...opening(exchangeId));
     }
-    if (result && isStarted) chunks.push({ type: 'finish-step' });
-    if (result) chunks.push(lastChunk(result, disclosure));
-    return { chunks, isOver: result !== null };
+    if (!isOver) return { chunks, isOver };
+    const messageMetadata = { exchangeId, stopReason };
+    if (isStarted) chunks.push({ type: 'finish-step' });
+    if (isStarted && error) chunks.push({ type: 'message-metadata', messageMetadata });
+    chunks.push(
+      error
+        ? { type: 'error', errorText: disclosure.errors === true ? error.message : 'The agent could not answer.' }
+        : { type: 'finish', finishReason: FINISH_REASONS[stopReason] ?? 'other', messageMetadata },
+    );
+    return { chunks, isOver };
   }
 
   return new ReadableStream<Chunk>({
     async start() {
-      canReset = await knowsReset();
+      rewrites = await canRewrite();
     },
     async pull(controller) {
       let next = catchUp();
       while (next.chunks.length === 0) {
         await new Promise<void>((resolve) => {
-          stopWaiting = view.subscribe(resolve);
+          stopWaiting = feed.subscribe(resolve);
         });
         stopWaiting?.();
         next = catchUp();
@@ -62,13 +108,4 @@ export function toUIMessageStream<Output>(
     },
     cancel: () => stopWaiting?.(),
   });
-}
-
-function lastChunk({ exchangeId, stopReason, error }: ExchangeResult, { errors }: Disclosure): Chunk {
-  if (error) return { type: 'error', errorText: errors === true ? error.message : 'The agent could not answer.' };
-  return {
-    type: 'finish',
-    finishReason: FINISH_REASONS[stopReason] ?? 'other',
-    messageMetadata: { exchangeId, stopReason },
-  };
 }

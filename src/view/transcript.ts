@@ -4,7 +4,7 @@ import { blocksOf, type Message, type Prompt, textOf } from '../history/message.
 import { besideResults } from '../history/results.ts';
 import { type Citation, citationsIn, type ServerStep, serverStepOf } from '../history/server-tools.ts';
 import type { ExchangeEvent, InputSource } from '../ledger/events.ts';
-import type { Decision } from '../ledger/result.ts';
+import type { Decision, StopReason } from '../ledger/result.ts';
 import { outcomeOf, type ToolOutcome } from '../ledger/tool-outcome.ts';
 import type { ToolContent } from '../tools/content.ts';
 
@@ -24,6 +24,8 @@ interface InputEntry extends Placed {
   source: InputSource;
   text: string;
   content: Prompt;
+  /** On an Exchange's first input: why that Exchange stopped short of an answer, or that it is suspended. */
+  stopReason?: Exclude<StopReason, 'end_turn'>;
 }
 
 interface ReplyEntry extends Placed {
@@ -191,11 +193,23 @@ export class Transcript {
       case 'compaction':
         this.#set({ ...placed(event, event.llmCallId), type: 'compaction' });
         break;
+      case 'exchange_start':
+        this.setStopReason(event.exchangeId, undefined);
+        break;
       case 'exchange_end':
         this.#replies.delete(event.exchangeId);
+        if (event.parentToolCallId === undefined) this.setStopReason(event.exchangeId, event.result.stopReason);
         break;
       default:
     }
+  }
+
+  setStopReason(exchangeId: string, reason: StopReason | undefined): void {
+    const stopReason = reason === 'end_turn' ? undefined : reason;
+    const prompt = this.#entries.get(`${exchangeId}.input1`) as InputEntry | undefined;
+    if (!prompt || prompt.stopReason === stopReason) return;
+    const { stopReason: _, ...unended } = prompt;
+    this.#set(stopReason ? { ...unended, stopReason } : unended);
   }
 
   #set(entry: TranscriptEntry): void {

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gate } from 'turnchart/testing';
 import { afterAll, expect, test, vi } from 'vitest';
+import { chatSuite } from '../embedding/chat-suite.ts';
 import { scripted, spyTool } from '../support/agent.ts';
 
 // As a dev dependency, ai 7 would fill every install on Node 20 with warnings about engines.
@@ -56,3 +57,5 @@ test('with ai 7, a refusal leaves no text behind', async () => {
   await sending;
   expect([chat.status, ...shown(chat)]).toEqual(['ready']);
 });
+
+chatSuite(await import('ai'), await import('turnchart/ui'));

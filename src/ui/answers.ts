@@ -1,0 +1,64 @@
+import type { Decision, ProvidedResult } from '../index.ts';
+import { asksUser } from './call-part.ts';
+import type { ToolEntry } from './call-status.ts';
+import { covers, type Disclosure } from './disclosure.ts';
+import { Refusal } from './refusal.ts';
+import type { Untrusted } from './request.ts';
+import type { Told } from './told.ts';
+
+export interface Answers {
+  decisions: Decision[];
+  results: ProvidedResult[];
+}
+
+export const STALE = 'That request no longer waits for an answer.';
+
+/**
+ * The decisions and results in the browser's copy of an assistant message. Only the verdict, the reason and the result are
+ * read from it: which tool a call is of, and its input, come from the store. An answer that is stored already is left out.
+ */
+export function answersIn(parts: readonly Untrusted[], told: Told | undefined, disclosure: Disclosure): Answers {
+  const calls = callsIn(told);
+  const answers: Answers = { decisions: [], results: [] };
+  let isAnswered = false;
+  for (const part of parts) {
+    if (part.state === 'approval-responded') {
+      const call = calls.get(Object(part.approval).id);
+      if (!call) throw new Refusal(409, STALE);
+      answers.decisions.push(...decisionOn(call, Object(part.approval), disclosure));
+      isAnswered = true;
+    } else if (part.state === 'output-available' || part.state === 'output-error') {
+      const call = calls.get(part.toolCallId);
+      if (call && call.content === undefined) answers.results.push(resultOf(call, part, disclosure));
+      isAnswered ||= call !== undefined && covers(disclosure.userProvides, call.name);
+    }
+  }
+  if (!isAnswered) throw new Refusal(400, 'The request has no new message, and no answer to a tool call.');
+  return answers;
+}
+
+/** An Exchange's calls, by their own ids and by those of their parts. */
+export function callsIn(told: Told | undefined): Map<unknown, ToolEntry> {
+  const calls = new Map<unknown, ToolEntry>();
+  for (const entry of told?.entries ?? [])
+    if (entry.type === 'tool') calls.set(entry.id, entry).set(entry.toolCallId, entry);
+  return calls;
+}
+
+function decisionOn(call: ToolEntry, { approved, reason }: Untrusted, { userApproves }: Disclosure): Decision[] {
+  if (!covers(userApproves, call.name)) throw new Refusal(403, 'That request is not yours to approve or deny.');
+  if (typeof approved !== 'boolean') throw new Refusal(400, 'A decision must have `approved` as true or false.');
+  const said = !approved && typeof reason === 'string' && { reason };
+  if (call.status === 'awaiting_approval') return [{ toolCallId: call.toolCallId, approved, ...said, by: 'user' }];
+  if (call.decision?.approved === approved) return [];
+  throw new Refusal(409, STALE);
+}
+
+function resultOf(call: ToolEntry, { state, output, errorText }: Untrusted, disclosure: Disclosure): ProvidedResult {
+  const { toolCallId } = call;
+  if (call.status !== 'awaiting_result' || !asksUser(call, disclosure))
+    throw new Refusal(403, 'The result of that call is not yours to give.');
+  if (state === 'output-available' && output !== undefined) return { toolCallId, output };
+  if (state === 'output-error' && typeof errorText === 'string') return { toolCallId, error: errorText };
+  throw new Refusal(400, 'A result must have an `output`, or an `errorText`.');
+}

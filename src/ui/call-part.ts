@@ -1,0 +1,77 @@
+import type { DynamicToolUIPart } from 'ai';
+import type { TranscriptEntry } from '../index.ts';
+import { type CallNote, type CallStatus, isWaiting, type ToolEntry } from './call-status.ts';
+import { covers, type Disclosure } from './disclosure.ts';
+
+export type ServerCall = Extract<TranscriptEntry, { type: 'server_tool_call' }>;
+export type ServerResult = Extract<TranscriptEntry, { type: 'server_tool_result' }>;
+
+const FAILURES = {
+  failed: 'The tool failed.',
+  interrupted: 'The tool was interrupted, and may have taken effect.',
+  unknown: 'The outcome is unknown: the tool may have taken effect.',
+  not_run: 'The tool was not run.',
+};
+
+/** Whether a call waits for something that the browser may give. */
+export function asksUser({ name, status }: ToolEntry, { userApproves, userProvides }: Disclosure): boolean {
+  return isWaiting(status) && covers(status === 'awaiting_approval' ? userApproves : userProvides, name);
+}
+
+/** A call as the browser sees it. `below` is a hidden call of its sub-agent that waits, for which it then stands. */
+export function callPart(entry: ToolEntry, disclosure: Disclosure, below?: ToolEntry): DynamicToolUIPart {
+  const { id, name, input, content = '' } = entry;
+  const { toolCallId, status: exact } = below ?? entry;
+  const status: CallStatus = exact === 'pending' ? 'running' : exact;
+  const isUsers = asksUser(entry, disclosure);
+  const isProvided = covers(disclosure.userProvides, name);
+  const isOpen = isProvided || covers(disclosure.toolPayloads, name);
+  const note: CallNote = isUsers ? { status, asksUser: true } : { status };
+  const call = {
+    type: 'dynamic-tool',
+    // A retried reply may use a discarded call's id again, but never its entry's.
+    toolCallId: id,
+    toolName: name,
+    input: isOpen || covers(disclosure.userApproves, name) ? (input ?? null) : null,
+    // useChat takes any other call for one that the browser must run, and then send.
+    providerExecuted: !(isUsers && status === 'awaiting_result'),
+    callProviderMetadata: { turnchart: note },
+  } as const;
+  switch (status) {
+    case 'running':
+    case 'awaiting_result':
+      return { ...call, state: 'input-available' };
+    case 'awaiting_approval':
+      return { ...call, state: 'approval-requested', approval: { id: toolCallId } };
+    case 'denied':
+      return { ...call, state: 'output-denied', approval: { id: toolCallId, approved: false } };
+    case 'succeeded':
+      return { ...call, state: 'output-available', output: isProvided ? asGiven(content) : isOpen ? content : null };
+    default: {
+      const said = typeof content === 'string' ? content : content.map((b) => ('text' in b ? b.text : '')).join('');
+      return { ...call, state: 'output-error', errorText: disclosure.errors === true ? said : FAILURES[status] };
+    }
+  }
+}
+
+/** A call that the API made by itself. One that its Exchange outlived without a result was cut short. */
+export function serverCallPart(
+  call: ServerCall,
+  result: ServerResult | undefined,
+  isOver: boolean,
+  { toolPayloads, errors }: Disclosure,
+): DynamicToolUIPart {
+  const status = result ? (result.isError ? 'failed' : 'succeeded') : isOver ? 'interrupted' : 'running';
+  const content = result?.isError ? JSON.stringify(result.content) : (result?.content as ToolEntry['content']);
+  return callPart({ ...call, type: 'tool', status, content }, { toolPayloads, errors: errors && result !== undefined });
+}
+
+/** The history has a result as text, and the page that gave an object expects one back. */
+function asGiven(content: NonNullable<ToolEntry['content']>): unknown {
+  try {
+    const value: unknown = typeof content === 'string' ? JSON.parse(content) : content;
+    return typeof value !== 'string' && JSON.stringify(value) === content ? value : content;
+  } catch {
+    return content;
+  }
+}

@@ -1,0 +1,67 @@
+import type { FileUIPart } from 'ai';
+import type { Block } from '../history/message.ts';
+import { Refusal } from './refusal.ts';
+
+const IMAGE = /^image\/(jpeg|png|gif|webp)$/;
+const TEXT = /^(text\/[\w.+-]+|application\/(json|xml))$/;
+
+/** The API's limits, which count the characters of base64. */
+const MAX_IMAGE = 5 * 1024 * 1024;
+export const MAX_MESSAGE = 30_000_000;
+const MAX_TITLE = 500;
+
+/** A file from the browser as a block for the model. An address is refused, since the API would fetch it in the host's name. */
+export function blockOf({ url, mediaType, filename }: Record<string, unknown>): Block {
+  const header = typeof url === 'string' ? /^data:([^,]{0,200}),/.exec(url) : null;
+  if (!header) throw new Refusal(400, 'A file must be sent as data, not as a link.');
+  const declared = typeof mediaType === 'string' && mediaType ? mediaType : (header[1] as string);
+  const type = declared.split(';', 1)[0]?.trim().toLowerCase() as string;
+  if (!IMAGE.test(type) && !TEXT.test(type) && type !== 'application/pdf')
+    throw new Refusal(415, 'That kind of file cannot be read. Send a JPEG, PNG, GIF, WebP, PDF or text file.');
+  const data = header.input.slice(header[0].length);
+  const isBase64 = header[0].endsWith(';base64,');
+  const title = typeof filename === 'string' && filename.trim() && filename.slice(0, MAX_TITLE).toWellFormed();
+  const document = { type: 'document', ...(title && { title }) } as const;
+  if (TEXT.test(type))
+    return { ...document, source: { type: 'text', media_type: 'text/plain', data: textIn(data, isBase64) } };
+  if (!isBase64 || data.length % 4 !== 0 || !/^[A-Za-z0-9+/]+={0,2}$/.test(data))
+    throw new Refusal(400, 'The file is empty or damaged.');
+  if (type === 'application/pdf') return { ...document, source: { type: 'base64', media_type: type, data } };
+  if (data.length > MAX_IMAGE) throw new Refusal(413, 'The image is too large. Send one of under 3.9 MB.');
+  return { type: 'image', source: { type: 'base64', media_type: type as 'image/png', data } };
+}
+
+/** A block of a prompt as a file for the page, if the page could open it. */
+export function filePartOf(block: Block): FileUIPart | undefined {
+  if (block.type !== 'image' && block.type !== 'document') return undefined;
+  const { source } = block;
+  const file = { type: 'file', ...('title' in block && block.title && { filename: block.title }) } as const;
+  if (source.type === 'url')
+    return { ...file, mediaType: block.type === 'image' ? 'image/*' : 'application/pdf', url: source.url };
+  if (source.type !== 'base64' && source.type !== 'text') return undefined;
+  const data = source.type === 'text' ? base64Of(source.data) : source.data;
+  return { ...file, mediaType: source.media_type, url: `data:${source.media_type};base64,${data}` };
+}
+
+function textIn(data: string, isBase64: boolean): string {
+  try {
+    const text = isBase64 ? decode(atob(data)) : decodeURIComponent(data);
+    if (text.trim()) return text;
+  } catch {
+    throw new Refusal(400, 'The text file cannot be read. Save it as UTF-8.');
+  }
+  throw new Refusal(400, 'The file is empty.');
+}
+
+function decode(binary: string): string {
+  const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+  const encoding = { '\xff\xfe': 'utf-16le', '\xfe\xff': 'utf-16be' }[binary.slice(0, 2)] ?? 'utf-8';
+  return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+}
+
+function base64Of(text: string): string {
+  const bytes = new TextEncoder().encode(text);
+  let binary = '';
+  for (let at = 0; at < bytes.length; at += 8192) binary += String.fromCharCode(...bytes.subarray(at, at + 8192));
+  return btoa(binary);
+}

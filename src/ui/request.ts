@@ -1,0 +1,69 @@
+import { isObject } from '../history/json.ts';
+import type { Prompt } from '../index.ts';
+import { lastStep } from './call-status.ts';
+import { blockOf, MAX_MESSAGE } from './files.ts';
+import { Refusal } from './refusal.ts';
+
+/** Part of a body. Nothing is known of its fields. */
+export type Untrusted = Record<string, unknown>;
+
+/** What a browser asks for. `requestId` is the same when a transport sends one request again. */
+export type ChatRequest =
+  | { type: 'send'; id: string | undefined; prompt: Prompt }
+  | { type: 'edit'; id: string; prompt: Prompt; requestId: string | undefined }
+  | { type: 'regenerate'; id: string | undefined; last: Untrusted | undefined; requestId: string | undefined }
+  | { type: 'answer'; parts: Untrusted[] }
+  | { type: 'resume'; id: string | undefined; waiting: unknown[] | undefined }
+  | { type: 'stop' };
+
+const TRIGGERS = ['submit-message', 'regenerate-message', 'resume', 'resume-stream', 'stop'];
+
+/** Reads one message of a body: the last, or the assistant's message that `messageId` names. The rest is never looked at. */
+export function readRequest(body: unknown): ChatRequest {
+  const { trigger = 'submit-message', messages, messageId, requestId: given, waiting } = Object(body) as Untrusted;
+  if (!isObject(body) || !TRIGGERS.includes(trigger as string))
+    throw new Refusal(400, `The request must be an object whose \`trigger\` is one of ${TRIGGERS.join(', ')}.`);
+  if (trigger === 'stop') return { type: 'stop' };
+  const id = idIn(messageId);
+  if (trigger === 'resume' || trigger === 'resume-stream')
+    return { type: 'resume', id, waiting: Array.isArray(waiting) ? waiting : undefined };
+  const requestId = typeof given === 'string' && /^[\w-]{2,64}$/.test(given) ? given : undefined;
+  const all = objectsIn(messages);
+  const last = all.at(-1);
+  if (trigger === 'regenerate-message') return { type: 'regenerate', id, last, requestId };
+  const message = all.findLast((each) => id !== undefined && each.id === id && each.role === 'assistant') ?? last;
+  if (message?.role === 'assistant') return { type: 'answer', parts: lastStep(objectsIn(message.parts)) };
+  return id === undefined ? newMessage(message) : { ...newMessage(message), type: 'edit', id, requestId };
+}
+
+export function newMessage(message: Untrusted | undefined): Extract<ChatRequest, { type: 'send' }> {
+  if (message?.role !== 'user' || !Array.isArray(message.parts))
+    throw new Refusal(400, "The request has no new message: its `messages` must end with a user's.");
+  return { type: 'send', id: idIn(message.id), prompt: promptIn(message.parts.map(Object)) };
+}
+
+function promptIn(parts: Untrusted[]): Prompt {
+  const size = parts.reduce((sum, { url, text = url }) => sum + (typeof text === 'string' ? text.length : 0), 0);
+  if (size > MAX_MESSAGE) throw new Refusal(413, 'The message is too large. Send less than 22 MB at a time.');
+  const files = parts.filter(({ type }) => type === 'file').map(blockOf);
+  const texts = parts.flatMap(({ type, text }) => {
+    if (type === 'text' && typeof text === 'string') return text;
+    if (type === 'file') return [];
+    throw new Refusal(400, 'A message can hold only text and files.');
+  });
+  const text = texts.join('\n').toWellFormed();
+  if (files.length > 0) return text.trim() ? [...files, { type: 'text', text }] : files;
+  if (!text.trim()) throw new Refusal(400, 'The message is blank. Send some text or a file.');
+  return text;
+}
+
+/** An id goes into the store, and into whatever the host logs. */
+function idIn(value: unknown): string | undefined {
+  if (value === undefined || value === null) return undefined;
+  if (typeof value === 'string' && /^[!-~]{1,300}$/.test(value)) return value;
+  throw new Refusal(400, "A message's id must be 1 to 300 ASCII characters, with no spaces.");
+}
+
+function objectsIn(value: unknown): Untrusted[] {
+  return Array.isArray(value) ? value.map(Object) : [];
+}
