@@ -1,5 +1,5 @@
 import { and, assign, not, or, setup, stateIn } from 'xstate';
-import { actions, guards } from '#steps';
+import { actions, guards, llmCallMachine, toolExecutionMachine } from '#steps';
 import type { ExchangeResult } from '../src/ledger/result.ts';
 import { copiedResult } from '../src/to-host.ts';
 import { idleActor } from './effect.ts';
@@ -12,8 +12,6 @@ import {
   resultIn,
 } from './exchange/context.ts';
 import { OURS } from './identity.ts';
-import { llmCallMachine } from './llm-call.ts';
-import { toolExecutionMachine } from './tool-execution.ts';
 
 /** What is going on, for a UI. Unlike the names of states, these stay the same from release to release. */
 export type ExchangeTag =

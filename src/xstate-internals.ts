@@ -36,6 +36,10 @@ export function activeNodesOf(snapshot: AnyMachineSnapshot): AnyStateNode[] {
   return snapshot._nodes;
 }
 
+export function nodeById(machine: AnyStateMachine, id: string): AnyStateNode | undefined {
+  return (machine as unknown as { idMap: Map<string, AnyStateNode> }).idMap.get(id);
+}
+
 /** The transitions that an inspected microstep took. Any other inspection event has none. */
 export function transitionsIn(event: InspectionEvent): AnyTransitionDefinition[] {
   return event.type === '@xstate.microstep' ? event._transitions : [];

@@ -87,5 +87,8 @@ export function takeHostEvent(step: Step, { event: given, id }: EventOf<'workflo
 }
 
 function judge(step: Step, { event, id }: { event: WorkflowEvent; id?: string }): void {
-  if (!advance(step, event, { id, isHosts: true })) step.commit({ type: 'workflow_event_refused', id });
+  const { fault: before } = step.context.ledger;
+  if (advance(step, event, { id, isHosts: true })) return;
+  const { fault } = step.context.ledger;
+  step.commit({ type: 'workflow_event_refused', id, problem: fault === before ? undefined : fault?.message });
 }

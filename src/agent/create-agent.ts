@@ -32,6 +32,7 @@ import type { AnyTool } from '../tools/toolbox.ts';
 import { readHostEvent } from '../workflow/governor.ts';
 import type { Agent, ForkOptions, ResumeOptions, StartOptions } from './agent.ts';
 import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
+import type { ExchangeError } from './exchange-error.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
 import { type AgentOptions, type AnyOptions, configOf } from './options.ts';
 import { storedConversation, storedLogic } from './stored.ts';
@@ -169,7 +170,8 @@ class ChartAgent {
       const opening = openingOf([], conversationId);
       const exchange = this.#launchStored('sendEvent', opening, (stored) => stored.openToVisit(), {}, 'wait');
       exchange.suspend();
-      await exchange.result;
+      // Another process that takes over meanwhile reads the inbox in our place.
+      await exchange.result.catch((error: ExchangeError) => error.code === 'store_conflict' || Promise.reject(error));
     };
     return storedConversation(this.#config, this.#store('sendEvent'), conversationId).then((stored) =>
       stored.sendEvent(event, options.id ?? newId(), visit),
@@ -220,7 +222,9 @@ class ChartAgent {
       return this.#launch(opening, open, options, onApproval);
     }
     const id = conversationId ?? `conv_${newId()}`;
-    const supersede = options.supersede ? () => this.stop(id) : undefined;
+    const supersede = options.supersede
+      ? () => this.stop(id).catch((error: Error) => Promise.reject(error.cause ?? error))
+      : undefined;
     const start = {
       facts,
       started,

@@ -17,7 +17,7 @@ import { invalidResult, readResult } from '../runtime/provided-result.ts';
 import { checkPrompt, SIGNALLED, type StartRequest } from '../runtime/start-request.ts';
 import { deliver, watch } from '../runtime/watch.ts';
 import { copiedEvent, copiedResult } from '../to-host.ts';
-import { readHostEvent } from '../workflow/governor.ts';
+import { readHostEvent, workflowError } from '../workflow/governor.ts';
 import { EventStream } from './event-stream.ts';
 import { ExchangeError } from './exchange-error.ts';
 import type { ExchangeMachine } from './machine-types.ts';
@@ -207,12 +207,16 @@ export class ExchangeHandle implements Exchange {
     const id = newId();
     const isItsFact = (fact: Fact): boolean =>
       (fact.type === 'workflow_changed' || fact.type === 'workflow_event_refused') && fact.id === id;
-    return this.#acknowledge({ type: 'workflow', event, id }, isItsFact, (fact) => {
+    const isTaken = this.#acknowledge({ type: 'workflow', event, id }, isItsFact, (fact) => {
+      if (fact?.type === 'workflow_event_refused' && fact.problem) throw workflowError(fact.problem);
       const { ledger, conversationId } = this.actor.getSnapshot().context;
       // A suspended Exchange keeps the event until its call has ended.
       const isKept = conversationId !== null && ledger.waitingEvents.some((each) => each.id === id);
       return fact ? fact.type === 'workflow_changed' : isKept;
     });
+    // The Exchange fails with the same error.
+    isTaken.catch(ignore);
+    return isTaken;
   }
 
   abort(): void {

@@ -3,9 +3,9 @@ import type { Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { withFacts } from '../ledger/fold.ts';
 import { emptyLedger } from '../ledger/ledger.ts';
-import type { Decision, ExchangeResult, ProvidedResult } from '../ledger/result.ts';
-import { resultOf } from '../ledger/summary.ts';
+import type { Decision, ProvidedResult } from '../ledger/result.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
+import { newId } from '../new-id.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import type { LiveExchange } from '../runtime/live-exchange.ts';
 import { invalidResult } from '../runtime/provided-result.ts';
@@ -29,11 +29,10 @@ import type { Replay } from '../store/replay.ts';
 import { awaitedAmong, toolPathTo } from '../store/results.ts';
 import { Sender } from '../store/sender.ts';
 import type { Store } from '../store/store.ts';
-import { verdictOn } from '../store/verdict.ts';
-import type { Governor } from '../workflow/governor.ts';
+import { type Governor, readHostEvent } from '../workflow/governor.ts';
 import { workflowFacts } from '../workflow/opening.ts';
-import { ExchangeError } from './exchange-error.ts';
 import type { StoredExchangeInput } from './machine-types.ts';
+import { sendEvent } from './send-event.ts';
 import { toolAt, toolsBehind } from './sub-agent-tool.ts';
 
 const { messages: _, workflow: __, ...SHARED_FIELDS } = INPUT_FIELDS;
@@ -149,25 +148,9 @@ export class StoredConversation {
     if (problem !== undefined) throw invalidResult(result.toolCallId, problem);
   }
 
-  /** Whether the workflow took a host's event. `visit` runs `openToVisit`. */
-  async sendEvent(event: WorkflowEvent, id: string, visit: () => Promise<void>): Promise<boolean> {
-    const command = { type: 'workflow', event, id } as const;
-    for (;;) {
-      const log = (await Log.load(this.#connection)).mustExist();
-      try {
-        const known = verdictOn(log.records, command);
-        if (known !== undefined) return known !== false;
-        if (log.status === 'idle') return await sendWhileIdle(log, this.#config.governor as Governor, event, id);
-        const isTaken = await new Sender(this.#connection, log.records).send(command, { visit });
-        if (isTaken !== undefined) return isTaken;
-      } catch (cause) {
-        if (isConflict(cause)) continue;
-        if (!(cause instanceof ConversationError) || cause.code !== 'workflow_error') throw cause;
-        const error = { code: cause.code, message: cause.message };
-        const result = resultOf({ ...log.state.ledger, stopReason: 'error', error }, undefined, this.#connection.id);
-        throw new ExchangeError(result as ExchangeResult & { stopReason: 'error' }, cause);
-      }
-    }
+  /** `visit` runs `openToVisit`. */
+  sendEvent(event: WorkflowEvent, id: string, visit: () => Promise<void>): Promise<boolean> {
+    return sendEvent(this.#connection, this.#config.governor as Governor, { event, id }, visit);
   }
 
   /** Opens an Exchange that has no owner, to be suspended at once, so that it reads its inbox and runs nothing. */
@@ -184,10 +167,19 @@ export class StoredConversation {
   async openById(input: StoredExchangeInput, exchange: LiveExchange): Promise<Opening> {
     checkFields('The input of agent.storedMachine', input, STORED_FIELDS, ['conversationId']);
     const { exchangeId, prompt, workflowInput } = input;
-    const log = await Log.load(this.#connection);
+    let log = await Log.load(this.#connection);
+    const startsNone = prompt === undefined || log.hasExchange(exchangeId as string);
+    // No Exchange will run to take the events that the host has sent meanwhile.
+    for (let at = 0; startsNone && log.status === 'idle' && at < exchange.chart.held.length; at++) {
+      const held = exchange.chart.held[at];
+      if (held?.type !== 'workflow') continue;
+      const { governor } = this.#config;
+      await sendWhileIdle(log.mustExist(), governor as Governor, readHostEvent(governor, held.event), newId());
+      log = await Log.load(this.#connection);
+    }
     if (exchangeId === undefined || log.state.ledger.exchangeId === exchangeId)
       return this.openToJoin('resume', {}, exchange, log);
-    if (prompt === undefined || log.hasExchange(exchangeId))
+    if (prompt === undefined || startsNone)
       return this.openToJoin('resume', {}, exchange, new Log(this.#connection, log.recordsThrough(exchangeId)));
     const started = startedBy(this.#config, { ...input, prompt }, exchangeId);
     return this.openToStart(

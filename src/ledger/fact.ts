@@ -125,7 +125,7 @@ export type Fact =
       isIdle?: true;
     }
   | { type: 'workflow_event_queued'; event: WorkflowEvent; id?: string }
-  | { type: 'workflow_event_refused'; id?: string }
+  | { type: 'workflow_event_refused'; id?: string; problem?: string }
   | { type: 'tool_turn_ended' }
   | { type: 'answer_reviewed'; objection?: { reason: 'invalid_output' | 'feedback'; text: string } }
   | { type: 'progress_checked'; stop: boolean }

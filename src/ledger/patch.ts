@@ -6,10 +6,11 @@ import { isObject } from '../history/json.ts';
  */
 export type Patch =
   | { set: unknown }
-  /** For an object, or an array that keeps its length. A key with no patch is deleted. */
+  | { append: string }
+  /** A key with no patch is deleted. */
   | { keys: ([key: string, patch: Patch] | [key: string])[] }
-  /** For an array or a string: `removed` items at this position give way to `added`. */
-  | { at: number; removed: number; added: unknown[] | string };
+  /** A list, as runs of so many of its old items, and single items that are patched from an old one. */
+  | { items: [from: number, what: number | Patch][] };
 
 /** Below this length, a string is cheaper to store whole. */
 const SHORT = 64;
@@ -18,11 +19,14 @@ const PLAIN = { enumerable: true, writable: true, configurable: true };
 
 export function patched(value: unknown, patch: Patch): unknown {
   if ('set' in patch) return patch.set;
-  if ('at' in patch) {
+  if ('append' in patch) return value + patch.append;
+  if ('items' in patch) {
     const list = value as unknown[];
-    return list.slice(0, patch.at).concat(patch.added, list.slice(patch.at + patch.removed));
+    return patch.items.flatMap(([from, what]) =>
+      typeof what === 'number' ? list.slice(from, from + what) : [patched(list[from], what)],
+    );
   }
-  const copy: Record<string, unknown> = Array.isArray(value) ? (value.slice() as never) : { ...(value as object) };
+  const copy: Record<string, unknown> = { ...(value as object) };
   for (const [key, change] of patch.keys) {
     if (!change) delete copy[key];
     else if (Object.hasOwn(copy, key)) copy[key] = patched(copy[key], change);
@@ -36,16 +40,15 @@ export function patched(value: unknown, patch: Patch): unknown {
 export function patchBetween(before: unknown, after: unknown, path: string): Patch | undefined {
   if (before === after && after !== undefined) return undefined;
   if (typeof before === 'string' && typeof after === 'string' && before.length > SHORT && after.startsWith(before))
-    return { at: before.length, removed: 0, added: after.slice(before.length).toWellFormed() };
-  const areLists = Array.isArray(before) && Array.isArray(after);
-  if (areLists && before.length !== after.length) return spliceBetween(before, after, path);
-  if (!areLists && !(isObject(before) && isPlain(after))) return { set: strictJson(after, path) };
+    return { append: after.slice(before.length).toWellFormed() };
+  if (Array.isArray(before) && Array.isArray(after)) return listPatch(before, after, path);
+  if (!isObject(before) || !isPlain(after)) return { set: strictJson(after, path) };
   const [old, next] = [before, after] as [Record<string, unknown>, Record<string, unknown>];
   const keys: Extract<Patch, { keys: unknown }>['keys'] = [];
   for (const key of Object.keys(old)) {
     const is = Object.hasOwn(next, key) ? next[key] : undefined;
     if (is === old[key]) continue;
-    const patch = is === undefined && !areLists ? null : patchBetween(old[key], is, `${path}.${key}`);
+    const patch = is === undefined ? null : patchBetween(old[key], is, `${path}.${key}`);
     if (patch !== undefined) keys.push(patch ? [key, patch] : [key]);
   }
   for (const key of Object.keys(next))
@@ -54,13 +57,24 @@ export function patchBetween(before: unknown, after: unknown, path: string): Pat
   return keys.length > 0 ? { keys } : undefined;
 }
 
-function spliceBetween(before: unknown[], after: unknown[], path: string): Patch {
-  const shorter = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
-  while (head < shorter && !patchBetween(before[head], after[head], path)) head++;
-  while (head + tail < shorter && !patchBetween(before.at(-1 - tail), after.at(-1 - tail), path)) tail++;
-  const added = strictJson(after.slice(head, after.length - tail), path);
-  return { at: head, removed: before.length - head - tail, added };
+/** Items that have only moved, as in a list of the latest so many, are known by their identity. */
+function listPatch(before: unknown[], after: unknown[], path: string): Patch | undefined {
+  const items: Extract<Patch, { items: unknown }>['items'] = [];
+  let places: Map<unknown, number> | undefined;
+  let next = 0;
+  for (const [at, item] of after.entries()) {
+    const isInPlace = next >= before.length ? next === at : item === before[next];
+    if (!isInPlace) places ??= new Map(before.map((each, index) => [each, index]));
+    const from = isInPlace ? next : (places?.get(item) ?? next);
+    const patch =
+      item !== undefined && item === before[from] ? undefined : patchBetween(before[from], item, `${path}.${at}`);
+    const last = items.at(-1);
+    if (!patch && typeof last?.[1] === 'number' && from === next) last[1]++;
+    else items.push([from, patch ?? 1]);
+    next = from + 1;
+  }
+  const isSame = after.length === before.length && items.every(([from, what]) => from === 0 && what === before.length);
+  return isSame ? undefined : { items };
 }
 
 function isPlain(value: unknown): value is Record<string, unknown> {

@@ -3,6 +3,7 @@ import { checkFields, object } from '../fields.ts';
 import { messageOf } from '../history/json.ts';
 import { defineTool, type Tool, type ToolPolicy } from '../index.ts';
 import { PARAM_FIELDS, POLICY_FIELDS, type ToolParams } from '../tools/policy.ts';
+import { toolResult } from '../tools/tool-result.ts';
 import { callTool, ListedTool, listTools, type McpClient } from './client.ts';
 import { namer } from './names.ts';
 import { type CallResult, contentOf } from './result.ts';
@@ -87,6 +88,9 @@ function read<Context>(entry: unknown, make: (listed: ListedTool) => Tool<Contex
   }
 }
 
+/** JSON-RPC's codes for a request that could not be read, was invalid, or named an unknown method or wrong parameters. */
+const TURNED_DOWN = [-32700, -32600, -32601, -32602];
+
 function toolOf<Context>(client: McpClient, listed: ListedTool, name: string, policy: Policy<Context>): Tool<Context> {
   // A timeout of the host's replaces the client's own, which is a minute without progress.
   const timing = { timeout: policy.timeoutMs && NEVER_MS, resetTimeoutOnProgress: true };
@@ -96,8 +100,15 @@ function toolOf<Context>(client: McpClient, listed: ListedTool, name: string, po
     name,
     description: listed.description ?? listed.title ?? '',
     input: { ...listed.inputSchema, type: 'object' },
-    run: async (input, { signal, progress }) =>
-      contentOf((await callTool(client, listed, input, { ...timing, signal, onprogress: progress })) as CallResult),
+    run: (input, { signal, progress }) =>
+      callTool(client, listed, input, { ...timing, signal, onprogress: progress }).then(
+        (result) => contentOf(result as CallResult),
+        // Unless the server turned the request down, it may have done the work and lost only its answer.
+        (error: unknown) =>
+          signal.aborted || TURNED_DOWN.includes(Object(error).code)
+            ? Promise.reject(error)
+            : toolResult({ content: messageOf(error), isUncertain: true }),
+      ),
   });
   // Most servers name their draft in every tool. That matters to the check of input, and is wasted tokens to the model.
   const { $schema: _, ...input_schema } = tool.definition.input_schema;

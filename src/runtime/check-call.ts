@@ -1,6 +1,6 @@
 import type { Proposal, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { anything, checkFields, oneOf, text } from '../fields.ts';
-import { canonical, copyJson, messageOf, stringify } from '../history/json.ts';
+import { canonical, copyJson, messageOf } from '../history/json.ts';
 import type { ToolUse } from '../history/message.ts';
 import type { Decision } from '../ledger/result.ts';
 import { copied } from '../to-host.ts';
@@ -8,6 +8,7 @@ import type { Parsed } from '../tools/schema.ts';
 import type { LoopTool } from '../tools/tool.ts';
 import type { HostCall } from './host-call.ts';
 import type { LiveExchange } from './live-exchange.ts';
+import { isUnbounded, proposalOf, shownAs } from './shown-input.ts';
 
 /** A hook may return what it was given, spread, with its changes. */
 export const ECHOED = { toolCallId: anything, name: anything, input: anything };
@@ -97,6 +98,9 @@ async function judge(check: Check, given: unknown, approval?: Decision): Promise
     parsed = await parse(check.tool, input);
   }
   if (parsed.problem !== undefined) return { verdict: 'invalid', problem: parsed.problem };
+  // The log would hold `null` for such a number, and so would a workflow's guard, which takes that for 0.
+  if (isUnbounded(input) || (isGoverned(check.exchange, check.call) && isUnbounded(parsed.value)))
+    return { verdict: 'invalid', problem: 'It holds a number that is not finite.' };
   return { verdict: 'passed', value: parsed.value, input, isAsked };
 }
 
@@ -137,30 +141,6 @@ function parse(tool: LoopTool, input: unknown): Parsed | Promise<Parsed> {
   }
 }
 
-/** A schema may make a value that JSON cannot show, such as a Buffer. The approver then sees what it was made from. */
-export function shownAs(value: unknown, source: unknown): unknown {
-  try {
-    const json = stringify(value) ?? 'null';
-    if (!isOpaque(value)) return JSON.parse(json);
-  } catch {
-    // It has a cycle, or holds bytes.
-  }
-  return copyJson(source);
-}
-
-/** Whether JSON would show nothing of some part, as of a function, a RegExp or a class with private fields. */
-function isOpaque(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return typeof value === 'function';
-  if ('toJSON' in value) return false;
-  if (value instanceof Map || value instanceof Set || Array.isArray(value)) return [...value.values()].some(isOpaque);
-  const parts = Object.values(value);
-  return parts.length > 0 ? parts.some(isOpaque) : Object.getPrototypeOf(value) !== Object.prototype;
-}
-
-function proposalOf(value: unknown, rewritten: unknown, rawInput: unknown): Proposal {
-  const proposal: Proposal = { input: shownAs(value, rewritten) };
-  const raw = JSON.stringify(rawInput);
-  if (raw !== JSON.stringify(proposal.input)) proposal.rawInput = rawInput;
-  if (rewritten !== rawInput && raw !== JSON.stringify(rewritten)) proposal.rewritten = copyJson(rewritten);
-  return proposal;
+export function isGoverned({ config }: LiveExchange, { name }: ToolUse): boolean {
+  return config.governor?.tools.includes(name) === true;
 }

@@ -2,15 +2,11 @@ import { anything, checkFields, flag } from '../fields.ts';
 import type { ToolUse } from '../history/message.ts';
 import { jsonOf, outputOf, type ToolOutput } from '../tools/content.ts';
 import { isRichResult, toolResult } from '../tools/tool-result.ts';
-import { ECHOED } from './check-call.ts';
+import { ECHOED, isGoverned } from './check-call.ts';
 import type { HostCall } from './host-call.ts';
 import type { LiveExchange } from './live-exchange.ts';
 
 const CHANGE_FIELDS = { content: anything, isError: flag, data: anything, ...ECHOED };
-
-export function isGoverned({ config }: LiveExchange, { name }: ToolUse): boolean {
-  return config.governor?.tools.includes(name) === true;
-}
 
 /** What a tool returned, as content for the model, and as JSON too if a workflow will be told of it. */
 export function readReturned(exchange: LiveExchange, call: ToolUse, value: unknown, isError: boolean): ToolOutput {

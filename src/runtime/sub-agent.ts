@@ -1,6 +1,7 @@
 import { type AnyActorRef, type AnyMachineSnapshot, type AnyStateMachine, createActor } from 'xstate';
 import type { HostEvent } from '../../machines/exchange/context.ts';
 import type { ParentEvent } from '../../machines/outbox.ts';
+import { messageOf } from '../history/json.ts';
 import { isToolUse, type Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { withFacts } from '../ledger/fold.ts';
@@ -40,6 +41,7 @@ export class SubAgentCall {
     if (run.subAgent || run.isStopped) throw new Error('A tool call can run one sub-agent, and only before it ends.');
     if (exchangesAbove(exchange).length >= MAX_DEPTH)
       throw new Error(`Sub-agents can be nested ${MAX_DEPTH} deep. Do this task without one.`);
+    refuseUngoverned(exchange, config);
     this.exchange = exchange;
     this.toolCallId = run.input.call.id;
     this.#run = run;
@@ -57,6 +59,11 @@ export class SubAgentCall {
     given.signal.addEventListener('abort', () => this.abort(), { once: true });
     if (given.signal.aborted) this.abort();
     actor.start();
+  }
+
+  /** Whether it has called a tool, so that a failure of the sub-agent does not mean that nothing was done. */
+  get hasActed(): boolean {
+    return this.#actor.getSnapshot().context.ledger.toolCalls > 0;
   }
 
   send(event: HostEvent): void {
@@ -151,4 +158,15 @@ export class SubAgentCall {
 /** A result on its way down to a sub-agent. It leaves its id behind, since it is the outermost Exchange that answers for it. */
 export function resultEvent(result: Offered): HostEvent {
   return { ...result, type: 'provideResult', id: undefined };
+}
+
+/** `createAgent` refuses the same, but it cannot see a sub-agent that a tool's own `run` wraps. */
+function refuseUngoverned(parent: LiveExchange, { tools }: AgentConfig): void {
+  const root = exchangesAbove(parent).at(-1) ?? parent;
+  try {
+    root.config.governor?.vet([...tools.keys()]);
+  } catch (cause) {
+    root.send({ type: 'fault', error: root.keepCause({ code: 'workflow_error', message: messageOf(cause) }, cause) });
+    throw cause;
+  }
 }

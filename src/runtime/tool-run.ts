@@ -9,13 +9,14 @@ import { Countdown } from '../timer.ts';
 import { jsonOf, settlementOf, type ToolOutput } from '../tools/content.ts';
 import type { LoopTool, OutsideTool, Tool, ToolContext } from '../tools/tool.ts';
 import { TOOL_RUN } from './attachment.ts';
-import { type Check, type Checked, checkCall, recheckCall, shownAs } from './check-call.ts';
+import { type Check, type Checked, checkCall, isGoverned, recheckCall } from './check-call.ts';
 import type { AgentConfig } from './config.ts';
 import { HostCall } from './host-call.ts';
 import type { EffectBody } from './intercept.ts';
 import type { LiveExchange } from './live-exchange.ts';
 import { type Offered, ResultWait } from './result-wait.ts';
-import { afterToolCall, isGoverned, readReturned } from './returned.ts';
+import { afterToolCall, readReturned } from './returned.ts';
+import { shownAs } from './shown-input.ts';
 import { resultEvent, SubAgentCall } from './sub-agent.ts';
 
 /** The effects of one ToolExecution: its checks, and the run of its tool. It reports to that chart, and decides nothing. */
@@ -170,7 +171,10 @@ export class ToolRun {
     }
     Promise.resolve(returned).then(
       (value) => this.#returned(hostCall, readReturned(this.exchange, this.input.call, value, false)),
-      (error: unknown) => this.#returned(hostCall, { content: messageOf(error), isError: true }, true),
+      (error: unknown) => {
+        const isUncertain = this.subAgent?.hasActed || undefined;
+        this.#returned(hostCall, { content: messageOf(error), isError: true, isUncertain }, true);
+      },
     );
   }
 

@@ -97,7 +97,7 @@ export class Follower implements Following {
 
   async send(command: Command, vet?: () => Promise<void>): Promise<boolean> {
     const isTaken = await this.#sender.send(command, { vet }).catch((error: ConversationError) => {
-      if (error.code === 'invalid_result') throw error;
+      if (error.code === 'invalid_result' || error.code === 'workflow_error') throw error;
     });
     return isTaken === true;
   }
@@ -173,7 +173,8 @@ export class Follower implements Following {
 
   #tell(records: readonly LogRecord[]): void {
     for (const record of records) {
-      if (this.log.records.length > this.#start && this.log.status === 'idle') return;
+      // What follows the end and is idle too is an event that the workflow took since.
+      if (this.log.records.length > this.#start && this.log.status === 'idle' && record.status !== 'idle') return;
       if (record.type === 'exchange_started' || record.type === 'exchange_resumed') this.#reader.changeOwner(record.n);
       this.log.add([record]);
     }

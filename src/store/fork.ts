@@ -91,7 +91,7 @@ function carriedResults(
 ): Entry[] {
   return levelsOf(root, cut.path).flatMap(({ ledger }, depth): Entry[] => {
     const path = cut.path.slice(0, depth);
-    const { calls, states, inFlight } = ledger.round;
+    const { calls, states } = ledger.round;
     const target = depth === cut.path.length ? cut.index : calls.findIndex(({ id }) => id === cut.path[depth]);
     const governor = depth === 0 && ledger.workflow ? config.governor : undefined;
     if (calls.length > 0 && depth === 0 && ledger.workflow) workflowFacts(governor, ledger.workflow);
@@ -104,9 +104,13 @@ function carriedResults(
     const turnEnd = entries.findIndex((entry) => entry?.type === 'tool_turn_ended');
     for (const entry of turnEnd < 0 ? entries : entries.slice(0, turnEnd)) {
       if (entry?.type !== 'tool_ended' || entry.index === target || typeof states[entry.index] !== 'string') continue;
-      // A later governed call may no longer be allowed, so it is left for the workflow to judge.
-      const isSound = !isMoving(entry.index) || inFlight?.index === entry.index;
-      if (isSound && /succeeded|failed|denied/.test(entry.outcome)) keepSettlement(step, entry.index, entry);
+      const start = entries.find((each) => each?.type === 'workflow_changed' && each.index === entry.index);
+      // A governed call after a governed target may no longer be allowed, so it is left for the workflow to judge.
+      const isLeft =
+        isMoving(entry.index) && (target ?? -1) >= 0 && isMoving(target as number) && entry.index > (target as number);
+      if (isLeft || !/succeeded|failed|denied/.test(entry.outcome)) continue;
+      const needsStart = start?.type === 'workflow_changed' && start.event.toolCallId === calls[entry.index]?.id;
+      if (!needsStart || takeCall(step, entry.index, start.event.input)) keepSettlement(step, entry.index, entry);
     }
     if (given && depth === cut.path.length) {
       const call = calls[target as number] as ToolUse;

@@ -96,7 +96,8 @@ function entrySchema(): z.ZodType {
   );
   const patch: z.ZodType = z.union([
     z.object({ keys: z.array(z.tuple([text, z.lazy(() => patch).optional()])) }),
-    z.object({ at: size, removed: size, added: z.union([text, z.array(z.unknown())]) }),
+    z.object({ items: z.array(z.tuple([size, z.union([size, z.lazy(() => patch)])])) }),
+    z.object({ append: text }),
     z.object({ set: z.unknown().refine((value) => value !== undefined) }),
   ]);
   const event = z.object({ type: text });

@@ -1,5 +1,6 @@
 import { canonical } from '../history/json.ts';
 import { invalidResult } from '../runtime/provided-result.ts';
+import { workflowError } from '../workflow/governor.ts';
 import type { Command } from './messages.ts';
 import type { LogRecord } from './record.ts';
 
@@ -24,7 +25,7 @@ export function awaitsResult(records: readonly LogRecord[], toolCallId: string, 
 
 /**
  * What a log says of a command: whether it was taken, that it is stored and `waits` for a governed call to end, or
- * nothing yet. Throws if it was an invalid result.
+ * nothing yet. Throws if it was an invalid result, or an event on which the workflow failed.
  */
 export function verdictOn(records: readonly LogRecord[], command: Command): boolean | 'waits' | undefined {
   switch (command.type) {
@@ -48,6 +49,7 @@ export function verdictOn(records: readonly LogRecord[], command: Command): bool
       const last = records.findLast(
         (record) => record.type.startsWith('workflow_') && Object(record).id === command.id,
       );
+      if (last?.type === 'workflow_event_refused' && last.problem) throw workflowError(last.problem);
       return last && (last.type === 'workflow_event_queued' ? 'waits' : last.type === 'workflow_changed');
     }
   }

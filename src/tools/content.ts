@@ -61,7 +61,13 @@ const BLOCKS = new Map<unknown, [fields: string[], isShaped: (block: Record<stri
 /** Turns whatever a tool returned into content that the API takes. */
 export function outputOf(value: unknown, isError: boolean): ToolOutput {
   try {
-    if (isRichResult(value)) return { ...outputOf(value.content, value.isError ?? isError), data: jsonOf(value.data) };
+    if (isRichResult(value)) {
+      const output = {
+        ...outputOf(value.content, value.isUncertain || (value.isError ?? isError)),
+        data: jsonOf(value.data),
+      };
+      return value.isUncertain ? { ...output, isUncertain: true } : output;
+    }
     if (typeof value === 'object' && isAnError(value)) return { content: messageOf(value), isError: true };
     const parts: unknown[] = Array.isArray(value) ? value : [value];
     if (typeof value !== 'string' && parts.length > 0 && parts.every(isPart))

@@ -10,6 +10,8 @@ export interface RichResult<Content = unknown, Data = unknown> {
   /** JSON for the host. The model never sees it. */
   readonly data?: Data;
   readonly isError?: boolean;
+  /** An error after which the call may yet have taken effect, as when a connection drops. A workflow hears `.unknown`. */
+  readonly isUncertain?: boolean;
 }
 
 /**
@@ -22,8 +24,9 @@ export function toolResult<Content, Data = undefined>(result: {
   content: Content;
   data?: Data;
   isError?: boolean;
+  isUncertain?: boolean;
 }): RichResult<Content, Data> {
-  checkFields('toolResult', result, { content: anything, data: anything, isError: flag });
+  checkFields('toolResult', result, { content: anything, data: anything, isError: flag, isUncertain: flag });
   return { ...result, [BRAND]: true };
 }
 

@@ -9,11 +9,15 @@ type AsJson<T> = unknown extends T
   ? T
   : T extends { toJSON(): infer Json }
     ? Json
-    : T extends bigint
-      ? string
-      : T extends object
-        ? { [Key in keyof T]: AsJson<T[Key]> }
-        : T;
+    : T extends ReadonlyMap<unknown, infer Item>
+      ? Record<string, AsJson<Item>>
+      : T extends ReadonlySet<infer Item>
+        ? AsJson<Item>[]
+        : T extends bigint
+          ? string
+          : T extends object
+            ? { [Key in keyof T]: AsJson<T[Key]> }
+            : T;
 
 type Returned<Output> =
   Output extends RichResult<infer Content, infer Data>
@@ -28,10 +32,15 @@ type EventsOf<Name extends string, Input, Output> = { input: AsJson<Input>; tool
 );
 
 type EventsOfEach<Tool> =
-  Tool extends ToolTypes<infer Name, infer Input, infer Output> ? EventsOf<Name, Input, Output> : never;
+  Tool extends ToolTypes<infer Name, infer Input, infer Output>
+    ? string extends Name
+      ? never
+      : EventsOf<Name, Input, Output>
+    : never;
 
 /**
- * The events that governed tools send to a workflow, for the `types` of its `setup`.
+ * The events that governed tools send to a workflow, for the `types` of its `setup`. A tool whose type does not know its name,
+ * such as the SDK's or an MCP server's, gives none.
  *
  * @example
  * setup({ types: { events: {} as WorkflowEvents<typeof governs> | { type: 'confirmed' } } })

@@ -5,8 +5,9 @@ import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import { LeanMachine } from '../runtime/lean-machine.ts';
 import { ConversationError } from '../store/errors.ts';
 import { frozen } from '../to-host.ts';
-import { activeNodesOf, pureScope } from '../xstate-internals.ts';
-import { toolBehind } from './vet.ts';
+import { activeNodesOf, nodeById, pureScope } from '../xstate-internals.ts';
+import { synchronous } from './synchronous.ts';
+import { toolBehind, vetOthers } from './vet.ts';
 
 /** Far more than any event takes. XState would go round an `always` loop for ever. */
 const MAX_MICROSTEPS = 1000;
@@ -51,7 +52,7 @@ export class Governor {
     const { config, implementations } = machine;
     const options = { maxIterations: MAX_MICROSTEPS, ...config.options };
     const own = prepared.get(machine) ?? {
-      machine: new LeanMachine({ ...config, options }, implementations),
+      machine: new LeanMachine(synchronous({ ...config, options }), synchronous(implementations)),
       known: new Map(),
     };
     prepared.set(machine, own);
@@ -59,6 +60,11 @@ export class Governor {
     this.#known = own.known;
     this.tools = tools;
     this.#allTools = allTools;
+  }
+
+  /** Throws if one of these tools, which it does not govern, is named like one of its events. */
+  vet(others: readonly string[]): void {
+    vetOthers(this.#machine, others);
   }
 
   isReserved(type: string): boolean {
@@ -91,8 +97,11 @@ export class Governor {
     try {
       const { snapshot } = this.#configurationOf(value);
       const historyValue: Record<string, AnyStateNode[]> = {};
-      for (const key in remembered)
-        historyValue[key] = remembered[key]?.map(({ id }) => this.#machine.getStateNodeById(id)) ?? [];
+      for (const key in remembered) {
+        const nodes = remembered[key]?.map(({ id }) => nodeById(this.#machine, id)) ?? [];
+        // As in XState, a history that remembers a state which is gone falls back on its default.
+        if (nodes.every((node) => node !== undefined)) historyValue[key] = nodes;
+      }
       // Frozen, so that a guard or an `assign` that edits it in place fails, and cannot change it behind the log's back.
       const resolved = { ...snapshot, context: frozen(context), historyValue, output };
       return (status === 'done' ? { ...resolved, status } : resolved) as AnyMachineSnapshot;
@@ -160,9 +169,13 @@ export function readHostEvent(governor: Governor | undefined, event: unknown): W
 
 function configurationOf(snapshot: AnyMachineSnapshot): Configuration {
   const nodes = [...new Set(activeNodesOf(snapshot))].sort((a, b) => a.order - b.order);
-  const leaves = snapshot.status === 'active' ? nodes.filter(({ type }) => type === 'atomic' || type === 'final') : [];
-  // A state's own word on an event comes before its ancestors'.
-  const isAllowed = (type: string): boolean => leaves.some((leaf) => allows(handlerOf(leaf, type), type));
+  // A state is asked about an event only if none of its active children has a word on it.
+  const handlersOf = (node: AnyStateNode, type: string): AnyStateNode[] => {
+    const inner = nodes.filter(({ parent }) => parent === node).flatMap((child) => handlersOf(child, type));
+    return inner.length === 0 && node.transitions.has(type) ? [node] : inner;
+  };
+  const isAllowed = (type: string): boolean =>
+    snapshot.status === 'active' && handlersOf(snapshot.machine.root, type).some((node) => allows(node, type));
   return {
     snapshot,
     events: new Set(nodes.flatMap(({ transitions }) => [...transitions.keys()]).filter(isAllowed)),
@@ -170,14 +183,9 @@ function configurationOf(snapshot: AnyMachineSnapshot): Configuration {
   };
 }
 
-function handlerOf(node: AnyStateNode | undefined, type: string): AnyStateNode | undefined {
-  return !node || node.transitions.has(type) ? node : handlerOf(node.parent, type);
-}
-
 /** XState reads `on: { refund: undefined }` as a ban, and makes the same transition of it as of `refund: {}`. */
-function allows(node: AnyStateNode | undefined, type: string): boolean {
-  const on = node?.config.on ?? {};
-  return node !== undefined && !(Object.hasOwn(on, type) && on[type] === undefined);
+function allows({ config: { on = {} } }: AnyStateNode, type: string): boolean {
+  return !Object.hasOwn(on, type) || on[type] !== undefined;
 }
 
 function stateOf({ value, context, status, tags, historyValue, output }: AnyMachineSnapshot): WorkflowState {

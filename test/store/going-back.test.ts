@@ -149,6 +149,19 @@ describe('a fork from inside an Exchange', () => {
     expect(changesIn(await store.load(fork)).slice(1)).toEqual(['identify', 'identify.error']);
   });
 
+  it('keeps the result and the transition of a governed call beside the one that it is at', async () => {
+    const script = [[{ tool: 'faq', id: 'f' }, REFUND], 'A', 'B'];
+    const { agent, refund } = returnsAgent(script, { store: memoryStore(), maxConcurrentTools: 1 });
+    const { conversationId } = await agent.run('Go', { workflow: READY });
+    const result = await agent.resume(await agent.fork(conversationId, { at: 'f', result: { output: 'Other' } }))
+      .result;
+    expect([contents(result), result.workflow.value, refund.runs.length]).toEqual([
+      ['Other', 'refund done'],
+      'refunded',
+      1,
+    ]);
+  });
+
   it('names what it cannot find', async () => {
     const { agent, run } = shop(['A']);
     await run('one');

@@ -1,6 +1,6 @@
 import { createView, defineTool, memoryStore, toolResult } from 'turnchart';
 import { describe, expect, it } from 'vitest';
-import { assign, createActor, createMachine, sendTo } from 'xstate';
+import { assign, createActor, createMachine, sendTo, toPromise } from 'xstate';
 import * as z from 'zod';
 import { collect, deferred, never, next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
 import { CHOOSE, changesIn, IDENTIFY, READY, REFUND, returnsAgent } from './returns.ts';
@@ -59,6 +59,7 @@ describe('a workflow', () => {
     ['returns', {}, 'refund.done'],
     ['throws', { run: () => Promise.reject(new Error('No funds.')) }, 'refund.error'],
     ['returns an error', { run: () => toolResult({ content: 'No.', isError: true }) }, 'refund.error'],
+    ['is in doubt', { run: () => toolResult({ content: 'The line dropped.', isUncertain: true }) }, 'refund.unknown'],
     ['times out', { run: never, timeoutMs: 1 }, 'refund.unknown'],
     ['returns what cannot be sent', { run: () => ({ later: Promise.resolve() }) }, 'refund.unknown'],
     ['is aborted', { run: (_, { context }) => context.abort() ?? never() }, 'refund.unknown'],
@@ -71,6 +72,40 @@ describe('a workflow', () => {
     const events = collect(exchange);
     await exchange.result;
     expect(changesIn(events)).toEqual(['refund', outcome]);
+  });
+
+  it('hears "unknown" of a sub-agent that fails after it has called a tool, and "error" of one that had not', async () => {
+    const endAfter = async (script) => {
+      const refund = scripted(script, { tools: [spyTool('pay')] }).agent.asTool({ name: 'refund', description: '' });
+      const exchange = returnsAgent([[{ ...REFUND, input: { prompt: 'Pay' } }], 'Done.'], {}, refund).agent.start(
+        'Go',
+        { workflow: READY },
+      );
+      const events = collect(exchange);
+      await exchange.result;
+      return changesIn(events).at(-1);
+    };
+    expect([await endAfter([[{ tool: 'pay' }], { status: 403 }]), await endAfter([{ status: 403 }])]).toEqual([
+      'refund.unknown',
+      'refund.error',
+    ]);
+  });
+
+  it.each([
+    [{ type: 'object', properties: { n: { type: 'number' } } }, '{"n":1e999}'],
+    [z.object({ n: z.string().transform(Number) }), '{"n":"many"}'],
+  ])('lets no number past a guard that JSON would turn into null', async (input, rawInput) => {
+    const go = spyTool('go', { input });
+    const config = { on: { go: { guard: ({ event }) => event.input.n <= 100 } } };
+    const { messages } = await governedBy(config, [[{ tool: 'go', rawInput }], 'Done.'], {}, go).agent.run('Go');
+    expect([go.runs, resultsIn(messages)[0].content]).toEqual([[], expect.stringMatching(/not finite/)]);
+  });
+
+  it('offers nothing that one region forbids, and forgets a remembered state that is gone', async () => {
+    const config = { type: 'parallel', on: { go: {} }, states: { a: { on: { go: undefined } }, b: {} } };
+    const { agent, api } = governedBy(config, ['Done.']);
+    await agent.run('Go', { workflow: { value: { a: {}, b: {} }, historyValue: { old: [{ id: 'gone' }] } } });
+    expect(api.requests[0].offered).toEqual([]);
   });
 
   it('gets what afterToolCall left of a result, and "unknown" if that hook throws', async () => {
@@ -205,6 +240,8 @@ describe('a workflow', () => {
     const add = assign(({ context, event }) => ({
       items: [...context.items, event.input],
       notes: `${context.notes} more`,
+      latest: [event.input, ...context.latest].slice(0, 50),
+      oldest: [...context.oldest, event.input].slice(-50),
       by: { ...context.by, [event.input.n]: true },
     }));
     const sizeAfter = async (calls) => {
@@ -214,7 +251,7 @@ describe('a workflow', () => {
         'Done.',
       ];
       const { agent } = governedBy(
-        { context: { items: [], notes: '', by: {} }, on: { go: { actions: add } } },
+        { context: { items: [], latest: [], oldest: [], notes: '', by: {} }, on: { go: { actions: add } } },
         script,
         { store },
       );
@@ -240,6 +277,18 @@ describe('agent.sendEvent', () => {
     expect(api.requests).toHaveLength(2);
     expect((await agent.load(await agent.fork('c'))).workflow.value).toBe('ready');
     expect((await agent.run('Yes', { conversationId: 'c' })).workflow.status).toBe('done');
+  });
+
+  it('takes an id that it has refused before, and shows a follower and a storedMachine the latest state', async () => {
+    const { agent } = returnsAgent([[REFUND], 'Done.'], { store: memoryStore() }, { needsApproval: true });
+    const { conversationId } = await agent.run('Go', { workflow: READY });
+    const send = (type) => agent.sendEvent(conversationId, { type }, { id: type });
+    expect([await send('confirmed'), await send('withdrawn'), await send('confirmed')]).toEqual([false, true, true]);
+    await agent.stop(conversationId);
+    const actor = createActor(agent.storedMachine, { input: { conversationId } }).start();
+    actor.send({ type: 'workflow', event: { type: 'withdrawn' } });
+    expect((await toPromise(actor)).workflow.value).toBe('confirming');
+    expect((await agent.follow(conversationId).result).workflow.value).toBe('confirming');
   });
 
   it('is no rival to a prompt that comes at the same time', async () => {

@@ -1,6 +1,6 @@
 import { memoryStore } from 'turnchart';
 import { describe, expect, it } from 'vitest';
-import { assign, createMachine, emit, enqueueActions, fromPromise, raise, spawnChild } from 'xstate';
+import { assign, createMachine, emit, enqueueActions, fromPromise, not, raise, spawnChild } from 'xstate';
 import { next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
 import { CHOOSE, IDENTIFY, READY, REFUND, returnsAgent } from './returns.ts';
 
@@ -49,6 +49,18 @@ describe('createAgent refuses, with the mend,', () => {
   });
 });
 
+it('a sub-agent that a tool wraps cannot run a tool that the machine names either', async () => {
+  const inner = scripted([], { tools: [spyTool('go')] });
+  const plain = inner.agent.asTool({ name: 'helper', description: '' });
+  const tools = [{ ...plain, run: (input, options) => plain.run(input, options) }];
+  const { agent } = make({ on: { go: {} } }, { tools, script: [[{ tool: 'helper', input: { prompt: 'Go' } }]] });
+  await expect(agent.run('Go')).rejects.toMatchObject({
+    code: 'workflow_error',
+    message: expect.stringMatching(/"go" is not governed/),
+  });
+  expect(inner.api.requests).toEqual([]);
+});
+
 it.each(['refund', 'refund.done', 'faq', 'xstate.stop'])('a host cannot send %s', async (type) => {
   const { agent } = returnsAgent(['Hi.'], { store: memoryStore() });
   const exchange = agent.start('Go');
@@ -60,6 +72,8 @@ it.each(['refund', 'refund.done', 'faq', 'xstate.stop'])('a host cannot send %s'
 
 const FAULTS = [
   ['a guard that throws', { guard: () => JSON.parse('{') }, /JSON/],
+  ['an async guard', { guard: not(not(async () => false)) }, /is async/],
+  ['an async assign', { actions: assign(async () => ({ list: [1] })) }, /is async/],
   ['an action', { actions: function pay() {} }, /runs the action "pay".*Do that in a tool/],
   ['an emit', { actions: emit({ type: 'x' }) }, /xstate.emit/],
   ['a hidden effect', { actions: enqueueActions(({ enqueue }) => enqueue(() => {})) }, /runs the action/],
@@ -103,7 +117,7 @@ describe.each(FAULTS)('%s is a workflow_error', (_, transition, message) => {
     });
     const exchange = agent.start('Go', { conversationId: 'c' });
     await next(exchange, 'llm_call_start');
-    expect(await exchange.sendEvent({ type: 'poke' })).toBe(false);
+    await expect(exchange.sendEvent({ type: 'poke' })).rejects.toMatchObject(error);
     expect(await settled(exchange.result)).toMatchObject({ error, workflow: STAYED });
     await expect(agent.sendEvent('c', { type: 'poke' })).rejects.toMatchObject({ name: 'ExchangeError', ...error });
   });
