@@ -148,6 +148,8 @@ export interface CheckedCall {
   input?: unknown;
   /** Its result comes from outside. */
   wait?: Pick<ResultRequest, 'deadline'>;
+  /** The deadline for that result passed while nobody ran the Exchange. */
+  isOverdue?: boolean;
 }
 
 export type ExchangeChartEvent =

@@ -13,18 +13,23 @@ export function awaitedBy({ ledger }: ExchangeContext, index: number): AwaitedRe
 
 /** What was provided for a call, or for a sub-agent that it runs, before it had its ToolExecution. */
 export function providedFor({ provided, ledger }: ExchangeContext, index: number): ResultEvent[] {
-  return provided.filter(({ toolCallId }) => awaitedResult(ledger, toolCallId)?.index === index);
+  if (provided.length === 0) return [];
+  const ids = ledger.round.awaited.filter((each) => each.index === index).map(({ request }) => request.toolCallId);
+  return provided.filter(({ toolCallId }) => ids.includes(toolCallId));
 }
 
-/** Puts a request to the host. One that was made before a restart is put again, unless a result is at hand. */
-export function requestResult(step: Step, asked: AwaitedResult): void {
+/**
+ * Puts a request to the host. One that was made before a restart is put again, unless a result is at hand or its deadline
+ * has passed. An overdue call keeps its place, so that the Exchange cannot suspend before the call has timed out.
+ */
+export function requestResult(step: Step, asked: AwaitedResult, isOverdue = false): void {
   const { ledger, provided } = step.context;
   const { request, nested, index } = awaitedResult(ledger, asked.request.toolCallId) ?? asked;
   if (!nested) {
-    leavePlace(step.slots, index);
+    if (!isOverdue) leavePlace(step.slots, index);
     step.send({ to: step.slots.actors.indexOf(index), event: { type: 'wait', deadline: request.deadline } });
   }
-  if (provided.some(({ toolCallId }) => toolCallId === request.toolCallId)) return;
+  if (isOverdue || provided.some(({ toolCallId }) => toolCallId === request.toolCallId)) return;
   if (request === asked.request && !ledger.round.awaited.includes(asked))
     step.commit({ type: 'result_requested', ...asked });
   else if (!nested) step.announce({ type: 'result_request', ...request });

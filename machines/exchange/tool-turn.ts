@@ -98,7 +98,7 @@ export function startOrAsk(step: Step, { calls }: EventOf<'tools.checked'>): voi
 }
 
 /** The start is recorded first, and the tool waits until that record is durable. */
-function startCall(step: Step, index: number, { id: to, input, wait }: CheckedCall): void {
+function startCall(step: Step, index: number, { id: to, input, wait, isOverdue }: CheckedCall): void {
   const { context } = step;
   const call = callAt(context, index);
   const awaited = wait && awaitedBy(context, index);
@@ -108,8 +108,8 @@ function startCall(step: Step, index: number, { id: to, input, wait }: CheckedCa
   } else if (!awaited) {
     step.commit({ type: 'tool_started', index });
   }
-  if (wait)
-    requestResult(step, awaited ?? { index, request: { toolCallId: call.id, name: call.name, input, ...wait } });
+  if (awaited) requestResult(step, awaited, isOverdue);
+  else if (wait) requestResult(step, { index, request: { toolCallId: call.id, name: call.name, input, ...wait } });
   else step.send({ to, event: { type: 'start' } });
 }
 

@@ -3,6 +3,7 @@ import type { CheckedCall } from '../../machines/exchange/context.ts';
 import type { Proposal, ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { messageOf } from '../history/json.ts';
 import type { Prompt } from '../history/message.ts';
+import { awaitedResult } from '../ledger/ledger.ts';
 import type { Decision } from '../ledger/result.ts';
 import { answeredByLoop, keptOf, type Settlement } from '../ledger/tool-outcome.ts';
 import { Countdown } from '../timer.ts';
@@ -62,7 +63,8 @@ export class ToolRun {
     const { proposal, isAwaited, call } = this.input;
     if (isAwaited && this.#tool && !this.#tool.run) {
       this.#value = proposal?.input ?? call.input;
-      this.exchange.checked(this, { wait: {} });
+      const deadline = awaitedResult(this.exchange.chart.ledger, call.id)?.request.deadline;
+      this.exchange.checked(this, { wait: {}, isOverdue: deadline !== undefined && deadline <= Date.now() });
     } else if (proposal) this.actor.send({ type: 'gated', proposal });
     else this.#check((check) => checkCall(check, this.input));
   }

@@ -1,5 +1,5 @@
 import { createView, defineTool, memoryStore } from 'turnchart';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { createActor, createMachine, sendTo, toPromise } from 'xstate';
 import * as z from 'zod';
 import { collect, deferred, next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
@@ -197,5 +197,20 @@ describe('a call that awaits its result', () => {
     expect(() => askTool({ run: () => '' })).toThrow(/cannot have `run`/);
     await exchange.provideResult('q1', { output: 0 });
     expect(answerOf(await exchange.result)).toEqual(['0']);
+  });
+});
+
+describe('a deadline that passed during a suspension', () => {
+  it.each([false, true])('ends the call before the Exchange can suspend again (nested: %s)', async (isNested) => {
+    const inner = asking({}, askTool({ timeoutMs: 60_000 })).agent;
+    const tools = [inner.asTool({ name: 'helper', description: 'Helps' })];
+    const outer = scripted([[{ tool: 'helper', input: { prompt: 'Find out' } }], 'Thanks.'], { tools }).agent;
+    const agent = (isNested ? outer : inner).with({ store: memoryStore() });
+    const { conversationId, pendingResults } = await agent.run('Go');
+    const resume = () => agent.resume(conversationId, { onApproval: 'suspend' }).result;
+    expect((await resume()).stopReason).toBe('suspended');
+    const clock = vi.spyOn(Date, 'now').mockReturnValue(pendingResults[0].deadline);
+    onTestFinished(() => clock.mockRestore());
+    expect(await resume()).toMatchObject({ stopReason: 'end_turn', pendingResults: [] });
   });
 });
