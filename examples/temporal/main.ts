@@ -64,8 +64,8 @@ try {
 
   console.log(`\nThe Exchange ended with ${last?.stopReason}:`);
   for (const entry of (await reader.load('ticket-7')).transcript) {
-    if (entry.type !== 'compaction')
-      console.log(`  ${entry.type}: ${entry.type === 'tool' ? entry.content : entry.text}`);
+    if (entry.type === 'tool') console.log(`  tool: ${entry.content}`);
+    else if ('text' in entry) console.log(`  ${entry.type}: ${entry.text}`);
   }
 } finally {
   await cleanUp();

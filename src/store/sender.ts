@@ -12,6 +12,10 @@ interface SendOptions {
   vet?(): Promise<void>;
   /** Owns the Exchange for long enough to read its inbox, when nobody else does. */
   visit?(): Promise<void>;
+  /** Calls an owner, once the command is in the inbox under this key. */
+  wake?(key: string): Promise<void>;
+  /** Ends the wait for the verdict. The command stays in the inbox. */
+  signal?: AbortSignal;
 }
 
 /** Sends commands to an Exchange through the inbox, in order, and learns from the log what became of each. */
@@ -59,14 +63,16 @@ export class Sender {
    * True once the owner has stored the command, or once it waits for an Exchange that has no owner. Nothing if the
    * Exchange ended without reading it.
    */
-  async send(command: Command, { vet, visit }: SendOptions = {}): Promise<boolean | undefined> {
+  async send(command: Command, { vet, visit, wake, signal }: SendOptions = {}): Promise<boolean | undefined> {
     if (command.type === 'steer' && this.#entered.has(command.id)) return true;
     const message = await this.post(command, vet);
     if (!message)
       return command.type === 'steer' || command.type === 'workflow'
         ? (verdictOn(this.#records, command) as boolean | undefined)
         : false;
+    await wake?.(message.key);
     for (let isFresh = visit !== undefined; ; ) {
+      signal?.throwIfAborted();
       const { length, isLeased, inbox } = await (isFresh
         ? this.#connection.standing()
         : this.#connection.nextStanding());

@@ -2,6 +2,7 @@ import { Context as Activity } from '@temporalio/activity';
 import type { Agent, ExchangeEvent, Store } from '../index.ts';
 import { advance, interrupt } from './advance.ts';
 import { discardContent } from './content.ts';
+import { deliverEvent } from './events.ts';
 import type { ConversationActivities } from './protocol.ts';
 
 /** What `createActivities` takes. */
@@ -31,25 +32,28 @@ export function createActivities<Context, Output>({
     throw new TypeError('createActivities: `agent` must come from createAgent, or be a function that gives one.');
   if (typeof store?.post !== 'function')
     throw new TypeError('createActivities: `store` must be the store that workers share, such as postgresStore(pool).');
+
+  /** Does some work with a conversation's agent, and shows Temporal meanwhile that this worker lives. */
+  async function withAgent<Result>(conversationId: string, work: (agent: Agent) => Promise<Result>): Promise<Result> {
+    const activity = Activity.current();
+    // The worker throttles these, so beating often costs nothing.
+    const heart = setInterval(() => activity.heartbeat(), 250);
+    try {
+      const chosen = typeof agent === 'function' ? await agent(conversationId) : agent;
+      return await work(chosen.with({ store }) as Agent);
+    } finally {
+      clearInterval(heart);
+    }
+  }
+
   return {
-    async turnchartAdvance(orders) {
+    turnchartAdvance(orders) {
       const { conversationId } = orders;
-      const activity = Activity.current();
-      // The worker throttles these, so beating often costs nothing.
-      const heart = setInterval(() => activity.heartbeat(), 250);
-      try {
-        const chosen = typeof agent === 'function' ? await agent(conversationId) : agent;
-        return await advance(
-          activity,
-          store,
-          orders,
-          chosen.with({ store }) as Agent,
-          onEvent && ((event) => onEvent(event as ExchangeEvent<Output>, conversationId)),
-        );
-      } finally {
-        clearInterval(heart);
-      }
+      const hear = onEvent && ((event: ExchangeEvent) => onEvent(event as ExchangeEvent<Output>, conversationId));
+      return withAgent(conversationId, (chosen) => advance(Activity.current(), store, orders, chosen, hear));
     },
+    turnchartSendEvent: (key, conversationId, hasInput) =>
+      withAgent(conversationId, (chosen) => deliverEvent(chosen, store, conversationId, key, hasInput)),
     turnchartInterrupt: (orders) => interrupt(store, orders),
     turnchartDiscard: (keys, conversationId) => discardContent(store, conversationId, keys),
   };

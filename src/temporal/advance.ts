@@ -1,4 +1,5 @@
 import type { Context } from '@temporalio/activity';
+import { optionsOf } from '../agent/create-agent.ts';
 import {
   type Agent,
   ConversationError,
@@ -6,11 +7,13 @@ import {
   type ExchangeError,
   type ExchangeEvent,
   type ExchangeResult,
+  type ResultRequest,
   type Store,
 } from '../index.ts';
+import { excerpt } from '../printable.ts';
 import { keyOf } from '../store/messages.ts';
 import { readInput, readStagedDecision } from './content.ts';
-import type { Orders, Report } from './protocol.ts';
+import type { InputOrder, Orders, Report } from './protocol.ts';
 import { readStanding, type Standing } from './standing.ts';
 
 type Act = (exchange: Exchange) => unknown;
@@ -32,21 +35,48 @@ export async function advance(
 
   const acts = await actsFor(store, orders, before);
   const onApproval = 'suspend';
-  const exchange = content
-    ? agent.start(content.prompt, { conversationId, exchangeId: input?.id, kind: content.kind, onApproval })
+  const { prompt, kind, workflowInput } = content ?? {};
+  if (input && workflowInput !== undefined && !optionsOf(agent)?.workflow)
+    return refused(input, '`workflowInput` needs a workflow. Pass one to createAgent.');
+  const exchange = prompt
+    ? agent.start(prompt, { conversationId, exchangeId: input?.id, kind, workflowInput, onApproval })
     : agent.resume(conversationId, { onApproval });
   if (onEvent) exchange.on('*', onEvent);
   for (const act of acts) act(exchange);
-  const { stopReason, pendingApprovals } = await attend(activity, exchange);
+  heedCancellation(activity, exchange);
+  try {
+    await exchange.accepted;
+  } catch (error) {
+    // A deploy can mend a machine that lacks a stored state, so that is tried again. Nothing can mend an input.
+    const { code, message } = error as ExchangeError;
+    if (input && content && code === 'workflow_error' && !before.hasWorkflow) return refused(input, message);
+    throw error;
+  }
+  const { stopReason, pendingApprovals, pendingResults } = await resultOf(exchange);
   if (stopReason === 'suspended' && activity.cancellationSignal.aborted)
     throw new Error(`Conversation ${JSON.stringify(conversationId)} was suspended, for another worker to resume.`);
 
   const { entered, last } = await readStanding(store, conversationId);
   return {
     awaiting: pendingApprovals.map(({ toolCallId }) => toolCallId),
+    ...waitFor(pendingResults),
     spent: (input ? [input, ...steering] : steering).filter(({ id }) => entered.has(id)).map(({ key }) => key),
     last,
   };
+}
+
+function waitFor(requests: readonly ResultRequest[]): Pick<Report, 'awaitsResult' | 'waitMs'> {
+  const first = requests.reduce((least, { deadline = least }) => Math.min(least, deadline), Number.POSITIVE_INFINITY);
+  return {
+    awaitsResult: requests.length > 0,
+    waitMs: Number.isFinite(first) ? Math.max(0, first - Date.now()) : undefined,
+  };
+}
+
+/** An input with which the agent's workflow cannot begin is given up, so that it holds up no other. */
+function refused({ id, key }: InputOrder, message: string): Report {
+  const refusal = { code: 'workflow_error', message: excerpt(message, 1000) };
+  return { awaiting: [], spent: [key], last: { exchangeId: id, stopReason: 'error', refusal } };
 }
 
 /** Tells the Exchange in hand to abort, through the inbox. A cancellation would reach it only with a heartbeat. */
@@ -76,13 +106,15 @@ async function actsFor(store: Store, orders: Orders, { entered }: Standing): Pro
   return acts;
 }
 
-/** Waits for the result. An API's error is an outcome like any other; only the store's are worth another attempt. */
-async function attend(activity: Context, exchange: Exchange): Promise<ExchangeResult> {
-  // A shutdown, a missed heartbeat and a paused activity cancel it too, and none of those means "abort".
+/** A shutdown, a missed heartbeat and a paused activity cancel it too, and none of those means "abort". */
+function heedCancellation(activity: Context, exchange: Exchange): void {
   activity.cancelled.catch(() =>
     activity.cancellationDetails?.cancelRequested ? exchange.abort() : exchange.suspend(),
   );
-  await exchange.accepted;
+}
+
+/** An API's error is an outcome like any other; only the store's are worth another attempt. */
+function resultOf(exchange: Exchange): Promise<ExchangeResult> {
   return exchange.result.catch((error: ExchangeError) => {
     if (error.cause instanceof ConversationError) throw error;
     return error.result;

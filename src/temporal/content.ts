@@ -1,12 +1,14 @@
-// Prompts and decisions wait in the conversation's inbox, since a Temporal payload stops at 2 MiB.
+// Prompts, decisions, results and events wait in the conversation's inbox, since a Temporal payload stops at 2 MiB.
 import type { Decision, ExchangeKind, Prompt, Store } from '../index.ts';
 import { HIDDEN } from '../store/arguments.ts';
+import type { Connection } from '../store/connection.ts';
 import { keyOf } from '../store/messages.ts';
 import type { InputOrder } from './protocol.ts';
 
 export interface Input {
   prompt: Prompt;
   kind?: ExchangeKind;
+  workflowInput?: unknown;
 }
 
 /** Release 0.1 kept each in a log of its own, under a key with no type. Its workflows may still hold such keys. */
@@ -15,8 +17,7 @@ const stagedId = (key: string): string => `${HIDDEN}staged/${key}`;
 
 /** Gives the input's key. An Exchange that is running takes steering from the inbox by itself, and leaves the rest. */
 export async function postInput(
-  store: Store,
-  conversationId: string,
+  { store, id: conversationId }: Connection,
   { type, id }: Omit<InputOrder, 'key'>,
   input: Input,
 ): Promise<string> {

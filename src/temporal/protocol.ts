@@ -1,5 +1,5 @@
 // What the client, the workflow and the activities say to each other. It is all ids: content waits in the inbox.
-import type { StopReason } from '../index.ts';
+import type { ErrorInfo, StopReason } from '../index.ts';
 
 export const WORKFLOW_TYPE = 'turnchartConversation';
 export const ORDER_SIGNAL = 'order';
@@ -14,13 +14,19 @@ export interface InputOrder {
   isAborted?: boolean;
 }
 
-/** A decision, which waits under `key`. */
+/** A decision, or a call's result from outside, which waits under `key`. */
 export interface DecisionOrder {
   type: 'decide';
   key: string;
 }
 
-export type Order = InputOrder | DecisionOrder | { type: 'abort' };
+/** An event for the agent's workflow, which waits under `key`. */
+export interface EventOrder {
+  type: 'event';
+  key: string;
+}
+
+export type Order = InputOrder | DecisionOrder | EventOrder | { type: 'abort' };
 
 /** What the Exchange in hand is to do. */
 export interface Orders {
@@ -34,40 +40,49 @@ export interface Orders {
 
 /** Where an activity left the conversation. */
 export interface Report {
-  /** The calls that await a decision. With none, the conversation is idle. */
+  /** The calls that await a decision. With none, and no result awaited, the conversation is idle. */
   awaiting: string[];
-  /** The keys of the input that is now in the history. */
+  awaitsResult?: boolean;
+  /** The time left until the first deadline for a result. It is a span, since the worker's clock is not Temporal's. */
+  waitMs?: number;
+  /** The keys of the input that is now in the history, or that was refused. */
   spent: string[];
   last: WorkflowStatus['last'];
 }
 
-/** Where a conversation's workflow stands. For its content, use `agent.load`. */
+/** Where a conversation's Temporal workflow stands. */
 export interface WorkflowStatus {
-  state: 'idle' | 'running' | 'awaiting_approval';
-  /** The ids of the input and steering that the workflow is not done with, oldest first. */
+  state: 'idle' | 'running' | 'awaiting_approval' | 'awaiting_result';
+  /** The ids of the input and steering that the Temporal workflow is not done with, oldest first. */
   inputs: string[];
   /** The ids of the tool calls that await a decision. */
   awaiting: string[];
-  /** The latest Exchange that ended, if this workflow has looked. */
-  last: { exchangeId: string; stopReason: StopReason } | null;
+  /** The latest Exchange that ended, if this Temporal workflow has looked. `refusal` says why one could not begin. */
+  last: { exchangeId: string; stopReason: StopReason; refusal?: ErrorInfo } | null;
 }
 
-/** What a workflow begins with. All but the first two fields are what it carries when it continues as new. */
-export interface WorkflowState {
+/** What a Temporal workflow begins with. All but the first two fields are what it carries when it continues as new. */
+export interface Carried {
   conversationId: string;
   heartbeatTimeoutMs: number;
   inputs?: InputOrder[];
   decisions?: DecisionOrder[];
+  events?: EventOrder[];
   awaiting?: string[];
-  /** An abort came with no input in hand, so it is for an Exchange that began outside this workflow, if any. */
+  awaitsResult?: boolean;
+  /** When the Exchange that waits is to be resumed, even if nothing comes for it. */
+  wakeAt?: number | null;
+  /** An abort came with no input in hand, so it is for an Exchange that began outside this Temporal workflow, if any. */
   abortsOther?: boolean;
   last?: WorkflowStatus['last'];
 }
 
 /** What `createActivities` gives, to register in a worker. */
 export interface ConversationActivities {
-  /** Starts or resumes one Exchange, and runs it until it ends or awaits a decision. */
+  /** Starts or resumes one Exchange, and runs it until it ends or only waits. */
   turnchartAdvance(orders: Orders): Promise<Report>;
+  /** Gives an event to the agent's workflow. False if it must wait, since `hasInput` and the conversation has not begun. */
+  turnchartSendEvent(key: string, conversationId: string, hasInput: boolean): Promise<boolean>;
   /** Aborts the Exchange that `turnchartAdvance` is running. */
   turnchartInterrupt(orders: Orders): Promise<void>;
   /** Removes content that has served. */

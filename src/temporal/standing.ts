@@ -3,12 +3,13 @@ import { enteredIds } from '../store/log.ts';
 import type { LogRecord } from '../store/record.ts';
 import type { Report } from './protocol.ts';
 
-/** What a conversation's log says about the work that a workflow hands out. */
+/** What a conversation's log says about the work that a Temporal workflow hands out. */
 export interface Standing {
   /** The id of the Exchange that is unfinished. */
   unfinished: string | undefined;
   /** The ids of the prompts and the steering that are in the history. */
   entered: Set<string | undefined>;
+  hasWorkflow: boolean;
   last: Report['last'];
 }
 
@@ -23,5 +24,6 @@ export async function readStanding(store: Store, conversationId: string): Promis
     last = { exchangeId: unfinished as string, stopReason: record.stopReason };
     unfinished = undefined;
   }
-  return { unfinished, entered: enteredIds(records), last };
+  const hasWorkflow = records.some(({ type }) => type === 'workflow_changed');
+  return { unfinished, entered: enteredIds(records), hasWorkflow, last };
 }

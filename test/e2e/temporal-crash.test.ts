@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
@@ -12,12 +12,61 @@ import { startPostgres } from '../../examples/temporal/servers/postgres.ts';
 import { startTemporal } from '../../examples/temporal/servers/temporal.ts';
 import { editorAgent } from '../store/editor-agent.ts';
 import { expectHonestResults, expectOnePrefix } from '../store/invariants.ts';
+import { openStore } from '../store/open-store.ts';
 import { newFolder } from '../store/scratch.ts';
 import { readNotes } from '../store/witness.ts';
 import { resultsIn, scripted } from '../support/agent.ts';
 
 const IDS = Array.from({ length: 200 }, (_, n) => `conversation-${n}`);
 const patiently = (attempt) => vi.waitFor(attempt, { timeout: 400_000, interval: 250 });
+
+/** Gives the way to start a worker in a process of its own. */
+async function workersFor(temporal, storeAddress, folder, workload = 'editor') {
+  const workflowsPath = `${process.cwd()}/src/temporal/workflow.ts`;
+  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+  writeFileSync(join(folder, 'bundle.js'), code);
+  return () => {
+    const script = [
+      '--import',
+      'tsx',
+      'test/store/temporal-worker.ts',
+      temporal.address,
+      storeAddress,
+      folder,
+      workload,
+    ];
+    const child = spawn(process.execPath, script, { stdio: ['ignore', 'ignore', 'inherit'] });
+    const exited = once(child, 'exit');
+    onTestFinished(() => void child.kill('SIGKILL'));
+    return { kill: () => child.kill('SIGKILL') && exited };
+  };
+}
+
+test('a governed refund is paid once when its worker is killed, and an event waits for its outcome', async () => {
+  const folder = newFolder();
+  const temporal = await startTemporal();
+  onTestFinished(() => temporal.stop());
+  const file = join(folder, 'store.db');
+  const store = await openStore(file);
+  const options = { client: temporal.client, store, taskQueue: 'agents', heartbeatTimeoutMs: 3000 };
+  const conversations = createConversationClient(options);
+  const startWorker = await workersFor(temporal, file, folder, 'refund');
+  const payments = () => readFileSync(join(folder, 'ticket'), 'utf8');
+  await conversations.send('ticket', 'Refund it');
+  const first = startWorker();
+  await patiently(payments);
+  await first.kill();
+  const isTaken = conversations.sendEvent('ticket', { type: 'settled' });
+  startWorker();
+  expect(await isTaken).toBe(true);
+  expect(await conversations.whenIdle('ticket')).toMatchObject({
+    last: { stopReason: 'end_turn' },
+    workflow: { value: 'refunded' },
+  });
+  const changes = (await store.load('ticket')).filter(({ type }) => type === 'workflow_changed');
+  expect(changes.slice(1).map(({ event }) => event.type)).toEqual(['refund', 'refund.unknown', 'settled']);
+  expect(payments()).toBe('paid\n');
+});
 
 test('200 conversations on two workers outlast SIGKILLs and a PostgreSQL restart', { timeout: 480_000 }, async ({
   annotate,
@@ -36,19 +85,7 @@ test('200 conversations on two workers outlast SIGKILLs and a PostgreSQL restart
     taskQueue: 'agents',
     heartbeatTimeoutMs: 5000,
   });
-  const workflowsPath = `${process.cwd()}/src/temporal/workflow.ts`;
-  writeFileSync(
-    join(folder, 'bundle.js'),
-    (await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') })).code,
-  );
-
-  function startWorker() {
-    const script = ['--import', 'tsx', 'test/store/temporal-worker.ts', temporal.address, postgres.url, folder];
-    const child = spawn(process.execPath, script, { stdio: ['ignore', 'ignore', 'inherit'] });
-    const exited = once(child, 'exit');
-    onTestFinished(() => void child.kill('SIGKILL'));
-    return { kill: () => child.kill('SIGKILL') && exited };
-  }
+  const startWorker = await workersFor(temporal, postgres.url, folder);
   const workers = [startWorker(), startWorker()];
 
   /** A person who sends two messages, one of them twice, and approves what they are asked. */

@@ -1,12 +1,16 @@
 import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import { memoryStore } from 'turnchart';
+import { defineTool, memoryStore, toolResult } from 'turnchart';
 import { createActivities, createConversationClient } from 'turnchart/temporal';
 import { gate } from 'turnchart/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { createMachine } from 'xstate';
+import * as z from 'zod';
 import { startTemporal } from '../../examples/temporal/servers/temporal.ts';
 import { call } from '../store/scripts.ts';
 import { deferred, never, resultsIn, scripted, spyTool } from '../support/agent.ts';
+import { CHOOSE, IDENTIFY, returnsTools } from '../workflow/returns.ts';
 
 const logger = new DefaultLogger('ERROR');
 Runtime.install({ logger });
@@ -17,11 +21,20 @@ beforeAll(async () => {
   workflowBundle = await bundleWorkflowCode({ workflowsPath: `${process.cwd()}/src/temporal/workflow.ts`, logger });
 });
 
+const textOf = (value) =>
+  value instanceof Uint8Array
+    ? Buffer.from(value).toString()
+    : typeof value === 'object'
+      ? Object.values(value ?? {})
+          .map(textOf)
+          .join()
+      : String(value);
+
 const until = (check) => vi.waitUntil(check, { timeout: 60_000, interval: 50 });
 
-async function setUp(script, tools = [], store = memoryStore()) {
+async function setUp(script, tools = [], store = memoryStore(), options = {}) {
   const id = randomUUID();
-  const { agent, api } = scripted(script, { tools, store });
+  const { agent, api } = scripted(script, { tools, store, ...options });
   const events = [];
   const conversations = createConversationClient({
     client: temporal.client,
@@ -46,6 +59,8 @@ async function setUp(script, tools = [], store = memoryStore()) {
     ...{ id, agent, api, store, events, conversations, startWorker },
     workflow: temporal.client.workflow.getHandle(`turnchart:${id}`),
     awaitsApproval: () => until(async () => (await conversations.status(id)).state === 'awaiting_approval'),
+    awaitsResult: () =>
+      until(() => conversations.status(id).then((status) => status.state === 'awaiting_result' && status)),
     inbox: async () => (await store.poll([id]))[0].inbox,
     inputs: async () =>
       (await agent.load(id)).transcript.filter(({ type }) => type === 'input').map(({ text }) => text),
@@ -56,7 +71,13 @@ async function setUp(script, tools = [], store = memoryStore()) {
 
 test('input sent with no worker up runs in order, once for each id, and leaves the inbox empty', async () => {
   const { id, conversations, startWorker, inputs, store, events, agent, inbox } = await setUp(['One.', 'Two.']);
-  expect(await conversations.status(id)).toEqual({ state: 'idle', inputs: [], awaiting: [], last: null });
+  expect(await conversations.status(id)).toEqual({
+    state: 'idle',
+    inputs: [],
+    awaiting: [],
+    last: null,
+    pendingResults: [],
+  });
   await conversations.send(id, 'First', { id: 'a' });
   await conversations.send(id, 'First', { id: 'a' });
   await conversations.send(id, 'Second', { id: 'b', kind: 'reminder' });
@@ -94,14 +115,6 @@ test("a 3 MB prompt and a denial's reason reach the model, and no content reache
     expect.stringContaining('private reason'),
     [],
   ]);
-  const textOf = (value) =>
-    value instanceof Uint8Array
-      ? Buffer.from(value).toString()
-      : typeof value === 'object'
-        ? Object.values(value ?? {})
-            .map(textOf)
-            .join()
-        : String(value);
   const history = textOf(await workflow.fetchHistory());
   expect([history.includes('"awaiting":["pay"]'), history.includes('private')]).toEqual([true, false]);
 });
@@ -298,6 +311,12 @@ test('what release 0.1 staged for a workflow is delivered, and then deleted', as
   expect(await store.list({ prefix: '.turnchart/' })).toEqual([]);
 });
 
+test('the history of a Temporal workflow that release 0.1 ran still replays', async () => {
+  // It holds an approval, input that came while it waited, and an abort in mid-run.
+  const history = JSON.parse(readFileSync('test/fixtures/temporal-history-0.1.json', 'utf8'));
+  await expect(Worker.runReplayHistory({ workflowBundle }, history, 'turnchart:c')).resolves.toBeUndefined();
+});
+
 test('a long conversation continues as new, with its queue', async () => {
   const { id, conversations, startWorker, inputs, workflow } = await setUp(() => 'Fine.');
   const prompts = Array.from({ length: 20 }, (_, n) => `Input ${n}`);
@@ -320,4 +339,204 @@ test('what no worker could run is refused at once, and nothing is posted', async
   expect(await inbox()).toEqual([]);
   expect(() => createConversationClient({ client: temporal.client, taskQueue: 'a' })).toThrow('at store');
   expect(() => createActivities({ agent })).toThrow('`store` must be');
+});
+
+const askTool = (policy) =>
+  defineTool({ name: 'ask', description: 'Asks', input: z.looseObject({}), output: z.string(), ...policy });
+
+/** An agent with this script and `ask`, or one whose sub-agent has them. */
+function setUpAsking(isNested, script, policy) {
+  if (!isNested) return setUp(script, [askTool(policy)]);
+  const helper = scripted(script, { tools: [askTool(policy)] }).agent.asTool({
+    name: 'helper',
+    description: 'Helps',
+    input: z.object({ path: z.string() }),
+    prompt: ({ path }) => path,
+  });
+  return setUp([[call('helper')], 'Thanks.'], [helper]);
+}
+
+test.each([false, true])('a call waits with no worker until a valid result comes (nested: %s)', async (isNested) => {
+  const input = { question: 'private '.repeat(300_000) };
+  const script = [[{ ...call('ask'), input }], ({ history }) => resultsIn(history)[0].content];
+  const { id, conversations, startWorker, awaitsResult, workflow, events, inbox } = await setUpAsking(isNested, script);
+  await startWorker();
+  await conversations.send(id, 'Go');
+  expect((await awaitsResult()).pendingResults).toEqual([{ toolCallId: 'ask', name: 'ask', input }]);
+  expect((await workflow.describe()).raw.pendingActivities).toEqual([]);
+  await expect(conversations.provideResult(id, 'ask', { output: 7 })).rejects.toMatchObject({
+    code: 'invalid_result',
+    message: expect.stringContaining('expected string'),
+  });
+  expect(await conversations.provideResult(id, 'another', { output: 'Red' })).toBe(false);
+  await awaitsResult();
+  expect(await conversations.provideResult(id, 'ask', { output: 'private blue' })).toBe(true);
+  expect(await conversations.provideResult(id, 'ask', { output: 'Red' })).toBe(false);
+  expect(await conversations.whenIdle(id)).toMatchObject({ last: { stopReason: 'end_turn' }, pendingResults: [] });
+  expect(events).toContainEqual(expect.objectContaining({ type: 'text_delta', text: 'private blue' }));
+  expect([await inbox(), textOf(await workflow.fetchHistory()).includes('private')]).toEqual([[], false]);
+});
+
+test('a result reaches an Exchange while a sibling runs, and one that is given with no worker up is kept', async () => {
+  const release = deferred();
+  const { id, conversations, startWorker, awaitsResult, events, agent } = await setUp(
+    [[call('slow'), call('ask', 'a'), call('ask', 'b')], 'Done.'],
+    [spyTool('slow', { run: () => release.promise }), askTool()],
+  );
+  const first = await startWorker();
+  await conversations.send(id, 'Go');
+  await until(() => events.some(({ type }) => type === 'result_request'));
+  expect(await conversations.provideResult(id, 'a', { error: 'No answer' })).toBe(true);
+  release.resolve('Slow');
+  await awaitsResult();
+  await first.stop();
+  const signal = AbortSignal.abort(new Error('Enough'));
+  await expect(conversations.provideResult(id, 'b', { output: 'Blue' }, { signal })).rejects.toThrow('Enough');
+  await startWorker();
+  await conversations.whenIdle(id);
+  expect(resultsIn((await agent.load(id)).messages).map(({ content }) => content)).toEqual([
+    'Slow',
+    'No answer',
+    'Blue',
+  ]);
+});
+
+test.each([false, true])("a timer ends a suspended call at its result's deadline (nested: %s)", async (isNested) => {
+  const script = [[call('ask')], 'Too late.'];
+  const { id, conversations, startWorker, events } = await setUpAsking(isNested, script, { timeoutMs: 1500 });
+  await startWorker();
+  await conversations.send(id, 'Go');
+  expect((await conversations.whenIdle(id)).last.stopReason).toBe('end_turn');
+  const ends = events.filter(({ type, name }) => type === 'tool_end' && name === 'ask');
+  expect([ends[0], ends.at(-1)]).toMatchObject([
+    { outcome: 'suspended' },
+    { outcome: 'failed', content: expect.stringContaining('in time') },
+  ]);
+});
+
+test('new input runs after the Exchange that waited was finished outside Temporal', async () => {
+  const { id, agent, conversations, startWorker, awaitsResult, inputs } = await setUp(
+    [[call('ask')], 'Thanks.', 'Fine.'],
+    [askTool()],
+  );
+  await startWorker();
+  await conversations.send(id, 'First');
+  await awaitsResult();
+  await agent.resume(id, { results: [{ toolCallId: 'ask', output: 'Blue' }] }).result;
+  await conversations.send(id, 'Second');
+  await conversations.whenIdle(id);
+  expect(await inputs()).toEqual(['First', 'Second']);
+});
+
+function setUpReturns(script, refundPolicy) {
+  const parts = returnsTools(refundPolicy);
+  return setUp(script, parts.tools, undefined, parts).then((made) => ({
+    ...made,
+    refund: parts.tools[2],
+  }));
+}
+
+test("a host's event reaches the workflow while the conversation runs, is idle or waits", async () => {
+  const held = gate();
+  const { id, conversations, startWorker, awaitsApproval, workflow, inbox, refund } = await setUpReturns(
+    [[IDENTIFY, CHOOSE], [held, 'Sure?'], [call('refund')], 'Not refunded.'],
+    { needsApproval: true },
+  );
+  const send = (type, options) => conversations.sendEvent(id, { type, note: 'private' }, options);
+  await startWorker();
+  await conversations.send(id, 'Return it', { workflowInput: { shop: 'private' } });
+  await until(async () => (await conversations.status(id)).workflow?.value === 'confirming');
+  expect([await send('confirmed', { id: 'once' }), await send('confirmed')]).toEqual([true, false]);
+  held.open();
+  expect((await conversations.whenIdle(id)).workflow).toMatchObject({ value: 'ready', context: { shop: 'private' } });
+  expect(textOf(await workflow.fetchHistory())).not.toContain('private');
+
+  expect([await send('withdrawn'), await send('confirmed', { id: 'once' })]).toEqual([true, true]);
+  expect((await conversations.whenIdle(id)).workflow.value).toBe('confirming');
+  await expect(send('refund.done')).rejects.toThrow(/belongs to a tool/);
+  await send('confirmed');
+
+  await conversations.send(id, 'Refund it');
+  await awaitsApproval();
+  expect(await send('withdrawn')).toBe(true);
+  await conversations.approve(id, 'refund');
+  expect((await conversations.whenIdle(id)).workflow.value).toBe('confirming');
+  expect([refund.runs, await inbox()]).toEqual([[], []]);
+});
+
+test('an input with which the workflow cannot begin is refused, and an event waits for one with which it can', async () => {
+  const machine = createMachine({
+    context: ({ input }) => ({ shop: input.shop }),
+    initial: 'closed',
+    states: { closed: { on: { opened: 'open' } }, open: { on: { pay: 'closed' } } },
+  });
+  const tools = [spyTool('pay')];
+  const { id, agent, conversations, startWorker, inputs } = await setUp(['Fine.'], tools);
+  const first = await startWorker();
+  await conversations.send(id, 'No workflow', { workflowInput: {} });
+  expect((await conversations.whenIdle(id)).last.refusal.message).toContain('needs a workflow');
+  await first.stop();
+  await startWorker({ agent: agent.with({ workflow: { machine, governs: tools } }) });
+  await conversations.send(id, 'No input', { id: 'a' });
+  expect((await conversations.whenIdle(id)).last).toMatchObject({
+    exchangeId: 'a',
+    stopReason: 'error',
+    refusal: { code: 'workflow_error', message: expect.stringContaining('workflowInput') },
+  });
+  await expect(conversations.sendEvent(id, { type: 'opened' })).rejects.toMatchObject({ code: 'unknown_conversation' });
+  await conversations.send(id, 'Go', { workflowInput: { shop: 'Hats' } });
+  expect(await conversations.sendEvent(id, { type: 'opened' })).toBe(true);
+  expect([(await conversations.whenIdle(id)).workflow.value, await inputs()]).toEqual(['open', ['Go']]);
+});
+
+test('many events keep their order while the Temporal workflow continues as new', async () => {
+  const { id, conversations, startWorker, store, inbox } = await setUpReturns([[IDENTIFY, CHOOSE], 'Sure?']);
+  const first = await startWorker();
+  await conversations.send(id, 'Return it');
+  await conversations.whenIdle(id);
+  await first.stop();
+  const signal = AbortSignal.abort();
+  for (let n = 0; n < 12; n++)
+    await expect(conversations.sendEvent(id, { type: n % 2 ? 'withdrawn' : 'confirmed', n }, { signal })).rejects.toBe(
+      signal.reason,
+    );
+  await startWorker();
+  await conversations.whenIdle(id);
+  const taken = (await store.load(id)).filter(({ isHosts }) => isHosts).map(({ event }) => event.n);
+  expect([taken, await inbox()]).toEqual([[...Array(12).keys()], []]);
+});
+
+test("an approver's input is what runs", async () => {
+  const pay = spyTool('pay', { needsApproval: true });
+  const { id, conversations, startWorker, awaitsApproval } = await setUp([[call('pay')], 'Paid.'], [pay]);
+  await startWorker();
+  await conversations.send(id, 'Pay');
+  await awaitsApproval();
+  await conversations.approve(id, 'pay', { input: { amount: 5 } });
+  await conversations.whenIdle(id);
+  expect(pay.runs.map(({ input }) => input)).toEqual([{ amount: 5 }]);
+});
+
+test("a brief, a result's data, a server tool and stopWhen hold across a suspension", async () => {
+  const chart = spyTool('chart', { run: () => toolResult({ content: 'Shown', data: { points: 3 } }) });
+  const search = { serverTool: 'web_search', input: { query: 'hats' }, result: [] };
+  const { id, agent, api, conversations, startWorker, awaitsResult } = await setUp(
+    [[search, call('chart'), call('ask')]],
+    [chart, askTool(), spyTool('pay'), { type: 'web_search_20250305', name: 'web_search' }],
+    undefined,
+    {
+      hooks: { beforeLlmCall: () => ({ tools: ['ask', 'chart', 'web_search'], guidance: 'Ask first.' }) },
+      stopWhen: ({ lastCalls, llmCalls }) =>
+        lastCalls[0].data.points === 3 && llmCalls[0].rawUsage.server_tool_use.web_search_requests === 1,
+    },
+  );
+  await startWorker();
+  await conversations.send(id, 'Go');
+  await awaitsResult();
+  await conversations.provideResult(id, 'ask', { output: 'Blue' });
+  expect((await conversations.whenIdle(id)).last.stopReason).toBe('stop_condition');
+  expect(api.requests.map(({ offered, guidance }) => [offered.includes('pay'), guidance])).toEqual([
+    [false, ['Ask first.']],
+  ]);
+  expect((await agent.load(id)).transcript.map(({ type }) => type)).toContain('server_tool_result');
 });
