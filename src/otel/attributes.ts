@@ -1,5 +1,7 @@
 import type { Attributes } from '@opentelemetry/api';
-import type { ExchangeEvent, ExchangeResult } from '../index.ts';
+import { isBriefing } from '../history/briefing.ts';
+import { blocksOf } from '../history/message.ts';
+import type { ExchangeEvent, ExchangeResult, Message, WorkflowState } from '../index.ts';
 
 export type EventOf<Type> = Extract<ExchangeEvent, { type: Type }>;
 
@@ -8,6 +10,7 @@ type Content = string | readonly { type: string; text?: string }[];
 /** Tokens stand on these spans alone, so that a sum over a trace counts each once. */
 export function llmCallAttributes(call: EventOf<'llm_call_end'>): Attributes {
   const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens } = call.usage;
+  const { cache_creation, server_tool_use } = call.rawUsage ?? {};
   return {
     'gen_ai.response.model': call.outcome === 'completed' ? call.model : undefined,
     'gen_ai.response.finish_reasons': call.stopReason === null ? undefined : [call.stopReason],
@@ -17,6 +20,10 @@ export function llmCallAttributes(call: EventOf<'llm_call_end'>): Attributes {
     'gen_ai.usage.output_tokens': outputTokens,
     'gen_ai.usage.cache_read.input_tokens': cacheReadTokens,
     'gen_ai.usage.cache_write.input_tokens': cacheWriteTokens,
+    'turnchart.usage.cache_write_1h.input_tokens': cache_creation?.ephemeral_1h_input_tokens,
+    'turnchart.usage.web_search_requests': server_tool_use?.web_search_requests,
+    'turnchart.usage.web_fetch_requests': server_tool_use?.web_fetch_requests,
+    'turnchart.llm_call.citation_count': call.citations?.length,
     'turnchart.llm_call.outcome': call.outcome,
     'turnchart.llm_call.discarded': call.discarded,
     'turnchart.llm_call.request_id': call.requestId ?? undefined,
@@ -29,6 +36,22 @@ export function resultAttributes({ stopReason, turns, toolCalls }: ExchangeResul
     'turnchart.exchange.turns': turns,
     'turnchart.exchange.tool_calls': toolCalls,
   };
+}
+
+/** The names of states are the host's code, while a workflow's context holds what users and tools said. */
+export function workflowAttributes({ value, status, context }: WorkflowState, hasContent = false): Attributes {
+  return {
+    'turnchart.workflow.state': typeof value === 'string' ? value : JSON.stringify(value),
+    'turnchart.workflow.status': status,
+    ...(hasContent && { 'turnchart.workflow.context': JSON.stringify(context) }),
+  };
+}
+
+/** What the host tells the model for this generation: the text of the briefings with which a request ends. */
+export function guidanceIn(messages: readonly Message[]): string | undefined {
+  const briefings = messages.slice(messages.findLastIndex((message) => !isBriefing(message)) + 1);
+  const texts = briefings.flatMap(({ content }) => blocksOf(content)).filter(({ type }) => type === 'text');
+  return textOf(texts) || undefined;
 }
 
 /** What went into an Exchange and what came out, in the conventions' message format. */

@@ -7,7 +7,7 @@ import { ExchangeSpans } from './exchange-spans.ts';
 export interface TracingOptions {
   /** The agent's name, for `gen_ai.agent.name` and the name of its span. */
   name?: string;
-  /** Records prompts, answers, tool inputs and results, and error messages. Off by default. */
+  /** Records prompts, guidance, answers, what tools take and give, a workflow's context, and error messages. Off by default. */
   content?: boolean;
   /** Put on every span. They can replace `gen_ai.provider.name`, which is `anthropic`. */
   attributes?: Attributes;

@@ -1,11 +1,13 @@
 import { context, SpanStatusCode, trace } from '@opentelemetry/api';
 import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
-import { memoryStore } from 'turnchart';
+import { defineTool, memoryStore, toolResult } from 'turnchart';
 import { tracing } from 'turnchart/otel';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { createActor, toPromise } from 'xstate';
+import * as z from 'zod';
 import { deferred, MODEL, never, next, scripted, settled, spyTool, tick } from '../support/agent.ts';
+import { IDENTIFY, returnsTools } from '../workflow/returns.ts';
 
 const exporter = new InMemorySpanExporter();
 const processor = new SimpleSpanProcessor(exporter);
@@ -178,4 +180,106 @@ test('a provider of its own gets the spans, and one that throws changes nothing'
 test('a wrong option is named', () => {
   expect(() => tracing({ content: 'false' })).toThrow('content');
   expect(() => tracing({ nmae: 'x' })).toThrow('nmae');
+});
+
+const ask = defineTool({ name: 'ask', description: 'Asks', input: z.looseObject({}), output: z.enum(['secret']) });
+const WEB_SEARCH = { type: 'web_search_20250305', name: 'web_search' };
+const SEARCH = { serverTool: 'web_search', input: { query: 'secret' } };
+const FOUND = { ...SEARCH, result: [{ url: 'https://example.com/secret', title: 'Hats' }] };
+const outcomes = (name) => named(name).map(({ attributes }) => attributes['turnchart.tool.outcome']);
+
+test('a wait for a result is a span in each run that waits, with its refusals as events', async () => {
+  const agent = traced([[{ tool: 'ask', id: 'q' }], 'Done.'], { tools: [ask], store: memoryStore() });
+  const exchange = agent.resume((await agent.run('Go')).conversationId);
+  await next(exchange, 'result_request');
+  await expect(exchange.provideResult('q', { output: 7 })).rejects.toThrow('does not fit');
+  await exchange.provideResult('q', { output: 'secret' });
+  await exchange.result;
+  expect(tree()).toEqual([
+    ['invoke_agent', chat, ['execute_tool ask']],
+    ['invoke_agent', ['execute_tool ask'], chat],
+  ]);
+  expect(outcomes('execute_tool ask')).toEqual(['suspended', 'succeeded']);
+  expect(named('execute_tool ask')[1].events.map(({ name }) => name)).toEqual([
+    'turnchart.result_request',
+    'turnchart.result_refused',
+  ]);
+});
+
+test('a server tool is an extension under the LlmCall that made the call, and ends with a discarded reply', async () => {
+  await traced(
+    [
+      [SEARCH, 'Half', { fault: 'error' }],
+      [FOUND, 'Found.'],
+    ],
+    { tools: [WEB_SEARCH] },
+  ).run('Go');
+  const searching = [...chat, ['execute_tool web_search']];
+  expect(tree()).toEqual([['invoke_agent', searching, searching]]);
+  expect(outcomes('execute_tool web_search')).toEqual(['discarded', 'succeeded']);
+  expect(named('execute_tool web_search')[1].attributes['gen_ai.tool.type']).toBe('extension');
+  expect(named(CHAT)[1].attributes['turnchart.usage.web_search_requests']).toBe(1);
+});
+
+test("a span is named for the model that a brief chose, and a workflow's transitions are events", async () => {
+  const hooks = { beforeLlmCall: ({ turns }) => (turns === 0 ? { model: 'claude-haiku-5-5' } : undefined) };
+  await traced([[IDENTIFY], 'Done.'], { ...returnsTools(), hooks }).run('Go');
+  expect(named('chat claude-haiku-5-5')[0].attributes['gen_ai.request.model']).toBe('claude-haiku-5-5');
+  expect(named(CHAT)).toHaveLength(1);
+  const [{ events, attributes }] = named('invoke_agent');
+  expect(events.map(({ name, attributes }) => [name, ...Object.values(attributes)])).toEqual([
+    ['turnchart.workflow_changed', 'identify', 'identifying', 'active'],
+    ['turnchart.workflow_changed', 'identify.done', 'choosing', 'active'],
+  ]);
+  expect(attributes['turnchart.workflow.state']).toBe('choosing');
+});
+
+test.each([false, true])('guidance, data, citations and context are content (recorded: %s)', async (content) => {
+  const { tools, workflow } = returnsTools();
+  const chart = spyTool('chart', { run: () => toolResult({ content: 'Shown', data: { points: 'secret' } }) });
+  const citations = [
+    {
+      type: 'web_search_result_location',
+      url: 'https://example.com/secret',
+      title: 'Hats',
+      cited_text: 'Hats',
+      encrypted_index: 'x',
+    },
+  ];
+  const calls = [
+    { ...IDENTIFY, input: { name: 'secret' } },
+    { tool: 'chart' },
+    { tool: 'ask', input: { q: 'secret' } },
+  ];
+  const exchange = traced([calls, [FOUND, { text: 'Hats.', citations }]], {
+    tools: [...tools, chart, ask, WEB_SEARCH],
+    workflow,
+    hooks: { beforeLlmCall: () => ({ guidance: 'Keep the secret.' }) },
+    instrument: tracing({ content }),
+  }).start('Go', { workflowInput: { shop: 'secret' } });
+  exchange.on('result_request', ({ toolCallId }) => {
+    for (const output of [7, 'secret']) exchange.provideResult(toolCallId, { output });
+  });
+  await exchange.result;
+  const telling = exporter
+    .getFinishedSpans()
+    .flatMap(({ name, attributes, events }) =>
+      [attributes, ...events.map((event) => event.attributes)]
+        .flatMap(Object.entries)
+        .flatMap(([key, value]) => (String(value).includes('secret') ? `${name.split(' ').at(-1)}: ${key}` : [])),
+    );
+  const expected = [
+    'ask: gen_ai.tool.call.arguments',
+    'ask: gen_ai.tool.call.result',
+    'ask: problem',
+    'chart: turnchart.tool.data',
+    `${MODEL}: turnchart.llm_call.citations`,
+    `${MODEL}: turnchart.llm_call.guidance`,
+    'identify: gen_ai.tool.call.arguments',
+    'invoke_agent: turnchart.workflow.context',
+    'invoke_agent: turnchart.workflow.event.body',
+    'web_search: gen_ai.tool.call.arguments',
+    'web_search: gen_ai.tool.call.result',
+  ];
+  expect(new Set(telling)).toEqual(new Set(content ? expected : []));
 });
