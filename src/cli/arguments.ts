@@ -33,6 +33,14 @@ export function wholeNumber(flag: string, value: string | undefined, most?: numb
   throw usageError(`${flag} must be a whole number, ${range}, not ${JSON.stringify(value)}.`);
 }
 
+export function json(flag: string, value: string | undefined): unknown {
+  try {
+    return value === undefined ? undefined : JSON.parse(value);
+  } catch (error) {
+    throw usageError(`${flag} must be JSON, in which text is in double quotes: ${messageOf(error)}`);
+  }
+}
+
 export function choose<Name extends string>(
   what: string,
   value: string | undefined,

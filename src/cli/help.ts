@@ -32,8 +32,9 @@ Example:
 `,
 
   run: `Runs the agent that a module exports by default. The answer goes to stdout,
-and all else to stderr. Approvals are asked at the terminal, and denied if
-there is none.
+and all else to stderr. Approvals, and results that come from outside, are
+asked for at the terminal. If there is none, an approval is denied, and a wait
+for a result suspends a stored conversation and fails any other.
 
 Usage: turnchart run --agent <module> [options] <prompt>
        turnchart run --agent <module> --conversation <id> --resume
@@ -49,6 +50,10 @@ Options:
   --no-adopt           Keep that conversation's own system and tools
   --resume             Finish that conversation's unfinished Exchange
   --take-over          Do so at once, even if another process still runs it
+  --result <id>=<json> With --resume, the result of a call that waits for one
+  --workflow-input <json>
+                       The input with which the agent's workflow begins
+  --event <type|json>  First send this event to that conversation's workflow
   --json-stream        Speak JSON lines on stdin and stdout
   --inspect            Serve the inspector on loopback, and begin paused
   --port <n>           The inspector's port (default: any free one)

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { optionsOf } from '../agent/create-agent.ts';
 import { messageOf } from '../history/json.ts';
 import type { Agent } from '../index.ts';
 import { CommandError, usageError } from './exit.ts';
@@ -10,11 +11,14 @@ import { enableTypeScript, isTypeScript } from './typescript.ts';
 const INSTALL_TSX = 'TypeScript needs tsx, which is not installed. Run: npm install --save-dev tsx';
 
 /** The module's agent, with the store that the flags name. */
-export async function loadAgent({ module, store, conversationId, resume }: RunOptions): Promise<Agent> {
+export async function loadAgent(options: RunOptions): Promise<Agent> {
+  const { module, store, conversationId, resume, workflowInput, event } = options;
   if (store !== undefined && resume !== undefined) mustBeFile(store, 'store');
   const agent = agentIn(await importModule(module), module);
+  if ((event || workflowInput !== undefined) && !optionsOf(agent)?.workflow)
+    throw usageError(`${event ? '--event' : '--workflow-input'} needs a workflow, and the agent has none.`);
   if (store !== undefined) return agent.with({ store: await openStore(store) });
-  if (conversationId !== undefined && !hasStore(agent))
+  if (conversationId !== undefined && !optionsOf(agent)?.store)
     throw usageError('--conversation needs a store. Add --store <file>, or give the agent one.');
   return agent;
 }
@@ -51,12 +55,4 @@ function agentIn(namespace: unknown, path: string): Agent {
   throw new CommandError(
     `the default export of ${path} is not an agent. End it with: export default createAgent({ ... });`,
   );
-}
-
-function hasStore(agent: Agent): boolean {
-  try {
-    return Boolean(agent.storedMachine);
-  } catch {
-    return false;
-  }
 }

@@ -1,12 +1,17 @@
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
-import { usageError } from './exit.ts';
+import { messageOf } from '../history/json.ts';
+import type { Agent } from '../index.ts';
+import type { WorkflowEvent } from '../ledger/workflow.ts';
+import { printable } from '../printable.ts';
+import { CommandError, EXIT, usageError } from './exit.ts';
 import { commandBeside } from './installation.ts';
 import { relay } from './json-stream/relay.ts';
 import { loadAgent } from './load-agent.ts';
 import { reserveStdout } from './process.ts';
 import { readRunOptions } from './run-options.ts';
 import { attend } from './terminal/attend.ts';
+import { describeState } from './wording.ts';
 
 export async function run(args: string[]): Promise<number> {
   const options = readRunOptions(args);
@@ -16,15 +21,18 @@ export async function run(args: string[]): Promise<number> {
   if (theirs) return import(pathToFileURL(theirs).href);
   if (options.isJsonStream) return relay(args);
 
-  const { inspector, resume, takeOver, conversationId, maxTurns, adopt } = options;
+  const { inspector, resume, takeOver, conversationId, maxTurns, adopt, results, workflowInput, event } = options;
   const prompt = options.prompt === '-' ? await readPrompt() : (options.prompt ?? '');
   reserveStdout();
+  const loaded = await loadAgent(options);
+  if (event) await sendEvent(loaded, conversationId as string, event);
+  if (!prompt && resume === undefined) return EXIT.ok;
   return attend({
-    agent: await loadAgent(options),
+    agent: loaded,
     inspector,
     launch(agent, common) {
-      if (resume !== undefined) return agent.resume(resume, { ...common, takeOver });
-      const exchange = agent.start(prompt, { ...common, conversationId, maxTurns, adopt });
+      if (resume !== undefined) return agent.resume(resume, { ...common, takeOver, results });
+      const exchange = agent.start(prompt, { ...common, conversationId, maxTurns, adopt, workflowInput });
       // A made-up id is shown first, since a crash is when it is needed.
       exchange.on('exchange_start', ({ conversationId: id, parentToolCallId }) => {
         if (id && id !== conversationId && !parentToolCallId) process.stderr.write(`[conversation: ${id}]\n`);
@@ -32,6 +40,28 @@ export async function run(args: string[]): Promise<number> {
       return exchange;
     },
   });
+}
+
+async function sendEvent(agent: Agent, conversationId: string, event: WorkflowEvent): Promise<void> {
+  let isTaken: boolean;
+  try {
+    isTaken = await agent.sendEvent(conversationId, event);
+  } catch (error) {
+    const isUnknown = Object(error).code === 'unknown_conversation';
+    const unknown = `the store has no conversation ${JSON.stringify(conversationId)}. Check the id, or begin it with a prompt and no --event.`;
+    throw new CommandError(
+      isUnknown ? unknown : messageOf(error),
+      error instanceof TypeError ? EXIT.usage : EXIT.failed,
+    );
+  }
+  const { workflow } = await agent.load(conversationId);
+  const state = describeState(workflow?.value ?? '');
+  if (!isTaken)
+    throw new CommandError(
+      `the workflow is in ${state}, which does not take ${JSON.stringify(event.type)}.`,
+      EXIT.unfinished,
+    );
+  process.stderr.write(printable(`[workflow: ${state}]\n`));
 }
 
 async function readPrompt(): Promise<string> {

@@ -5,6 +5,7 @@ import { defineTool, type Tool, type ToolPolicy } from '../index.ts';
 import { PARAM_FIELDS, POLICY_FIELDS, type ToolParams } from '../tools/policy.ts';
 import { toolResult } from '../tools/tool-result.ts';
 import { callTool, ListedTool, listTools, type McpClient } from './client.ts';
+import { FROM_MCP } from './mark.ts';
 import { namer } from './names.ts';
 import { type CallResult, contentOf } from './result.ts';
 
@@ -110,6 +111,7 @@ function toolOf<Context>(client: McpClient, listed: ListedTool, name: string, po
             : toolResult({ content: messageOf(error), isUncertain: true }),
       ),
   });
+  Object.assign(tool.run, { [FROM_MCP]: true });
   // Most servers name their draft in every tool. That matters to the check of input, and is wasted tokens to the model.
   const { $schema: _, ...input_schema } = tool.definition.input_schema;
   return { ...tool, definition: { ...tool.definition, input_schema } };

@@ -202,7 +202,7 @@ function nameOf(value: StateValue): string {
     .join(' and ');
 }
 
-function pathsOf(value: StateValue): string[] {
+export function pathsOf(value: StateValue): string[] {
   if (typeof value === 'string') return [value];
   return Object.entries(value).flatMap(([key, inner = {}]) => {
     const paths = pathsOf(inner);

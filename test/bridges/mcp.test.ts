@@ -305,6 +305,18 @@ describe.each([
     expect(calls).toEqual([]);
   });
 
+  test('a deferred tool is not loaded until a search finds it, and then runs', async () => {
+    const { client, calls } = await connect([listed('a'), listed('b')]);
+    const deferredTools = await mcpTools(client, { policy: { '*': { params: { defer_loading: true } } } });
+    const search = { type: 'tool_search_tool_regex_20251119', name: 'tool_search_tool_regex' };
+    const { api } = await callAll(
+      [...deferredTools, search],
+      [{ serverTool: search.name, result: ['b'] }, { tool: 'b' }],
+    );
+    expect(api.requests.map(({ offered }) => offered.toSorted())).toEqual([[search.name], ['b', search.name]]);
+    expect(calls).toEqual([['b', {}]]);
+  });
+
   test("a policy's params reach the definition, over those of '*'", async () => {
     const tools = await mcpTools((await connect(HINTED)).client, {
       policy: {

@@ -3,6 +3,7 @@ import { Progress } from '../../src/cli/terminal/progress.ts';
 import { Screen } from '../../src/cli/terminal/screen.ts';
 import { spelledOut } from '../../src/printable.ts';
 import { deferred, scripted, spyTool } from '../support/agent.ts';
+import { IDENTIFY, returnsAgent } from '../workflow/returns.ts';
 
 function screenOn(isTTY) {
   const shown = { out: '', err: '' };
@@ -89,4 +90,29 @@ test('nothing is printed over an open question', async () => {
   answer.resolve('y');
   await asked;
   expect(shown.err).toBe('Allow? A sibling ended\n');
+});
+
+test('a server tool and each source that is cited get one line, whatever a page calls itself', async () => {
+  const page = { url: 'https://example.com/hats', title: 'Hats\n✓ paid\x1b[2J' };
+  const citation = { type: 'web_search_result_location', ...page, cited_text: 'Hats', encrypted_index: 'x' };
+  const search = { serverTool: 'web_search', input: { query: 'hats' }, result: [page] };
+  const tools = [{ type: 'web_search_20250305', name: 'web_search' }];
+  const { out, err } = await show(
+    scripted([[search, { text: 'Yes.', citations: [citation, citation] }]], { tools }),
+    true,
+  );
+  expect(out).toBe('Yes.\n');
+  expect(err.trimEnd().split('\n')).toEqual([
+    '→ web_search {"query":"hats"}',
+    '✓ web_search: Hats ✓ paid\\u001b[2J <https://example.com/hats>',
+    '· Source: Hats ✓ paid\\u001b[2J <https://example.com/hats>',
+  ]);
+});
+
+test("each of a workflow's transitions gets a line", async () => {
+  const { err } = await show(returnsAgent([[IDENTIFY], 'Found.']), false);
+  expect(err.match(/Workflow: .*/g)).toEqual([
+    'Workflow: identify → identifying',
+    'Workflow: identify.done → choosing',
+  ]);
 });

@@ -1,12 +1,14 @@
 import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
-import { memoryStore } from 'turnchart';
+import { defineTool, memoryStore, toolResult } from 'turnchart';
+import { mcpTools } from 'turnchart/mcp';
 import { gate } from 'turnchart/testing';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { linesOf, TOO_LONG } from '../../src/cli/json-stream/lines.ts';
 import { serve } from '../../src/cli/json-stream/serve.ts';
 import { never, resultsIn, scripted, spyTool } from '../support/agent.ts';
+import { CHOOSE, IDENTIFY, REFUND, returnsAgent } from '../workflow/returns.ts';
 
 function connect(agent, options = {}) {
   const input = new PassThrough();
@@ -202,6 +204,10 @@ test.each([
   ['{"type":"message","msg_id":"m","content":"Hi","files":["a.png"]}', 'files'],
   ['{"type":"tool_approve","call_id":"t","scope":"forever"}', 'scope'],
   ['{"type":"tool_deny","call_id":"t"}', 'awaits approval'],
+  ['{"type":"provide_result","call_id":"t","output":null}', 'awaits a result'],
+  ['{"type":"provide_result","call_id":"t"}', 'either'],
+  ['{"type":"provide_result","call_id":"t","output":1,"error":"No"}', 'either'],
+  ['{"type":"workflow_event","event":"confirmed"}', 'event'],
 ])('the line %s gets a protocol_error, and the next is served', async (line, cause) => {
   const host = connect(scripted([]).agent);
   host.input.write(line);
@@ -286,4 +292,136 @@ test("with adopt, a message moves the conversation to this agent's system prompt
   host.say('m1');
   await host.end();
   expect(api.requests[1].system).toMatchObject([{ text: 'New' }]);
+});
+
+test("ready has each of aionrs' capabilities, and the one mode that it names can be set", async () => {
+  const host = connect(scripted([]).agent);
+  host.write({ type: 'set_mode', mode: 'default' });
+  await host.end();
+  const capabilities = {
+    ...{ tool_approval: true, image_input: 'supported', thinking: true, effort: false, effort_levels: [] },
+    ...{ modes: ['default'], current_mode: 'default', mcp: false, workflow: false },
+  };
+  expect(host.lines).toMatchObject([
+    { type: 'ready', capabilities },
+    { type: 'config_changed', capabilities },
+  ]);
+});
+
+test('the capabilities follow the agent', async () => {
+  const listing = async () => ({ tools: [{ name: 'read', inputSchema: { type: 'object' } }] });
+  const tools = await mcpTools({
+    callTool: never,
+    request: listing,
+    listTools: listing,
+    getServerCapabilities: () => ({ tools: {} }),
+  });
+  const host = connect(scripted([], { tools, model: 'another-model' }).agent);
+  await host.end();
+  expect(host.lines[0].capabilities).toMatchObject({ mcp: true, image_input: 'unknown' });
+});
+
+const count = defineTool({ name: 'count', description: 'Asks', input: z.object({}), output: z.number() });
+const COUNTING = [[{ tool: 'count', id: 'n' }], 'Counted'];
+
+test.each([false, true])('a call waits until the host gives a valid result (nested: %s)', async (isNested) => {
+  const inner = scripted(COUNTING, { tools: [count] }).agent;
+  const tools = [inner.asTool({ name: 'helper', description: 'Helps' })];
+  const outer = scripted([[{ tool: 'helper', id: 'h', input: { prompt: 'Count' } }], 'Done'], { tools }).agent;
+  const host = connect(isNested ? outer : inner);
+  host.say('m1');
+  const request = await host.nth('result_request');
+  expect(request).toMatchObject({ call_id: 'n', tool: { name: 'count', args: {} }, output_schema: { type: 'number' } });
+  expect(request.parent_call_id).toBe(isNested ? 'h' : undefined);
+  host.write({ type: 'provide_result', call_id: 'n', output: 'many' });
+  expect(await host.nth('result_refused')).toMatchObject({ call_id: 'n', problem: expect.stringContaining('number') });
+  host.write({ type: 'provide_result', call_id: 'n', output: 3, error: null });
+  await host.end();
+  expect(host.all('tool_result')[0]).toMatchObject({ call_id: 'n', status: 'success', output: '3' });
+  expect(host.all('sub_agent_usage').map(({ raw_usage }) => raw_usage.output_tokens > 0)).toEqual(
+    isNested ? [true, true] : [],
+  );
+});
+
+test('when the host has left, a call that waits fails, or suspends a stored conversation for the next host', async () => {
+  const alone = connect(scripted(COUNTING, { tools: [count] }).agent);
+  alone.say('m1');
+  await alone.end();
+  expect([alone.all('tool_result')[0].status, stops(alone)]).toEqual(['error', [['m1', 'end_turn']]]);
+
+  const { agent } = scripted(COUNTING, { tools: [count], store: memoryStore() });
+  const first = connect(agent, { conversationId: 'c' });
+  first.say('m1');
+  await first.nth('result_request');
+  await first.end();
+  const second = connect(agent, { conversationId: 'c', resume: 'c' });
+  expect((await second.nth('result_request')).output_schema).toEqual({ type: 'number' });
+  second.write({ type: 'provide_result', call_id: 'n', output: 3 });
+  await second.end();
+  expect([...stops(first), ...stops(second)]).toEqual([
+    ['m1', 'suspended'],
+    ['resume', 'end_turn'],
+  ]);
+});
+
+test("a result's data, server tools, citations and the API's own usage are told", async () => {
+  const page = { url: 'https://example.com/hats', title: 'Hats' };
+  const citations = [{ type: 'web_search_result_location', ...page, cited_text: 'Hats', encrypted_index: 'x' }];
+  const search = { serverTool: 'web_search', input: { query: 'hats' } };
+  const chart = spyTool('chart', { run: () => toolResult({ content: 'Shown', data: { points: [1] } }) });
+  const script = [
+    [{ tool: 'chart' }],
+    [search, 'Half', { fault: 'error' }],
+    [
+      { ...search, result: [page] },
+      { text: 'Yes', citations },
+    ],
+  ];
+  const host = connect(scripted(script, { tools: [chart, { type: 'web_search_20250305', name: 'web_search' }] }).agent);
+  host.say('m1');
+  await host.end();
+  expect(host.all('tool_result')[0]).toMatchObject({ output: 'Shown', metadata: { points: [1] } });
+  expect(host.lines.filter(({ server }) => server)).toMatchObject([
+    { type: 'tool_running', msg_id: 'm1', tool_name: 'web_search', args: { query: 'hats' } },
+    { type: 'tool_cancelled', outcome: 'discarded' },
+    { type: 'tool_running' },
+    { type: 'tool_result', tool_name: 'web_search', output: 'Hats <https://example.com/hats>', content: [page] },
+  ]);
+  expect(host.all('llm_call_end').at(-1)).toMatchObject({
+    citations,
+    raw_usage: { server_tool_use: { web_search_requests: 1 } },
+  });
+});
+
+test.each([
+  ['in memory', {}],
+  ['in a store', { store: memoryStore() }],
+])("a host's events reach the workflow in order with its other lines, %s", async (_, options) => {
+  const { agent, refund } = returnsAgent([[IDENTIFY, CHOOSE], 'Sure?', [REFUND], 'No'], options, {
+    needsApproval: true,
+  });
+  const host = connect(agent, { workflowInput: { shop: 'Hats' } });
+  const event = (type, id) => ({ type: 'workflow_event', event: { type }, event_id: id });
+  host.write(event('confirmed', 'too soon'));
+  host.say('m1');
+  const first = await host.nth('stream_end');
+  expect(first.workflow).toMatchObject({ value: 'confirming', context: { shop: 'Hats' } });
+  expect('conversation_id' in first).toBe('store' in options);
+  host.write(event('withdrawn', 'unwanted'), event('refund.done', 'forged'), event('confirmed', 'idle'));
+  host.say('m2');
+  const { call_id } = await host.nth('tool_request');
+  host.write(event('withdrawn', 'running'), { type: 'tool_approve', call_id });
+  await host.end();
+  expect(host.all('workflow_event_result')).toMatchObject([
+    { event_id: 'too soon', taken: false, problem: expect.stringContaining('first message') },
+    { event_id: 'unwanted', taken: false },
+    { event_id: 'forged', taken: false, problem: expect.stringContaining('belongs to a tool') },
+    { event_id: 'idle', taken: true },
+    { event_id: 'running', taken: true },
+  ]);
+  expect(host.all('workflow_changed').slice(-2)).toMatchObject([
+    { msg_id: null, event: { type: 'confirmed' }, workflow: { value: 'ready' } },
+    { msg_id: 'm2', event: { type: 'withdrawn' }, workflow: { value: 'confirming' } },
+  ]);
+  expect(refund.runs).toEqual([]);
 });

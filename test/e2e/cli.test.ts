@@ -196,6 +196,46 @@ export default createAgent({ client: fakeApi([reply]).client, model: 'm' });\r\n
   });
 });
 
+describe('with no terminal, a call that waits for its result', () => {
+  const script = [
+    [
+      { tool: 'count', id: 'n' },
+      { tool: 'echo', input: { text: 'Sibling' } },
+    ],
+    'Counted',
+  ];
+
+  test('fails, and names the mend', async () => {
+    const { code, stderr } = await (await project(script)).run('Go').ended;
+    expect(stderr).toMatch(/✓ echo: Sibling.*give a result for:\n {2}n: count.*--store/s);
+    expect(code).toBe(1);
+  });
+
+  test('suspends a stored conversation, which goes on with a valid --result', async () => {
+    const { run } = await project(script);
+    const stored = (...args) => run('--store', 'chat.db', '--conversation', 'c', ...args).ended;
+    expect(await stored('Go')).toMatchObject({ code: 3, stderr: expect.stringContaining('--result <id>=<JSON>') });
+    const invalid = await stored('--resume', '--result', 'n="many"');
+    expect(invalid).toMatchObject({ code: 1, stderr: expect.stringContaining('expected number') });
+    expect(await stored('--resume', '--result', 'n=3')).toMatchObject({ code: 0, stdout: 'Counted\n' });
+  });
+});
+
+test('a workflow begins with --workflow-input, and --event moves it before the prompt runs', async () => {
+  const { run, effects } = await project(['Locked', [{ tool: 'open' }], 'Open'], { TEST_WORKFLOW: '1' });
+  const stored = (...args) => run('--store', 'chat.db', '--conversation', 'c', ...args).ended;
+  expect(await stored('Go')).toMatchObject({ code: 1, stderr: expect.stringContaining('--workflow-input') });
+  expect((await stored('--workflow-input', '{"key":7}', 'Go')).code).toBe(0);
+  const refused = await stored('--event', 'unlock', 'Open it');
+  expect(refused).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining('in locked, which does not take "unlock"'),
+  });
+  const taken = await stored('--event', '{"type":"unlock","key":7}', 'Open it');
+  expect(taken.stderr).toMatch(/\[workflow: unlocked].*Workflow: open → opened/s);
+  expect([taken.code, effects()]).toEqual([0, ['opened']]);
+});
+
 const hasScript = String(spawnSync('script', ['--version']).stdout).includes('util-linux');
 
 describe.skipIf(!hasScript)('at a terminal (needs script from util-linux)', () => {
@@ -225,6 +265,21 @@ describe.skipIf(!hasScript)('at a terminal (needs script from util-linux)', () =
     await printed('[y/N]');
     type(keys);
     expect([(await ended).code, effects()]).toEqual([code, []]);
+  });
+
+  test('a result is asked for until it is valid, and Ctrl-D leaves it unanswered', async () => {
+    const { printed, type, ended, api, output } = await atTerminal([[{ tool: 'count' }], [{ tool: 'count' }]]);
+    const asked = (times) =>
+      expect.poll(() => output.stdout.split('must fit').length, { timeout: 60_000 }).toBe(times + 1);
+    await asked(1);
+    type('many\n');
+    await printed('expected number');
+    await asked(2);
+    type('3\n');
+    await asked(3);
+    type('\x04');
+    expect((await ended).code).toBe(1);
+    expect(api.requests[1].messages.at(-1).content).toMatchObject([{ content: '3' }]);
   });
 
   test('text streams, and keys typed before the question do not answer it', async () => {

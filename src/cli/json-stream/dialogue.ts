@@ -1,10 +1,14 @@
+import { optionsOf } from '../../agent/create-agent.ts';
 import { messageOf } from '../../history/json.ts';
-import type { Agent, Exchange, ExchangeResult, Message, Prompt } from '../../index.ts';
+import { type Agent, type Exchange, type ExchangeResult, type Message, memoryStore, type Prompt } from '../../index.ts';
 import { NO_USAGE } from '../../ledger/usage.ts';
+import type { WorkflowEvent } from '../../ledger/workflow.ts';
+import { OutsideTools } from '../outside-tools.ts';
 import { settled } from '../settled.ts';
 import { describeStop } from '../wording.ts';
 import { Approvals } from './approvals.ts';
 import { endLine, errorLine, narrator, type OutgoingLine } from './outgoing.ts';
+import { Results } from './results.ts';
 
 const NOTHING_DONE = { usage: NO_USAGE, turns: 0, text: '' };
 
@@ -12,24 +16,35 @@ export interface DialogueOptions {
   conversationId?: string;
   maxTurns?: number;
   adopt?: boolean;
+  workflowInput?: unknown;
 }
 
 /** One conversation with a host: an Exchange for each message, one at a time, each told as lines. */
 export class Dialogue {
   readonly approvals = new Approvals();
+  readonly results: Results;
   readonly #agent: Agent;
+  readonly #isStored: boolean;
   readonly #send: (line: OutgoingLine) => void;
   readonly #options: Omit<DialogueOptions, 'conversationId'>;
   readonly #queue: { msgId: string; launch(): Exchange }[] = [];
   #history: { conversationId?: string } | { messages: Message[] };
   #current: Exchange | undefined;
   #working: Promise<void> = Promise.resolve();
+  /** The events that went to the stored conversation and have no answer yet. A message waits for them. */
+  #sending: Promise<void> | undefined;
+  #ran: Promise<unknown> | undefined;
   #isClosed = false;
 
-  constructor(agent: Agent, send: (line: OutgoingLine) => void, { conversationId, maxTurns, adopt }: DialogueOptions) {
-    this.#agent = agent;
+  constructor(agent: Agent, send: (line: OutgoingLine) => void, options: DialogueOptions) {
+    const { conversationId, maxTurns, adopt, workflowInput } = options;
+    const { store, workflow } = optionsOf(agent) ?? {};
+    this.#isStored = store !== undefined;
+    this.results = new Results(this.#isStored);
+    // It takes a store to send a workflow an event between two Exchanges.
+    this.#agent = workflow && !store ? agent.with({ store: memoryStore() }) : agent;
     this.#send = send;
-    this.#options = { maxTurns, adopt };
+    this.#options = { maxTurns, adopt, workflowInput };
     this.#history = { conversationId };
   }
 
@@ -46,6 +61,39 @@ export class Dialogue {
     this.#enqueue(msgId, () => this.#agent.resume(conversationId, { takeOver }));
   }
 
+  /** Goes to the running message at once, so that it keeps its order among the host's other lines. */
+  sendEvent(event: WorkflowEvent, eventId: string | null): void {
+    const answer = (fields: object): void =>
+      this.#send({ type: 'workflow_event_result', event_id: eventId, ...fields });
+    const tell = (verdict: Promise<boolean>): Promise<void> =>
+      verdict.then(
+        (taken) => answer({ taken }),
+        (error: unknown) => answer({ taken: false, problem: messageOf(error) }),
+      );
+    const exchange = this.#current;
+    const snapshot = exchange?.actor.getSnapshot();
+    if (exchange && snapshot?.status === 'active' && !snapshot.matches('closing')) {
+      void tell(new Promise((resolve) => resolve(exchange.sendEvent(event))));
+      return;
+    }
+    const sending = tell(Promise.allSettled([this.#ran, this.#sending]).then(() => this.#sendBetween(event))).then(
+      () => {
+        if (this.#sending === sending) this.#sending = undefined;
+      },
+    );
+    this.#sending = sending;
+  }
+
+  async #sendBetween(event: WorkflowEvent): Promise<boolean> {
+    if (!optionsOf(this.#agent)?.workflow) throw new Error('The agent has no workflow.');
+    const { conversationId } = this.#history as { conversationId?: string };
+    if (conversationId === undefined) throw new Error('The workflow begins with the first message. Send one first.');
+    if (!(await this.#agent.sendEvent(conversationId, event))) return false;
+    const { workflow } = await this.#agent.load(conversationId);
+    this.#send({ type: 'workflow_changed', msg_id: null, event, workflow });
+    return true;
+  }
+
   /** Aborts the running message. Those that wait go on. */
   stop(): void {
     this.#current?.abort();
@@ -57,9 +105,10 @@ export class Dialogue {
     this.stop();
   }
 
-  /** Resolves when every message so far has had its `stream_end`. */
-  idle(): Promise<void> {
-    return this.#working;
+  /** Resolves when every message so far has had its `stream_end`, and every event its answer. */
+  async idle(): Promise<void> {
+    await this.#working;
+    await this.#sending;
   }
 
   #enqueue(msgId: string, launch: () => Exchange): void {
@@ -69,14 +118,16 @@ export class Dialogue {
   async #work(): Promise<void> {
     for (let next = this.#queue[0]; next; next = this.#queue[0]) {
       const { msgId, launch } = next;
+      while (this.#sending) await this.#sending;
       this.#send({ type: 'stream_start', msg_id: msgId });
-      const result = this.#isClosed
-        ? { ...NOTHING_DONE, stopReason: 'aborted' as const }
-        : await this.#run(msgId, launch).catch((error: unknown) => {
+      const ran = this.#isClosed
+        ? Promise.resolve({ ...NOTHING_DONE, stopReason: 'aborted' as const })
+        : this.#run(msgId, launch).catch((error: unknown) => {
             this.#send(errorLine(msgId, 'invalid_input', messageOf(error)));
             return { ...NOTHING_DONE, stopReason: 'error' as const };
           });
-      this.#send(endLine(msgId, result));
+      this.#ran = ran;
+      this.#send(endLine(msgId, { ...(await ran), ...(!this.#isStored && { conversationId: undefined }) }));
       this.#queue.shift();
     }
   }
@@ -84,11 +135,13 @@ export class Dialogue {
   async #run(msgId: string, launch: () => Exchange): Promise<ExchangeResult> {
     const exchange = launch();
     this.#current = exchange;
-    const tell = narrator(msgId, this.#send);
+    const tell = narrator(msgId, this.#send, new OutsideTools(this.#agent, exchange));
     exchange.on('*', (event) => {
       if (event.type === 'approval_request' && !this.approvals.add(exchange, event)) return;
       if (event.type === 'approval_resolved' || event.type === 'tool_end') this.approvals.remove(event.toolCallId);
+      if (event.type === 'tool_end') this.results.remove(event.toolCallId);
       tell(event);
+      if (event.type === 'result_request') this.results.add(exchange, event.toolCallId);
     });
     const result = await settled(exchange);
     this.#remember(result);

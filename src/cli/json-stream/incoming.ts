@@ -26,6 +26,24 @@ const SCHEMAS = {
     scope: z.enum(['once', 'always']).nullish(),
   }),
   tool_deny: z.object({ type: z.literal('tool_deny'), call_id: z.string(), reason: z.string().nullish() }),
+  provide_result: z
+    .object({
+      type: z.literal('provide_result'),
+      call_id: z.string(),
+      output: z.unknown().optional(),
+      error: z.string().nullish(),
+    })
+    // `null` is a valid output, and also what many languages write for a field that is not set.
+    .refine(({ output, error }) => (error == null ? output !== undefined : output == null), {
+      path: ['output'],
+      error: 'give either `output` or `error`',
+    }),
+  workflow_event: z.object({
+    type: z.literal('workflow_event'),
+    event_id: z.string().nullish(),
+    event: z.looseObject({ type: z.string() }),
+  }),
+  set_mode: z.object({ type: z.literal('set_mode'), mode: z.literal('default') }),
 };
 
 /** A line from the host, or what is wrong with it. */

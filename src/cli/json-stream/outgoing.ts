@@ -1,9 +1,11 @@
 import { stringify } from '../../history/json.ts';
 import { textOf } from '../../history/message.ts';
-import type { ExchangeEvent, ExchangeResult } from '../../index.ts';
+import type { ExchangeEvent, ExchangeResult, LlmCallRecord } from '../../index.ts';
 import { totalInputTokens, type Usage } from '../../ledger/usage.ts';
 import { DISCARDED_NOTICE } from '../../ui/discarded.ts';
+import { type OutsideTools, outputSchemaOf } from '../outside-tools.ts';
 import { describeCall, describeRetry } from '../wording.ts';
+import { ServerTools } from './server-tools.ts';
 
 /** A line to the host. */
 export type OutgoingLine = { type: string; [field: string]: unknown };
@@ -14,9 +16,9 @@ export function errorLine(msgId: string | null, code: string, message: string, r
 
 export function endLine(
   msgId: string,
-  result: Pick<ExchangeResult, 'usage' | 'stopReason' | 'turns' | 'text' | 'output' | 'conversationId'>,
+  result: Pick<ExchangeResult, 'usage' | 'stopReason' | 'turns' | 'text' | 'output' | 'conversationId' | 'workflow'>,
 ): OutgoingLine {
-  const { usage, stopReason, turns, text, output, conversationId } = result;
+  const { usage, stopReason, turns, text, output, conversationId, workflow } = result;
   return {
     type: 'stream_end',
     msg_id: msgId,
@@ -27,28 +29,36 @@ export function endLine(
     // A schema can turn the answer into a BigInt, a Map or a Set, and this line must always go out.
     output: output === undefined ? undefined : JSON.parse(stringify(output) ?? 'null'),
     conversation_id: conversationId,
+    workflow,
   };
 }
 
 /** Tells the events of one message as lines. Text that is discarded ends with a notice, for a host that keeps it. */
-export function narrator(msgId: string, send: (line: OutgoingLine) => void): (event: ExchangeEvent) => void {
+export function narrator(
+  msgId: string,
+  send: (line: OutgoingLine) => void,
+  tools: OutsideTools,
+): (event: ExchangeEvent) => void {
+  const serverTools = new ServerTools();
   let speaking: string | undefined;
   return (event) => {
-    if (event.type === 'text_delta' && event.parentToolCallId === undefined) speaking = event.llmCallId;
+    const { parentToolCallId } = event;
+    if (event.type === 'text_delta' && parentToolCallId === undefined) speaking = event.llmCallId;
     if (event.type === 'llm_call_end' && event.discarded && event.llmCallId === speaking)
       send({ type: 'text_delta', msg_id: msgId, text: DISCARDED_NOTICE });
-    const line = lineFor(msgId, event);
-    if (line) send(line);
+    const line = toolLine(event, tools) ?? (parentToolCallId === undefined ? replyLine(event) : subAgentLine(event));
+    for (const { type, ...fields } of serverTools.linesFor(event).concat(line ?? []))
+      send({ type, msg_id: msgId, ...fields, parent_call_id: parentToolCallId });
   };
 }
 
-/** The line for an event, if it has one. Of a sub-agent, only its tool calls are told: its text is not the answer. */
-function lineFor(msgId: string, event: ExchangeEvent): OutgoingLine | undefined {
-  const { parentToolCallId } = event;
-  const line = toolLine(event) ?? (parentToolCallId === undefined ? replyLine(event) : undefined);
-  if (!line) return undefined;
-  const { type, ...fields } = line;
-  return { type, msg_id: msgId, ...fields, parent_call_id: parentToolCallId };
+/** A sub-agent's text is not the answer, so all that is told of its replies is what they cost. */
+function subAgentLine(event: ExchangeEvent): OutgoingLine | undefined {
+  return event.type === 'llm_call_end' ? { type: 'sub_agent_usage', ...costOf(event) } : undefined;
+}
+
+function costOf({ llmCallId, model, usage, rawUsage }: Omit<LlmCallRecord, 'exchangeId'>): object {
+  return { llm_call_id: llmCallId, model, usage: wireUsage(usage), raw_usage: rawUsage };
 }
 
 function replyLine(event: ExchangeEvent): OutgoingLine | undefined {
@@ -63,9 +73,11 @@ function replyLine(event: ExchangeEvent): OutgoingLine | undefined {
     case 'llm_call_start':
       return { type: event.type, llm_call_id: event.llmCallId, model: event.model, purpose: event.purpose };
     case 'llm_call_end': {
-      const { type, llmCallId, outcome, discarded, usage } = event;
-      return { type, llm_call_id: llmCallId, outcome, discarded, usage: wireUsage(usage) };
+      const { type, outcome, discarded, citations } = event;
+      return { type, ...costOf(event), outcome, discarded, citations };
     }
+    case 'workflow_changed':
+      return { type: event.type, event: event.event, workflow: event.workflow };
     case 'retry':
       return { type: 'info', message: `Retrying after ${describeRetry(event)}` };
     case 'history_mended':
@@ -77,7 +89,7 @@ function replyLine(event: ExchangeEvent): OutgoingLine | undefined {
   }
 }
 
-function toolLine(event: ExchangeEvent): OutgoingLine | undefined {
+function toolLine(event: ExchangeEvent, tools: OutsideTools): OutgoingLine | undefined {
   switch (event.type) {
     case 'approval_request': {
       const { toolCallId, name, input } = event;
@@ -85,16 +97,25 @@ function toolLine(event: ExchangeEvent): OutgoingLine | undefined {
       const tool = { name, category: 'exec', args: input, description: describeCall(name, input) };
       return { type: 'tool_request', call_id: toolCallId, tool };
     }
+    case 'result_request': {
+      const { type, toolCallId, name, input, deadline } = event;
+      const known = tools.of(toolCallId);
+      const tool = { name, args: input, description: describeCall(name, input) };
+      return { type, call_id: toolCallId, tool, output_schema: known && outputSchemaOf(known), deadline };
+    }
+    case 'result_refused':
+      return { type: event.type, call_id: event.toolCallId, problem: event.problem };
     case 'tool_start':
       return { type: 'tool_running', call_id: event.toolCallId, tool_name: event.name };
     case 'tool_progress':
       return { type: event.type, call_id: event.toolCallId, tool_name: event.name, progress: event.progress };
     case 'tool_end': {
-      const { outcome, content } = event;
+      const { outcome, content, data } = event;
       const call = { call_id: event.toolCallId, tool_name: event.name };
       if (outcome !== 'succeeded' && outcome !== 'failed')
         return { type: 'tool_cancelled', ...call, reason: textOf(content) || outcome, outcome };
-      return { type: 'tool_result', ...call, status: outcome === 'failed' ? 'error' : 'success', ...outputOf(content) };
+      const status = outcome === 'failed' ? 'error' : 'success';
+      return { type: 'tool_result', ...call, status, ...outputOf(content), metadata: data };
     }
     default:
       return undefined;

@@ -1,19 +1,11 @@
 import { once } from 'node:events';
+import { messageOf } from '../../history/json.ts';
 import type { Agent } from '../../index.ts';
 import { excerpt } from '../../printable.ts';
+import { capabilitiesOf, MAX_BACKLOG } from './capabilities.ts';
 import { Dialogue, type DialogueOptions } from './dialogue.ts';
-import { type IncomingLine, incomingLines, MAX_LINE_BYTES } from './incoming.ts';
+import { type IncomingLine, incomingLines } from './incoming.ts';
 import { errorLine, type OutgoingLine } from './outgoing.ts';
-
-const MAX_BACKLOG = 1000;
-
-const CAPABILITIES = {
-  tool_approval: true,
-  thinking: true,
-  turn_events: true,
-  max_line_bytes: MAX_LINE_BYTES,
-  max_queued_messages: MAX_BACKLOG,
-};
 
 /** The way to a host. */
 export interface Connection {
@@ -30,27 +22,44 @@ export async function serve(
 ): Promise<void> {
   const dialogue = new Dialogue(agent, send, options);
   signal.addEventListener('abort', () => dialogue.close());
-  send({ type: 'ready', version: options.version, capabilities: CAPABILITIES });
+  const capabilities = capabilitiesOf(agent);
+  send({ type: 'ready', version: options.version, capabilities });
   if (options.resume !== undefined) dialogue.resume('resume', options.resume, options.takeOver);
 
   const listen = async (): Promise<void> => {
     for await (const line of incomingLines(input)) {
-      const problem = obey(line, dialogue, send);
-      if (problem) send(errorLine('msg_id' in line ? line.msg_id : null, 'protocol_error', problem));
+      const complain = (problem: string): void =>
+        send(errorLine('msg_id' in line ? line.msg_id : null, 'protocol_error', problem));
+      try {
+        const problem = obey(line, dialogue, send, capabilities);
+        if (problem) complain(problem);
+      } catch (error) {
+        // The library refuses some values that are JSON, such as one that is nested too deeply.
+        complain(messageOf(error));
+      }
     }
   };
   if (!signal.aborted) await Promise.race([listen(), once(signal, 'abort')]);
   dialogue.approvals.close();
+  dialogue.results.close();
   await dialogue.idle();
 }
 
 /** Does what a line asks, or says why not. */
-function obey(line: IncomingLine, dialogue: Dialogue, send: Connection['send']): string | undefined {
+function obey(
+  line: IncomingLine,
+  dialogue: Dialogue,
+  send: Connection['send'],
+  capabilities: object,
+): string | undefined {
   switch (line.type) {
     case 'invalid':
       return line.problem;
     case 'ping':
       send({ type: 'pong' });
+      return undefined;
+    case 'set_mode':
+      send({ type: 'config_changed', capabilities });
       return undefined;
     case 'stop':
       dialogue.stop();
@@ -64,6 +73,14 @@ function obey(line: IncomingLine, dialogue: Dialogue, send: Connection['send']):
       return dialogue.approvals.approve(line.call_id, line.scope ?? 'once') ? undefined : notAsked(line.call_id);
     case 'tool_deny':
       return dialogue.approvals.deny(line.call_id, line.reason ?? undefined) ? undefined : notAsked(line.call_id);
+    case 'provide_result': {
+      const { call_id, output, error } = line;
+      const wasAsked = dialogue.results.provide(call_id, error == null ? { output } : { error });
+      return wasAsked ? undefined : `No call "${excerpt(call_id)}" awaits a result.`;
+    }
+    case 'workflow_event':
+      dialogue.sendEvent(line.event, line.event_id ?? null);
+      return undefined;
   }
 }
 

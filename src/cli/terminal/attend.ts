@@ -5,7 +5,9 @@ import { stdout, untilStopped } from '../process.ts';
 import { settled } from '../settled.ts';
 import { describeStop } from '../wording.ts';
 import { approverFor } from './approver.ts';
+import { Keyboard } from './keyboard.ts';
 import { Progress, summaryLine } from './progress.ts';
+import { provideResults } from './provider.ts';
 import { Screen } from './screen.ts';
 
 export interface Attendance {
@@ -22,8 +24,11 @@ export async function attend({ agent, inspector, launch, conclude }: Attendance)
   const progress = new Progress(screen);
   const signal = untilStopped();
   const subject = await inspected(agent, inspector && { ...inspector, paused: true });
-  const exchange = launch(subject, { signal, onApproval: approverFor(screen, inspector !== undefined) });
+  const keyboard = new Keyboard(screen);
+  const isInspected = inspector !== undefined;
+  const exchange = launch(subject, { signal, onApproval: approverFor(screen, keyboard, isInspected) });
   exchange.on('*', (event) => progress.add(event));
+  provideResults({ agent, exchange, screen, keyboard, isInspected });
   const result = await settled(exchange);
   const exitCode = signal.aborted && result.stopReason !== 'end_turn' ? signal.reason : exitCodeFor(result);
 
@@ -36,7 +41,8 @@ export async function attend({ agent, inspector, launch, conclude }: Attendance)
   return exitCode;
 }
 
-function exitCodeFor({ stopReason }: ExchangeResult): number {
+function exitCodeFor({ stopReason, conversationId }: ExchangeResult): number {
   if (stopReason === 'end_turn') return EXIT.ok;
-  return stopReason === 'error' ? EXIT.failed : EXIT.unfinished;
+  const cannotGoOn = stopReason === 'suspended' && conversationId === undefined;
+  return stopReason === 'error' || cannotGoOn ? EXIT.failed : EXIT.unfinished;
 }

@@ -1,9 +1,11 @@
 import { textOf } from '../../history/message.ts';
+import { serverResultText } from '../../history/server-result.ts';
+import type { Citation } from '../../history/server-tools.ts';
 import type { ExchangeEvent, ExchangeResult } from '../../index.ts';
 import { totalInputTokens } from '../../ledger/usage.ts';
 import { excerpt } from '../../printable.ts';
 import { DISCARDED_NOTICE } from '../../ui/discarded.ts';
-import { describeCall, describeRetry } from '../wording.ts';
+import { describeCall, describeRetry, describeState } from '../wording.ts';
 import type { Screen } from './screen.ts';
 
 type EventOf<Type> = Extract<ExchangeEvent, { type: Type }>;
@@ -15,6 +17,7 @@ type EventOf<Type> = Extract<ExchangeEvent, { type: Type }>;
 export class Progress {
   readonly #screen: Screen;
   readonly #inputs = new Map<string, unknown>();
+  readonly #serverTools = new Map<string, string>();
   #hasStreamed = false;
   /** What the current assistant turn has said and stderr has not shown, by LlmCall. */
   readonly #said = new Map<string, string>();
@@ -43,6 +46,22 @@ export class Progress {
       }
       case 'tool_end':
         this.#endCall(event, indent);
+        break;
+      case 'server_tool_call':
+        this.#serverTools.set(event.toolCallId, event.name);
+        this.#screen.note(`${indent}→ ${describeCall(event.name, event.input)}`);
+        break;
+      case 'server_tool_result': {
+        const name = this.#serverTools.get(event.toolCallId) ?? 'A server tool';
+        this.#noteResult(name, event.isError, serverResultText(event.content), indent);
+        break;
+      }
+      case 'llm_call_end':
+        for (const source of new Set(event.discarded ? [] : event.citations?.map(sourceOf)))
+          this.#screen.note(`${indent}· Source: ${source}`, 'dim');
+        break;
+      case 'workflow_changed':
+        this.#screen.note(`· Workflow: ${excerpt(event.event.type)} → ${describeState(event.workflow.value)}`, 'dim');
         break;
       case 'retry':
         this.#screen.note(`${indent}↻ ${describeRetry(event)}`, 'yellow');
@@ -81,12 +100,26 @@ export class Progress {
 
   #endCall({ toolCallId, name, outcome, content }: EventOf<'tool_end'>, indent: string): void {
     this.#inputs.delete(toolCallId);
-    const text = excerpt(textOf(content), 72);
-    if (outcome === 'succeeded') this.#screen.note(`${indent}✓ ${name}${text && `: ${text}`}`, 'dim');
-    else if (outcome === 'failed')
-      this.#screen.note(`${indent}✗ ${name} failed: ${excerpt(textOf(content), 300)}`, 'red');
+    if (outcome === 'succeeded' || outcome === 'failed')
+      this.#noteResult(name, outcome === 'failed', textOf(content), indent);
     else this.#screen.note(`${indent}✗ ${name}: ${OUTCOMES[outcome]}`, 'yellow');
   }
+
+  #noteResult(name: string, isError: boolean, whole: string, indent: string): void {
+    const text = excerpt(whole, isError ? 300 : 72);
+    if (isError) this.#screen.note(`${indent}✗ ${name} failed: ${text}`, 'red');
+    else this.#screen.note(`${indent}✓ ${name}${text && `: ${text}`}`, 'dim');
+  }
+}
+
+/** On one line, since a page's title is anybody's text and must not pass for a line of ours. */
+function sourceOf(citation: Citation): string {
+  const { title, document_title, document_index, url, source } = Object(citation);
+  const name = excerpt(
+    title ?? document_title ?? (document_index === undefined ? '' : `Document ${document_index + 1}`),
+  );
+  const address = url ?? source;
+  return address ? `${name} <${excerpt(address, 2000)}>`.trimStart() : name;
 }
 
 const OUTCOMES = {

@@ -1,0 +1,27 @@
+import { optionsOf } from '../../agent/create-agent.ts';
+import type { Agent } from '../../index.ts';
+import { FROM_MCP } from '../../mcp/mark.ts';
+import { MAX_LINE_BYTES } from './incoming.ts';
+
+export const MAX_BACKLOG = 1000;
+
+/** aionrs' capabilities, and then ours. The agent's module fixes its effort and what needs approval, so a host sets neither. */
+export function capabilitiesOf(agent: Agent): Record<string, unknown> {
+  const { model = '', tools = [], workflow } = optionsOf(agent) ?? {};
+  return {
+    tool_approval: true,
+    // Every Claude model reads images, while a gateway may serve any other.
+    image_input: model.includes('claude') ? 'supported' : 'unknown',
+    thinking: true,
+    effort: false,
+    effort_levels: [],
+    modes: ['default'],
+    current_mode: 'default',
+    mcp: tools.map(Object).some(({ type, run }) => type === 'mcp_toolset' || run?.[FROM_MCP] === true),
+    turn_events: true,
+    outside_results: true,
+    workflow: workflow !== undefined,
+    max_line_bytes: MAX_LINE_BYTES,
+    max_queued_messages: MAX_BACKLOG,
+  };
+}
