@@ -19,7 +19,14 @@ export type {
 } from './fake/script.ts';
 export { InvariantError } from './invariant-error.ts';
 export type { Bounds } from './model/bounds.ts';
-export { type Exploration, type ExploredPath, type ExploreOptions, exploreMachine } from './model/explore-machine.ts';
+export {
+  type Exploration,
+  type ExploredPath,
+  type ExploreOptions,
+  exploreMachine,
+  type PlayablePath,
+} from './model/explore-machine.ts';
+export type { PlayOptions } from './model/play.ts';
 export type { Move, MoveType } from './move.ts';
 export { type Recorder, type RecordOptions, record } from './recording/record.ts';
 export { type Replay, replay } from './recording/replay.ts';

@@ -1,6 +1,8 @@
 import type { AnyEventObject } from 'xstate';
 import type { Block, ToolUse } from '../history/message.ts';
-import type { Decision } from '../ledger/result.ts';
+import type { Brief } from '../ledger/fact.ts';
+import type { Decision, StopReason } from '../ledger/result.ts';
+import type { ScriptedError } from './fake/script.ts';
 import type { Bounds } from './model/bounds.ts';
 
 /** Who moves, then how. `host` sends an event to the root machine. */
@@ -9,12 +11,16 @@ export type MoveType =
   | `api.${'respond' | 'call' | 'answer' | 'tools' | 'toolsFillContext' | 'summary' | 'noSummary'}`
   | `api.${Bounds['replies'][number] | Bounds['failures'][number]}`
   | `check.${'pass' | 'ask' | 'deny' | 'invalid' | 'throw'}`
-  | `tool.${'succeed' | 'fail' | 'timeout' | 'hookThrows' | 'subAgentAsks'}`
+  | `tool.${'succeed' | 'fail' | 'timeout' | 'hookThrows'}`
+  | `tool.subAgent${'Asks' | 'Awaits' | 'Stops' | 'Faults'}`
+  | `brief.${'nothing' | 'tools' | 'guidance' | 'model' | 'stop' | 'throw'}`
   | `approver.${'approve' | 'deny' | 'throw'}`
   | `review.${'accept' | 'invalid' | 'feedback' | 'throw'}`
   | `stopWhen.${'goOn' | 'stop' | 'throw'}`
   | `store.${'load' | 'flush' | 'fill'}`
   | `process.${'crash' | 'resume' | 'restore' | 'reorder'}`
+  | `agent.${StopReason}`
+  | `actor.${'done' | 'error'}`
   | 'timer.fire';
 
 /** One thing that the world does to the charts. */
@@ -31,6 +37,10 @@ export interface Move {
   /** What the API streams, and the `stop_reason` if that ends the reply. */
   blocks?: Block[];
   stop?: string;
+  /** The error that the API answers with. */
+  response?: ScriptedError;
+  /** What `beforeLlmCall` returns. */
+  brief?: Brief;
   /** What a resumption brings. */
   decisions?: Decision[];
 }

@@ -1,86 +1,70 @@
+import { fork } from 'node:child_process';
+import { availableParallelism } from 'node:os';
+import { nameOf } from '../../src/testing/chart-parts.ts';
 import { INVARIANTS } from '../../src/testing/model/invariants.ts';
-import { coveringRuns } from '../../src/testing/model/paths.ts';
-import { search } from '../../src/testing/model/search.ts';
-import { Tally } from '../../src/testing/report.ts';
-import { auditKey } from './audit.ts';
 import { CHARTS } from './charts.ts';
-import { catchFault, FAULTS } from './faults.ts';
-import { play } from './play.ts';
-import { DEEP, modelFor, QUICK } from './scenarios.ts';
+import { FAULTS } from './faults.ts';
+import { DEEP, QUICK } from './scenarios.ts';
+
+/** More would wait for the largest configuration. */
+const MAX_PROCESSES = 4;
 
 const number = (value, width = 0) => value.toLocaleString('en-US').padStart(width);
 const row = (name, ...cells) => console.log(name.padEnd(28) + cells.map((cell) => number(cell, 13)).join(''));
+const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-function fail(message) {
-  console.log(`\nFAILED ${message}\n`);
-  process.exitCode = 1;
+// The long ones first, so that the processes end together.
+const jobs = [...DEEP, ...QUICK, ...FAULTS].map(({ name }) => name);
+const found = new Map();
+
+/** Does jobs in a process of its own until none is left. Gives the CPU time that they took. */
+async function work() {
+  const child = fork(new URL('check-job.ts', import.meta.url));
+  const died = new Promise((_, reject) =>
+    child.on('exit', (code) => code === 0 || reject(new Error(`A process of the check ended with ${code}.`))),
+  );
+  let cpuMs = 0;
+  for (let name = jobs.shift(); name; name = jobs.shift()) {
+    child.send(name);
+    found.set(name, await Promise.race([died, new Promise((resolve) => child.once('message', resolve))]));
+    ({ cpuMs } = found.get(name));
+  }
+  child.disconnect();
+  return cpuMs;
 }
 
-function boundsOf({ tools = [], hooks = [], options = {}, host, ...scenario }, { bounds }) {
-  const features = [
-    ...Object.entries(options).map(([name, value]) => `${name} ${JSON.stringify(value)}`),
-    ...hooks,
-    scenario.hasOutput && 'output',
-    scenario.hasStopWhen && 'stopWhen',
-    scenario.approver && `approver ${scenario.approver}`,
-    scenario.isStored && 'a store',
-    scenario.restores && 'snapshots',
-  ];
-  const lists = {
-    agent: features.filter(Boolean),
-    model: tools.length > 0 ? [`${bounds.turns} turn(s) of ${bounds.calls} call(s) to ${bounds.tools ?? tools}`] : [],
-    API: [...bounds.replies, ...bounds.failures],
-    host,
-    'right behind': scenario.followers?.map(({ type }) => type) ?? [],
-    'at most': Object.entries(bounds.times).flatMap(([kind, times]) => (times < Infinity ? `${times} × ${kind}` : [])),
-  };
-  return Object.entries(lists).flatMap(([label, list]) => (list.length > 0 ? `    ${label}: ${list.join(', ')}` : []));
-}
-
-const taken = new Tally();
-const totals = [0, 0, 0];
-let audited = 0;
+const cpuMs = sum(await Promise.all(Array.from({ length: Math.min(availableParallelism(), MAX_PROCESSES) }, work)));
+const failures = [...found].flatMap(([name, { failure }]) => (failure ? `${name}: ${failure}` : []));
+const passed = (list) => list.map(({ name }) => ({ name, ...found.get(name) })).filter(({ failure }) => !failure);
+const totalsOf = (list) => [0, 1, 2].map((at) => sum(passed(list).map(({ counts }) => counts[at])));
+const scenarios = passed([...QUICK, ...DEEP]);
 
 row('Configuration and bounds', 'states', 'moves', 'live paths');
-for (const scenario of [...QUICK, ...DEEP]) {
-  try {
-    const model = modelFor(scenario);
-    const graph = search(model);
-    const runs = coveringRuns(model, graph);
-    for (const run of runs) await play(scenario, run, taken);
-    if (QUICK.includes(scenario)) audited += auditKey(model);
-    const counts = [graph.vertices.length, graph.moves, runs.length];
-    for (const [at, count] of counts.entries()) totals[at] += count;
-    row(scenario.name, ...counts);
-    console.log(boundsOf(scenario, model).join('\n'));
-  } catch (error) {
-    fail(`${scenario.name}: ${error.message}`);
-  }
+for (const { name, counts, bounds } of scenarios) {
+  row(name, ...counts);
+  console.log(bounds.join('\n'));
 }
-row('Total', ...totals);
+row(`The ${QUICK.length} quick ones`, ...totalsOf(QUICK));
+row('Total', ...totalsOf([...QUICK, ...DEEP]));
 
 console.log();
 row('Taken by the live agent', 'states', 'transitions');
-for (const { id, states, transitions } of CHARTS) {
-  const share = (parts) => `${parts.filter((part) => taken.has(part)).length}/${parts.length}`;
-  row(id, share(states), share(transitions));
-}
+const isTaken = (part) => scenarios.some(({ untaken }) => !untaken.includes(nameOf(part)));
+const share = (parts) => `${parts.filter(isTaken).length}/${parts.length}`;
+for (const { id, states, transitions } of CHARTS) row(id, share(states), share(transitions));
 const transitions = CHARTS.flatMap((chart) => chart.transitions);
-const untaken = CHARTS.flatMap(({ machine }) => taken.report(machine, true).untaken);
-const covered = transitions.filter((part) => taken.has(part)).length;
+const percent = Math.floor((100 * transitions.filter(isTaken).length) / transitions.length);
+console.log(`Transition coverage: ${percent}% (${share(transitions)})`);
+const untaken = [...CHARTS.flatMap(({ states }) => states), ...transitions].filter((part) => !isTaken(part));
+if (untaken.length > 0) failures.push(`No path takes:\n  ${untaken.map(nameOf).join('\n  ')}`);
+
+console.log(`\n${FAULTS.length} planted faults, each with its shortest trace`);
+for (const { name, trace } of passed(FAULTS)) console.log(`  ${name}: ${trace.join(', ')}`);
+
+for (const failure of failures) console.log(`\nFAILED ${failure}`);
+if (failures.length > 0) process.exitCode = 1;
+const time = `${process.uptime().toFixed(0)} s (${(cpuMs / 1000).toFixed(0)} s of CPU)`;
+const verdict = failures.length > 0 ? 'Failed' : `${Object.keys(INVARIANTS).length} invariants hold`;
 console.log(
-  `Transition coverage: ${Math.floor((100 * covered) / transitions.length)}% (${covered}/${transitions.length})`,
+  `\n${verdict}. The state key was audited on ${number(sum(scenarios.map(({ audited }) => audited)))} merges. ${time}`,
 );
-if (untaken.length > 0) fail(`No path takes:\n  ${untaken.join('\n  ')}`);
-
-console.log('\nPlanted faults, each with its shortest trace');
-for (const fault of FAULTS) {
-  const caught = catchFault(fault);
-  if (caught?.invariant === INVARIANTS[fault.breaks]) console.log(`  ${fault.name}: ${caught.trace.join(', ')}`);
-  else fail(`${fault.name} should break "${INVARIANTS[fault.breaks]}". ${caught?.message ?? 'It broke nothing.'}`);
-}
-
-const { user, system } = process.cpuUsage();
-const time = `${process.uptime().toFixed(0)} s (${((user + system) / 1e6).toFixed(0)} s of CPU)`;
-const verdict = process.exitCode ? 'Failed' : `${Object.keys(INVARIANTS).length} invariants hold`;
-console.log(`\n${verdict}. The state key was audited on ${number(audited)} merges. ${time}`);

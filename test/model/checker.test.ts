@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { INVARIANTS } from '../../src/testing/model/invariants.ts';
 import { coveringRuns } from '../../src/testing/model/paths.ts';
-import { search } from '../../src/testing/model/search.ts';
 import { keyOf } from '../../src/testing/model/state-key.ts';
+import { verify } from '../../src/testing/model/verify.ts';
 import { auditKey } from './audit.ts';
 import { catchFault, FAULTS } from './faults.ts';
 import { play } from './play.ts';
@@ -34,7 +34,7 @@ describe('the state key', () => {
 test('a live agent that differs from the model fails at the step where it does', async () => {
   const scenario = scenarioNamed('no progress');
   const model = modelFor(scenario);
-  const run = coveringRuns(model, search(model)).find(({ name }) => name.startsWith('the model calls'));
+  const run = coveringRuns(model, verify(model)).find(({ name }) => name.startsWith('the model calls'));
   const other = { ...scenario, options: { maxTurns: 1 } };
   await expect(play(other, run)).rejects.toThrow(/differ\. Step 4 \(write#1 (succeeds|fails)\)/);
 });

@@ -1,11 +1,14 @@
 import { StateMachine } from 'xstate';
 import * as approvals from '../../machines/exchange/approvals.ts';
 import * as assistant from '../../machines/exchange/assistant-turn.ts';
+import { decisionOf } from '../../machines/exchange/decision-event.ts';
+import * as results from '../../machines/exchange/results.ts';
 import { action } from '../../machines/exchange/step.ts';
 import * as tools from '../../machines/exchange/tool-turn.ts';
+import { takeHostEvent } from '../../machines/exchange/workflow.ts';
 import { withFacts } from '../../src/ledger/fold.ts';
 import { answeredByLoop } from '../../src/ledger/tool-outcome.ts';
-import { search } from '../../src/testing/model/search.ts';
+import { verify } from '../../src/testing/model/verify.ts';
 import { modelFor, scenarioNamed } from './scenarios.ts';
 
 const guard = (name, body) => (machine) => machine.provide({ guards: { [name]: body } });
@@ -26,14 +29,33 @@ const without = (method, body) => (step, event, params) =>
   body(Object.assign(step, { [method]: nothing }), event, params);
 
 /** An action that sees the agent's settings with a change. */
-const misreading = (settings, body) => (step) => {
+const misreading = (settings, body) => (step, event) => {
   const real = step.context.settings;
   step.context.settings = { ...real, ...settings };
-  body(step);
+  body(step, event);
   step.context.settings = real;
 };
 
+/** An action that sees the turn's calls with a change. */
+const misremembering = (change, body) => (step, event) => {
+  const { ledger } = step.context;
+  step.context.ledger = { ...ledger, round: { ...ledger.round, ...change } };
+  body(step, event);
+};
+
+/** An action whose facts of one type reach the chart, and never the store. */
+const unstored = (type, body) => (step, event) => {
+  const commit = step.commit.bind(step);
+  step.commit = (fact, events) => {
+    if (fact.type === type) step.context.ledger = withFacts(step.context.ledger, [fact]);
+    else commit(fact, events);
+  };
+  body(step, event);
+};
+
 const BAD_BLOCK = 'the API refuses a block of the history';
+
+const NO_BRIEF = 'beforeLlmCall says nothing';
 
 const calls = (...names) => [
   'a reply begins',
@@ -98,7 +120,7 @@ export const FAULTS = [
   },
   {
     name: "an approver's edit that is dropped",
-    plant: act('decide', (step, { input: _, ...event }) => approvals.decide(step, approvals.decisionOf(event))),
+    plant: act('decide', (step, { input: _, ...event }) => approvals.decide(step, decisionOf(event))),
     scenario: 'second checks',
     breaks: 'approval',
     trace: [
@@ -188,10 +210,7 @@ export const FAULTS = [
   },
   {
     name: 'a start that is not written ahead',
-    plant: act('startOrAsk', (step, event) => {
-      step.commit = (fact) => Object.assign(step.context, { ledger: withFacts(step.context.ledger, [fact]) });
-      tools.startOrAsk(step, event);
-    }),
+    plant: act('startOrAsk', unstored('tool_started', tools.startOrAsk)),
     scenario: 'crashes',
     host: [],
     breaks: 'log',
@@ -242,7 +261,7 @@ export const FAULTS = [
   {
     name: 'a sub-agent that wakes without a place',
     plant: act('decide', (step, event) => {
-      approvals.decide(step, approvals.decisionOf(event));
+      approvals.decide(step, decisionOf(event));
       misreading({ maxConcurrentTools: 2 }, tools.admitCalls)(step);
     }),
     scenario: 'sub-agent approvals',
@@ -292,7 +311,7 @@ export const FAULTS = [
     name: 'a decision that wakes nobody',
     plant: act(
       'decide',
-      without('send', (step, event) => approvals.decide(step, approvals.decisionOf(event))),
+      without('send', (step, event) => approvals.decide(step, decisionOf(event))),
     ),
     scenario: 'queueing',
     host: ['approve'],
@@ -306,6 +325,154 @@ export const FAULTS = [
     breaks: 'noThrow',
     trace: [],
   },
+  {
+    name: 'a brief that is asked again for a retry',
+    plant: act('planRetry', (step, event) => {
+      assistant.planRetry(step, event);
+      step.context.ledger = { ...step.context.ledger, brief: null };
+    }),
+    scenario: 'briefs',
+    breaks: 'brief',
+    trace: [NO_BRIEF, 'the API is overloaded', 'the backoff ends', NO_BRIEF],
+  },
+  {
+    name: "a brief's model that is not used",
+    plant: act('keepBrief', (step, { brief }) => assistant.keepBrief(step, { brief: { ...brief, model: undefined } })),
+    scenario: 'briefs',
+    breaks: 'brief',
+    trace: ['beforeLlmCall names another model'],
+  },
+  {
+    name: 'an offer that the loop does not enforce',
+    plant: act('admitCalls', misremembering({ offer: undefined }, tools.admitCalls)),
+    scenario: 'briefs',
+    breaks: 'offer',
+    trace: ['beforeLlmCall offers only write', ...calls('read')],
+  },
+  {
+    name: 'system messages for a model that has refused them',
+    plant: act('mend', (step) => step.commit({ ...assistant.nextMend(step.context), reason: 'container' })),
+    scenario: 'briefs',
+    breaks: 'validRequest',
+    trace: ['beforeLlmCall offers only write', 'the API says that the model takes no system messages'],
+  },
+  {
+    name: "a stop below that the sub-agent's parent does not heed",
+    plant: act('noteSubAgentStopped', nothing),
+    scenario: 'stopWhen over a sub-agent',
+    breaks: 'stop',
+    trace: [...calls('delegate'), 'delegate#1 is stopped by stopWhen', 'stopWhen says no'],
+  },
+  {
+    name: 'a result that never reaches its call',
+    plant: act('provideResult', without('send', results.provideResult)),
+    scenario: 'results',
+    breaks: 'result',
+    trace: [...calls('ask'), 'the host sends provideResult for ask#1 with {"output":"Blue"}'],
+  },
+  {
+    name: 'a refused result that ends the wait',
+    plant: act('keepVerdict', (step, event) => {
+      results.keepVerdict(step, event);
+      step.send({
+        to: 0,
+        event: { type: 'settled', output: answeredByLoop(step.context.ledger.round.calls[0], 'unknown') },
+      });
+    }),
+    scenario: 'results',
+    breaks: 'result',
+    trace: [...calls('ask'), 'the host sends provideResult for ask#1 with {"output":7}'],
+  },
+  {
+    name: 'a wait that a restore cuts off',
+    plant: act('openToolTurn', (step) => {
+      tools.openToolTurn(step);
+      misremembering({ awaited: [] }, nothing)(step);
+    }),
+    scenario: 'results in a queue',
+    breaks: 'result',
+    trace: [...calls('ask'), 'a snapshot is restored'],
+  },
+  {
+    name: 'a wait for a result that the tag does not show',
+    plant: guard('awaitsOnlyResults', () => false),
+    scenario: 'results',
+    breaks: 'awaiting',
+    trace: calls('ask'),
+  },
+  {
+    name: 'a governed call that starts without its workflow',
+    plant: act('startOrAsk', misreading({ tools: {} }, tools.startOrAsk)),
+    scenario: 'workflow',
+    breaks: 'offer',
+    trace: calls('write'),
+  },
+  {
+    name: 'a result with no outcome for the workflow',
+    plant: act('keepResult', misremembering({ inFlight: undefined }, tools.keepResult)),
+    scenario: 'workflow',
+    breaks: 'outcome',
+    trace: [...calls('write'), 'write#1 succeeds'],
+  },
+  {
+    name: 'a failure that the workflow hears as unknown',
+    plant: act('keepResult', (step, event) =>
+      tools.keepResult(step, { ...event, output: event.output && { ...event.output, isUncertain: true } }),
+    ),
+    scenario: 'workflow',
+    breaks: 'outcome',
+    trace: [...calls('write'), 'write#1 fails'],
+  },
+  {
+    name: 'a second start for a call that runs again',
+    plant: act('startOrAsk', (step, event) => {
+      step.context.ledger = { ...step.context.ledger, workflow: { ...step.context.ledger.workflow, value: 'open' } };
+      misremembering({ inFlight: undefined }, tools.startOrAsk)(step, event);
+    }),
+    scenario: 'crashes in a workflow',
+    host: [],
+    breaks: 'outcome',
+    trace: ['the log is loaded', ...calls('upsert'), 'the process dies, and another resumes', 'the log is loaded'],
+  },
+  {
+    name: "a host's event that overtakes the call in flight",
+    plant: act('sendToWorkflow', misremembering({ inFlight: undefined }, takeHostEvent)),
+    scenario: 'workflow',
+    host: ['close'],
+    breaks: 'outcome',
+    trace: [...calls('write'), 'the host sends close to the workflow'],
+  },
+  {
+    name: "a host's event that is lost behind the call in flight",
+    plant: act('sendToWorkflow', (step, event) => step.context.ledger.round.inFlight || takeHostEvent(step, event)),
+    scenario: 'workflow',
+    host: ['close'],
+    breaks: 'outcome',
+    trace: [...calls('write'), 'the host sends close to the workflow', 'write#1 succeeds'],
+  },
+  {
+    name: 'a change of the workflow that nobody is told of',
+    plant: act('sendToWorkflow', without('announce', takeHostEvent)),
+    scenario: 'workflow',
+    breaks: 'workflow',
+    trace: ['the host sends close to the workflow'],
+  },
+  {
+    name: 'a change of the workflow that the log lacks',
+    plant: act('sendToWorkflow', unstored('workflow_changed', takeHostEvent)),
+    scenario: 'crashes in a workflow',
+    host: ['close'],
+    breaks: 'log',
+    trace: ['the log is loaded', 'the host sends close to the workflow'],
+  },
+  {
+    name: 'a guard that throws and stops nothing',
+    plant: (machine) => machine.provide({ actions: { stopIfItFailed: nothing } }),
+    scenario: 'briefs in a workflow',
+    host: ['break'],
+    breaks: 'abort',
+    trace: ['the host sends break to the workflow', NO_BRIEF],
+  },
 ];
 
 function reopenCalls({ context }) {
@@ -317,7 +484,7 @@ function reopenCalls({ context }) {
 /** What the search throws with the fault in place, or nothing if it misses it. */
 export function catchFault({ plant, scenario, host }) {
   try {
-    search(modelFor({ ...scenarioNamed(scenario), ...(host && { host }) }, plant));
+    verify(modelFor({ ...scenarioNamed(scenario), ...(host && { host }) }, plant));
   } catch (error) {
     return error;
   }

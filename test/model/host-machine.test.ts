@@ -117,7 +117,7 @@ test('a host that does not pass on decisions is shown the dead end', () => {
 
   expect(failureOf(() => exploreMachine(desk, { events, bounds }))).toMatchObject({
     invariant: 'every Exchange can finish without being stopped',
-    trace: ['the host sends assign', 'a reply begins', 'the model calls refund#1', 'the reply ends'],
+    trace: ['the host sends assign', 'the model calls refund#1'],
   });
 });
 
@@ -136,7 +136,7 @@ test('two Exchanges that run side by side are explored in every order', () => {
     initial: 'asking',
     states: {
       asking: { invoke: { systemId: name, src: 'agent', input: { prompt: name }, onDone: 'done' } },
-      done: { entry: assign({ order: ({ context }) => context.order + name }) },
+      done: { type: 'final', entry: assign({ order: ({ context }) => context.order + name }) },
     },
   });
   const pair = setup({ actors: { agent: machine } }).createMachine({
@@ -157,6 +157,7 @@ test('an Exchange that an assign spawns gets what is sent to it in the same step
   const { machine } = createAgent({ client: fakeApi([]).client, model: MODEL });
   const host = setup({ actors: { agent: machine } }).createMachine({
     context: {},
+    tags: 'idle',
     entry: [
       assign({ agent: ({ spawn }) => spawn('agent', { id: 'agent', input: { prompt: 'Hi' } }) }),
       sendTo('agent', { type: 'steer', prompt: 'Briefly' }),

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { coveringRuns } from '../../src/testing/model/paths.ts';
-import { search } from '../../src/testing/model/search.ts';
+import { verify } from '../../src/testing/model/verify.ts';
 import { Tally } from '../../src/testing/report.ts';
 import { CHARTS } from './charts.ts';
 import { play } from './play.ts';
@@ -29,7 +29,7 @@ test.each(CHARTS)('the live runs took every state and transition of $id', ({ mac
 function explore(scenario) {
   try {
     const model = modelFor(scenario);
-    return { runs: coveringRuns(model, search(model)) };
+    return { runs: coveringRuns(model, verify(model)) };
   } catch (failure) {
     return { failure };
   }

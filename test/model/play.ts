@@ -2,18 +2,18 @@ import assert from 'node:assert/strict';
 import { createActor } from 'xstate';
 import { blocksOf } from '../../src/history/message.ts';
 import { createAgent, memoryStore } from '../../src/index.ts';
-import { pendingApprovals } from '../../src/ledger/ledger.ts';
+import { pendingApprovals, pendingResults } from '../../src/ledger/ledger.ts';
 import { ArgumentError } from '../../src/store/arguments.ts';
 import { fakeApi } from '../../src/testing/index.ts';
+import { PathApi } from '../../src/testing/model/path-api.ts';
+import { playRun } from '../../src/testing/model/play.ts';
 import { Tally } from '../../src/testing/report.ts';
 import { castAgent } from './cast.ts';
 import { manualClock } from './manual-clock.ts';
-import { scriptFor } from './path-script.ts';
 import { rootFor } from './scenarios.ts';
 
 const CONVERSATION = 'conversation';
 const ON_APPROVAL = { host: 'wait', resume: 'suspend' };
-const PATIENCE_TICKS = 200;
 
 // The code behind a store is loaded on first use, which takes longer than a step may.
 await createAgent({ client: fakeApi([]).client, model: 'any', store: memoryStore() }).load(CONVERSATION);
@@ -26,59 +26,34 @@ const tick = () => new Promise(setImmediate);
  */
 export async function play(scenario, run, taken = new Tally()) {
   const clock = manualClock();
-  const stage = new Stage(scenario, run, clock, taken);
-  const began = [];
+  const path = new PathApi([run.start, ...run.steps]);
+  const stage = new Stage(scenario, run, path.api.client, clock, taken);
   try {
-    for (const [index, step] of [run.start, ...run.steps].entries()) {
-      if (step.move) stage.make(step);
-      else stage.launch();
-      began.push(...step.step.began.filter((effect) => !isSubAgentCall(run, effect)));
-      const expected = { actors: modelActors(step.world), began: began.toSorted() };
-      await settlesAt(
-        () => stage.view(),
-        expected,
-        `Step ${index} (${step.move?.words ?? 'the start'}) of: ${run.name}`,
-      );
-    }
-    assert.deepEqual(stage.api.refusals, []);
+    await playRun(run, path, stage, 0);
   } finally {
     stage.kill();
     clock.release();
   }
 }
 
-async function settlesAt(view, expected, where) {
-  const wanted = JSON.stringify(expected);
-  for (let waited = 0, matches = 0; matches < 2; waited++) {
-    await tick();
-    matches = JSON.stringify(view()) === wanted ? matches + 1 : 0;
-    if (waited < PATIENCE_TICKS) continue;
-    try {
-      assert.deepEqual(view(), expected);
-    } catch (error) {
-      error.message = `The live agent (+) and the model (-) differ. ${where}\n${error.message}`;
-      throw error;
-    }
-  }
+function nameOfCall({ steps }, id) {
+  return steps.flatMap(({ move }) => move.blocks ?? []).find((block) => block.id === id)?.name;
 }
 
-function isSubAgentCall({ steps }, id) {
-  return steps.some(({ move }) => move.blocks?.some((block) => block.id === id && block.name === 'delegate'));
-}
+const isSubAgentCall = (run, id) => nameOfCall(run, id) === 'delegate';
 
 /** Everything around the live agent: its API, its store, its clock, and the cues that its tools and hooks wait for. */
 class Stage {
   #cues = new Map();
   #runs = [];
+  #began = [];
   #followers = [];
   #toolTimers = new Map();
   #store = memoryStore();
   #process;
 
-  constructor(scenario, run, clock, taken) {
-    const { script, gates } = scriptFor(run);
-    Object.assign(this, { scenario, run, clock, taken, gates, api: fakeApi(script) });
-    this.client = this.api.client;
+  constructor(scenario, run, client, clock, taken) {
+    Object.assign(this, { scenario, run, client, clock, taken });
     Object.assign(this, castAgent(scenario, this));
   }
 
@@ -87,9 +62,9 @@ class Stage {
   }
 
   /** A tool's timer is set just before it runs. */
-  ran(toolCallId, isTimed) {
+  ran(toolCallId) {
     this.#runs.push(toolCallId);
-    if (isTimed) this.#toolTimers.set(toolCallId, this.clock.latest());
+    if (nameOfCall(this.run, toolCallId) === 'slow') this.#toolTimers.set(toolCallId, this.clock.latest());
   }
 
   launch({ decisions, snapshot } = {}) {
@@ -100,6 +75,8 @@ class Stage {
       process.root ??= event.actorRef;
       if (event.type !== '@xstate.microstep' || process.isDead) return;
       this.taken.inspect(event);
+      const { call } = event.snapshot.context;
+      if (event.event.type === 'wait' && call.name === 'hook') this.#toolTimers.set(call.id, this.clock.latest());
       // The actor is busy now, so a follower waits in its mailbox.
       for (const follower of this.#followers.splice(0)) process.root.send(follower);
     };
@@ -124,8 +101,13 @@ class Stage {
     this.#cues.clear();
   }
 
-  make(step) {
-    const { move } = step;
+  make({ move, step }) {
+    this.#began.push(...step.began.filter((id) => !isSubAgentCall(this.run, id)));
+    if (move) this.#move(move);
+    else this.launch();
+  }
+
+  #move(move) {
     const [who, how] = move.type.split('.');
     const { root } = this.#process;
     const timer = this.#toolTimers.get(move.toolCallId);
@@ -138,16 +120,23 @@ class Stage {
     else if (move.type === 'tool.timeout') this.clock.fire((each) => each === timer);
     else if (move.type === 'api.stall' || who === 'timer')
       this.clock.fire((each) => ![...this.#toolTimers.values()].includes(each));
-    else if (who === 'api') this.gates.get(step).open();
     else if (who === 'tool' && isSubAgentCall(this.run, move.toolCallId)) this.#give('subAgent', move);
+    else if (who === 'brief') this.#give(who, move);
+    else if (move.words.endsWith('returns "broken"')) this.#give(`tool ${move.toolCallId}`, 'broken');
     else if (who === 'store') this.#give(move.type);
-    else this.#give(move.toolCallId ? `${who} ${move.toolCallId}` : who, how);
+    else if (who !== 'api') this.#give(move.toolCallId ? `${who} ${move.toolCallId}` : who, how);
   }
 
-  view() {
+  /** Nothing here happens until it is given its cue. */
+  runsOn() {
+    return false;
+  }
+
+  check({ world }) {
     const { root } = this.#process;
-    const began = [...this.api.requests.map(() => 'request'), ...this.#runs].sort();
-    return { actors: sorted(liveActors(root, `/${root.logic.id}`)), began };
+    const live = { actors: sorted(liveActors(root, `/${root.logic.id}`)), began: this.#runs.toSorted() };
+    const model = { actors: modelActors(world), began: this.#began.toSorted() };
+    if (JSON.stringify(live) !== JSON.stringify(model)) assert.deepEqual(live, model);
   }
 
   #give(key, verdict) {
@@ -200,7 +189,7 @@ function summaryOf(snapshot) {
   if (!snapshot) return 'effect';
   const { value, status, context } = snapshot;
   const { ledger } = context;
-  if (!ledger) return { value, status, history: context.messages?.map(shapeOf) };
+  if (!ledger) return { value, status, history: context.messages?.map(shapeOf), workflow: context.workflow?.value };
   const { turns, toolRounds, toolCalls, phase, stopReason, inbox, llmCalls, messages } = ledger;
   return {
     value,
@@ -212,7 +201,10 @@ function summaryOf(snapshot) {
       call.exchangeId === ledger.exchangeId ? `${call.purpose} ${call.model} ${call.outcome}` : [],
     ),
     history: messages.map(shapeOf),
-    pending: pendingApprovals(ledger).map(({ toolCallId }) => toolCallId),
+    pending: [...pendingApprovals(ledger), ...pendingResults(ledger)].map(({ toolCallId }) => toolCallId),
+    workflow: ledger.workflow?.value,
+    waitingEvents: ledger.waitingEvents.map(({ event }) => event.type),
+    hasFault: ledger.fault !== null,
   };
 }
 

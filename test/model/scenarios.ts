@@ -7,6 +7,10 @@ const NOTHING_ODD = { replies: [], failures: [] };
 const ALL_BUT_PAUSE = ODD_REPLIES.filter((reply) => reply !== 'pause');
 const ALL_BUT_BAD_BLOCK = FAILURES.filter((failure) => failure !== 'badBlock');
 const DECIDES = ['approve', 'deny'];
+const RESULTS = { provide: { output: 'Blue' }, misprovide: { output: 7 }, decline: { error: 'No answer' } };
+const WORKFLOW_EVENTS = ['open', 'close', 'break'];
+const DELEGATE = { delegate: { prompt: 'Help.' } };
+const NO_CRASH = { 'process.crash': 0, 'store.fill': 0 };
 
 /** Between them these take every transition. Each turns on a few features, so that it stays small. */
 export const QUICK = [
@@ -165,9 +169,9 @@ export const QUICK = [
     bounds: {
       turns: 1,
       calls: 1,
-      inputs: { delegate: { prompt: 'Help.' } },
+      inputs: DELEGATE,
       ...NOTHING_ODD,
-      times: { 'process.crash': 0, 'store.fill': 0 },
+      times: NO_CRASH,
     },
   },
   {
@@ -175,7 +179,7 @@ export const QUICK = [
     tools: ['delegate', 'write'],
     options: { maxTurns: 1, maxConcurrentTools: 1 },
     host: ['abort', 'suspend', ...DECIDES],
-    bounds: { turns: 1, calls: 2, inputs: { delegate: { prompt: 'Help.' } }, ...NOTHING_ODD },
+    bounds: { turns: 1, calls: 2, inputs: DELEGATE, ...NOTHING_ODD },
   },
   {
     name: 'conversation',
@@ -184,6 +188,143 @@ export const QUICK = [
     options: { maxTurns: 1 },
     host: ['input', 'abort', 'steer', ...DECIDES],
     bounds: { turns: 1, calls: 1, exchanges: 3, ...NOTHING_ODD, times: { input: 2, steer: 1 } },
+  },
+  {
+    name: 'briefs',
+    tools: ['write', 'read'],
+    hooks: ['beforeLlmCall'],
+    options: { maxTurns: 2, retry: { attempts: 2 } },
+    host: ['abort'],
+    bounds: {
+      turns: 1,
+      calls: 1,
+      replies: [],
+      failures: ['noSystemRole', 'overloaded'],
+      times: { 'api.overloaded': 1 },
+    },
+  },
+  {
+    name: 'crashes in a brief',
+    hooks: ['beforeLlmCall'],
+    isStored: true,
+    host: ['suspend'],
+    bounds: { replies: [], failures: ['noSystemRole'], times: { 'brief.model': 0 } },
+  },
+  {
+    name: 'results',
+    tools: ['ask', 'pay'],
+    options: { maxTurns: 1 },
+    host: ['abort', 'suspend', 'approve', 'provide', 'misprovide', 'decline'],
+    bounds: { turns: 1, calls: 2, ...NOTHING_ODD, times: { provideResult: 2 } },
+  },
+  {
+    name: 'results in a queue',
+    tools: ['ask', 'write'],
+    options: { maxTurns: 1, maxConcurrentTools: 1 },
+    restores: true,
+    host: ['provide'],
+    bounds: { turns: 1, calls: 3, ...NOTHING_ODD },
+  },
+  {
+    name: 'crashes in a wait',
+    tools: ['hook', 'sign'],
+    options: { maxTurns: 1 },
+    isStored: true,
+    host: ['abort', 'suspend', 'approve', 'provide', 'misprovide'],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD },
+  },
+  {
+    name: 'hooks on a result',
+    tools: ['hook'],
+    hooks: ['beforeToolCall', 'afterToolCall'],
+    options: { maxTurns: 1 },
+    host: ['abort', 'approve', 'provide', 'decline'],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD, times: { provideResult: 2 } },
+  },
+  {
+    name: 'no provider',
+    tools: ['ask'],
+    approver: 'nobody',
+    host: [],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD },
+  },
+  {
+    name: 'results after a suspension',
+    tools: ['ask', 'delegate'],
+    below: 'result',
+    options: { maxTurns: 1 },
+    isStored: true,
+    approver: 'resume',
+    host: ['abort', 'provide', 'misprovide'],
+    bounds: { turns: 1, calls: 1, inputs: DELEGATE, ...NOTHING_ODD, times: NO_CRASH },
+  },
+  {
+    name: 'sub-agent results',
+    tools: ['delegate', 'write'],
+    below: 'result',
+    options: { maxTurns: 1, maxConcurrentTools: 1 },
+    host: ['abort', 'suspend', 'provide', 'misprovide'],
+    bounds: { turns: 1, calls: 2, inputs: DELEGATE, ...NOTHING_ODD, times: { provideResult: 2 } },
+  },
+  {
+    name: 'stopWhen over a sub-agent',
+    tools: ['delegate'],
+    below: 'nothing',
+    hasStopWhen: true,
+    options: { wrapUp: true },
+    host: ['abort'],
+    bounds: { turns: 1, calls: 1, inputs: DELEGATE, ...NOTHING_ODD },
+  },
+  {
+    name: 'workflow',
+    tools: ['write', 'pay'],
+    governs: ['write', 'pay'],
+    options: { maxTurns: 1 },
+    host: ['abort', 'approve', 'close', 'break'],
+    bounds: { turns: 1, calls: 2, ...NOTHING_ODD, times: { workflow: 1 } },
+  },
+  {
+    name: 'briefs in a workflow',
+    tools: ['read', 'write'],
+    governs: ['write'],
+    hooks: ['beforeLlmCall'],
+    options: { maxTurns: 1 },
+    host: ['abort', 'close', 'break'],
+    followers: [{ type: 'workflow', event: { type: 'close' } }],
+    bounds: { turns: 1, calls: 1, replies: [], failures: ['noSystemRole'], times: { workflow: 1, 'brief.model': 0 } },
+  },
+  {
+    name: 'guards',
+    tools: ['write', 'pay'],
+    governs: ['write', 'pay'],
+    options: { maxTurns: 1 },
+    host: ['approve', 'close'],
+    bounds: {
+      turns: 1,
+      calls: 1,
+      inputs: { write: [{}, { refused: true }, { broken: true }], pay: [{}, { refused: true }, { broken: true }] },
+      outputs: { write: ['Done.', 'broken'] },
+      ...NOTHING_ODD,
+      times: { workflow: 1 },
+    },
+  },
+  {
+    name: 'crashes in a workflow',
+    tools: ['write', 'upsert'],
+    governs: ['write', 'upsert'],
+    options: { maxTurns: 1 },
+    isStored: true,
+    host: ['abort', 'close'],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD, times: { workflow: 1 } },
+  },
+  {
+    name: 'governed conversation',
+    machine: (agent) => agent.conversationMachine,
+    tools: ['ask'],
+    governs: ['ask'],
+    options: { maxTurns: 1 },
+    host: ['input', 'provide', 'close', 'open'],
+    bounds: { turns: 1, calls: 1, exchanges: 2, ...NOTHING_ODD, times: { input: 2, workflow: 2 } },
   },
 ];
 
@@ -251,6 +392,15 @@ export const DEEP = [
       times: { steer: 1, 'store.fill': 0 },
     },
   },
+  {
+    name: 'crashes in governed calls',
+    tools: ['upsert', 'pay', 'hook'],
+    governs: ['upsert', 'pay', 'hook'],
+    options: { maxTurns: 1 },
+    isStored: true,
+    host: ['abort', 'suspend', 'approve', 'provide', 'close', 'break'],
+    bounds: { turns: 1, calls: 1, ...NOTHING_ODD, times: { workflow: 1, provideResult: 1 } },
+  },
 ];
 
 const EVERYTHING = {
@@ -269,6 +419,13 @@ const EVERYTHING = {
   bounds: { turns: 4, calls: 4, replies: ODD_REPLIES, failures: FAILURES },
 };
 const CHECKED = [...EVERYTHING.hooks, 'beforeToolCall'];
+const GOVERNED = {
+  ...EVERYTHING,
+  tools: ['write', 'read', 'pay', 'upsert', 'slow', 'ask', 'sign'],
+  governs: ['write', 'pay', 'upsert', 'slow', 'sign'],
+  hooks: [...EVERYTHING.hooks, 'beforeLlmCall'],
+  host: [...EVERYTHING.host, ...Object.keys(RESULTS), ...WORKFLOW_EVENTS],
+};
 
 /** Every feature at once is too large to search, so these are sampled. */
 export const SAMPLED = [
@@ -276,6 +433,8 @@ export const SAMPLED = [
   { ...EVERYTHING, name: 'a store, hooks and onApproval', isStored: true, hooks: CHECKED, approver: 'function' },
   { ...EVERYTHING, name: 'a store that suspends for approval', isStored: true, approver: 'resume' },
   { ...EVERYTHING, name: 'snapshots and hooks', restores: true, hooks: CHECKED },
+  { ...GOVERNED, name: 'a workflow, briefs and results in a store', isStored: true },
+  { ...GOVERNED, name: 'a workflow, briefs and results in snapshots', restores: true },
   {
     ...EVERYTHING,
     name: 'a conversation',
@@ -293,8 +452,11 @@ export function modelFor(scenario, plant = (machine) => machine) {
   const { host, bounds, restores, followers = [], approver = 'host', isStored = false } = scenario;
   const { machine, input } = rootFor(scenario, castAgent(scenario).agent);
   const times = { 'process.restore': Infinity, ...bounds.times };
-  const events = (_, pending) =>
+  const events = (_, pending, awaited) =>
     host.flatMap((type) => {
+      if (type in RESULTS)
+        return awaited.map(({ toolCallId }) => ({ type: 'provideResult', toolCallId, ...RESULTS[type] }));
+      if (WORKFLOW_EVENTS.includes(type)) return { type: 'workflow', event: { type } };
       if (type === 'edit')
         return pending.map(({ toolCallId }) => ({ type: 'approve', toolCallId, input: { edited: toolCallId } }));
       if (DECIDES.includes(type)) return pending.map(({ toolCallId }) => ({ type, toolCallId }));
@@ -302,7 +464,7 @@ export function modelFor(scenario, plant = (machine) => machine) {
       return type === 'steer' || type === 'input' ? { type, prompt: `Some ${type}.` } : { type };
     });
   return {
-    ...modelOf(plant(machine), { input, events, restores, bounds: { ...bounds, times } }),
+    ...modelOf(plant(machine), { input, events, restores, agents: 'steps', bounds: { ...bounds, times } }),
     followers,
     approver,
     isStored,

@@ -1,10 +1,11 @@
 import { advance, begin, choicesIn } from '../../src/testing/model/environment.ts';
+import { failureOf } from '../../src/testing/model/failure.ts';
 import { Breach } from '../../src/testing/model/invariants.ts';
 import { isAnswer } from '../../src/testing/move.ts';
 
 const MAX_MOVES = 60;
 /** These let an Exchange go on. Without more weight on them, nearly every walk would end within a few moves. */
-const ONWARD = /\.(respond|call|tools|succeed|pass|ask|goOn|feedback|load)$/;
+const ONWARD = /\.(respond|call|tools|succeed|pass|ask|goOn|feedback|load|nothing|guidance)$/;
 
 /** A seeded random run of a model that is too large to search. It throws as the search would. */
 export function walk(model, seed) {
@@ -17,16 +18,17 @@ export function walk(model, seed) {
     ONWARD.test(move.type) ? 30 : isAnswer(move) || move.event?.toolCallId ? 3 : move.event ? 1 : 4;
   const start = begin(model);
   const steps = [];
-  const trace = [];
+  const turns = [];
   for (let { world } = start; steps.length < MAX_MOVES; { world } = steps.at(-1)) {
-    const choice = pick(choicesIn(model, world).flatMap((each) => Array(weightOf(each.move)).fill(each)));
+    const choices = choicesIn(model, world);
+    const choice = pick(choices.flatMap((each) => Array(weightOf(each.move)).fill(each)));
     if (!choice) break;
-    trace.push(choice.move.words);
+    turns.push({ move: choice.move, choice: choices.indexOf(choice) });
     try {
-      steps.push({ ...advance(model, world, choice), move: choice.move });
+      steps.push(advance(model, world, choice));
     } catch (error) {
-      throw error instanceof Breach ? error.after(trace) : error;
+      throw error instanceof Breach ? failureOf(model, error.at(turns)) : error;
     }
   }
-  return { name: trace.join(', '), start, steps };
+  return { name: turns.map(({ move }) => move.words).join(', '), start, steps };
 }

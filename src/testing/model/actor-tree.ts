@@ -1,5 +1,5 @@
 import {
-  type Actor,
+  Actor,
   type AnyActorLogic,
   type AnyActorRef,
   type AnyActorScope,
@@ -9,6 +9,7 @@ import {
   createActor,
   type ExecutableActionObject,
   type InspectionEvent,
+  type Snapshot,
   StateMachine,
 } from 'xstate';
 
@@ -24,12 +25,55 @@ export interface Node<Notes> {
   input: unknown;
   snapshot: AnyMachineSnapshot | undefined;
   notes: Notes;
+  /** Its delayed events, in the order in which they were set, and those of one transition by their delay. */
+  timers: readonly Timer[];
+  /** What `getSnapshot` gives for a machine that the environment plays. */
+  shown?: AnyMachineSnapshot;
+}
+
+export interface Timer {
+  id: string | undefined;
+  delay: number;
+  to: AnyActorRef;
+  event: AnyEventObject;
+}
+
+/** The last snapshots of the actors that have ended, the latest first. A host may still hold their refs. */
+export interface Past {
+  ref: AnyActorRef;
+  snapshot: Snapshot<unknown>;
+  earlier: Past | undefined;
+}
+
+/** The actors of one branch of the search. */
+export interface Branch<Notes> {
+  tree: Tree<Notes>;
+  past: Past | undefined;
+}
+
+/** All branches share their refs, so `getSnapshot` has to be told which one is meant. */
+let inView: Branch<unknown> | undefined;
+
+export function lookAt(branch: Branch<unknown>): void {
+  inView = branch;
+}
+
+function snapshotInView(this: AnyActorRef): unknown {
+  const node = inView?.tree.get(this);
+  let past = node ? undefined : inView?.past;
+  while (past && past.ref !== this) past = past.earlier;
+  return node?.shown ?? node?.snapshot ?? past?.snapshot ?? Actor.prototype.getSnapshot.call(this);
 }
 
 /** The live actors, the root first. The root stays when it is done. */
 export type Tree<Notes> = ReadonlyMap<AnyActorRef, Node<Notes>>;
 
 export type Microstep = Extract<InspectionEvent, { type: '@xstate.microstep' }>;
+
+const NO_TIMERS: readonly Timer[] = [];
+const SPAWN = { type: 'xstate.spawn' } as ExecutableActionObject;
+const STOPPED = { status: 'stopped' };
+const INIT = { type: 'xstate.init' };
 
 type Deferred = { type: string; params: unknown };
 
@@ -38,22 +82,25 @@ type Deferred = { type: string; params: unknown };
  * in the order that XState's actors would. Other actions go to `onAction`. The tree that it was given does not change.
  */
 export abstract class TreeStep<Notes extends object> {
-  readonly nodes: Map<AnyActorRef, Node<Partial<Notes>>>;
+  readonly tree: Map<AnyActorRef, Node<Partial<Notes>>>;
+  past: Past | undefined;
   readonly microsteps: Microstep[] = [];
   /** An actor has a mailbox here while it is busy with an event, or has yet to start. */
   readonly #mailboxes = new Map<AnyActorRef, AnyEventObject[]>();
   readonly #system = {
-    get: (id: string) => [...this.nodes.keys()].find((ref) => actorOf(ref).systemId === id),
+    get: (id: string) => [...this.tree.keys()].find((ref) => actorOf(ref).systemId === id),
     _sendInspectionEvent: (microstep: Microstep) => {
       if (this.microsteps.push(microstep) > MAX_MICROSTEPS) throw new Error('Its transitions go round for ever.');
     },
   };
 
-  constructor(tree: Tree<Partial<Notes>>) {
-    this.nodes = new Map(tree);
+  constructor({ tree, past }: Branch<Partial<Notes>>) {
+    this.tree = new Map(tree);
+    this.past = past;
   }
 
-  protected abstract onStart(node: Node<Partial<Notes>>): void;
+  /** Gives true if the environment plays the actor, though it is a machine. */
+  protected abstract onStart(node: Node<Partial<Notes>>): boolean;
   protected abstract onReceive(node: Node<Partial<Notes>>, event: AnyEventObject): void;
   /** Called in the middle of a transition, as XState would call the action itself. */
   protected abstract onAction(ref: AnyActorRef, action: ExecutableActionObject): void;
@@ -66,13 +113,13 @@ export abstract class TreeStep<Notes extends object> {
     const root = createActor(machine, { id: machine.id, input });
     // Every branch of the search shares this system, and each registers the same `systemId`s.
     Object.assign(root.system, { _set() {} });
-    this.nodes.clear();
+    this.tree.clear();
     this.#start(root, '');
   }
 
   /** Persists one machine and restores it, by its own logic. Its children are gone. */
   restore(ref: AnyActorRef): void {
-    const snapshot = this.nodes.get(ref)?.snapshot as AnyMachineSnapshot;
+    const snapshot = this.tree.get(ref)?.snapshot as AnyMachineSnapshot;
     const saved = snapshot.machine.getPersistedSnapshot(snapshot);
     this.#stopChildren(ref);
     this.#advance(ref, (scope) => snapshot.machine.restoreSnapshot(saved, scope));
@@ -83,15 +130,29 @@ export abstract class TreeStep<Notes extends object> {
     if (!ref) return;
     const mailbox = this.#mailboxes.get(ref);
     if (mailbox) mailbox.push(...events);
-    else this.#work(ref, () => this.send(ref, ...events));
+    else this.work(ref, () => this.send(ref, ...events));
   }
 
   note(ref: AnyActorRef, notes: Partial<Notes>): void {
-    const node = this.nodes.get(ref);
-    if (node) this.nodes.set(ref, { ...node, notes: { ...node.notes, ...notes } });
+    const node = this.tree.get(ref);
+    if (node) this.tree.set(ref, { ...node, notes: { ...node.notes, ...notes } });
   }
 
-  #work(ref: AnyActorRef, first: () => void): void {
+  fire(ref: AnyActorRef, timer: Timer): void {
+    const node = this.tree.get(ref) as Node<Partial<Notes>>;
+    this.tree.set(ref, { ...node, timers: node.timers.filter((each) => each !== timer) });
+    this.send(timer.to, timer.event);
+  }
+
+  /** Ends an actor, and tells its parent with this event. */
+  end(ref: AnyActorRef, event: AnyEventObject): void {
+    const { output, error } = event;
+    this.#remove(ref, { status: event.type.startsWith('xstate.done.') ? 'done' : 'error', output, error });
+    this.send(ref._parent, event);
+  }
+
+  /** What is sent to the actor meanwhile waits in its mailbox. */
+  protected work(ref: AnyActorRef, first: () => void): void {
     const mailbox = this.#mailboxes.get(ref) ?? [];
     this.#mailboxes.set(ref, mailbox);
     first();
@@ -103,16 +164,30 @@ export abstract class TreeStep<Notes extends object> {
     const { id, src, logic, options } = actorOf(ref);
     const path = `${parentPath}/${id}`;
     const { input } = options;
-    const node = { ref, path, src: typeof src === 'string' ? src : id, input, snapshot: undefined, notes: {} };
-    this.nodes.set(ref, node);
-    this.#work(ref, () => {
-      this.onStart(node);
-      if (logic instanceof StateMachine) this.#advance(ref, (scope) => logic.getInitialSnapshot(scope, input));
+    const node = {
+      ref,
+      path,
+      src: typeof src === 'string' ? src : id,
+      input,
+      snapshot: undefined,
+      notes: {},
+      timers: NO_TIMERS,
+    };
+    ref.getSnapshot = snapshotInView;
+    this.tree.set(ref, node);
+    this.work(ref, () => {
+      if (this.onStart(node) || !(logic instanceof StateMachine)) return;
+      this.#advance(ref, (scope) => {
+        const snapshot = logic.getInitialSnapshot(scope, input);
+        // XState reports no microstep for entering the initial state.
+        this.microsteps.push({ actorRef: ref, event: INIT, snapshot, _transitions: [] } as unknown as Microstep);
+        return snapshot;
+      });
     });
   }
 
   #receive(ref: AnyActorRef, event: AnyEventObject): void {
-    const node = this.nodes.get(ref);
+    const node = this.tree.get(ref);
     if (!node || node.snapshot?.status === 'done') return;
     this.onReceive(node, event);
     const { snapshot } = node;
@@ -121,18 +196,17 @@ export abstract class TreeStep<Notes extends object> {
 
   #advance(ref: AnyActorRef, transition: (scope: AnyActorScope) => AnyMachineSnapshot): void {
     const actions: Deferred[] = [];
-    const actionExecutor = (action: ExecutableActionObject): void => {
-      if (action.type.startsWith('xstate.')) actions.push(action);
-      else this.onAction(ref, action);
-    };
+    const actionExecutor = this.#execute.bind(this, ref, actions);
     // The `spawn` of an `assign` comes with no action. It is the one thing that defers, and so marks its place.
-    const defer = (): number => actions.push({ type: 'xstate.spawn', params: undefined });
+    const defer = this.#execute.bind(this, ref, actions, SPAWN);
     const scope = { self: ref, id: ref.id, system: this.#system, actionExecutor, defer };
+    lookAt(this);
     const snapshot = transition(scope as unknown as AnyActorScope);
     if (snapshot.status === 'error') throw snapshot.error;
-    const before = this.nodes.get(ref) as Node<Partial<Notes>>;
-    const node = snapshot === before.snapshot ? before : { ...before, snapshot };
-    this.nodes.set(ref, node);
+    const before = this.tree.get(ref) as Node<Partial<Notes>>;
+    const timers = timersAfter(before, actions);
+    const node = snapshot === before.snapshot && timers === before.timers ? before : { ...before, snapshot, timers };
+    this.tree.set(ref, node);
 
     const isActive = snapshot.status === 'active';
     const children: AnyActorRef[] = isActive ? Object.values(snapshot.children) : [];
@@ -148,22 +222,49 @@ export abstract class TreeStep<Notes extends object> {
       else if (type === 'xstate.stopChild') this.#stop(params as AnyActorRef);
       else if (type === 'xstate.sendTo' && delay === undefined) this.send(to, event);
     }
-    if (isActive || !ref._parent) return;
-    this.nodes.delete(ref);
-    this.send(ref._parent, { type: `xstate.done.actor.${ref.id}`, output: snapshot.output, actorId: ref.id });
+    if (!isActive && ref._parent) this.end(ref, doneEvent(ref, snapshot.output));
+  }
+
+  #execute(ref: AnyActorRef, actions: Deferred[], action: ExecutableActionObject): void {
+    if (action.type.startsWith('xstate.')) actions.push(action);
+    else this.onAction(ref, action);
+  }
+
+  #remove(ref: AnyActorRef, ending: object): void {
+    const node = this.tree.get(ref);
+    if (!node) return;
+    const snapshot = { ...(node.shown ?? node.snapshot), ...ending } as Snapshot<unknown>;
+    this.past = { ref, snapshot, earlier: this.past };
+    this.tree.delete(ref);
   }
 
   #stop(ref: AnyActorRef): void {
-    const node = this.nodes.get(ref);
+    const node = this.tree.get(ref);
     if (!node) return;
     this.onStop(node);
-    this.nodes.delete(ref);
+    this.#remove(ref, STOPPED);
     this.#stopChildren(ref);
   }
 
   #stopChildren(ref: AnyActorRef): void {
-    for (const child of this.nodes.keys()) if (child._parent === ref) this.#stop(child);
+    for (const child of this.tree.keys()) if (child._parent === ref) this.#stop(child);
   }
+}
+
+export function doneEvent({ id }: AnyActorRef, output: unknown): AnyEventObject {
+  return { type: `xstate.done.actor.${id}`, output, actorId: id };
+}
+
+function timersAfter({ ref, timers: before }: Node<unknown>, actions: Deferred[]): readonly Timer[] {
+  let kept = before;
+  let set = NO_TIMERS;
+  for (const { type, params } of actions) {
+    const { id, delay, to = ref, event, sendId } = Object(params);
+    if (type === 'xstate.cancel')
+      [kept, set] = [kept.filter((each) => each.id !== sendId), set.filter((each) => each.id !== sendId)];
+    else if (typeof delay === 'number') set = [...set, { id, delay, to, event }];
+  }
+  return set.length === 0 ? kept : [...kept, ...set.toSorted((a, b) => a.delay - b.delay)];
 }
 
 export function actorOf(ref: AnyActorRef): Actor<AnyActorLogic> {

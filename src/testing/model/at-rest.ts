@@ -1,18 +1,28 @@
 import type { AnyMachineSnapshot } from 'xstate';
+import { canonical, messageOf } from '../../history/json.ts';
 import { labelOf } from '../move.ts';
+import { lookAt } from './actor-tree.ts';
+import { inputOf } from './calls.ts';
 import { Breach, breach } from './invariants.ts';
 import { ledgerKey } from './state-key.ts';
-import { inputOf } from './tool-moves.ts';
 import { activeExchanges, type Model, rootOf, type Scene, sceneOf } from './world.ts';
 import type { WorldStep } from './world-step.ts';
 
 /** Checks the invariants that hold between moves, and not in the middle of one. */
 export function checkAtRest(step: WorldStep, { invariants }: Model): void {
-  for (const { ref, snapshot } of activeExchanges(step.nodes))
-    checkExchange(step, sceneOf(step.nodes, ref) as Scene, snapshot as AnyMachineSnapshot);
-  const { snapshot } = rootOf(step.nodes);
+  for (const { ref, snapshot } of activeExchanges(step.tree))
+    if (snapshot) checkExchange(step, sceneOf(step.tree, ref) as Scene, snapshot);
+  const { snapshot } = rootOf(step.tree);
+  lookAt(step);
   for (const [name, holds] of Object.entries(invariants)) {
-    if (!holds(snapshot)) throw new Breach(name, `The machine is in ${JSON.stringify(snapshot.value)}.`);
+    let cause: unknown;
+    try {
+      if (holds(snapshot)) continue;
+    } catch (error) {
+      cause = error;
+    }
+    const threw = cause === undefined ? '' : ` The invariant threw: ${messageOf(cause)}`;
+    throw new Breach(name, `The machine is in ${JSON.stringify(snapshot.value)}.${threw}`, { cause });
   }
 }
 
@@ -27,10 +37,25 @@ function checkExchange(step: WorldStep, { ref, config, witness, context }: Scene
     breach('overlap', `${running.map(labelOf).join(' and ')} run together.`);
 
   const isRunning = snapshot.matches('running');
-  const waiting = Object.keys(witness.calls).find((id) => witness.calls[id]?.gate === 'asked');
-  const isAwaited = waiting !== undefined && isRunning && !snapshot.hasTag('stopping');
-  if (isAwaited !== snapshot.hasTag('awaitingApproval'))
-    breach('awaiting', isAwaited ? `${waiting} waits, and the tag is missing.` : 'It holds, and no call waits.');
+  const isAtWork = isRunning && !snapshot.hasTag('stopping');
+  const calls = isAtWork ? Object.entries(witness.calls) : [];
+  const [asked] = calls.find(([, { gate }]) => gate === 'asked') ?? [];
+  const [given] = calls.find(([, { wait }]) => wait === 'given') ?? [];
+  // An approval comes first: while one is awaited, that is all that the tags say.
+  const [awaited] = calls.find(([, { wait }]) => !asked && (wait === 'asked' || wait === 'given')) ?? [];
+  for (const [tag, id] of [
+    ['awaitingApproval', asked],
+    ['awaitingResult', awaited],
+  ] as const) {
+    if ((id !== undefined) !== snapshot.hasTag(tag))
+      breach('awaiting', id ? `${id} waits, and the tag ${tag} is missing.` : `${tag} holds, and no call waits.`);
+  }
+  const isReady = work.some(
+    (actor) => actor.notes.job === 'wait' && !actor.notes.provided && inputOf(actor).call.id === given,
+  );
+  if (isReady) breach('result', `${given} was given a valid result, and still waits.`);
+  if (isRunning && witness.workflow && canonical(witness.workflow) !== canonical(context.ledger.workflow))
+    breach('workflow', `The chart has it in ${JSON.stringify(context.ledger.workflow?.value)}, and has told nobody.`);
 
   const { log, health } = step.disk ?? {};
   if (log && health !== 'failed' && isRunning && ledgerKey(log, true) !== ledgerKey(context.ledger, true))

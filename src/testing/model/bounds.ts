@@ -17,6 +17,7 @@ export const FAILURES = [
   'rejected',
   'tooLong',
   'badBlock',
+  'noSystemRole',
   'threadLost',
   'disconnect',
   'stall',
@@ -28,33 +29,36 @@ export interface Bounds {
   turns: number;
   /** The most calls in one reply. 2 by default. */
   calls: number;
-  /** A path ends where it would open more Exchanges than this. 1 by default. */
+  /** A path ends where it would open more Exchanges than this. There is no limit by default. */
   exchanges: number;
   /** The names that the model calls: the agent's tools by default. Any other name is an unknown tool. */
   tools: readonly string[] | undefined;
-  /** The input of each tool's calls. A tool that has none here gets `{ turn }`, so that no call repeats an earlier one. */
-  inputs: Readonly<Record<string, object>>;
-  /** The values that an answer may parse to, for an agent with an `output` schema. */
-  outputs: readonly unknown[];
+  /** The inputs of a tool's calls, by its name. Without any, examples are made from its schema. */
+  inputs: Readonly<Record<string, object | readonly object[]>>;
+  /**
+   * What agents answer and what tools and other actors return, by their names. A plain list goes to each agent whose
+   * `output` schema takes it. Without any, examples are made from the schema.
+   */
+  outputs: Readonly<Record<string, readonly unknown[]>> | readonly unknown[];
   /** `['refusal', 'cut']` by default. */
   replies: readonly (typeof ODD_REPLIES)[number][];
   /** `['rejected', 'tooLong']` by default. */
   failures: readonly (typeof FAILURES)[number][];
   /** How often a type of move, or of the host's events, may come on one path. Only `process.restore` has a default, 1. */
   times: Readonly<Record<string, number>>;
-  /** The search gives up beyond this many states. 50,000 by default. */
-  states: number;
+  /** The search fails beyond this many states. Without it, the limit is 50,000, and outcomes that are too many are sampled. */
+  states: number | undefined;
 }
 
 export const DEFAULT_BOUNDS: Bounds = {
   turns: 2,
   calls: 2,
-  exchanges: 1,
+  exchanges: Number.POSITIVE_INFINITY,
   tools: undefined,
   inputs: {},
-  outputs: [undefined],
+  outputs: {},
   replies: ['refusal', 'cut'],
   failures: ['rejected', 'tooLong'],
   times: { 'process.restore': 1 },
-  states: 50_000,
+  states: undefined,
 };

@@ -1,10 +1,15 @@
 import { answeredByLoop } from '../../ledger/tool-outcome.ts';
 import type { LlmCallInput } from '../../model/report.ts';
+import { RequestWriter } from '../../model/request.ts';
 import { labelOf } from '../move.ts';
 import { cancelStream } from './api-moves.ts';
+import { failure, inputOf } from './calls.ts';
+import { checkMoves } from './check-moves.ts';
 import { breach } from './invariants.ts';
 import { open, STORE_FAULT } from './process-moves.ts';
-import { checkMoves, failure, inputOf, isSubAgent, resumeSubAgent, wakeSubAgent } from './tool-moves.ts';
+import { hasResultToJudge, judgeResult } from './result-moves.ts';
+import { resumeSubAgent, wakeSubAgent } from './sub-agent-moves.ts';
+import { subAgentOf } from './values.ts';
 import { afterRequest, afterToolStart } from './witness.ts';
 import { type Actor, isOutOfBounds, type Model, rootOf, type Scene, scenesIn } from './world.ts';
 import type { Choice, Effect, WorldStep } from './world-step.ts';
@@ -15,12 +20,13 @@ export const EFFECTS: Readonly<Record<string, Effect>> = {
   cancelRequest: cancelStream,
   checkCall(step, actor, { config }) {
     const { ref } = actor;
-    const { call, proposal } = inputOf(actor);
-    if (proposal) step.send(ref, { type: 'gated', proposal });
+    const { call, proposal, isAwaited } = inputOf(actor);
+    if (isAwaited) step.note(ref, { job: 'checked', found: { wait: {} } });
+    else if (proposal) step.send(ref, { type: 'gated', proposal });
     else if (config.tools.has(call.name)) step.note(ref, { job: 'check' });
     else step.send(ref, { type: 'settled', output: failure(call, 'There is no such tool.') });
   },
-  askExchange: (step, { ref }, _, { proposal }) => step.note(ref, { job: 'checked', proposal }),
+  askExchange: (step, { ref }, _, { proposal }) => step.note(ref, { job: 'checked', found: { proposal } }),
   keepDecision: (step, { ref }, _, { decision }) => step.note(ref, { edit: decision.input }),
   recheckCall(step, { ref }) {
     step.checkStart(ref, 'A second check');
@@ -32,9 +38,18 @@ export const EFFECTS: Readonly<Record<string, Effect>> = {
     if (actor.notes.job !== 'reported') breach('approval', `${label} was started before it had passed its last check.`);
     step.note(actor.ref, { job: 'start' });
   },
+  awaitResult(step, actor, { config, witness }) {
+    const { call, isAwaited } = inputOf(actor);
+    // To ask for a result is to start the call, and takes the same leave.
+    if (!isAwaited) afterToolStart(witness, call, config, actor.notes.edit);
+    step.note(actor.ref, { job: 'wait' });
+  },
+  judgeResult: (step, { ref, notes: { offers = [] } }, _, { result }) =>
+    step.note(ref, { offers: [...offers, result] }),
   tellSubAgent(step, actor, scene, { type }) {
     wakeSubAgent(step, actor, scene);
-    if (type === 'suspend' && isSubAgent(actor, scene)) step.send(actor.ref, { type: 'xstate.done.actor.subAgent' });
+    if (type === 'suspend' && subAgentOf(scene.config.tools.get(inputOf(actor).call.name)))
+      step.send(actor.ref, { type: 'xstate.done.actor.subAgent' });
   },
   endWithSubAgent: (step, { ref }) => step.send(ref, { type: 'stopped', output: 'parked' }),
   stopTool(step, actor, scene) {
@@ -55,20 +70,29 @@ type Duty = Choice['make'] | undefined;
  */
 export function nextDuty(step: WorldStep, model: Model): Duty {
   if (isOutOfBounds(step, model)) return undefined;
-  const { disk, nodes } = step;
-  const actors = scenesIn(nodes);
+  const { disk, tree } = step;
+  for (const { ref, notes } of model.standIn ? tree.values() : []) {
+    const opened = notes.opening && model.standIn?.(ref, notes.opening);
+    if (!opened) continue;
+    return () => {
+      step.note(ref, { opening: undefined, finish: opened.finish });
+      step.pass(ref, opened.passage);
+    };
+  }
+  const actors = scenesIn(tree);
   for (const [actor, scene] of actors) {
     if (!disk && actor.snapshot?.value === 'opening') return () => open(step, scene, model);
     const { job } = actor.notes;
     const [only, other] = job === 'check' || job === 'recheck' ? checkMoves(actor, scene) : [];
     if (only && !other) return only.make;
+    if (hasResultToJudge(actor)) return () => judgeResult(step, actor, scene);
   }
   const checked = actors.find(([{ notes }]) => notes.job === 'checked');
   if (checked) return () => reportChecks(step, checked[1]);
   if (disk?.health === 'failing') {
     return () => {
       step.disk = { ...disk, health: 'failed' };
-      step.send(rootOf(nodes).ref, STORE_FAULT);
+      step.send(rootOf(tree).ref, STORE_FAULT);
     };
   }
   const isLost = disk?.health === 'failed';
@@ -83,21 +107,34 @@ export function nextDuty(step: WorldStep, model: Model): Duty {
 
 function reportChecks(step: WorldStep, { ref }: Scene): void {
   const checked = step.workOf(ref).filter(({ notes }) => notes.job === 'checked');
-  const calls = checked.map(({ ref, notes: { proposal } }) => ({ id: Number(ref.id), proposal }));
+  const calls = checked.map(({ ref, notes: { found } }) => ({ id: Number(ref.id), ...found }));
   for (const { ref, notes } of checked)
-    step.note(ref, { job: notes.proposal ? undefined : 'reported', proposal: undefined });
+    step.note(ref, { job: notes.found?.proposal ? undefined : 'reported', found: undefined });
   step.send(ref, { type: 'tools.checked', calls });
 }
 
-function beginRequest(step: WorldStep, { ref, input }: Actor, { context }: Scene): void {
-  step.see(ref, (witness) => afterRequest(witness, input as LlmCallInput, context.ledger));
-  step.note(ref, { job: 'stream' });
-  step.began.push('request');
+function beginRequest(step: WorldStep, { ref, input }: Actor, scene: Scene): void {
+  const { config, context } = scene;
+  const { ledger } = context;
+  const asked = input as LlmCallInput;
+  checkNoFault(scene, 'A request');
+  // Only a brief adds to a request, and writing each of the others would slow the search.
+  const writer = ledger.brief ? new RequestWriter(config.request, config.prefix) : undefined;
+  writer?.write(asked, ledger);
+  const briefing = writer?.briefing ?? [];
+  step.see(ref, (witness) => afterRequest(witness, asked, ledger, briefing, context.settings.asksForBrief));
+  step.note(ref, { job: 'stream', briefing });
+  step.requests.push(scene);
+}
+
+function checkNoFault({ context: { ledger } }: Scene, what: string): void {
+  if (ledger.fault) breach('abort', `${what} started after a fault.`);
 }
 
 function beginTool(step: WorldStep, actor: Actor, scene: Scene): void {
   const { call } = inputOf(actor);
-  step.see(actor.ref, (witness) => afterToolStart(witness, call, scene.config.tools.get(call.name), actor.notes.edit));
+  checkNoFault(scene, labelOf(call));
+  step.see(actor.ref, (witness) => afterToolStart(witness, call, scene.config, actor.notes.edit));
   step.note(actor.ref, { job: 'run' });
   step.began.push(call.id);
   resumeSubAgent(step, actor, scene);

@@ -1,82 +1,89 @@
 import type { AnyEventObject } from 'xstate';
-import { canonical, messageOf } from '../../history/json.ts';
-import { pendingApprovals } from '../../ledger/ledger.ts';
-import type { ApprovalRequest } from '../../ledger/result.ts';
-import { kindOf, labelOf, type Move } from '../move.ts';
+import { messageOf } from '../../history/json.ts';
+import { kindOf } from '../move.ts';
 import { apiMoves } from './api-moves.ts';
 import { checkAtRest } from './at-rest.ts';
+import { checkMoves } from './check-moves.ts';
 import { EFFECTS, nextDuty } from './effects.ts';
-import { approverMoves, reviewMoves, stopWhenMoves, timerMoves } from './hook-moves.ts';
+import { approverMoves, briefMoves, reviewMoves, stopWhenMoves, timerMoves } from './hook-moves.ts';
+import { hostMoves } from './host-moves.ts';
 import { Breach, INVARIANTS } from './invariants.ts';
 import { open, processMoves } from './process-moves.ts';
-import { checkMoves, toolMoves } from './tool-moves.ts';
+import { toolMoves } from './tool-moves.ts';
+import { OptionError } from './values.ts';
 import { NEW_WITNESS } from './witness.ts';
 import {
   type Actor,
-  activeExchanges,
   isOutOfBounds,
   type Model,
   rootOf,
   type Scene,
   scenesIn,
+  type Taken,
   type World,
 } from './world.ts';
 import { type Choice, WorldStep } from './world-step.ts';
 
-/** A state, and the step that led to it. */
-export interface Outcome {
-  world: World;
-  step: WorldStep;
-}
+/** Is shown each step before it is made, and so has it even if it then breaks an invariant. */
+type Watch = (step: WorldStep) => void;
 
-/** An Exchange queues what it is sent while its log loads, so without a limit there would be no end of states. */
-const MAX_HELD = 2;
-
-export function begin(model: Model): Outcome {
+/** `exchanges` is how many have gone before, and `held` is what the root is sent as it starts. */
+export function begin(model: Model, { exchanges = 0, held = [] as AnyEventObject[] } = {}, watch?: Watch): Taken {
   const disk = model.isStored
     ? { log: null, health: 'fine' as const, witness: NEW_WITNESS, decisions: [], isClosing: false }
     : undefined;
-  const nothing = { tree: new Map(), disk, spent: {}, exchanges: 0 };
-  return perform(model, nothing, (step) => step.startRoot(model.machine, model.input));
+  const nothing = { tree: new Map(), past: undefined, disk, spent: {}, exchanges };
+  const start = (step: WorldStep): void => {
+    step.startRoot(model.machine, model.input);
+    step.send(rootOf(step.tree).ref, ...held);
+  };
+  return perform(model, nothing, start, watch);
 }
 
-/** Every move that the bounds allow in a state. */
-export function choicesIn(model: Model, world: World): Choice[] {
+/** Every move that the bounds allow in a state. Those that `bounds.times` keeps back are added to `withheld`. */
+export function choicesIn(model: Model, world: World, withheld: Choice[] = []): Choice[] {
   if (isOutOfBounds(world, model)) return [];
-  const answers = scenesIn(world.tree).flatMap(([actor, scene]) => answersTo(actor, scene, model));
-  return [...answers, ...hostMoves(model, world), ...processMoves(world, model)].filter(({ move }) => {
-    const kind = kindOf(move);
-    return !isLimited(model, kind) || (world.spent[kind] ?? 0) < (model.bounds.times[kind] as number);
+  const answers = scenesIn(world.tree).flatMap(([actor, scene]) => answersTo(actor, scene, model, world));
+  return [...answers, ...hostMoves(model, world), ...processMoves(world, model)].filter((choice) => {
+    const kind = kindOf(choice.move);
+    const isAllowed = !isLimited(model, kind) || (world.spent[kind] ?? 0) < (model.bounds.times[kind] as number);
+    if (!isAllowed) withheld.push(choice);
+    return isAllowed;
   });
 }
 
 /** Makes a move. Throws a `Breach` if an invariant does not survive it. */
-export function advance(model: Model, world: World, { move, make }: Choice): Outcome {
+export function advance(model: Model, before: World, choice: Choice, watch?: Watch): Taken {
+  const { move, make, isAutomatic, hint, serial } = choice;
   const kind = kindOf(move);
-  const spent = isLimited(model, kind) ? { ...world.spent, [kind]: (world.spent[kind] ?? 0) + 1 } : world.spent;
-  return perform(model, { ...world, spent }, make);
+  const spent = isLimited(model, kind) && { ...before.spent, [kind]: (before.spent[kind] ?? 0) + 1 };
+  const { world, step } = perform(model, spent ? { ...before, spent } : before, make, watch);
+  const isPlayable = choice.isPlayable ?? (isAutomatic || move.type === 'host' || serial !== undefined);
+  return { world, step, move, isAutomatic, isPlayable, hint, serial };
 }
 
 function isLimited({ bounds }: Model, kind: string): boolean {
   return Number.isFinite(bounds.times[kind]);
 }
 
-function perform(model: Model, before: World, make: Choice['make']): Outcome {
-  const step = new WorldStep(before, EFFECTS);
+function perform(model: Model, before: World, make: Choice['make'], watch?: Watch): Taken {
+  const step = new WorldStep(before, model, EFFECTS);
+  watch?.(step);
   try {
     make(step);
     for (let duty = nextDuty(step, model); duty; duty = nextDuty(step, model)) duty(step);
   } catch (error) {
-    throw error instanceof Breach ? error : new Breach(INVARIANTS.noThrow, messageOf(error), { cause: error });
+    if (error instanceof Breach || error instanceof OptionError) throw error;
+    throw new Breach(INVARIANTS.noThrow, messageOf(error), { cause: error });
   }
   checkAtRest(step, model);
-  const { nodes: tree, disk, exchanges } = step;
+  const { tree, past, disk, exchanges } = step;
   const { witness = NEW_WITNESS } = rootOf(tree).notes;
   const saved = disk && disk.health !== 'failed' ? { ...disk, witness } : disk;
-  return { world: { tree, disk: saved, exchanges, spent: before.spent }, step };
+  return { world: { tree, past, disk: saved, exchanges, spent: before.spent }, step };
 }
 
-function answersTo(actor: Actor, scene: Scene, model: Model): Choice[] {
+function answersTo(actor: Actor, scene: Scene, model: Model, world: World): Choice[] {
   const { ref, src, snapshot, notes } = actor;
   if (ref === scene.ref) {
     if (snapshot?.value !== 'opening') return model.approver === 'function' ? approverMoves(actor, scene) : [];
@@ -89,13 +96,14 @@ function answersTo(actor: Actor, scene: Scene, model: Model): Choice[] {
     case 'recheck':
       return checkMoves(actor, scene);
     case 'run':
-      return toolMoves(actor, scene);
+    case 'wait':
+      return snapshot ? toolMoves(actor, scene) : timerMoves(actor);
+    case 'askForBrief':
+      return briefMoves(actor, scene);
     case 'reviewAnswer':
-      return reviewMoves(actor, scene, model.bounds);
+      return reviewMoves(actor, scene, world.tree.get(scene.ref)?.notes.answer);
     case 'checkProgress':
       return stopWhenMoves(actor);
-    case 'wait':
-      return timerMoves(actor);
     case 'flushStore': {
       const make = (step: WorldStep): void => step.answer(actor, { type: 'flushed' });
       return [{ move: { type: 'store.flush', words: 'the last write is acknowledged' }, make }];
@@ -104,33 +112,4 @@ function answersTo(actor: Actor, scene: Scene, model: Model): Choice[] {
       if (snapshot) return [];
       throw new Error(`The model cannot play the Exchange's actor ${JSON.stringify(src)}. Give it moves.`);
   }
-}
-
-function hostMoves(model: Model, { tree, disk }: World): Choice[] {
-  const root = rootOf(tree);
-  const { status, context } = root.snapshot;
-  if (status !== 'active' || (root.notes.witness && context.held.length === MAX_HELD)) return [];
-  // A host may know of a request from the log before this process has loaded it.
-  const ledgers = disk?.log ? [disk.log] : activeExchanges(tree).map(({ snapshot }) => snapshot?.context.ledger);
-  const pending = ledgers.flatMap(pendingApprovals);
-  const events = model.events(root.snapshot, pending);
-  if (!Array.isArray(events) || events.some((event) => typeof event?.type !== 'string'))
-    throw new TypeError("`events` must return an array of events, such as [{ type: 'ask' }].");
-  return events.flatMap((event): Choice[] => {
-    const move: Move = { type: 'host', words: hostWords(event, pending), event };
-    return [
-      { move, make: (step) => step.send(root.ref, event) },
-      ...model.followers.map((follower) => ({
-        move: { ...move, words: `${move.words} with ${follower.type} right behind`, follower },
-        make: (step: WorldStep) => step.send(root.ref, event, follower),
-      })),
-    ];
-  });
-}
-
-function hostWords({ type, toolCallId, input }: AnyEventObject, pending: ApprovalRequest[]): string {
-  const request = pending.find((each) => each.toolCallId === toolCallId);
-  if (!request) return `the host sends ${type}`;
-  const isEdit = input !== undefined && canonical(input) !== canonical(request.input);
-  return `the host sends ${type} for ${labelOf({ id: toolCallId, name: request.name })}${isEdit ? ' with another input' : ''}`;
 }

@@ -1,20 +1,34 @@
 import { type AnyEventObject, type AnyStateMachine, type InputFrom, type SnapshotFrom, StateMachine } from 'xstate';
-import { anything, type Check, checkFields, count, flag, func, list, object } from '../../fields.ts';
-import type { ApprovalRequest } from '../../ledger/result.ts';
+import { anything, type Check, checkFields, count, flag, func, object, oneOf } from '../../fields.ts';
+import { isObject } from '../../history/json.ts';
+import type { ApprovalRequest, ResultRequest } from '../../ledger/result.ts';
+import { nodesBelow, stateNamed } from '../chart-parts.ts';
 import type { Move } from '../move.ts';
 import type { Report } from '../report.ts';
 import { type Bounds, DEFAULT_BOUNDS, FAILURES, ODD_REPLIES } from './bounds.ts';
-import { coveringRuns } from './paths.ts';
-import { search } from './search.ts';
-import { type Model, rootOf } from './world.ts';
+import type { Goal } from './graph.ts';
+import { byOutcomes } from './outcomes.ts';
+import { coveringRuns, type Run } from './paths.ts';
+import { type PlayOptions, playApp } from './play.ts';
+import { Values } from './values.ts';
+import { checkBounds, verify } from './verify.ts';
+import { isExchange, type Model, rootOf } from './world.ts';
 
 /** What `exploreMachine` takes after the machine. */
 export interface ExploreOptions<Machine extends AnyStateMachine> {
   input?: InputFrom<Machine>;
-  /** The events that your machine may get in a state: from a user, from its timers, and from its other actors. */
-  events?: (snapshot: SnapshotFrom<Machine>, pendingApprovals: ApprovalRequest[]) => readonly AnyEventObject[];
+  /** The events that your machine may get in a state: from a user, or from an actor that listens for them. */
+  events?: (
+    snapshot: SnapshotFrom<Machine>,
+    pendingApprovals: ApprovalRequest[],
+    pendingResults: ResultRequest[],
+  ) => readonly AnyEventObject[];
   /** What must hold of your machine in every state, by name. The Exchange's own invariants are always checked. */
   invariants?: Record<string, (snapshot: SnapshotFrom<Machine>) => boolean>;
+  /** States that some path must get to: `'sent'`, `'review.editing'` or `'#id'`. */
+  reaches?: readonly string[];
+  /** `outcomes`, the default, plays an agent by what its host can see. `steps` also plays every order inside it. */
+  agents?: 'outcomes' | 'steps';
   /** Also persists and restores the machine, at every point at which an Exchange runs. */
   restores?: boolean;
   bounds?: Partial<Bounds>;
@@ -28,17 +42,38 @@ export interface ExploredPath<Machine extends AnyStateMachine> {
   steps: { move: Move; snapshot: SnapshotFrom<Machine> }[];
 }
 
+/** A path that a real app can be made to take. */
+export interface PlayablePath<Machine extends AnyStateMachine> extends ExploredPath<Machine> {
+  /** Takes your app along the path, and rejects at the first move that it does not follow. Needs Node. */
+  play<App>(options: PlayOptions<App, SnapshotFrom<Machine>>): Promise<void>;
+}
+
 /** What `exploreMachine` found, when every invariant held. */
 export interface Exploration<Machine extends AnyStateMachine> extends Report {
   /** How many states there are, of all the machines together. */
   states: number;
   /** How many moves were made, over all the states. */
   moves: number;
-  /** Short paths that between them take every transition that can be taken within the bounds. */
-  paths: ExploredPath<Machine>[];
+  /** Short paths that between them take every transition that the model and your `events` can bring about. */
+  paths: PlayablePath<Machine>[];
+  /** Paths for the other transitions, which need a timer to fire, or your own code to fail or to decide. */
+  unplayable: ExploredPath<Machine>[];
 }
 
-const OPTION_FIELDS = { input: anything, events: func, invariants: object, restores: flag, bounds: object };
+const names: Check = (value) =>
+  Array.isArray(value) && value.every((each) => typeof each === 'string') ? undefined : 'an array of names';
+const values: Check = (value) =>
+  Array.isArray(value) && value.length > 0 ? undefined : 'an array of at least one value';
+
+const OPTION_FIELDS: Record<keyof ExploreOptions<AnyStateMachine>, Check> = {
+  input: anything,
+  events: func,
+  invariants: object,
+  reaches: names,
+  agents: oneOf(['outcomes', 'steps']),
+  restores: flag,
+  bounds: object,
+};
 
 const someOf =
   (names: readonly string[]): Check =>
@@ -49,9 +84,9 @@ const BOUND_FIELDS: Record<keyof Bounds, Check> = {
   turns: count(0),
   calls: count(0),
   exchanges: count(1),
-  tools: list,
+  tools: names,
   inputs: object,
-  outputs: (value) => (Array.isArray(value) && value.length > 0 ? undefined : 'an array of at least one value'),
+  outputs: (value) => (isObject(value) ? undefined : values(value) && 'lists of values by name, or one list'),
   replies: someOf(ODD_REPLIES),
   failures: someOf(FAILURES),
   times: object,
@@ -59,8 +94,9 @@ const BOUND_FIELDS: Record<keyof Bounds, Check> = {
 };
 
 /**
- * Visits every state of a machine that has `agent.machine` inside it, playing the API, the tools and the hooks in every
- * order. Nothing is sent and no tool runs. Throws an `InvariantError`, with a shortest path, if an invariant breaks.
+ * Visits every state of a machine that has `agent.machine` inside it, with each agent ending in every way that it
+ * can. Nothing is sent and no tool runs. Throws an `InvariantError`, with a shortest path, if an invariant breaks, or
+ * if the machine can get stuck or go round for ever.
  *
  * @example
  * exploreMachine(desk, {
@@ -73,37 +109,72 @@ export function exploreMachine<Machine extends AnyStateMachine>(
   options: ExploreOptions<Machine> = {},
 ): Exploration<Machine> {
   const model = modelOf(machine, options);
-  const graph = search(model);
-  if (!graph.vertices.some(({ isAtRest }) => !isAtRest)) {
-    throw new Error(
-      'exploreMachine reached no Exchange, so it checked nothing. Give it the `events` that lead to a state which ' +
-        'invokes agent.machine or agent.conversationMachine, and `bounds.exchanges` for all that start together.',
-    );
-  }
-  const paths = coveringRuns(model, graph).map(({ name, steps }) => ({
+  const graph = verify(model);
+  const { vertices, moves, tally, isExhaustive } = graph;
+  model.values.checkUsed();
+  checkBounds(model, graph);
+  tally.checkReaches(
+    'exploreMachine',
+    machine,
+    options.reaches ?? [],
+    'List the `events` or `bounds.outputs` that lead there.',
+  );
+  const pathOf = ({ name, steps }: Run): ExploredPath<Machine> => ({
     name,
     steps: steps.map(({ move, world }) => ({ move, snapshot: rootOf(world.tree).snapshot as SnapshotFrom<Machine> })),
-  }));
-  return {
-    states: graph.vertices.length,
-    moves: graph.moves,
-    paths,
-    ...graph.tally.report(machine, true),
-  };
+  });
+  const shown = new Set<Goal>();
+  const paths = coveringRuns(model, graph, ({ isPlayable }) => isPlayable, shown).map(
+    (run): PlayablePath<Machine> => ({ ...pathOf(run), play: (given) => playApp(run, given as never) }),
+  );
+  const unplayable = coveringRuns(model, graph, () => true, shown).map(pathOf);
+  return { states: vertices.length, moves, paths, unplayable, ...tally.report(machine, isExhaustive) };
 }
 
 export function modelOf<Machine extends AnyStateMachine>(machine: Machine, options: ExploreOptions<Machine>): Model {
   if (!((machine as unknown) instanceof StateMachine))
     throw new TypeError('exploreMachine takes an XState machine: agent.machine, or one of yours that invokes it.');
   checkFields('exploreMachine', options, OPTION_FIELDS);
-  const { input, events = () => [], invariants = {}, restores = false, bounds = {} } = options;
+  const {
+    input,
+    events = () => [],
+    invariants = {},
+    reaches = [],
+    agents = 'outcomes',
+    restores = false,
+    bounds = {},
+  } = options;
   checkFields('exploreMachine: bounds', bounds, BOUND_FIELDS);
   checkEach('exploreMachine: invariants', invariants, func);
+  for (const name of reaches) stateNamed('exploreMachine: `reaches`', machine, name);
+  checkEach('exploreMachine: bounds.inputs', bounds.inputs ?? {}, (value) =>
+    isObject(value) ? undefined : values(value),
+  );
+  if (isObject(bounds.outputs)) checkEach('exploreMachine: bounds.outputs', bounds.outputs, values);
   const times = { ...DEFAULT_BOUNDS.times, ...bounds.times };
   checkEach('exploreMachine: bounds.times', times, count(0));
   const given = Object.fromEntries(Object.entries(bounds).filter(([, value]) => value !== undefined));
-  const settled = { machine, input, restores, followers: [], approver: 'host', isStored: false } as const;
-  return { ...settled, bounds: { ...DEFAULT_BOUNDS, ...given, times }, events, invariants } as unknown as Model;
+  const limits = { ...DEFAULT_BOUNDS, ...given, times };
+  const invoked = nodesBelow(machine.root).flatMap(({ invoke }) =>
+    invoke.map(({ src }) => machine.implementations.actors[String(src)] ?? src),
+  );
+  const model: Model = {
+    machine,
+    input,
+    events: events as Model['events'],
+    invariants: invariants as Model['invariants'],
+    restores,
+    bounds: limits,
+    values: new Values(limits),
+    standIn: undefined,
+    names: ['agent'],
+    hasOneAgent: invoked.filter((logic) => logic instanceof StateMachine).length === 1,
+    followers: [],
+    approver: 'host',
+    isStored: false,
+  };
+  // The snapshots of an Exchange that is the root are its steps.
+  return agents === 'steps' || isExchange(machine) ? model : byOutcomes(model);
 }
 
 function checkEach(what: string, record: object, check: Check): void {

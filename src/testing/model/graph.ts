@@ -1,4 +1,4 @@
-import type { Part } from '../chart-parts.ts';
+import type { AnyTransitionDefinition } from 'xstate';
 import type { Move } from '../move.ts';
 import type { Tally } from '../report.ts';
 import type { World } from './world.ts';
@@ -11,8 +11,16 @@ export interface Vertex {
   world: World | undefined;
   via: Edge | undefined;
   edges: Edge[];
+  /** The states that its machines are in. */
+  situation: string;
   /** No Exchange is under way. */
   isAtRest: boolean;
+  /** It has a move that a real app would make by itself. */
+  isBusy: boolean;
+  /** The host's machine is done, or in a state that is tagged `idle`. */
+  isIdle: boolean;
+  /** A bound kept back all of its moves, or an answer to a request, or some other event that the host would have taken. */
+  withheld: 'all' | 'answer' | 'some' | undefined;
 }
 
 export interface Edge {
@@ -23,18 +31,23 @@ export interface Edge {
   choice: number;
   /** It is a way out, and no way forward: the host stops the Exchange, or something befalls the process. */
   isEscape: boolean;
+  /** An Exchange ended. */
+  isEnding: boolean;
+  /** `path.play` can make a real app take it. */
+  isPlayable: boolean;
+  /** What it shows, for choosing paths that show everything between them. */
+  goals: Goal[];
 }
 
-export type Goal = Part | string;
+/** A transition, or a kind of move in a situation. */
+export type Goal = AnyTransitionDefinition | string;
 
 export interface Graph {
-  tally: Tally;
   vertices: Vertex[];
   moves: number;
-  /** The nearest edge for each goal: a state or transition of a chart, or a kind of move in a situation. */
-  firsts: Map<Goal, Edge | undefined>;
-  /** From each state, the first edge of a shortest way to rest. */
-  onward: Map<Vertex, Edge | undefined>;
+  tally: Tally;
+  /** No state was left out for their number, or for its distance. */
+  isExhaustive: boolean;
 }
 
 export function edgesTo(vertex: Vertex): Edge[] {
@@ -43,6 +56,22 @@ export function edgesTo(vertex: Vertex): Edge[] {
   return edges.reverse();
 }
 
-export function traceTo(vertex: Vertex): string[] {
-  return edgesTo(vertex).map(({ move }) => move.words);
+export function edgesInto(vertices: Vertex[], counts: (edge: Edge) => boolean): Edge[][] {
+  const into = vertices.map((): Edge[] => []);
+  for (const { edges } of vertices) for (const edge of edges) if (counts(edge)) into[edge.to.id]?.push(edge);
+  return into;
+}
+
+/** From each state that has a way to one of the goals, the first edge of a shortest one. */
+export function waysTo(
+  vertices: Vertex[],
+  isGoal: (vertex: Vertex) => boolean,
+  counts: (edge: Edge) => boolean,
+): Map<Vertex, Edge | undefined> {
+  const into = edgesInto(vertices, counts);
+  const ways = new Map<Vertex, Edge | undefined>(vertices.filter(isGoal).map((each) => [each, undefined]));
+  for (const { id } of ways.keys()) {
+    for (const edge of into[id] ?? []) if (!ways.has(edge.from)) ways.set(edge.from, edge);
+  }
+  return ways;
 }

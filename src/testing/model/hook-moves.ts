@@ -1,8 +1,10 @@
 import type { AnyEventObject } from 'xstate';
+import type { Brief } from '../../ledger/fact.ts';
 import { pendingApprovals } from '../../ledger/ledger.ts';
 import type { ErrorInfo } from '../../ledger/result.ts';
 import { labelOf, type MoveType } from '../move.ts';
-import type { Bounds } from './bounds.ts';
+import type { Answer } from './values.ts';
+import { afterBrief } from './witness.ts';
 import type { Actor, Scene } from './world.ts';
 import type { Choice } from './world-step.ts';
 
@@ -23,15 +25,23 @@ export function approverMoves(approver: Actor, { context }: Scene): Choice[] {
   ];
 }
 
-export function reviewMoves(review: Actor, { config }: Scene, { outputs }: Bounds): Choice[] {
+/** `given` is the answer under review, unless the model gave none. */
+export function reviewMoves(review: Actor, { ref, config }: Scene, given: Answer | undefined): Choice[] {
+  const verdict = (type: MoveType, words: string, fields: object): Choice => ({
+    move: { type, words },
+    isAutomatic: type === 'review.accept',
+    make(step) {
+      step.note(ref, { answer: undefined });
+      step.answer(review, { type: 'reviewed', ...fields });
+    },
+  });
   const object = (type: MoveType, words: string, reason: string): Choice =>
-    answer(review, type, words, { type: 'reviewed', objection: { reason, text: 'Try again.' } });
+    verdict(type, words, { objection: { reason, text: 'Try again.' } });
+  const invalid = object('review.invalid', 'the answer breaks its schema', 'invalid_output');
+  if (config.output && !given) return [{ ...invalid, isAutomatic: true }];
   return [
-    ...outputs.map((output) => {
-      const words = `the answer is accepted${output === undefined ? '' : ` as ${JSON.stringify(output)}`}`;
-      return answer(review, 'review.accept', words, { type: 'reviewed', output });
-    }),
-    ...(config.output ? [object('review.invalid', 'the answer breaks its schema', 'invalid_output')] : []),
+    verdict('review.accept', 'the answer is accepted', { output: given?.output }),
+    ...(config.output ? [invalid] : []),
     ...(config.hooks.beforeFinish
       ? [
           object('review.feedback', 'beforeFinish sends the model back', 'feedback'),
@@ -41,16 +51,50 @@ export function reviewMoves(review: Actor, { config }: Scene, { outputs }: Bound
   ];
 }
 
+/** What `beforeLlmCall` may say. The offer that it makes is of the first tool alone. */
+export function briefMoves(asking: Actor, { config }: Scene): Choice[] {
+  const give = (type: MoveType, words: string, brief: Brief): Choice => ({
+    move: { type, words: `beforeLlmCall ${words}`, brief },
+    isAutomatic: type === 'brief.nothing',
+    make(step) {
+      step.see(asking.ref, (witness) => afterBrief(witness, brief));
+      step.answer(asking, { type: 'briefed', brief });
+    },
+  });
+  const [first, second] = config.tools.keys();
+  return [
+    give('brief.nothing', 'says nothing', {}),
+    ...(first && second ? [give('brief.tools', `offers only ${first}`, { tools: [first] })] : []),
+    give('brief.guidance', 'gives guidance', { guidance: 'Be brief.' }),
+    give('brief.model', 'names another model', { model: 'claude-opus-5-5' }),
+    stopping(answer(asking, 'brief.stop', 'beforeLlmCall says stop', { type: 'toldToStop' }), asking),
+    answer(asking, 'brief.throw', 'beforeLlmCall throws', FAULT),
+  ];
+}
+
 export function stopWhenMoves(check: Actor): Choice[] {
   return [
-    answer(check, 'stopWhen.goOn', 'stopWhen says no', { type: 'progressChecked', stop: false }),
-    answer(check, 'stopWhen.stop', 'stopWhen says yes', { type: 'progressChecked', stop: true }),
+    {
+      ...answer(check, 'stopWhen.goOn', 'stopWhen says no', { type: 'progressChecked', stop: false }),
+      isAutomatic: true,
+    },
+    stopping(answer(check, 'stopWhen.stop', 'stopWhen says yes', { type: 'progressChecked', stop: true }), check),
     answer(check, 'stopWhen.throw', 'stopWhen throws', FAULT),
   ];
 }
 
 export function timerMoves(timer: Actor): Choice[] {
   return [answer(timer, 'timer.fire', 'the backoff ends', { type: 'waited' })];
+}
+
+function stopping({ move, make }: Choice, { ref }: Actor): Choice {
+  return {
+    move,
+    make(step) {
+      step.see(ref, (witness) => ({ ...witness, isSatisfied: true }));
+      make(step);
+    },
+  };
 }
 
 function answer(effect: Actor, type: MoveType, words: string, event: AnyEventObject): Choice {

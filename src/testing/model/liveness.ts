@@ -1,25 +1,60 @@
+import type { AnyStateMachine } from 'xstate';
+import { partsOf } from '../chart-parts.ts';
 import { isAnswer } from '../move.ts';
-import { type Edge, type Graph, traceTo, type Vertex } from './graph.ts';
-import { Breach, INVARIANTS } from './invariants.ts';
+import { type Edge, edgesInto, edgesTo, type Vertex, waysTo } from './graph.ts';
+import { Breach, HOST_INVARIANTS, INVARIANTS } from './invariants.ts';
 
-/** A shortest way to rest from every state, with no escape on it. Throws if a state has none. */
-export function waysToRest(vertices: Vertex[]): Graph['onward'] {
-  const into = edgesInto(vertices, ({ isEscape }) => !isEscape);
-  const onward: Graph['onward'] = new Map(vertices.flatMap((each) => (each.isAtRest ? [[each, undefined]] : [])));
-  for (const { id } of onward.keys()) {
-    for (const edge of into[id] ?? []) if (!onward.has(edge.from)) onward.set(edge.from, edge);
-  }
-  const stuck = vertices.filter((vertex) => !onward.has(vertex));
+/** A path that is cut at the horizon, and has no more of the host's events than this, is taken to run on by itself. */
+const FEW_EVENTS = 10;
+
+/** Throws if an Exchange can get to where it cannot finish, except by being stopped. */
+export function checkDeadEnds(vertices: Vertex[]): void {
+  const isForward = ({ isEscape }: Edge): boolean => !isEscape;
+  const ways = waysTo(
+    vertices,
+    ({ isAtRest, withheld }) => isAtRest || withheld === 'all' || withheld === 'answer',
+    isForward,
+  );
+  // A host that starts one Exchange as another ends is never at rest, and yet each of them finishes.
+  const ending = waysTo(vertices, ({ edges }) => edges.some((edge) => edge.isEnding && isForward(edge)), isForward);
+  const stuck = vertices.filter((vertex) => !ways.has(vertex) && !ending.has(vertex));
   // A state that nothing changes any more shows the cause better than the earlier ones that must lead to it.
   const end = stuck.find(({ edges }) => edges.every(({ isEscape, from, to }) => isEscape || to === from)) ?? stuck[0];
-  if (!end) return onward;
-  throw new Breach(INVARIANTS.noDeadEnd, 'From here, no move lets it finish.').after(traceTo(end));
+  if (end) throw new Breach(INVARIANTS.noDeadEnd, 'From here, no move lets it finish.').at(edgesTo(end));
 }
 
-/** Throws if the charts can go on asking, and being answered, for ever. */
-export function checkTermination(vertices: Vertex[]): void {
-  const into = edgesInto(vertices, ({ move }) => isAnswer(move));
-  const exits = vertices.map(({ edges }) => edges.filter(({ move }) => isAnswer(move)).length);
+/** Throws if the host's machine can get to where it has no move, or can only go round, and is neither done nor idle. */
+export function checkHost(vertices: Vertex[], machine: AnyStateMachine): void {
+  const isFree = ({ isIdle, withheld }: Vertex): boolean => isIdle || withheld !== undefined;
+  const moving = ({ edges }: Vertex): Edge[] => edges.filter(({ from, to, move }) => to !== from || isAnswer(move));
+  const stuck = vertices.find((vertex) => !isFree(vertex) && moving(vertex).length === 0);
+  if (stuck) {
+    const detail = `Nothing moves it on from ${stuck.situation}. Handle what it waits for, list that in \`events\`, or tag the state 'idle'.`;
+    throw new Breach(HOST_INVARIANTS.notStuck, detail).at(edgesTo(stuck));
+  }
+  // A machine that names no end may rest wherever it waits for its user.
+  const hasEnd = partsOf(machine).states.some(
+    ({ type, tags, parent }) => tags.includes('idle') || (type === 'final' && !parent?.parent),
+  );
+  const awaitsUser = (vertex: Vertex): boolean => vertex.isAtRest && moving(vertex).some(({ move }) => !isAnswer(move));
+  const ways = waysTo(
+    vertices,
+    (vertex) => isFree(vertex) || (!hasEnd && awaitsUser(vertex)),
+    () => true,
+  );
+  const trapped = vertices.find((vertex) => !ways.has(vertex));
+  if (trapped)
+    throwLoop(HOST_INVARIANTS.wayOut, trapped, moving, ", and no move leads to a state that is final or tagged 'idle'");
+}
+
+/**
+ * Throws if the charts can go on asking, and being answered, for ever. An agent that is played by its outcomes has no
+ * count of turns, so there a loop counts only if an Exchange ends in it.
+ */
+export function checkTermination(vertices: Vertex[], isByOutcomes: boolean): void {
+  const isUnasked = ({ move, from }: Edge): boolean => isAnswer(move) && !from.isIdle;
+  const into = edgesInto(vertices, isUnasked);
+  const exits = vertices.map(({ edges }) => edges.filter(isUnasked).length);
   const ending = new Set(vertices.filter(({ id }) => exits[id] === 0));
   for (const { id } of ending) {
     for (const { from } of into[id] ?? []) {
@@ -27,29 +62,51 @@ export function checkTermination(vertices: Vertex[]): void {
       if (exits[from.id] === 0) ending.add(from);
     }
   }
-  // Each state that is left has an answer that leads to another, so a walk among them must come round.
-  const endless = ({ edges }: Vertex): Edge[] => edges.filter(({ to, move }) => isAnswer(move) && !ending.has(to));
-  let at = vertices.find((vertex) => !ending.has(vertex));
-  if (!at) return;
-  for (const walked = new Set<Vertex>(); !walked.has(at); at = (endless(at)[0] as Edge).to) walked.add(at);
-  const loop = shortestLoop(at, endless);
-  const detail = `The last ${loop.length} move(s) can repeat for ever.`;
-  throw new Breach(INVARIANTS.bounded, detail).after([...traceTo(at), ...loop]);
+  // Each state that is left has an answer that leads to another.
+  const endless = ({ edges }: Vertex): Edge[] => edges.filter((edge) => isUnasked(edge) && !ending.has(edge.to));
+  const left = vertices.filter((vertex) => !ending.has(vertex));
+  if (left[0] && !isByOutcomes) throwLoop(INVARIANTS.bounded, left[0], endless);
+  for (const edge of left.flatMap(endless).filter(({ isEnding }) => isEnding)) {
+    const back = edge.to === edge.from ? [] : shortestWay(edge.to, edge.from, endless);
+    if (back) throw loopBreach(INVARIANTS.bounded, edge.from, [edge, ...back]);
+  }
 }
 
-function shortestLoop(start: Vertex, edgesFrom: (vertex: Vertex) => Edge[]): string[] {
-  const ways = new Map<Vertex, string[]>([[start, []]]);
+/** Throws if a path has come as far as the search goes with nobody asking: its context differs each time round. */
+export function checkRunaway(farthest: Vertex): void {
+  const edges = edgesTo(farthest);
+  if (edges.filter(({ move, from }) => !isAnswer(move) || from.isIdle).length > FEW_EVENTS) return;
+  const lastLaps = edges.slice(-edges.length / 4);
+  if (!lastLaps.some(({ isEnding }) => isEnding)) return;
+  const start = edges.findIndex(({ from }) => lastLaps.some((late) => late.from.situation === from.situation));
+  const { situation } = (edges[start] as Edge).from;
+  const ending = edges.findIndex(({ isEnding }, at) => isEnding && at >= start);
+  const end = edges.findIndex(({ to }, at) => to.situation === situation && at >= ending);
+  const detail = `It is in ${situation} again, and is still going round ${edges.length} moves from the start.`;
+  throw new Breach(INVARIANTS.bounded, detail).at(edges.slice(0, end + 1));
+}
+
+/** Each state that `edgesFrom` leads to has an edge too, so a walk must come round. */
+function throwLoop(invariant: string, start: Vertex, edgesFrom: (vertex: Vertex) => Edge[], more = ''): never {
+  let at = start;
+  for (const walked = new Set<Vertex>(); !walked.has(at); at = (edgesFrom(at)[0] as Edge).to) walked.add(at);
+  throw loopBreach(invariant, at, shortestWay(at, at, edgesFrom) ?? [], more);
+}
+
+function loopBreach(invariant: string, start: Vertex, loop: Edge[], more = ''): Breach {
+  return new Breach(invariant, `The last ${loop.length} move(s) can repeat for ever${more}.`).at([
+    ...edgesTo(start),
+    ...loop,
+  ]);
+}
+
+function shortestWay(start: Vertex, end: Vertex, edgesFrom: (vertex: Vertex) => Edge[]): Edge[] | undefined {
+  const ways = new Map<Vertex, Edge[]>([[start, []]]);
   for (const [vertex, way] of ways) {
-    for (const { to, move } of edgesFrom(vertex)) {
-      if (to === start) return [...way, move.words];
-      if (!ways.has(to)) ways.set(to, [...way, move.words]);
+    for (const edge of edgesFrom(vertex)) {
+      if (edge.to === end) return [...way, edge];
+      if (!ways.has(edge.to)) ways.set(edge.to, [...way, edge]);
     }
   }
-  return [];
-}
-
-function edgesInto(vertices: Vertex[], counts: (edge: Edge) => boolean): Edge[][] {
-  const into = vertices.map((): Edge[] => []);
-  for (const { edges } of vertices) for (const edge of edges) if (counts(edge)) into[edge.to.id]?.push(edge);
-  return into;
+  return undefined;
 }

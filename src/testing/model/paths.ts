@@ -1,56 +1,67 @@
 import type { Move } from '../move.ts';
-import { advance, begin, choicesIn, type Outcome } from './environment.ts';
-import { type Edge, edgesTo, type Goal, type Graph } from './graph.ts';
-import { goalsOf } from './search.ts';
-import type { Model } from './world.ts';
+import { advance, begin, choicesIn } from './environment.ts';
+import { type Edge, type Goal, type Graph, type Vertex, waysTo } from './graph.ts';
+import type { Turn } from './invariants.ts';
+import type { Model, Taken, World } from './world.ts';
 import type { Choice } from './world-step.ts';
 
 /** One run of the model, with its whole history and nothing abstracted. */
 export interface Run {
   name: string;
-  start: Outcome;
-  steps: (Outcome & { move: Move })[];
+  start: Taken;
+  steps: (Taken & { move: Move })[];
 }
 
-/** Runs that reach every goal of the graph between them, each a shortest way to one goal and then on to rest. */
-export function coveringRuns(model: Model, graph: Graph): Run[] {
-  const shown = new Set<Goal>();
+/**
+ * Runs that reach every goal of the graph between them, each a shortest way to one goal and then on to rest. They keep
+ * to the edges that `allows` names, and skip the goals in `shown`, to which they add their own.
+ */
+export function coveringRuns(
+  model: Model,
+  { vertices }: Graph,
+  allows: (edge: Edge) => boolean = () => true,
+  shown: Set<Goal> = new Set(),
+): Run[] {
+  const isOver = ({ isAtRest, isBusy, withheld }: Vertex): boolean =>
+    isAtRest && !isBusy && (withheld !== 'all' || Number.isFinite(model.bounds.exchanges));
+  const onward = waysTo(vertices, isOver, (edge) => allows(edge) && !edge.isEscape);
+  const via = new Map<Vertex, Edge | undefined>([[vertices[0] as Vertex, undefined]]);
+  const firsts = new Map<Goal, Edge>();
+  for (const { edges } of via.keys()) {
+    for (const edge of edges.filter(allows)) {
+      if (!via.has(edge.to)) via.set(edge.to, edge);
+      if (onward.has(edge.to)) for (const goal of edge.goals) if (!firsts.has(goal)) firsts.set(goal, edge);
+    }
+  }
   const runs: Run[] = [];
   // The farthest first, since the way to it shows many that are nearer.
-  for (const [goal, edge] of [...graph.firsts].reverse()) {
+  for (const [goal, edge] of [...firsts].reverse()) {
     if (shown.has(goal)) continue;
-    const edges = edge ? [...edgesTo(edge.from), edge] : [];
-    const run = replay(model, [...edges, ...edgesOnward(graph, edge)]);
-    let before = run.start;
-    for (const each of goalsOf(before, undefined, undefined)) shown.add(each);
-    for (const step of run.steps) {
-      for (const each of goalsOf(step, before.world, step.move)) shown.add(each);
-      before = step;
-    }
-    runs.push(run);
+    const edges = [edge];
+    for (let before = via.get(edge.from); before; before = via.get(before.from)) edges.unshift(before);
+    for (let after = onward.get(edge.to); after; after = onward.get(after.to)) edges.push(after);
+    for (const each of edges.flatMap(({ goals }) => goals)) shown.add(each);
+    runs.push(replay(model, edges));
   }
   return runs.reverse();
 }
 
-function edgesOnward({ vertices, onward }: Graph, after: Edge | undefined): Edge[] {
-  const edges: Edge[] = [];
-  const from = after?.to ?? vertices[0];
-  for (let edge = from && onward.get(from); edge; edge = onward.get(edge.to)) edges.push(edge);
-  return edges;
+/** Worlds with one key may list their choices in another order, so words are matched first. */
+export function choiceFor(model: Model, world: World, { move, choice: index }: Turn): Choice {
+  const choices = choicesIn(model, world);
+  const isSame = (choice: Choice | undefined): boolean => choice?.move.words === move.words;
+  const choice = isSame(choices[index]) ? choices[index] : choices.find(isSame);
+  if (!choice) throw new Error(`Two states were taken for one, and only in one is it so that ${move.words}.`);
+  return choice;
 }
 
-/** Makes the moves again. Worlds with one key may list their choices in another order, so words are matched first. */
 function replay(model: Model, edges: Edge[]): Run {
   const start = begin(model);
   let { world } = start;
   const steps = edges.map((edge) => {
-    const choices = choicesIn(model, world);
-    const isSame = (choice: Choice | undefined): boolean => choice?.move.words === edge.move.words;
-    const choice = isSame(choices[edge.choice]) ? choices[edge.choice] : choices.find(isSame);
-    if (!choice) throw new Error(`Two states were taken for one, and only in one is it so that ${edge.move.words}.`);
-    const outcome = advance(model, world, choice);
-    world = outcome.world;
-    return { ...outcome, move: choice.move };
+    const taken = advance(model, world, choiceFor(model, world, edge));
+    world = taken.world;
+    return taken as Run['steps'][number];
   });
   return { name: nameOf(steps.map(({ move }) => move)), start, steps };
 }
@@ -63,5 +74,5 @@ function nameOf(moves: Move[]): string {
     if (type === 'store.load') return moves[at - 1]?.type === 'host';
     return type !== 'store.flush' || next !== undefined;
   });
-  return telling.map(({ words }) => words).join(', ') || 'nothing happens';
+  return telling.map(({ words }) => words).join(', ');
 }

@@ -4,7 +4,7 @@ import { type Ledger, pendingApprovals } from '../../ledger/ledger.ts';
 import type { Decision } from '../../ledger/result.ts';
 import { type Opening, openFromInput, requestFrom } from '../../runtime/start-request.ts';
 import { labelOf, type Move } from '../move.ts';
-import { afterHostEvent } from './witness.ts';
+import { afterHostEvent, afterRestore } from './witness.ts';
 import { type Actor, activeExchanges, type Disk, type Model, rootOf, type Scene, type World } from './world.ts';
 import type { Choice, WorldStep } from './world-step.ts';
 
@@ -85,10 +85,14 @@ function resume(step: WorldStep, { machine }: Model, disk: Disk, decisions: Deci
   step.startRoot(machine, undefined);
 }
 
-/** Each Exchange goes back to `opening`, and its new listeners have heard nothing begin. */
+/** Each Exchange goes back to `opening`. */
 function restore(step: WorldStep, exchanges: Actor[]): void {
   for (const { ref } of exchanges) {
-    step.see(ref, (witness) => ({ ...witness, spans: [] }));
+    const { standing, witness } = step.tree.get(ref)?.notes ?? {};
+    const passage = standing?.restore();
+    if (passage) step.pass(ref, passage);
+    if (!witness) continue;
+    step.see(ref, afterRestore);
     step.restore(ref);
   }
 }

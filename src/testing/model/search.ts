@@ -1,111 +1,206 @@
 import type { AnyActorLogic, AnyMachineSnapshot, EventObject } from 'xstate';
 import { getAdjacencyMap } from 'xstate/graph';
+import { chartOf } from '../../../machines/identity.ts';
+import { activeNodesOf, transitionsIn } from '../../xstate-internals.ts';
 import { isAnswer, kindOf, type Move } from '../move.ts';
 import { partsIn, Tally } from '../report.ts';
-import { advance, begin, choicesIn, type Outcome } from './environment.ts';
-import { type Edge, edgesTo, type Goal, type Graph, traceTo, type Vertex } from './graph.ts';
+import { advance, begin, choicesIn } from './environment.ts';
+import { type Edge, edgesTo, type Goal, type Graph, type Vertex } from './graph.ts';
 import { Breach } from './invariants.ts';
-import { checkTermination, waysToRest } from './liveness.ts';
+import { checkRunaway } from './liveness.ts';
+import { sampleOf } from './sample.ts';
 import { keyOf } from './state-key.ts';
-import { activeExchanges, isOutOfBounds, type Model, type World } from './world.ts';
+import {
+  activeExchanges,
+  type Deeds,
+  isOutOfBounds,
+  type Model,
+  type Passage,
+  rootOf,
+  type Taken,
+  type World,
+} from './world.ts';
 import type { Choice } from './world-step.ts';
 
 /** Several times the longest way through an Exchange. It stops a counter that runs away long before `bounds.states`. */
 const MAX_DEPTH = 200;
+const MAX_STATES = 50_000;
+/** A few seconds' work. After that, the outcomes of a host's agents are sampled. */
+const EXHAUSTIVE_MOVES = 25_000;
 
-type Turn = EventObject & { choice: Choice; index: number };
+type Turn = EventObject & { choice: Choice; index: number; isPreempted: boolean };
 
-/** Visits every state within the bounds. Throws an `InvariantError` at the nearest one that breaks an invariant. */
-export function search(model: Model): Graph {
-  const vertices = new Map<string, Vertex>();
-  const tally = new Tally();
-  const firsts: Graph['firsts'] = new Map();
+/** Visits every state within the bounds. Throws a `Breach` at the nearest one that breaks an invariant. */
+export function visitAll(model: Model): Graph {
+  const search = new Search(model);
+  getAdjacencyMap({ transition: (from: Vertex, turn: Turn) => search.follow(from, turn) } as unknown as AnyActorLogic, {
+    fromState: search.arrive(begin(model), undefined),
+    events: (vertex: Vertex) => search.turnsFrom(vertex),
+    serializeState: ({ id }: Vertex) => String(id),
+    serializeEvent: ({ index }: Turn) => String(index),
+  });
+  const { vertices, moves, tally, isExhaustive } = search;
+  return { vertices, moves, tally, isExhaustive };
+}
 
-  function visit(reach: () => Outcome, before?: World, from?: Vertex, turn?: Turn): Vertex {
-    const outcome = traced(reach, () => (from && turn ? [...traceTo(from), turn.choice.move.words] : []));
-    const { world, step } = outcome;
-    const key = keyOf(world, model);
-    const known = vertices.get(key);
-    const isAtRest = isOutOfBounds(world, model) || activeExchanges(world.tree).length === 0;
-    const to = known ?? {
-      id: vertices.size,
+class Search implements Graph {
+  readonly vertices: Vertex[] = [];
+  readonly tally = new Tally();
+  moves = 0;
+  isExhaustive = true;
+  readonly #model: Model;
+  readonly #known = new Map<string, Vertex>();
+  readonly #passages = new Set<Passage>();
+  /** The steps inside those passages. They take as long as moves do. */
+  #innerSteps = 0;
+  #sample: { depth: number; count: number; vertices: Set<Vertex> } | undefined;
+  /** The world whose moves are being made. */
+  #world: World | undefined;
+
+  constructor(model: Model) {
+    this.#model = model;
+  }
+
+  turnsFrom(vertex: Vertex): Turn[] {
+    const world = vertex.world as World;
+    vertex.world = undefined;
+    this.#world = world;
+    if (this.#isLeftOut(vertex)) {
+      this.isExhaustive = false;
+      vertex.withheld = 'all';
+    }
+    if (vertex.withheld) return [];
+    const withheld: Choice[] = [];
+    const choices = atVertex(vertex, () => choicesIn(this.#model, world, withheld));
+    const { snapshot, notes } = rootOf(world.tree);
+    if (!notes.witness && withheld.some(({ move }) => (move.event ? snapshot.can(move.event) : isAnswer(move))))
+      vertex.withheld = 'some';
+    if (withheld.some((choice) => choice.move.event?.toolCallId && this.#reachesCall(choice)))
+      vertex.withheld = 'answer';
+    // What a real app does by itself, it does before anything else can be made to happen.
+    vertex.isBusy = choices.some(({ isAutomatic }) => isAutomatic);
+    return choices.map((choice, index) => ({
+      type: choice.move.type,
+      choice,
+      index,
+      isPreempted: vertex.isBusy && !choice.isAutomatic,
+    }));
+  }
+
+  follow(from: Vertex, { choice, index, isPreempted }: Turn): Vertex {
+    const { move } = choice;
+    const world = this.#world as World;
+    const taken = atVertex(from, () => advance(this.#model, world, choice), { move, choice: index });
+    const { step } = taken;
+    const to = this.arrive(taken, from);
+    const edge: Edge = {
+      from,
+      to,
+      move,
+      choice: index,
+      isEscape: move.type === 'host' ? step.isInterrupted : !isAnswer(move),
+      isEnding: step.ended.length > 0,
+      isPlayable: taken.isPlayable === true && !isPreempted,
+      goals: [...step.microsteps.flatMap(transitionsIn), ...this.#kindsOf(move, from, world)],
+    };
+    from.edges.push(edge);
+    this.moves++;
+    if (to.id === 0 || to.via) return to;
+    to.via = edge;
+    const { states = MAX_STATES } = this.#model.bounds;
+    if (this.vertices.length > states && !this.#maySample) throw tooLarge(`more than ${states} states`, to);
+    if (to.depth <= MAX_DEPTH) return to;
+    checkRunaway(to);
+    if (!this.#maySample) throw tooLarge(`states that are more than ${MAX_DEPTH} moves away`, to);
+    return to;
+  }
+
+  arrive({ world, step }: Taken, from: Vertex | undefined): Vertex {
+    this.#count(step);
+    for (const stopReason of step.ended) this.tally.ended(stopReason);
+    const key = keyOf(world, this.#model);
+    const known = this.#known.get(key);
+    if (known) return known;
+    const isCut = isOutOfBounds(world, this.#model);
+    const { snapshot } = rootOf(world.tree);
+    const vertex: Vertex = {
+      id: this.vertices.length,
       depth: from ? from.depth + 1 : 0,
       world,
       via: undefined,
       edges: [],
-      isAtRest,
+      situation: situationOf(world),
+      isAtRest: isCut || activeExchanges(world.tree).length === 0,
+      isBusy: false,
+      isIdle: snapshot.status === 'done' || snapshot.hasTag('idle'),
+      withheld: isCut ? 'all' : undefined,
     };
-    let edge: Edge | undefined;
-    if (from && turn) {
-      const { move } = turn.choice;
-      edge = {
-        from,
-        to,
-        move,
-        choice: turn.index,
-        isEscape: move.type === 'host' ? step.isInterrupted : !isAnswer(move),
-      };
-      from.edges.push(edge);
-    }
-    for (const goal of goalsOf(outcome, before, edge?.move)) if (!firsts.has(goal)) firsts.set(goal, edge);
-    for (const stopReason of step.ended) tally.ended(stopReason);
-    if (known) return known;
-    to.via = edge;
-    vertices.set(key, to);
-    if (vertices.size > model.bounds.states) throw tooLarge(`more than ${model.bounds.states} states`, to);
-    if (to.depth > MAX_DEPTH) throw tooLarge(`states that are more than ${MAX_DEPTH} moves away`, to);
-    return to;
+    this.#known.set(key, vertex);
+    this.vertices.push(vertex);
+    return vertex;
   }
 
-  let current: World;
-  const logic = {
-    transition: (from: Vertex, turn: Turn) => visit(() => advance(model, current, turn.choice), current, from, turn),
-  };
-  getAdjacencyMap(logic as unknown as AnyActorLogic, {
-    fromState: visit(() => begin(model)),
-    events(vertex: Vertex): Turn[] {
-      current = vertex.world as World;
-      vertex.world = undefined;
-      return choicesIn(model, current).map((choice, index) => ({ type: choice.move.type, choice, index }));
-    },
-    serializeState: ({ id }: Vertex) => String(id),
-    serializeEvent: ({ index }: Turn) => String(index),
-  });
-  const all = [...vertices.values()];
-  const onward = waysToRest(all);
-  checkTermination(all);
-  tally.add([...firsts.keys()].filter((goal) => typeof goal !== 'string'));
-  return { tally, vertices: all, moves: all.reduce((sum, { edges }) => sum + edges.length, 0), firsts, onward };
+  get #maySample(): boolean {
+    return this.#passages.size > 0 && this.#model.bounds.states === undefined;
+  }
+
+  /** Whether an answer that a bound keeps back would get as far as its call. */
+  #reachesCall(choice: Choice): boolean {
+    try {
+      const { microsteps, asides } = advance(this.#model, this.#world as World, choice).step;
+      return (
+        microsteps.some(({ snapshot }) => chartOf((snapshot as AnyMachineSnapshot).machine) === 'toolExecution') ||
+        asides.some((aside) => 'passage' in aside)
+      );
+    } catch {
+      // What goes wrong beyond the bounds is not this search's to tell.
+      return true;
+    }
+  }
+
+  #isLeftOut(vertex: Vertex): boolean {
+    const { id, depth } = vertex;
+    if (depth > MAX_DEPTH) return true;
+    if (!this.#maySample || this.moves + this.#innerSteps < EXHAUSTIVE_MOVES) return false;
+    if (this.#sample?.depth !== depth) {
+      const count = this.#sample ? this.#sample.count + 1 : 0;
+      const level = this.vertices.slice(id).filter((each) => each.depth === depth);
+      this.#sample = { depth, count, vertices: sampleOf(level, count) };
+    }
+    return !this.#sample.vertices.has(vertex) && rootOf((this.#world as World).tree).snapshot.status === 'active';
+  }
+
+  #count({ microsteps, asides }: Deeds): void {
+    for (const each of microsteps) this.tally.add(partsIn(each.snapshot as AnyMachineSnapshot, each._transitions));
+    for (const aside of asides) {
+      if (!('passage' in aside) || this.#passages.has(aside.passage)) continue;
+      this.#passages.add(aside.passage);
+      this.#innerSteps += aside.passage.steps.length;
+      for (const { step } of aside.passage.steps) this.#count(step);
+    }
+  }
+
+  /** Agents that run side by side have too many situations for a path through each. */
+  #kindsOf(move: Move, from: Vertex, { tree }: World): Goal[] {
+    if (!this.#model.standIn) return [`${kindOf(move)} in ${from.situation}`];
+    const states = move.event ? activeNodesOf(rootOf(tree).snapshot) : [];
+    return [move.words, ...states.map(({ id }) => `${kindOf(move)} in ${id}`)];
+  }
 }
 
-/** What a step shows, for choosing paths that show everything between them. */
-export function goalsOf({ step }: Outcome, before: World | undefined, move: Move | undefined): Goal[] {
-  const goals: Goal[] = step.microsteps.flatMap((each) =>
-    partsIn(each.snapshot as AnyMachineSnapshot, each._transitions),
-  );
-  if (before && move) goals.push(`${kindOf(move)} in ${situationOf(before)}`);
-  return goals;
+/** Gives a breach its path. */
+function atVertex<T>(vertex: Vertex, work: () => T, last?: Pick<Edge, 'move' | 'choice'>): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof Breach ? error.at([...edgesTo(vertex), ...(last ? [last] : [])]) : error;
+  }
 }
-
-const situations = new WeakMap<World, string>();
 
 /** The states that the machines are in, without regard to how many are in each. */
-function situationOf(world: World): string {
-  let situation = situations.get(world);
-  if (situation === undefined) {
-    const values = [...world.tree.values()].flatMap(({ snapshot }) => (snapshot ? JSON.stringify(snapshot.value) : []));
-    situation = [...new Set(values)].sort().join();
-    situations.set(world, situation);
-  }
-  return situation;
-}
-
-function traced(reach: () => Outcome, trace: () => string[]): Outcome {
-  try {
-    return reach();
-  } catch (error) {
-    throw error instanceof Breach ? error.after(trace()) : error;
-  }
+function situationOf({ tree }: World): string {
+  const values = [...tree.values()].flatMap(({ snapshot }) => (snapshot ? JSON.stringify(snapshot.value) : []));
+  return [...new Set(values)].sort().join();
 }
 
 function tooLarge(problem: string, last: Vertex): RangeError {

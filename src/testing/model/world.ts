@@ -1,13 +1,23 @@
 import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyStateMachine } from 'xstate';
-import type { Approver, ExchangeContext } from '../../../machines/exchange/context.ts';
-import type { Proposal } from '../../../machines/tool-execution.ts';
-import type { Block } from '../../history/message.ts';
+import type { Approver, CheckedCall, ExchangeContext } from '../../../machines/exchange/context.ts';
+import type { Block, Message } from '../../history/message.ts';
+import type { EventBody } from '../../ledger/events.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import type { ApprovalRequest, Decision } from '../../ledger/result.ts';
+import type {
+  ApprovalRequest,
+  Decision,
+  ExchangeResult,
+  ProvidedResult,
+  ResultRequest,
+  StopReason,
+} from '../../ledger/result.ts';
+import type { Settlement } from '../../ledger/tool-outcome.ts';
 import type { AgentConfig } from '../../runtime/config.ts';
 import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
-import { actorOf, type Node, type Tree } from './actor-tree.ts';
+import type { Move } from '../move.ts';
+import { actorOf, type Branch, type Microstep, type Node } from './actor-tree.ts';
 import type { Bounds } from './bounds.ts';
+import type { Answer, Values } from './values.ts';
 import type { Witness } from './witness.ts';
 
 /** What is explored. */
@@ -15,7 +25,18 @@ export interface Model {
   machine: AnyStateMachine;
   input: unknown;
   bounds: Bounds;
-  events(snapshot: AnyMachineSnapshot, pendingApprovals: ApprovalRequest[]): readonly AnyEventObject[];
+  values: Values;
+  /** Starts an Exchange that is played by its outcomes, if they are. */
+  standIn: ((ref: AnyActorRef, opening: Notes['opening']) => { passage: Passage; finish: Notes['finish'] }) | undefined;
+  /** The names of a root that is an Exchange. */
+  names: readonly string[];
+  /** A move need not say which agent makes it. */
+  hasOneAgent: boolean;
+  events(
+    snapshot: AnyMachineSnapshot,
+    pendingApprovals: ApprovalRequest[],
+    pendingResults: ResultRequest[],
+  ): readonly AnyEventObject[];
   invariants: Readonly<Record<string, (snapshot: AnyMachineSnapshot) => boolean>>;
   /** Whether the whole tree may be persisted and restored at any moment. */
   restores: boolean;
@@ -30,20 +51,34 @@ export interface Model {
  * What the runtime is doing for an LlmCall or a ToolExecution. A `request` or a `start` waits until its record is
  * durable, and a call that has been `checked` waits for the Exchange to hear of it.
  */
-export type Job = 'request' | 'stream' | 'check' | 'recheck' | 'checked' | 'reported' | 'start' | 'run';
+export type Job = 'request' | 'stream' | 'check' | 'recheck' | 'checked' | 'reported' | 'start' | 'run' | 'wait';
 
 /** What the environment remembers about an actor. */
 export interface Notes {
-  /** Only an Exchange has one. */
+  /** Only an Exchange whose steps are played has these two. */
   witness: Witness;
+  casting: Pick<Scene, 'names' | 'values'>;
+  /** The answer that awaits its review. */
+  answer: Answer;
+  /** An Exchange that is played by its outcomes opens, as a real one does, once the step that starts it is over. */
+  opening: { serial: number; held: AnyEventObject[] };
+  /** From then on it has these two. */
+  standing: Standing;
+  finish(result: ExchangeResult): ExchangeResult;
   job: Job;
-  /** What a checked call asks approval for, until its Exchange has been told. */
-  proposal: Proposal;
+  /** What a check has found, until its Exchange has been told. */
+  found: Omit<CheckedCall, 'id'>;
+  /** The results from outside that a call has yet to judge. */
+  offers: ProvidedResult[];
+  /** The one that it has taken, while `afterToolCall` is asked. */
+  provided: Omit<Settlement, 'result'>;
+  /** What followed the history in an LlmCall's request. */
+  briefing: Message[];
   /** What a stream has delivered so far. */
   blocks: Block[];
   /** The input that a call will run with, if its decision changed it. */
   edit: unknown;
-  /** The sub-agent has said that it waits for a decision. */
+  /** The sub-agent has said that it waits for a decision or a result. */
   isWaiting: true;
 }
 
@@ -61,8 +96,7 @@ export interface Disk {
 }
 
 /** One state of the model. */
-export interface World {
-  tree: Tree<Partial<Notes>>;
+export interface World extends Branch<Partial<Notes>> {
   disk: Disk | undefined;
   /** How often each limited kind of move has been made. */
   spent: Readonly<Record<string, number>>;
@@ -77,6 +111,63 @@ export interface Scene {
   config: AgentConfig;
   context: ExchangeContext;
   witness: Witness;
+  /** The names by which `bounds.outputs` may know its agent. */
+  names: readonly string[];
+  values: Values;
+}
+
+/** A move that is possible, and what it takes to make a real app follow it. */
+export interface Option {
+  move: Move;
+  /** A real app makes it by itself, as when a tool returns. */
+  isAutomatic?: boolean;
+  /** Whether `path.play` can bring it about. By default it can if it is automatic, the API's, or an event of the host's. */
+  isPlayable?: boolean;
+  /** It is a tool's, and the Exchange's host hears of it. */
+  isShown?: boolean;
+  /** What the move had to guess, for a failure to tell. */
+  hint?: string;
+  /** The serial of the Exchange whose request it answers. */
+  serial?: number;
+}
+
+/** What one move did. The first of a run has no move. */
+export interface Taken extends Partial<Option> {
+  world: World;
+  step: Deeds;
+}
+
+/** All that happened in one move. */
+export interface Deeds {
+  readonly microsteps: Microstep[];
+  /** What is no microstep, each with the number of those that came before it. */
+  readonly asides: ({ at: number; ref: AnyActorRef } & ({ events: EventBody[] } | { passage: Passage }))[];
+  /** The tool calls that began, by id. */
+  readonly began: string[];
+  /** The Exchanges that sent a request. */
+  readonly requests: Scene[];
+  /** What a root Exchange would have told its parent. */
+  readonly letters: AnyEventObject[];
+  readonly ended: StopReason[];
+  /** An Exchange was aborted, suspended or stopped. */
+  readonly isInterrupted: boolean;
+}
+
+/** An Exchange that is played by its outcomes, between two of them. It never changes. */
+export interface Standing {
+  readonly snapshot: AnyMachineSnapshot;
+  /** The same for two that their host cannot tell apart. */
+  readonly key: string;
+  readonly outcomes: (Option & { passage: Passage })[];
+  receive(event: AnyEventObject): Passage;
+  restore(): Passage | undefined;
+}
+
+/** The steps from one standing to the next, and what the host is told on the way. */
+export interface Passage {
+  to: Standing;
+  letters: AnyEventObject[];
+  steps: Taken[];
 }
 
 export function rootOf(tree: World['tree']): Actor & { snapshot: AnyMachineSnapshot } {
@@ -88,12 +179,18 @@ export function configOf(ref: AnyActorRef): AgentConfig | undefined {
   return (actorOf(ref).logic as Partial<ExchangeLogic>).agentConfig;
 }
 
+export function isExchange(logic: unknown): boolean {
+  return Object(logic).agentConfig !== undefined;
+}
+
 /** The Exchange that an actor is, or is below. */
 export function sceneOf(tree: World['tree'], from: AnyActorRef): Scene | undefined {
   for (let ref: AnyActorRef | undefined = from; ref; ref = ref._parent) {
     const node = tree.get(ref);
     const witness = node?.notes.witness;
-    if (witness) return { ref, config: configOf(ref) as AgentConfig, context: node.snapshot?.context, witness };
+    if (!witness) continue;
+    const { names, values } = node.notes.casting as Notes['casting'];
+    return { ref, config: configOf(ref) as AgentConfig, context: node.snapshot?.context, witness, names, values };
   }
   return undefined;
 }
@@ -109,7 +206,9 @@ export function scenesIn(tree: World['tree']): [Actor, Scene][] {
 }
 
 export function activeExchanges(tree: World['tree']): Actor[] {
-  return [...tree.values()].filter(({ notes, snapshot }) => notes.witness && snapshot?.status === 'active');
+  return [...tree.values()].filter(
+    ({ notes, snapshot }) => notes.standing || (notes.witness && snapshot?.status === 'active'),
+  );
 }
 
 /** The path would go on into one Exchange more than the bounds allow. */

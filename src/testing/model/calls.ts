@@ -1,0 +1,50 @@
+import type { AnyEventObject } from 'xstate';
+import type { ToolExecutionInput } from '../../../machines/tool-execution.ts';
+import { errorResult, resultBlock } from '../../history/mend.ts';
+import type { ToolUse } from '../../history/message.ts';
+import type { Settlement } from '../../ledger/tool-outcome.ts';
+import type { AgentConfig } from '../../runtime/config.ts';
+import { labelOf, type MoveType } from '../move.ts';
+import { HOOK_THREW } from './hook-moves.ts';
+import { TOOL_SAYS, withCall } from './witness.ts';
+import type { Actor } from './world.ts';
+import type { Choice, WorldStep } from './world-step.ts';
+
+export function inputOf({ input }: Actor): ToolExecutionInput {
+  return input as ToolExecutionInput;
+}
+
+export function isGoverned({ governor }: AgentConfig, name: string): boolean {
+  return governor?.tools.includes(name) === true;
+}
+
+export function choice(call: ToolUse, type: MoveType, words: string, make: Choice['make']): Choice {
+  return { move: { type, words: `${labelOf(call)} ${words}`, toolCallId: call.id }, make };
+}
+
+/** Ends a call that had begun, with a result that is the tool's own. */
+export function endCall(step: WorldStep, actor: Actor, ending: Omit<Settlement, 'result'>, report = settled): void {
+  const { call } = inputOf(actor);
+  const { outcome, output, isUncertain } = ending;
+  const run = outcome === 'succeeded' ? outcome : 'failed';
+  const result = (run === 'failed' ? errorResult : resultBlock)(
+    call,
+    `${TOOL_SAYS} it ${run}${isUncertain ? ', maybe' : ''}.`,
+  );
+  step.see(actor.ref, (witness) =>
+    withCall(witness, call.id, { run, ...(witness.flight?.id === call.id && { ending: { output, isUncertain } }) }),
+  );
+  step.send(actor.ref, report({ ...ending, result }));
+}
+
+export function failure(call: ToolUse, text: string): Settlement {
+  return { outcome: 'failed', result: errorResult(call, text) };
+}
+
+export function settled(output: Settlement): AnyEventObject {
+  return { type: 'settled', output };
+}
+
+export function threw(output: Settlement): AnyEventObject {
+  return { type: 'threw', output: { ...output, isUncertain: true }, error: HOOK_THREW };
+}

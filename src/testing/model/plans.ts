@@ -1,0 +1,187 @@
+import { isToolUse } from '../../history/message.ts';
+import type { StopReason } from '../../ledger/result.ts';
+import type { Move, MoveType } from '../move.ts';
+import { type Call, callsOf, makeCall } from './api-moves.ts';
+import type { Bounds } from './bounds.ts';
+import { isGoverned } from './calls.ts';
+import { nestedAsksOf } from './sub-agent-moves.ts';
+import { mayAskHost } from './tool-moves.ts';
+import { subAgentOf } from './values.ts';
+import { type Option, type Passage, rootOf, type Scene, sceneOf, type Taken, type World } from './world.ts';
+import type { Choice } from './world-step.ts';
+
+/** A way to steer an Exchange toward one thing that its host can see. The chart says what comes of it. */
+export interface Plan {
+  /** The next move, until the plan is through. */
+  next(world: World, choices: Choice[], steps: readonly Taken[]): Choice | undefined;
+  /** The whole as one move, unless it came to nothing. */
+  tell(passage: Passage): Option | undefined;
+  /** It uses up one of `bounds.turns`. */
+  isAsk?: boolean;
+}
+
+interface Setting {
+  bounds: Bounds;
+  mayAsk: boolean;
+  /** The moves that the Exchange has now. */
+  choices: Choice[];
+}
+
+/** What the API does when a plan has no other wish. */
+const API_ORDINARY: MoveType[] = ['api.respond', 'api.tools', 'api.summary', 'api.answer', 'timer.fire'];
+
+/** No agent has it, so a call of it takes a turn and runs nothing. */
+const NO_TOOL = 'no_such_tool';
+/** After this many turns of such calls, the loop stops for lack of progress. */
+const MAX_IDLE_TURNS = 8;
+/** With more calls than this to choose from, each is paired with the next and not with all. */
+const MAX_PAIRED = 4;
+
+const LIMITS: Partial<Record<StopReason, string>> = {
+  max_turns: 'the model uses up its turns',
+  no_progress: 'the model gets nowhere',
+  stop_condition: 'the agent meets its stop condition',
+};
+
+/** What tools and hooks do by themselves when all goes well, and the host is not told of. */
+export function isOrdinary({ isAutomatic, isShown }: Choice): boolean {
+  return isAutomatic === true && !isShown;
+}
+
+export function plansFor(scene: Scene, setting: Setting): Plan[] {
+  const { bounds, choices } = setting;
+  const shown = choices.filter(({ isShown }) => isShown).map(single);
+  if (!choices.some(({ move }) => move.type === 'api.respond')) return shown;
+  const answers = scene.values
+    .answersOf(scene.names, scene.config)
+    .map(({ text }) => wishFor(({ move }) => move.type === 'api.answer' && Object(move.blocks?.[0]).text === text));
+  const odd = [...bounds.failures, ...bounds.replies].map((name) => wishFor(({ move }) => move.type === `api.${name}`));
+  return [...answers, ...odd, ...limitPlans(scene, setting), ...askPlans(scene, setting)];
+}
+
+function single(choice: Choice): Plan {
+  return { next: (_world, _choices, steps) => (steps.length === 0 ? choice : undefined), tell: () => choice };
+}
+
+/** Makes this move whenever it can, until the Exchange ends. */
+function wishFor(isWished: (choice: Choice) => boolean): Plan {
+  let wished: Choice | undefined;
+  return {
+    next(_world, choices) {
+      const choice = choices.find(isWished);
+      wished ??= choice;
+      return choice ?? ordinaryAmong(choices);
+    },
+    tell: () => wished && { move: { type: wished.move.type, words: wished.move.words } },
+  };
+}
+
+function ordinaryAmong(choices: Choice[]): Choice | undefined {
+  return choices.find(isOrdinary) ?? choices.find(({ move }) => API_ORDINARY.includes(move.type));
+}
+
+/** The next of these calls, if the reply that is being streamed does not have them all. */
+function nextCall({ tree }: World, calls: readonly Call[]): Choice | undefined {
+  const stream = [...tree.values()].find(({ notes }) => notes.job === 'stream');
+  if (!stream?.notes.blocks || Object(stream.input).purpose !== 'reply') return undefined;
+  const call = calls[stream.notes.blocks.filter(isToolUse).length];
+  return call && makeCall(stream, sceneOf(tree, stream.ref) as Scene, call);
+}
+
+function limitPlans({ config, context }: Scene, { bounds }: Setting): Plan[] {
+  const { maxTurns, turns } = context.ledger;
+  const mayCall = bounds.turns > 0 && bounds.calls > 0 && (bounds.tools?.length ?? config.tools.size) > 0;
+  const idleCall = (turn: number): Call[] => [{ name: NO_TOOL, input: { turn } }];
+  const plan = (wishes: MoveType[], callsAt: (step: number) => Call[], first?: Choice): Plan => ({
+    next: (world, choices, { length }) =>
+      (length === 0 ? first : undefined) ??
+      choices.find(({ move }) => wishes.includes(move.type)) ??
+      nextCall(world, callsAt(length)) ??
+      ordinaryAmong(choices),
+    tell({ to }) {
+      const stopReason: StopReason = to.snapshot.output?.stopReason;
+      const words = LIMITS[stopReason];
+      // The real hooks would have their own say at each of these turns.
+      return words === undefined
+        ? undefined
+        : { move: { type: `agent.${stopReason}`, words }, isPlayable: !config.stopWhen && !config.hooks.beforeLlmCall };
+    },
+  });
+  const skip = maxTurns - turns > MAX_IDLE_TURNS ? skipToTurn(maxTurns - 1) : undefined;
+  return [
+    mayCall && maxTurns > 0 && plan([], idleCall, skip),
+    mayCall && plan([], () => idleCall(0)),
+    mayCall && config.stopWhen && plan(['stopWhen.stop'], idleCall),
+    // The hook has had its say on this generation, so it takes another: after a call, or else after a cut.
+    config.hooks.beforeLlmCall &&
+      (mayCall ? plan(['brief.stop'], idleCall) : plan(['brief.stop', 'api.cut'], () => [])),
+    config.hooks.beforeFinish && plan(['review.feedback'], () => []),
+  ].filter((each) => !!each);
+}
+
+/** Stands for many turns of calls that went well, which it would take long to play. */
+function skipToTurn(turns: number): Choice {
+  return {
+    move: { type: 'api.tools', words: `the model takes ${turns} turns` },
+    isPlayable: false,
+    make(step) {
+      const { snapshot, ...root } = rootOf(step.tree);
+      const context = { ...snapshot.context, ledger: { ...snapshot.context.ledger, turns } };
+      step.tree.set(root.ref, { ...root, snapshot: { ...snapshot, context } });
+      step.see(root.ref, (witness) => ({ ...witness, turns }));
+    },
+  };
+}
+
+/** One reply with a call that the host hears of, or with two, since a second request may come before the first is answered. */
+function askPlans(scene: Scene, { bounds, mayAsk }: Setting): Plan[] {
+  const { config } = scene;
+  if (bounds.calls === 0 || bounds.turns === 0) return [];
+  const calls = callsOf(scene, bounds).filter(({ name }) => mayAskHost(config, name));
+  // A workflow bounds its own calls, and may need more turns than other requests are given.
+  const governed = calls.filter(({ name }) => isGoverned(config, name));
+  const plans = governed.map((call) => ({ ...askPlan([call], 0), isAsk: false }));
+  if (!mayAsk) return plans;
+  const others = calls.filter((call) => !governed.includes(call));
+  const own = others.filter(({ name }) => !subAgentOf(config.tools.get(name)));
+  const secondsAfter = (at: number): Call[] => (own.length > MAX_PAIRED ? [own[(at + 1) % own.length] as Call] : own);
+  const pairs = bounds.calls > 1 ? own.flatMap((first, at) => secondsAfter(at).map((second) => [first, second])) : [];
+  return [
+    ...plans,
+    ...[...others.map((call) => [call]), ...pairs].map((reply) => askPlan(reply, 0)),
+    ...others.flatMap((call) =>
+      nestedAsksOf(scene, call.name)
+        .map((_, at) => askPlan([call], at))
+        .slice(1),
+    ),
+  ];
+}
+
+function isNestedAsk({ type }: Move): boolean {
+  return type === 'tool.subAgentAsks' || type === 'tool.subAgentAwaits';
+}
+
+/** `nested` says which request a sub-agent makes. */
+function askPlan(calls: readonly Call[], nested: number): Plan {
+  return {
+    isAsk: true,
+    next(world, choices, steps) {
+      const asking =
+        choices.find(({ move }) => move.type === 'check.ask') ??
+        choices.filter(({ move }) => isNestedAsk(move))[nested];
+      const isOver = steps.some(({ move }) => move?.type === 'api.tools');
+      return isOver
+        ? (asking ?? choices.find(isOrdinary))
+        : (asking ?? nextCall(world, calls) ?? ordinaryAmong(choices));
+    },
+    tell({ letters, steps }) {
+      const moves = steps.flatMap(({ move }) => move ?? []);
+      const called = moves.flatMap(({ type, words }) =>
+        type === 'api.call' ? words.replace('the model calls ', '') : [],
+      );
+      const asked = moves.flatMap((move) => (isNestedAsk(move) ? `, and ${move.words}` : []));
+      const words = `the model calls ${called.join(' and ')}${asked.join('')}`;
+      return letters.length > 0 ? { move: { type: 'api.call', words } } : undefined;
+    },
+  };
+}

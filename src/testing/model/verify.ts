@@ -1,0 +1,62 @@
+import type { AnyMachineSnapshot, AnyStateNode } from 'xstate';
+import { activeNodesOf } from '../../xstate-internals.ts';
+import { partsOf } from '../chart-parts.ts';
+import { DEFAULT_BOUNDS } from './bounds.ts';
+import { failureOf } from './failure.ts';
+import type { Graph } from './graph.ts';
+import { Breach, HOST_INVARIANTS } from './invariants.ts';
+import { checkDeadEnds, checkHost, checkTermination } from './liveness.ts';
+import { byOutcomes } from './outcomes.ts';
+import { visitAll } from './search.ts';
+import { isExchange, type Model } from './world.ts';
+
+/** Visits every state, and judges the graph as a whole. Throws an `InvariantError` with a shortest path. */
+export function verify(model: Model): Graph {
+  try {
+    const graph = visitAll(model);
+    const { vertices } = graph;
+    if (vertices.every(({ isAtRest }) => isAtRest)) {
+      throw new Error(
+        'exploreMachine reached no Exchange, so it checked nothing. Give it the `events` that lead to a state which ' +
+          'invokes agent.machine or agent.conversationMachine, and `bounds.exchanges` for all that start together.',
+      );
+    }
+    checkDeadEnds(vertices);
+    if (!isExchange(model.machine)) checkHost(vertices, model.machine);
+    checkTermination(vertices, model.standIn !== undefined);
+    return graph;
+  } catch (error) {
+    throw error instanceof Breach ? failureOf(model, error) : error;
+  }
+}
+
+/** Throws if a state that no path reached is reached once the bounds are lifted, or may lie beyond a sample. */
+export function checkBounds(model: Model, { tally, isExhaustive }: Graph): void {
+  const { machine, bounds } = model;
+  const ways = partsOf(machine).transitions.filter((each) => tally.has(each.source) && !tally.has(each));
+  const missed = ways.flatMap(({ target = [], guard }) =>
+    target.filter((state) => state.type !== 'history' && !tally.has(state) && (isExhaustive || guard)),
+  );
+  if (isExchange(machine) || missed.length === 0) return;
+  const nameOf = ({ path }: AnyStateNode): string => JSON.stringify(path.join('.'));
+  if (!isExhaustive) {
+    const detail =
+      `No path that was tried reaches ${nameOf(missed[0] as AnyStateNode)}, and there were too many to try all. List ` +
+      'the `events` or `bounds.outputs` that lead there, or limit what makes the context grow with `bounds.times`.';
+    throw failureOf(model, new Breach(HOST_INVARIANTS.unbounded, detail));
+  }
+  const { exchanges, times, calls } = DEFAULT_BOUNDS;
+  const lifted = { ...bounds, exchanges, times, calls, turns: Number.POSITIVE_INFINITY, states: undefined };
+  const isNotThere = (snapshot: AnyMachineSnapshot): boolean =>
+    !activeNodesOf(snapshot).some((state) => missed.includes(state));
+  const wider = byOutcomes({ ...model, bounds: lifted, invariants: { [HOST_INVARIANTS.unbounded]: isNotThere } });
+  try {
+    visitAll(wider);
+  } catch (error) {
+    // Whatever else goes wrong lies outside the bounds that were asked for.
+    if (!(error instanceof Breach) || error.invariant !== HOST_INVARIANTS.unbounded) return;
+    error.message +=
+      ' Only beyond `bounds.exchanges`, `.times`, `.turns` or `.calls` does a path get there, so nothing was checked in that state. Raise the bound.';
+    throw failureOf(wider, error);
+  }
+}
