@@ -42,6 +42,22 @@ test('a search that is cut short says so', async () => {
   expect(await checkAgent(check)).toMatchObject({ exhaustive: false, variants: 8 });
 });
 
+test('a search that many free tools would exhaust still gets to the far end of a workflow', async () => {
+  const states = {
+    one: { on: { a: 'two' } },
+    two: { on: { b: 'three' } },
+    three: { on: { pay: 'paying' } },
+    paying: { on: { 'pay.done': 'paid', 'pay.error': 'three', 'pay.unknown': 'paid' } },
+    paid: {},
+  };
+  const agent = governing(states, (world) =>
+    ['u', 'v', 'w', 'x', 'y', 'z', 'a', 'b', 'pay'].map((name) => logs(world, name)),
+  );
+  const holds = ({ world }) => world.filter((name) => name === 'pay').length < 2;
+  const error = await failure(searching(agent, holds, { calls: 6, depth: 1 }));
+  expect(choicesOf(error)).toEqual(['a', 'b', 'pay', 'lose', 'pay']);
+});
+
 test('calls run at the same time, three of them too, and `exclusive` mends that', async () => {
   const agent = (exclusive) => (world) => {
     let running = 0;

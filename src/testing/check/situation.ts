@@ -11,12 +11,14 @@ import type { WatchedWorkflow } from './workflow.ts';
 export interface Situation {
   /** The workflow's state and what is on offer. */
   local: string;
-  /** And which tools have had an effect. */
+  /** And which tools have run. */
   outline: string;
   /** And their inputs, and what has been read, in no order. */
   rough: string;
   /** All that the user's code could know. Missing if it sees the history itself, so that no two are alike. */
   exact: string | undefined;
+  /** The tools that the workflow governs. The model is free to call the others at any time. */
+  governed: readonly string[];
 }
 
 /** What the user's code has been through. */
@@ -95,12 +97,13 @@ export function situationOf(
   const isAborted = trace.entries.some(({ type }) => type === 'aborted');
   const local = canonical([workflow?.state?.value, trace.offers()]);
   const ran = trace.entries.flatMap((entry) => (entry.type === 'ran' ? entry.tool.name : []));
-  const notable = workflow ? upToTwice(ran.filter((name) => workflow.governs(name))) : [...new Set(ran)].sort();
+  const notable = [upToTwice(ran.filter((name) => workflow?.governs(name))), [...new Set(ran)].sort()];
   const outline = canonical([local, stations, isAborted, notable, open.map(({ name, steps }) => [name, steps])]);
   const inputs = open.map(({ owner, input }) => [owner, input]);
   const turns = trace.openTurns().filter(([owner]) => repertoire.countsTurns(owner));
   const queued = workflow?.queued;
   return {
+    governed: workflow?.governed ?? [],
     local,
     outline,
     rough: canonical([outline, inputs, queued, upToTwice(effects), [...earlier, ...recent].sort()]),
