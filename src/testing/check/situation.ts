@@ -1,7 +1,7 @@
 import { canonical } from '../../history/json.ts';
 import type { Wait } from './moves.ts';
 import type { Repertoire } from './repertoire.ts';
-import type { Trace } from './trace.ts';
+import type { Call, Trace } from './trace.ts';
 import type { WatchedWorkflow } from './workflow.ts';
 
 /**
@@ -31,6 +31,8 @@ class Past {
   readonly earlier = new Set<string>();
   /** For each effect that no workflow governs, the reads just before it. */
   readonly grounds: string[][] = [];
+  /** Only an invariant that reads the history can tell that these happened. */
+  readonly setbacks = new Set<string>();
 
   effect(what: unknown[], mayRestOnReads: boolean): void {
     this.effects.push(canonical(what));
@@ -45,6 +47,12 @@ class Past {
     this.recent.delete(key);
     this.recent.add(key);
   }
+}
+
+/** A denial, or a failure of a call that had started. What the loop turns away by itself has met nobody. */
+function isSetback(entry: Trace['entries'][number], { steps }: Call): boolean {
+  if (entry.type === 'approval_resolved') return !entry.approved;
+  return entry.type === 'tool_end' && entry.isError && steps.includes('tool_start');
 }
 
 function pastOf(trace: Trace, repertoire: Repertoire): Past {
@@ -68,8 +76,8 @@ function pastOf(trace: Trace, repertoire: Repertoire): Past {
     } else if (entry.type === 'hooked') (isRead ? read : effect)(entry.hook, entry.isError);
     else if (entry.type === 'returned' && isRead) read(entry.content);
     else if (entry.type === 'provided') read(entry.result);
-    else if (entry.type === 'tool_end' && entry.isError && repertoire.judgesHistory && trace.wasOffered(id))
-      read(entry.outcome);
+    else if (repertoire.judgesHistory && isSetback(entry, call))
+      past.setbacks.add(canonical([owner, name, input, entry.type]));
   }
   return past;
 }
@@ -87,7 +95,7 @@ export function situationOf(
   workflow: WatchedWorkflow | undefined,
   repertoire: Repertoire,
 ): Situation {
-  const { effects, grounds, earlier, recent } = pastOf(trace, repertoire);
+  const { effects, grounds, earlier, recent, setbacks } = pastOf(trace, repertoire);
   const open = trace.openCalls();
   const stations = waits.map(({ id, station }) => [
     station,
@@ -109,7 +117,18 @@ export function situationOf(
     rough: canonical([outline, inputs, queued, upToTwice(effects), [...earlier, ...recent].sort()]),
     exact: repertoire.seesHistory
       ? undefined
-      : canonical([outline, inputs, queued, effects, grounds, [...earlier], [...recent], workflow?.state, turns]),
+      : canonical([
+          outline,
+          inputs,
+          queued,
+          effects,
+          grounds,
+          [...setbacks].sort(),
+          [...earlier],
+          [...recent],
+          workflow?.state,
+          turns,
+        ]),
   };
 }
 

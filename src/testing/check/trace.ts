@@ -36,15 +36,12 @@ export class Trace {
   readonly #calls = new Map<string, Call>();
   readonly #parents = new Map<string, string | undefined>();
   readonly #askers = new Map<string, string>();
-  readonly #wasOffered = new Map<string, boolean>();
   /** By each Exchange that has not ended: the replies that it has had, and what is on offer while its model chooses. */
   readonly #open = new Map<string, { turns: number; offer?: readonly string[] }>();
 
   note(observation: Observation): void {
     this.#add(observation);
     if (observation.type === 'requested') this.#askers.set(observation.llmCallId, observation.exchangeId);
-    if (observation.type !== 'asked') return;
-    for (const { id, tool } of observation.calls) this.#wasOffered.set(id, observation.offered.includes(tool));
   }
 
   hear(event: ExchangeEvent): void {
@@ -80,10 +77,6 @@ export class Trace {
 
   openCalls(): Call[] {
     return [...this.#calls.values()].filter(({ steps }) => !steps.includes('tool_end'));
-  }
-
-  wasOffered(toolCallId: string): boolean {
-    return this.#wasOffered.get(toolCallId) ?? true;
   }
 
   offers(): unknown[] {
