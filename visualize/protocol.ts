@@ -65,12 +65,23 @@ export interface AboutCall {
   toolCallId: string;
 }
 
+/** A fork of an Exchange at a model call or a tool call. What is left out stays as it was. */
+export interface Rerun {
+  track: number;
+  exchangeId: string;
+  at: string;
+  result?: ResultBody;
+  prompt?: string;
+  system?: string;
+}
+
 /** What the page asks for. */
 export type Command =
   | { type: 'breakpoint'; before: EffectType; isSet: boolean }
   | { type: 'step' | 'continue' | 'abort'; track: number }
   | ({ type: 'approve' | 'deny'; reason?: string } & AboutCall)
   | ({ type: 'provideResult'; result: ResultBody } & AboutCall)
+  | ({ type: 'rerun' } & Rerun)
   | { type: 'open'; conversationId: string }
   | { type: 'more' };
 

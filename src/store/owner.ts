@@ -48,6 +48,10 @@ export class Owner implements OwnerJournal, Holder {
     this.#drafts = new DraftWriter(connection, this.length);
   }
 
+  get connection(): Connection {
+    return this.#connection;
+  }
+
   get lease(): LeaseRenewal {
     return { id: this.#connection.id, length: this.length, ms: this.#connection.leaseMs };
   }

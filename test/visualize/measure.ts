@@ -1,4 +1,7 @@
-/** Prints how a trace grows, and how fast a long one opens and scrubs. Build first, then: npx tsx test/visualize/measure.ts */
+/**
+ * Prints how a trace grows, how fast a long one opens and scrubs, and how fast a long list is searched.
+ *  Build first, then: npx tsx test/visualize/measure.ts
+ */
 import { loadavg } from 'node:os';
 import { createAgent, defineTool } from 'turnchart';
 import { fakeApi } from 'turnchart/testing';
@@ -55,4 +58,28 @@ for (let round = 0; round < 3; round++) {
   await page.close();
   await close();
 }
+
+const listing = await startInspector();
+const agent = createAgent({ client: fakeApi(() => 'Done.').client, model: 'scripted-model', inspect: listing.inspect });
+for (let order = 0; order < 500; order++) await agent.run(`Where is order ${order}?`);
+const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
+await page.goto(listing.url);
+await page.getByText('500 Exchanges').waitFor();
+// React renders an input event at once, and reading a height makes the browser lay the result out.
+const keys = await page.evaluate(`(() => {
+  const input = document.querySelector('[type=search]');
+  const times = [];
+  for (let key = 0; key < 100; key++) {
+    const before = performance.now();
+    input.setRangeText(('order ' + key * 5).slice(0, 6 + (key % 4)), 0, input.value.length);
+    input.dispatchEvent(new Event('input', { bubbles: true }));
+    document.body.offsetHeight;
+    times.push(performance.now() - before);
+  }
+  return [times.sort((a, b) => a - b), document.querySelector('.list footer').textContent];
+})()`);
+console.log(
+  `500 Exchanges: a key takes ${keys[0][50].toFixed(1)} ms, and at most ${keys[0][99].toFixed(1)} ms. Last: ${keys[1]}.`,
+);
+await listing.close();
 await browser.close();

@@ -1,5 +1,5 @@
 import { setup } from 'xstate';
-import { spyTool } from '../support/agent.ts';
+import { defineTool } from '../../src/index.ts';
 
 const machine = setup({ guards: { isReturnable: ({ event }) => event.input.sku === 'hat' } }).createMachine({
   id: 'returns',
@@ -20,7 +20,9 @@ const machine = setup({ guards: { isReturnable: ({ event }) => event.input.sku =
 });
 
 /** The options of an agent that takes back a purchase, step by step. */
-export function returns() {
-  const tools = ['identify', 'choose', 'refund'].map((name) => spyTool(name));
+export function returns(run = (_name) => undefined) {
+  const tools = ['identify', 'choose', 'refund'].map((name) =>
+    defineTool({ name, description: `The ${name} step`, input: { type: 'object' }, run: () => run(name) ?? 'Done.' }),
+  );
   return { tools, workflow: { machine, governs: tools } };
 }

@@ -108,6 +108,9 @@ describe('a live trace', () => {
     ['JSON that is cut short', '{"client_secret": "hunter2', '{"client_secret": "[redacted]'],
     ['a .env file', 'PORT=80\nDB_PASSWORD=hunter2\nA=1', 'PORT=80\nDB_PASSWORD=[redacted]\nA=1'],
     ['headers', 'Host: a\nAuthorization: Bearer hunter2', 'Host: a\nAuthorization: [redacted]'],
+    ['a command', 'curl -H "Authorization: Bearer hunter2" a', 'curl -H "Authorization: [redacted]" a'],
+    ['an INI file', '[a]\naws_secret_access_key = hunter2', '[a]\naws_secret_access_key = [redacted]'],
+    ['prose, which has none', 'Bad token: expected a name', 'Bad token: expected a name'],
     ['a query', '/a?access_token=hunter2&page_token=3', '/a?access_token=[redacted]&page_token=3'],
     ['code, which has none', 'password: string;\nTOKEN=$(rm x)', 'password: string;\nTOKEN=$(rm x)'],
   ])('holds no secret field of a result, or of a reply in any pieces, that is %s', async (_, result, expected) => {

@@ -2,6 +2,7 @@ import { type ReactElement, useMemo, useState, useSyncExternalStore } from 'reac
 import { type Place, useChoice } from './model/choice.ts';
 import type { Connection } from './model/connection.ts';
 import { type Listed, listingOf } from './model/listing.ts';
+import { rootOf } from './model/span.ts';
 import { Comparison } from './panels/comparison.tsx';
 import { ExchangeList } from './panels/exchange-list.tsx';
 import { Header } from './panels/header.tsx';
@@ -17,7 +18,8 @@ export function App({ connection }: { connection: Connection }): ReactElement {
   const [compared, setCompared] = useState<[Place, Place]>();
   const [wantsList, setWantsList] = useState<boolean>();
   const showsList = wantsList ?? (connection.status !== 'saved' || rows.length > 1);
-  const inView = timeline && { track: timeline.id, exchangeId };
+  const exchange = timeline?.spans.exchanges.get(exchangeId ?? '');
+  const inView = timeline && { track: timeline.id, exchangeId: exchange && rootOf(exchange).exchangeId };
 
   /** A stored conversation is read whole only once it is wanted. */
   async function placeOf({ track, conversationId, exchangeId }: Partial<Listed>): Promise<Place | undefined> {
@@ -33,7 +35,14 @@ export function App({ connection }: { connection: Connection }): ReactElement {
 
   return (
     <>
-      <Header connection={connection} inView={inView} rows={rows} showsList={showsList} onToggleList={setWantsList} />
+      <Header
+        connection={connection}
+        exchangeId={exchangeId}
+        inView={inView}
+        rows={rows}
+        showsList={showsList}
+        onToggleList={setWantsList}
+      />
       <div className="frame">
         {showsList && (
           <ExchangeList

@@ -28,7 +28,7 @@ interface WorkspaceProps {
 
 /** The panels of one track, all at the same step. */
 export function Workspace(props: WorkspaceProps): ReactElement {
-  const { connection, timeline, onUse, onExchange, onOpen } = props;
+  const { connection, timeline, onUse, onExchange, onOpen, onCompare } = props;
   const { spans, steps } = timeline;
   const wanted = spans.exchanges.get(props.exchangeId ?? '');
   const earlier = wanted === spans.roots.at(-1) ? undefined : wanted;
@@ -66,7 +66,15 @@ export function Workspace(props: WorkspaceProps): ReactElement {
       <TranscriptPanel {...view} onSelect={select}>
         {connection.controls(timeline) && <WaitingCall timeline={timeline} send={connection.send} />}
       </TranscriptPanel>
-      <Details {...view} {...focus} connection={connection} onSelect={select} onSeek={seek} onOpen={onOpen} />
+      <Details
+        {...view}
+        {...focus}
+        connection={connection}
+        onSelect={select}
+        onSeek={seek}
+        onOpen={onOpen}
+        onCompare={onCompare}
+      />
       <Transport {...view} connection={connection} isFollowing={isFollowing} onSeek={seek} />
     </main>
   );

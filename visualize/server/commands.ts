@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Command, Reply } from '../protocol.ts';
 import type { Breakpoints } from './breakpoints.ts';
 import type { Probe } from './probe.ts';
+import type { Reruns } from './rerun/reruns.ts';
 import type { StoreBrowser } from './store-browser.ts';
 
 const aboutCall = { track: z.int(), exchangeId: z.string().min(1), toolCallId: z.string() };
@@ -12,18 +13,28 @@ export const commandSchema: z.ZodType<Command> = z.discriminatedUnion('type', [
   z.object({ type: z.enum(['step', 'continue', 'abort']), track: z.int() }),
   z.object({ type: z.enum(['approve', 'deny']), ...aboutCall, reason: z.string().optional() }),
   z.object({ type: z.literal('provideResult'), ...aboutCall, result }),
+  z.object({
+    type: z.literal('rerun'),
+    track: z.int(),
+    exchangeId: z.string(),
+    at: z.string(),
+    result: result.optional(),
+    prompt: z.string().optional(),
+    system: z.string().optional(),
+  }),
   z.object({ type: z.literal('open'), conversationId: z.string().min(1) }),
   z.object({ type: z.literal('more') }),
 ]);
 
-export interface Controls {
+interface Controls {
   probe: Probe;
+  reruns: Reruns;
   breakpoints: Breakpoints;
   browser: StoreBrowser | undefined;
 }
 
 /** Does what the page asks. Rejects with what the page should say if that cannot be done. */
-export async function runCommand(command: Command, { probe, breakpoints, browser }: Controls): Promise<Reply> {
+export async function runCommand(command: Command, { probe, reruns, breakpoints, browser }: Controls): Promise<Reply> {
   switch (command.type) {
     case 'breakpoint':
       breakpoints.set(command.before, command.isSet);
@@ -46,6 +57,8 @@ export async function runCommand(command: Command, { probe, breakpoints, browser
       probe.track(track)?.send({ type, toolCallId, ...result }, exchangeId);
       return {};
     }
+    case 'rerun':
+      return { track: await reruns.start(command) };
     case 'open':
       return { track: await browser?.open(command.conversationId) };
     case 'more':

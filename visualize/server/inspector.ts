@@ -11,6 +11,7 @@ import { Feed } from './feed.ts';
 import { serve } from './http.ts';
 import { Log } from './log.ts';
 import { Probe } from './probe.ts';
+import { Reruns } from './rerun/reruns.ts';
 import { StoreBrowser } from './store-browser.ts';
 
 /** How long breakpoints outlive the last page, so that a reload keeps them. */
@@ -39,7 +40,7 @@ export interface Inspector {
   inspect: (event: InspectionEvent) => void;
   /** All that is recorded so far. `JSON.stringify` makes a trace file of it. */
   trace(): Trace;
-  /** Stops serving and recording. Whatever waits at a breakpoint goes on. */
+  /** Stops serving and recording. Whatever waits at a breakpoint goes on, and whatever runs again is aborted. */
   close(): Promise<void>;
 }
 
@@ -78,6 +79,7 @@ export async function startInspector(options: InspectorOptions = {}): Promise<In
   if (trace) log.load(trace);
   const breakpoints = new Breakpoints(wake, paused);
   const probe = new Probe(log, breakpoints);
+  const reruns = new Reruns(probe);
   const browser = store && new StoreBrowser(store, log, wake);
 
   let grace: NodeJS.Timeout | undefined;
@@ -97,7 +99,7 @@ export async function startInspector(options: InspectorOptions = {}): Promise<In
   async function listen(): ReturnType<typeof serve> {
     await browser?.openFirst(conversationId);
     return serve(port, {
-      command: (command) => runCommand(command, { probe, breakpoints, browser }).finally(clearIfUnwatched),
+      command: (command) => runCommand(command, { probe, reruns, breakpoints, browser }).finally(clearIfUnwatched),
       feed(response) {
         const feed = new Feed({ log, isLive: !trace, breakpoints, drawings, browser }, response);
         feeds.add(feed);
@@ -119,6 +121,7 @@ export async function startInspector(options: InspectorOptions = {}): Promise<In
     inspect: (event) => observe((each) => probe.inspect(each), event),
     trace: () => log.toTrace(),
     async close() {
+      await reruns.abort();
       probe.stop();
       await Promise.all([...feeds].map((feed) => feed.end()));
       await Promise.all([server.close(), drawings.close()]);

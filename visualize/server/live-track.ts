@@ -1,23 +1,29 @@
-import type { AnyActorRef, AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate';
+import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate';
 import type { HostEvent } from '../../machines/exchange/context.ts';
+import { exchangeMachine } from '../../machines/exchange.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
 import { attachmentOf, subscribe } from '../../src/runtime/attachment.ts';
 import { intercept, type PendingEffect } from '../../src/runtime/intercept.ts';
+import type { LogRecord } from '../../src/store/record.ts';
 import { parentOf } from '../../src/xstate-internals.ts';
 import { Announcements } from '../trace/announcements.ts';
 import { StepRecorder, subjectOf } from '../trace/recorder.ts';
 import { redacted } from '../trace/redact.ts';
+import { StoredTrack } from '../trace/stored-track.ts';
+import type { RerunEntry } from '../trace/trace.ts';
 import { TrackWriter } from '../trace/track-writer.ts';
 import { loopChartOf } from '../trace/visible.ts';
 import { WorkflowRecorder } from '../trace/workflow-recorder.ts';
 import type { Breakpoints } from './breakpoints.ts';
 import { isRecorded, type Log, type Track } from './log.ts';
+import { Tapes } from './rerun/tapes.ts';
 
 /** Records what happens at or below a root actor, holds it at breakpoints, and passes it the page's events. */
 export class LiveTrack {
   readonly id: number;
   /** Set if the root is a stored Exchange. */
   conversationId: string | undefined;
+  readonly tapes = new Tapes();
   readonly #log: Log;
   readonly #track: Track;
   readonly #breakpoints: Breakpoints;
@@ -38,6 +44,16 @@ export class LiveTrack {
     this.#recorder = new StepRecorder(this.#writer, ({ machine }) => log.charts.of(machine));
   }
 
+  /** Shows the stored part of a fork's Exchange. */
+  beginWith(conversationId: string, records: readonly LogRecord[], origin: RerunEntry): void {
+    const start = records.findLastIndex(({ type }) => type === 'exchange_started');
+    const stored = new StoredTrack(conversationId, this.#writer, this.#log.charts.of(exchangeMachine));
+    this.conversationId = conversationId;
+    this.#writer.write(origin, Date.now());
+    stored.skip(records.slice(0, start));
+    stored.add(records.slice(start));
+  }
+
   attach(root: AnyActorRef, conversationId: string | undefined): void {
     this.conversationId = conversationId;
     subscribe(root, 'listeners', this.#announcements.hear);
@@ -48,13 +64,20 @@ export class LiveTrack {
     return this.#recorder.follows(actor);
   }
 
-  step(actor: AnyActorRef, snapshot: AnyMachineSnapshot, event: string, taken: AnyTransitionDefinition[]): void {
+  step(
+    actor: AnyActorRef,
+    snapshot: AnyMachineSnapshot,
+    event: AnyEventObject,
+    taken: AnyTransitionDefinition[],
+  ): void {
     const track = this.#track;
     const isActive = snapshot.status === 'active';
-    if (isRecorded(track)) this.#recorder.step(actor, snapshot, event, taken);
+    if (isRecorded(track)) this.#recorder.step(actor, snapshot, event.type, taken);
     if (loopChartOf(snapshot) === 'exchange') {
       if (!this.#exchanges.has(actor)) this.#exchanges.set(actor, {});
-      for (const event of this.#announcements.collect(actor, snapshot)) this.#stepWorkflow(actor, event);
+      for (const caused of this.#announcements.collect(actor, snapshot)) this.#stepWorkflow(actor, caused);
+      const live = attachmentOf(actor)?.live;
+      if (live && isRecorded(track)) this.tapes.collect(live, event);
       if (!isActive) this.#exchanges.delete(actor);
     }
     if (parentOf(actor) || !isRecorded(track)) return;

@@ -1,12 +1,15 @@
 import {
   type AnyActorRef,
+  type AnyEventObject,
   type AnyMachineSnapshot,
   type AnyTransitionDefinition,
   type InspectionEvent,
   isMachineSnapshot,
 } from 'xstate';
 import { attachmentOf } from '../../src/runtime/attachment.ts';
+import type { LogRecord } from '../../src/store/record.ts';
 import { transitionsIn } from '../../src/xstate-internals.ts';
+import type { RerunEntry } from '../trace/trace.ts';
 import type { Breakpoints } from './breakpoints.ts';
 import { LiveTrack, lineageOf } from './live-track.ts';
 import type { Log } from './log.ts';
@@ -46,12 +49,20 @@ export class Probe {
     const snapshot = 'snapshot' in event ? event.snapshot : actor.getSnapshot();
     // An actor takes its first microsteps when it is made, and may never be started.
     const isUnborn = event.type === '@xstate.microstep' && !this.#roots.get(rootOf(actor))?.follows(actor);
-    if (isMachineSnapshot(snapshot) && !isUnborn) this.#record(actor, snapshot, type, transitionsIn(event));
+    if (isMachineSnapshot(snapshot) && !isUnborn) this.#record(actor, snapshot, event.event, transitionsIn(event));
   }
 
   /** The track with this id, if it was recorded here and is still held. */
   track(id: number): LiveTrack | undefined {
     return this.#tracks.get(id);
+  }
+
+  /** Opens the track of a fork with what its log holds so far, for its resumed Exchange to go on in. Gives its id. */
+  expect(conversationId: string, records: readonly LogRecord[], origin: RerunEntry): number {
+    const track = this.#open();
+    track.beginWith(conversationId, records, origin);
+    this.#suspended.set(conversationId, track);
+    return track.id;
   }
 
   stop(): void {
@@ -60,7 +71,12 @@ export class Probe {
     this.#breakpoints.clear();
   }
 
-  #record(actor: AnyActorRef, snapshot: AnyMachineSnapshot, event: string, taken: AnyTransitionDefinition[]): void {
+  #record(
+    actor: AnyActorRef,
+    snapshot: AnyMachineSnapshot,
+    event: AnyEventObject,
+    taken: AnyTransitionDefinition[],
+  ): void {
     const root = rootOf(actor);
     const track = this.#roots.get(root) ?? this.#attach(root);
     track.step(actor, snapshot, event, taken);
@@ -91,9 +107,10 @@ export class Probe {
   }
 
   #noteThrow(actor: AnyActorRef): void {
-    const event = this.#addressed.get(actor);
-    const snapshot = event !== undefined && !this.#isStopped && actor.getSnapshot();
-    if (isMachineSnapshot(snapshot) && snapshot.status === 'error') this.#record(actor, snapshot, event as string, []);
+    const type = this.#addressed.get(actor);
+    if (type === undefined || this.#isStopped) return;
+    const snapshot = actor.getSnapshot();
+    if (isMachineSnapshot(snapshot) && snapshot.status === 'error') this.#record(actor, snapshot, { type }, []);
   }
 }
 

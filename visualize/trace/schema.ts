@@ -78,6 +78,7 @@ export function traceSchema(): z.ZodType {
     event: { event: unionOf(events, { exchangeId: text, parentToolCallId: text.optional() }) },
     request: { exchangeId: text, llmCallId: text, changes, shortened: changes.optional(), brief: brief.optional() },
     reply: { llmCallId: text, blocks },
+    rerun: { exchangeId: text, of: text.optional(), changed: texts },
     cut: {},
   };
   const state = z.object({

@@ -14,7 +14,8 @@ const QUOTE = /\\{0,15}["']/y;
 const NUMBER = /-?\d[\d.eE+-]*/y;
 /** It stops at whatever a shell would run, which an approver has to see. */
 const WORD = /(?!(?:string|number|boolean|true|false|null)\b|=)(?:Bearer |Basic )?[^\s"'`&;,$(){}<>|\\]+/y;
-const LINE_START = /(?:^|\n)[ \t-]*[\w.-]*$/;
+/** What stands before the name of a setting: the start of a line, in text or in a JSON string, or of a quoted header. */
+const LINE_START = /(?:^|[\n"']|\\n)[ \t-]*[\w.-]*$/;
 /** More than the name of a field and what stands between that and its value. */
 const LOOKBACK = 80;
 
@@ -74,7 +75,10 @@ function secretsIn(text: string): Secret[] {
   return secrets;
 }
 
-function valueAfter({ 0: field, 1: nameQuote, 2: sign, index }: RegExpExecArray, text: string): Secret | undefined {
+function valueAfter(
+  { 0: field, 1: nameQuote, 2: sign = '', index }: RegExpExecArray,
+  text: string,
+): Secret | undefined {
   const start = index + field.length;
   const quote = matchAt(QUOTE, text, start);
   if (quote) return { start: start + quote.length, end: closingOf(quote, text, start), mask: REDACTED };
@@ -83,9 +87,11 @@ function valueAfter({ 0: field, 1: nameQuote, 2: sign, index }: RegExpExecArray,
     const end = isNested ? endOfNested(nameQuote, text, start) : start + matchAt(NUMBER, text, start).length;
     return { start, end, mask: nameQuote + REDACTED + nameQuote };
   }
-  const isSetting =
-    sign === '=' || (sign === ': ' && LINE_START.test(text.slice(Math.max(0, index - LOOKBACK), index)));
-  return isSetting ? { start, end: start + matchAt(WORD, text, start).length, mask: REDACTED } : undefined;
+  const end = start + matchAt(WORD, text, start).length;
+  const beginsLine = (): boolean => LINE_START.test(text.slice(Math.max(0, index - LOOKBACK), index));
+  // Anywhere else, or before a bracket, it is prose or code.
+  const isSetting = sign === '=' || (sign.endsWith(' ') && text[end] !== '(' && beginsLine());
+  return isSetting ? { start, end, mask: REDACTED } : undefined;
 }
 
 /** Where the string that opens at `start` closes, or else where its line ends. */

@@ -2,7 +2,7 @@ import type { Block } from '../../src/history/message.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
 import { replayEvents } from '../../src/store/events.ts';
 import type { LogRecord, Entry as StoredEntry } from '../../src/store/record.ts';
-import { Replay } from '../../src/store/replay.ts';
+import { Replay, replay } from '../../src/store/replay.ts';
 import { Turns } from '../../src/store/turns.ts';
 import type { ChartState } from '../chart/graph.ts';
 import { ImpliedStates } from './implied-states.ts';
@@ -28,6 +28,11 @@ export class StoredTrack {
     this.#conversationId = conversationId;
     this.#writer = writer;
     this.#chart = chart;
+  }
+
+  /** Takes records that come first, and are not to be shown. */
+  skip(records: readonly LogRecord[]): void {
+    replay(this.#conversationId, records, undefined, this.#state);
   }
 
   /** Takes the records that come next. */

@@ -62,6 +62,16 @@ export interface RequestEntry {
   brief?: Brief;
 }
 
+/** The track is a fork that the inspector ran. */
+export interface RerunEntry {
+  type: 'rerun';
+  exchangeId: string;
+  /** The conversation of the original, if it had one. */
+  of?: string;
+  /** Which of `result`, `prompt` and `system` differ. */
+  changed: string[];
+}
+
 /** What a result says beyond the events before it. */
 export type Ending = Pick<
   ExchangeResult,
@@ -77,6 +87,7 @@ export type EntryBody =
   | StepEntry
   | { type: 'event'; event: TracedEvent }
   | RequestEntry
+  | RerunEntry
   | { type: 'reply'; llmCallId: string; blocks: Block[] }
   /** The inspector ran out of room, and recorded no more of this track. */
   | { type: 'cut' };

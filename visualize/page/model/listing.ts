@@ -44,7 +44,7 @@ export function listingOf(connection: Connection): Listed[] {
   return [...inStore, ...recorded].reverse().sort((a, b) => b.time - a.time);
 }
 
-function rowsOf({ id: track, spans, actors, steps }: Timeline, isHeld: boolean): Listed[] {
+function rowsOf({ id: track, spans, actors, steps, rerun }: Timeline, isHeld: boolean): Listed[] {
   const hostStatus = actors[0]?.steps.at(-1)?.status;
   if (spans.roots.length === 0) {
     const title = actors[0]?.name ?? '';
@@ -58,8 +58,8 @@ function rowsOf({ id: track, spans, actors, steps }: Timeline, isHeld: boolean):
     track,
     exchangeId: span.exchangeId,
     conversationId: seen(span, 'exchange_start')?.conversationId,
-    title: textOf(promptOf(span)?.content ?? '') || span.exchangeId,
-    time: span.start.time,
+    title: (rerun ? 'Again: ' : '') + (textOf(promptOf(span)?.content ?? '') || span.exchangeId),
+    time: (rerun ?? span.start).time,
     status: hostStatus === 'error' && span === spans.roots.at(-1) ? hostStatus : statusFor(span),
   }));
 }

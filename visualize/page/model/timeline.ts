@@ -1,7 +1,7 @@
 import type { ExchangeEvent } from '../../../src/ledger/events.ts';
 import { Transcript, type TranscriptEntry } from '../../../src/view/transcript.ts';
 import type { ChartGraph } from '../../chart/graph.ts';
-import type { Entry, StepEntry } from '../../trace/trace.ts';
+import type { Entry, RerunEntry, StepEntry } from '../../trace/trace.ts';
 import { type Actor, type Step, stepAt } from './actor.ts';
 import { Calls } from './calls.ts';
 import { countBefore, NOW, type Span } from './span.ts';
@@ -25,6 +25,8 @@ export class Timeline {
   readonly calls = new Calls();
   /** The steps at which an actor threw. */
   readonly throws: Step[] = [];
+  /** Set if the track is a fork that the inspector ran. */
+  rerun: (RerunEntry & { time: number }) | undefined;
   isCut = false;
   /** The page has had all that the server held of it, at least once. */
   isLoaded = false;
@@ -58,6 +60,8 @@ export class Timeline {
       this.spans.add(event, { index, time });
       if (event.type === 'turn_start' && event.actor === 'assistant' && !event.parentToolCallId)
         this.#turns.push({ index });
+    } else if (entry.type === 'rerun') {
+      this.rerun = entry;
     } else if (entry.type === 'cut') {
       this.isCut = true;
     } else {

@@ -1,6 +1,8 @@
 import type { ReactElement } from 'react';
+import type { Place } from '../model/choice.ts';
 import type { Explanation } from '../model/ending.ts';
 import type { Span } from '../model/span.ts';
+import { Origin } from './origin.tsx';
 import type { SpanProps } from './span-bodies.tsx';
 import { SpanDetails } from './span-details.tsx';
 import { StepDetails } from './step-details.tsx';
@@ -12,9 +14,10 @@ interface DetailsProps extends Omit<SpanProps, 'span'> {
   selected: Span | undefined;
   onSelect(span: Span | undefined): void;
   onSeek(step: number): void;
+  onCompare(other: Place): void;
 }
 
-export function Details({ explanation, selected, onSelect, ...rest }: DetailsProps): ReactElement {
+export function Details({ explanation, selected, onSelect, onCompare, ...rest }: DetailsProps): ReactElement {
   const { timeline, moment } = rest;
   const thrown = timeline.throws.findLast(({ index }) => index < moment.upTo);
   return (
@@ -30,6 +33,9 @@ export function Details({ explanation, selected, onSelect, ...rest }: DetailsPro
           <SpanDetails span={selected} {...rest} />
         ) : (
           <>
+            {timeline.rerun && (
+              <Origin connection={rest.connection} timeline={timeline} rerun={timeline.rerun} onCompare={onCompare} />
+            )}
             {thrown && (
               <Why title={`${timeline.nameOf(thrown.actor)} threw on ${thrown.event}`} tone="bad">
                 <p>{thrown.error}</p>

@@ -21,11 +21,13 @@ interface HeaderProps {
   connection: Connection;
   rows: Listed[];
   inView: Place | undefined;
+  /** The one to export as a test, which may be a sub-agent. */
+  exchangeId: string | undefined;
   showsList: boolean;
   onToggleList(showsList: boolean): void;
 }
 
-export function Header({ connection, rows, inView, showsList, onToggleList }: HeaderProps): ReactElement {
+export function Header({ connection, rows, inView, exchangeId, showsList, onToggleList }: HeaderProps): ReactElement {
   const { status, debug, send, problem, timelines } = connection;
   const timeline = inView && timelines.get(inView.track);
   const others = rows.filter((row) => isWaiting(row) && !isAt(row, inView)).length;
@@ -70,7 +72,7 @@ export function Header({ connection, rows, inView, showsList, onToggleList }: He
           ))}
         </fieldset>
       )}
-      {timeline && <ExportMenu connection={connection} timeline={timeline} exchangeId={inView.exchangeId} />}
+      {timeline && <ExportMenu connection={connection} timeline={timeline} exchangeId={exchangeId} />}
       <ThemeButton />
     </header>
   );

@@ -4,6 +4,7 @@ import { conditionOf } from '../../chart/outline.ts';
 import { type Box, measure, NAME_SIZE } from '../../chart/typeset.ts';
 
 const LABEL_HEIGHT = 22;
+const TIP = 6;
 const SAMPLES = 12;
 
 /** What to light in one picture of a chart. States and transitions are indexes into the graph. */
@@ -49,14 +50,16 @@ export function light(sheet: HTMLElement, { graph, folding, active, taken }: Lig
   return { label, focus: [...group.map((box) => around(box, near || box)), near || [], innermost ?? []].flat() };
 }
 
-/** On the arrow or beside it, as near its middle as can be without hiding a state. */
+/** On the arrow or beside it, as near its middle as can be without hiding a state or the arrow's tip. */
 function placeLabel(text: string, arrow: SVGPathElement, obstacles: Box[]): Box {
   const [width, height] = [measure(text, NAME_SIZE) + 14, LABEL_HEIGHT];
+  const tip = arrow.getPointAtLength(arrow.getTotalLength());
+  const kept = [...obstacles, { x: tip.x - TIP, y: tip.y - TIP, width: 2 * TIP, height: 2 * TIP }];
   const places = Array.from({ length: SAMPLES + 1 }, (_, sample) => {
     const { x, y } = arrow.getPointAtLength((arrow.getTotalLength() * sample) / SAMPLES);
     return [-width / 2, 8, -width - 8].map((dx) => {
       const box = { x: Math.max(0, x + dx), y: y - height / 2, width, height };
-      const hidden = obstacles.reduce((sum, obstacle) => sum + overlap(box, obstacle), 0);
+      const hidden = kept.reduce((sum, obstacle) => sum + overlap(box, obstacle), 0);
       return { box, cost: hidden + Math.abs(sample - SAMPLES / 2) };
     });
   });

@@ -1,14 +1,18 @@
 import { type ReactElement, useMemo } from 'react';
+import { textOf } from '../../../src/history/message.ts';
 import { cacheMissOf } from '../model/cache-miss.ts';
-import { seen } from '../model/span.ts';
+import { exchangeOf, promptOf, seen } from '../model/span.ts';
 import { Content } from '../parts/content.tsx';
 import { Facts } from '../parts/facts.tsx';
 import { duration } from '../parts/format.ts';
 import { BriefBlock } from './brief-block.tsx';
+import { RunAgain } from './run-again.tsx';
 import { type SpanProps, usageFacts } from './span-bodies.tsx';
 import { WhyTheCacheMissed } from './why.tsx';
 
-export function LlmCallBody({ connection, timeline, span, moment: { upTo } }: SpanProps): ReactElement {
+export function LlmCallBody(props: SpanProps): ReactElement {
+  const { connection, timeline, span } = props;
+  const { upTo } = props.moment;
   const call = seen(span, 'llm_call_end', upTo);
   // Until the call has ended, its request may be still to come.
   const known = span.end?.index ?? timeline.entries.length;
@@ -18,8 +22,14 @@ export function LlmCallBody({ connection, timeline, span, moment: { upTo } }: Sp
     [connection, timeline, span, call],
   );
   const { whole, shortened, isRebuilt, brief } = request ?? {};
+  const exchange = exchangeOf(span);
+  // A sub-agent's prompt is its parent's doing.
+  const texts = exchange.parent
+    ? {}
+    : { prompt: textOf(promptOf(exchange)?.content ?? ''), system: textOf(whole?.system ?? '') };
   return (
     <>
+      {call && <RunAgain {...props} texts={texts} />}
       {miss && !miss.wasEmpty && <WhyTheCacheMissed miss={miss} />}
       <Facts
         facts={{

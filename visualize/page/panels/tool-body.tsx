@@ -1,13 +1,17 @@
 import type { ReactElement } from 'react';
+import { textOf } from '../../../src/history/message.ts';
 import { refusalOf } from '../model/refusal.ts';
 import { inputOf, seen } from '../model/span.ts';
 import { Content } from '../parts/content.tsx';
 import { Facts } from '../parts/facts.tsx';
 import { dateAndTime } from '../parts/format.ts';
+import { RunAgain } from './run-again.tsx';
 import type { SpanProps } from './span-bodies.tsx';
 import { WhyItWasRefused } from './why.tsx';
 
-export function ToolBody({ timeline, span, moment: { upTo } }: SpanProps): ReactElement {
+export function ToolBody(props: SpanProps): ReactElement {
+  const { timeline, span } = props;
+  const { upTo } = props.moment;
   const decision = seen(span, 'approval_resolved', upTo);
   const end = seen(span, 'tool_end', upTo);
   const refusal = refusalOf(timeline, span, upTo);
@@ -16,6 +20,9 @@ export function ToolBody({ timeline, span, moment: { upTo } }: SpanProps): React
   const verdict = decision && `${decision.approved ? 'Approved' : 'Denied'}${decision.by ? ` by ${decision.by}` : ''}`;
   return (
     <>
+      {end && end.outcome !== 'discarded' && (
+        <RunAgain {...props} texts={{ result: textOf(end.content) }} wasError={end.isError} />
+      )}
       {refusal && <WhyItWasRefused refusal={refusal} />}
       <Facts
         facts={{

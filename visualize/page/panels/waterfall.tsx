@@ -56,7 +56,8 @@ export function Waterfall({ timeline, moment, isFollowing, selected, onSelect }:
 
   // biome-ignore-start lint/correctness/useExhaustiveDependencies: it scrolls when these change, and at no other time
   useLayoutEffect(follow, [latest]);
-  useLayoutEffect(() => reveal(latest), [isFollowing]);
+  useLayoutEffect(() => reveal(selected ?? latest), [height]);
+  useLayoutEffect(() => void (isFollowing && reveal(latest)), [isFollowing]);
   useLayoutEffect(() => reveal(selected), [selected]);
   // biome-ignore-end lint/correctness/useExhaustiveDependencies: as above
 

@@ -1,0 +1,37 @@
+import { TOOL_RUN } from '../../../src/runtime/attachment.ts';
+import type { AgentConfig } from '../../../src/runtime/config.ts';
+import type { ToolRun } from '../../../src/runtime/tool-run.ts';
+import type { LoopTool, ToolContext } from '../../../src/tools/tool.ts';
+import { toolResult } from '../../../src/tools/tool-result.ts';
+import type { RecordedResults } from './recorded-results.ts';
+
+/** The agent as it runs again: a tool gives its recorded result if there is one, and only otherwise runs. */
+export function replaying(config: AgentConfig, recorded: RecordedResults): AgentConfig {
+  const { afterToolCall } = config.hooks;
+  return {
+    ...config,
+    tools: new Map([...config.tools].map(([name, tool]) => [name, replayingTool(tool, recorded)])),
+    hooks: {
+      ...config.hooks,
+      // A recorded result has been through the hook already.
+      afterToolCall:
+        afterToolCall &&
+        ((call, given) => (recorded.claimedBy(call.toolCallId) ? undefined : afterToolCall(call, given))),
+    },
+    // An experiment is no traffic of the host's, and stays out of its telemetry.
+    instrument: undefined,
+  };
+}
+
+function replayingTool(tool: LoopTool, recorded: RecordedResults): LoopTool {
+  if (!tool.run) return tool;
+  function run(input: never, given: ToolContext): unknown {
+    const kept = recorded.claim((given as ToolContext & { [TOOL_RUN]: ToolRun })[TOOL_RUN].input.call);
+    if (!kept) return tool.run?.(input, given);
+    given.progress('This is the recorded result. The tool did not run.');
+    const { output, result, data } = kept;
+    return toolResult({ content: output ?? result.content ?? '', data, isError: result.is_error === true });
+  }
+  // The fields of a sub-agent's `run` say that it is one.
+  return { ...tool, run: Object.assign(run, tool.run) };
+}

@@ -1,0 +1,72 @@
+import type { AnyEventObject } from 'xstate';
+import type { Opened } from '../../../machines/exchange/context.ts';
+import { outboxOf } from '../../../machines/outbox.ts';
+import type { Fact } from '../../../src/ledger/fact.ts';
+import type { Ledger } from '../../../src/ledger/ledger.ts';
+import type { AgentConfig } from '../../../src/runtime/config.ts';
+import type { LiveExchange } from '../../../src/runtime/live-exchange.ts';
+import { Owner } from '../../../src/store/owner.ts';
+import { type Entry, type LogRecord, toRecords } from '../../../src/store/record.ts';
+import { importedWorkflow } from '../../../src/workflow/opening.ts';
+
+/** What it takes to run an Exchange again. Unlike a trace it is not redacted, so it never leaves the process. */
+export interface Tape {
+  config: AgentConfig;
+  context(): unknown;
+  records(): Promise<LogRecord[]>;
+}
+
+/** The tapes of one track. An Exchange with no store has no log, so this keeps the one that it would have had. */
+export class Tapes {
+  readonly #tapes = new Map<string, Tape>();
+  readonly #writers = new WeakMap<LiveExchange, (entry: Entry) => void>();
+  /** How many of the facts in an outbox's list have been written. */
+  readonly #written = new WeakMap<Fact[], number>();
+
+  get(exchangeId: string): Tape | undefined {
+    return this.#tapes.get(exchangeId);
+  }
+
+  /** Called after each microstep of an Exchange, with the event that it was for. */
+  collect(live: LiveExchange, event: AnyEventObject): void {
+    if (event.type === 'opened' && !this.#writers.has(live)) this.#begin(live, event as Opened);
+    const write = this.#writers.get(live);
+    const { facts } = outboxOf(live.actor);
+    if (!write) return;
+    for (const fact of facts.slice(this.#written.get(facts))) write(fact);
+    this.#written.set(facts, facts.length);
+  }
+
+  #begin(live: LiveExchange, { ledger, resumed }: Opened): void {
+    const { config, journal, request } = live;
+    const above = request.parent && this.#writers.get(request.parent.exchange);
+    const opening: Entry[] = resumed ? [] : [{ type: 'prefix_set', ...config.prefix }, ...openingFacts(ledger)];
+    if (above) {
+      const toolCallId = request.parent?.toolCallId as string;
+      const write = (entry: Entry): void => above({ type: 'sub_agent', toolCallId, entry });
+      for (const entry of opening) write(entry);
+      this.#writers.set(live, write);
+    } else if (journal instanceof Owner) {
+      this.#tapes.set(ledger.exchangeId, tapeOf(config, request.context, live.chart.scope, journal.connection));
+    } else if (!resumed && !live.isRefused && !request.parent) {
+      const log = { load: async () => toRecords(opening, 0) as LogRecord[] };
+      this.#tapes.set(ledger.exchangeId, tapeOf(config, request.context, live.chart.scope, log));
+      this.#writers.set(live, (entry) => opening.push(entry));
+    }
+  }
+}
+
+function tapeOf(config: AgentConfig, context: unknown, scope: unknown, log: { load(): Promise<LogRecord[]> }): Tape {
+  return { config, context: () => context ?? config.contextFor(scope), records: () => log.load() };
+}
+
+function openingFacts(ledger: Ledger): Fact[] {
+  const { messages, contextTokens, workflow, exchangeId, kind, inbox, maxTurns, startedAt: at, container } = ledger;
+  const history: Fact[] = messages.length > 0 ? [{ type: 'history_imported', messages, contextTokens }] : [];
+  const content = inbox[0]?.content ?? '';
+  return [
+    ...history,
+    ...importedWorkflow(workflow ?? undefined),
+    { type: 'exchange_started', exchangeId, kind, content, maxTurns, at, container: container ?? undefined },
+  ];
+}
