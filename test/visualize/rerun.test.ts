@@ -1,6 +1,8 @@
+import { rm } from 'node:fs/promises';
 import { defineTool, memoryStore } from 'turnchart';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
+import { createDemo, scenarios } from '../../src/cli/demo/index.ts';
 import { resultsIn, scripted, spyTool } from '../support/agent.ts';
 import { command, eventsIn, inspecting } from './inspecting.ts';
 import { returns } from './returns.ts';
@@ -75,6 +77,14 @@ test('a recorded result serves one call, so the same side effect a second time w
   await until('approval_request', ({ toolCallId }) => toolCallId === 'twice');
   await inspector.close();
   expect([(await ending()).stopReason, pay.runs.length, afterToolCall.mock.calls.length]).toEqual(['aborted', 1, 1]);
+});
+
+test('the demo can run again, on its recorded results alone', async () => {
+  const inspector = await inspecting();
+  const { agent, prompt, folder } = await createDemo(scenarios.reference);
+  const result = await agent.with({ inspect: inspector.inspect }).run(prompt);
+  await rm(folder, { recursive: true });
+  expect((await (await rerun(inspector, result)).ending()).text).toBe(result.text);
 });
 
 test('a fork has the workflow as it stood, and gets recorded results from outside too', async () => {

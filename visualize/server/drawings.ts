@@ -5,6 +5,9 @@ import type { ChartGraph } from '../chart/graph.ts';
 import type { Drawing } from '../protocol.ts';
 import { builtFile } from './built.ts';
 
+/** By the JSON of the graph. All the inspectors of a process draw the loop's own charts, and need do so only once. */
+const drawn = new Map<string, Drawing>();
+
 interface Job {
   graph: ChartGraph;
   resolve(drawing: Drawing): void;
@@ -31,6 +34,8 @@ export class Drawings {
   }
 
   #draw(graph: ChartGraph): Promise<Drawing> {
+    const known = drawn.get(JSON.stringify(graph));
+    if (known) return Promise.resolve(known);
     return new Promise((resolve) => {
       this.#queue.push({ graph, resolve });
       this.#next();
@@ -52,6 +57,7 @@ export class Drawings {
   }
 
   #finish(drawing: Drawing): void {
+    if (this.#current && 'svg' in drawing) drawn.set(JSON.stringify(this.#current.graph), drawing);
     this.#current?.resolve(drawing);
     this.#current = undefined;
     this.#next();

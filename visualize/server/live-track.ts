@@ -51,7 +51,7 @@ export class LiveTrack {
     this.conversationId = conversationId;
     this.#writer.write(origin, Date.now());
     stored.skip(records.slice(0, start));
-    stored.add(records.slice(start));
+    stored.add(withoutGap(records.slice(start)));
   }
 
   attach(root: AnyActorRef, conversationId: string | undefined): void {
@@ -131,6 +131,13 @@ export class LiveTrack {
         track === this.id && exchangeId === event.exchangeId && subject === (ended ?? subject),
     );
   }
+}
+
+/** Moves what a fork has of its original up to the time of the fork, or the wait between them would fill the waterfall. */
+function withoutGap(records: LogRecord[]): LogRecord[] {
+  const forkedAt = records.at(-1)?.time ?? 0;
+  const gap = forkedAt - (records.findLast(({ time }) => time < forkedAt)?.time ?? forkedAt);
+  return records.map((record) => ({ ...record, time: Math.min(forkedAt, record.time + gap) }));
 }
 
 /** An actor and its ancestors, the root last. */

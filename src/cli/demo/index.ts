@@ -1,11 +1,15 @@
 import { type Agent, createAgent } from '../../index.ts';
 import { type FakeApi, fakeApi } from '../../testing/fake/fake-api.ts';
+import type { Script } from '../../testing/fake/script.ts';
 import { copySample } from './project.ts';
 import type { Scenario } from './scenarios.ts';
 import { fileTools } from './tools.ts';
 
 export { changesIn } from './project.ts';
 export { type Scenario, scenarios } from './scenarios.ts';
+
+/** Every scenario ends with this many replies. The steps before those are failures. */
+const TURNS = 3;
 
 /** A scenario that is ready to run once. */
 export interface Demo {
@@ -24,7 +28,7 @@ export interface Demo {
  */
 export async function createDemo({ prompt, script, paceMs, needsApproval }: Scenario): Promise<Demo> {
   const folder = await copySample();
-  const api = fakeApi(script, { deltaMs: paceMs });
+  const api = fakeApi(byTurn(script), { deltaMs: paceMs });
   const agent = createAgent<unknown, unknown>({
     client: api.client,
     model: 'scripted-model',
@@ -33,4 +37,14 @@ export async function createDemo({ prompt, script, paceMs, needsApproval }: Scen
     retry: { baseDelayMs: paceMs * 25 },
   });
   return { agent, api, prompt, folder };
+}
+
+/** Picks a reply by the history and not by the count of requests, so that the inspector can run the demo again. */
+function byTurn(steps: Scenario['script']): Script {
+  const failures = steps.length - TURNS;
+  return (request, index) => {
+    const turn = request.history.filter(({ role }) => role === 'assistant').length;
+    const step = steps[index < failures ? index : failures + turn] ?? 'That is all that this scripted model can say.';
+    return typeof step === 'function' ? step(request, index) : step;
+  };
 }

@@ -1,10 +1,10 @@
 import { blocksOf } from '../../history/message.ts';
-import type { FakeRequest, Script, ScriptedReply } from '../../testing/fake/script.ts';
+import type { FakeRequest, ScriptedReply, Step, StepFunction } from '../../testing/fake/script.ts';
 
 /** What the scripted model does, and how fast. */
 export interface Scenario {
   prompt: string;
-  script: Script;
+  script: readonly (Step | StepFunction)[];
   /** The wait before each streamed word. Tools and backoff take a multiple of it. */
   paceMs: number;
   /** Whether Edit asks first. */

@@ -50,7 +50,7 @@ export function light(sheet: HTMLElement, { graph, folding, active, taken }: Lig
   return { label, focus: [...group.map((box) => around(box, near || box)), near || [], innermost ?? []].flat() };
 }
 
-/** On the arrow or beside it, as near its middle as can be without hiding a state or the arrow's tip. */
+/** On the arrow or beside it, near its end and so near the active state, without hiding a state or the arrow's tip. */
 function placeLabel(text: string, arrow: SVGPathElement, obstacles: Box[]): Box {
   const [width, height] = [measure(text, NAME_SIZE) + 14, LABEL_HEIGHT];
   const tip = arrow.getPointAtLength(arrow.getTotalLength());
@@ -60,7 +60,7 @@ function placeLabel(text: string, arrow: SVGPathElement, obstacles: Box[]): Box 
     return [-width / 2, 8, -width - 8].map((dx) => {
       const box = { x: Math.max(0, x + dx), y: y - height / 2, width, height };
       const hidden = kept.reduce((sum, obstacle) => sum + overlap(box, obstacle), 0);
-      return { box, cost: hidden + Math.abs(sample - SAMPLES / 2) };
+      return { box, cost: hidden + Math.abs(sample - 0.8 * SAMPLES) };
     });
   });
   return places.flat().reduce((best, each) => (each.cost < best.cost ? each : best)).box;

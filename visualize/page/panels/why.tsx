@@ -26,7 +26,7 @@ export function WhyItEnded({ explanation }: { explanation: Explanation }): React
       <p>{words}</p>
       {error && (
         <p>
-          <code>{[error.code, error.status ?? []].flat().join(' ')}</code> <LongText text={error.message} limit={500} />
+          <code>{error.code}</code> <LongText text={error.message} limit={500} />
         </p>
       )}
       {stopDetails && <JsonTree value={stopDetails} />}

@@ -49,9 +49,10 @@ export class Tapes {
     } else if (journal instanceof Owner) {
       this.#tapes.set(ledger.exchangeId, tapeOf(config, request.context, live.chart.scope, journal.connection));
     } else if (!resumed && !live.isRefused && !request.parent) {
-      const log = { load: async () => toRecords(opening, 0) as LogRecord[] };
+      const records = toRecords(opening, 0) as LogRecord[];
+      const log = { load: async () => [...records] };
       this.#tapes.set(ledger.exchangeId, tapeOf(config, request.context, live.chart.scope, log));
-      this.#writers.set(live, (entry) => opening.push(entry));
+      this.#writers.set(live, (entry) => records.push(...(toRecords([entry], records.length) as LogRecord[])));
     }
   }
 }
