@@ -71,7 +71,12 @@ export const exchangeMachine = setup({
   guards: {
     ...guards,
     isSteeredOn: and(['isFinalText', 'hasSteering', not('maxTurnsReached')]),
-    hasUnheededFault: and(['hasFault', not(stateIn({ running: { toolTurn: 'interrupting' } }))]),
+    mustInterrupt: and([
+      or(['hasFault', 'isOverBudget']),
+      'asksForTools',
+      not(stateIn({ running: { toolTurn: 'interrupting' } })),
+    ]),
+    hasEndedOverBudget: and(['haveCallsEnded', not('isHalted')]),
     isAllDecided: not('awaitsApproval'),
     canGoOn: or([not('isIdle'), not('awaitsApproval')]),
     hasMoreThanResults: not('awaitsOnlyResults'),
@@ -200,6 +205,7 @@ export const exchangeMachine = setup({
             recovering: {
               description: 'The last LlmCall did not finish the turn. Decides whether another can.',
               always: [
+                { guard: 'outgrowsChosenModel', target: 'preparing', actions: 'dropChosenModel' },
                 { guard: 'canRetry', target: 'backoff', actions: 'planRetry' },
                 { guard: 'canFallBack', target: 'backoff', actions: 'planFallback' },
                 { guard: 'canMend', target: 'preparing', actions: 'mend' },
@@ -238,8 +244,8 @@ export const exchangeMachine = setup({
         toolTurn: {
           description: 'Each call in the reply gets a ToolExecution, and one result.',
           entry: 'openToolTurn',
-          // A workflow fails inside an action, so no event tells of it.
-          always: { guard: 'hasUnheededFault', target: '.interrupting' },
+          // No event tells of these: a workflow fails inside an action, and a budget lets running calls finish first.
+          always: { guard: 'mustInterrupt', target: '.interrupting' },
           on: {
             ...stoppedBy('.interrupting', '.draining'),
             'subAgent.called': { actions: 'addSubAgentCall' },
@@ -312,11 +318,14 @@ export const exchangeMachine = setup({
               on: { suspend: {} },
             },
             interrupting: {
-              description: 'Aborted or failed: every signal fires, and every call is answered.',
+              description: 'Aborted, failed or over budget: every signal fires, and every call is answered.',
               tags: 'stopping',
               entry: { type: 'tellCalls', params: 'interrupt' },
-              always: { guard: 'haveCallsEnded', target: STOPPING, actions: 'answerStoppedCalls' },
-              on: { abort: {}, fault: {}, suspend: {} },
+              always: [
+                { guard: 'hasEndedOverBudget', target: 'done', actions: 'answerStoppedCalls' },
+                { guard: 'haveCallsEnded', target: STOPPING, actions: 'answerStoppedCalls' },
+              ],
+              on: { abort: { actions: 'abort' }, fault: { actions: 'fail' }, suspend: {} },
             },
             done: { description: 'The results are in the history.', type: 'final' },
           },

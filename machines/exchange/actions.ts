@@ -33,6 +33,9 @@ export const actions = {
   openAssistantTurn: announcement(() => ({ type: 'turn_start', actor: 'assistant' })),
   closeAssistantTurn: announcement(() => ({ type: 'turn_end', actor: 'assistant' })),
   keepBrief: action(assistant.keepBrief),
+  dropChosenModel: action((step) =>
+    step.commit({ type: 'briefed', brief: { ...step.context.ledger.brief, model: undefined } }),
+  ),
   spawnLlmCall: action(assistant.spawnLlmCall),
   cancelLlmCall: action((step) => step.send({ to: 'llmCall', event: { type: 'cancel' } })),
   keepReply: action(assistant.keepReply),

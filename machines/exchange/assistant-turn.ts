@@ -56,6 +56,15 @@ export function needsCompaction(context: ExchangeContext): boolean {
   return (ledger.phase === 'overflow' || ledger.contextTokens >= settings.compactAtTokens) && canCompact(context);
 }
 
+function usesChosenModel({ ledger: { brief, attempt }, settings }: ExchangeContext): boolean {
+  return brief?.model !== undefined && brief.model !== settings.models[0] && attempt.fallbacks === 0;
+}
+
+/** A history is not cut or summarised for good to fit a model that `beforeLlmCall` chose for one generation. */
+export function outgrowsChosenModel(context: ExchangeContext): boolean {
+  return context.ledger.attempt.failure?.kind === 'overflow' && usesChosenModel(context);
+}
+
 export function canRetry({ ledger, settings }: ExchangeContext): boolean {
   const { failure, number, stalls, resent } = ledger.attempt;
   if (!failure) return false;
@@ -136,7 +145,7 @@ export function keepReply(step: Step, { output: { report, reply } }: Done): void
   const { call, failure } = report;
   const isWrapUp = call.purpose === 'wrap_up';
   if (!reply) {
-    const isOverflow = failure?.kind === 'overflow' && !isWrapUp;
+    const isOverflow = failure?.kind === 'overflow' && !isWrapUp && !usesChosenModel(step.context);
     endLlmCall(step, report, isOverflow ? kept(report, 'overflow', []) : undefined, failure);
   } else if (reply.kind === 'malformed') {
     endLlmCall(step, report, undefined, stopFailure('transient', 'schema_enforcement_failed', call));
@@ -155,7 +164,12 @@ export function keepSummary(step: Step, { output: { report } }: Done): void {
   const { call, failure } = report;
   const replaced = summaryLength(messages, isTooLong);
   // A history too long to summarise whole is too long to answer, and a shorter part of it may yet be summarised.
-  if (failure?.kind === 'overflow' && limit === null && summaryLength(messages, true) < replaced) {
+  if (
+    failure?.kind === 'overflow' &&
+    limit === null &&
+    !usesChosenModel(step.context) &&
+    summaryLength(messages, true) < replaced
+  ) {
     endLlmCall(step, { ...report, call: { ...call, error: failure.error } }, kept(report, 'overflow', []));
     return;
   }

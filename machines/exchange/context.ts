@@ -105,7 +105,7 @@ export type HostEvent =
   | ResultEvent
   | { type: 'workflow'; event: WorkflowEvent; id?: string };
 
-/** `id` lets its sender find the verdict in the log, and `at` is the time at which it was left in a store's inbox. */
+/** `id` lets its sender find the verdict in the log, and `at` is the time at which it was given. */
 export type ResultEvent = { type: 'provideResult'; id?: string; at?: number } & ProvidedResult;
 
 /** The result of a call that had been answered without it. */

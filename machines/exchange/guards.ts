@@ -6,7 +6,7 @@ import { dueNudge, hasNotice, hasPrompt, hasSteering } from './input-turns.ts';
 import { wasToldToSuspend } from './lifecycle.ts';
 import { canAdmitCall, isCutOff, nextCall } from './slots.ts';
 import { isRoundOver } from './tool-turn.ts';
-import { awaitsApproval, awaitsOnlyResults, isIdle } from './waiting.ts';
+import { awaitsApproval, awaitsOnlyResults, isIdle, isOverBudget } from './waiting.ts';
 
 const MAX_FEEDBACK = 3;
 
@@ -29,6 +29,7 @@ export const guards = {
   needsCompaction: ({ context }) => assistant.needsCompaction(context),
   isLeadingReadOnly: ({ context, event }) => event.type === 'llmCall.toolCall' && isLeadingReadOnly(context, event),
   endsTurn: ({ event }) => event.type === 'xstate.done.actor.llmCall' && assistant.endsTurn(event.output),
+  outgrowsChosenModel: ({ context }) => assistant.outgrowsChosenModel(context),
   canRetry: ({ context }) => assistant.canRetry(context),
   canFallBack: ({ context }) => assistant.canFallBack(context),
   canMend: ({ context }) => assistant.nextMend(context) !== undefined,
@@ -42,6 +43,7 @@ export const guards = {
   awaitsApproval: ({ context }) => awaitsApproval(context),
   awaitsOnlyResults: ({ context }) => awaitsOnlyResults(context),
   isIdle: ({ context }) => isIdle(context),
+  isOverBudget: ({ context }) => isOverBudget(context),
   suspendsForApproval: ({ context }) => context.approver === 'resume',
   hasNoApprover: ({ context }) => context.approver === 'nobody',
   suspendsForResult: ({ context }) => context.provider === 'resume',

@@ -44,13 +44,9 @@ export function provideResult(step: Step, result: ResultEvent): void {
     return;
   }
   context.provided = [...context.provided, result];
-  const { index, nested } = awaited;
-  const to = slots.actors.indexOf(index);
-  const event = { type: 'provide', result } as const;
-  if (to < 0) return;
-  // A sub-agent that is woken goes back to work, so it needs a place.
-  if (nested && !slots.busy.includes(index)) slots.queued = slots.queued.concat({ index, event });
-  else step.send({ to, event });
+  // It waits for no place, even if it wakes a sub-agent, since its deadline would run on meanwhile.
+  const to = slots.actors.indexOf(awaited.index);
+  if (to >= 0) step.send({ to, event: { type: 'provide', result } });
 }
 
 /** A call's results are judged in the order in which they came, so a verdict is on the oldest. */

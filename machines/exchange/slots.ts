@@ -60,8 +60,9 @@ export function isCutOff(context: ExchangeContext, index: number | undefined): b
   return state === 'started' && !traitsOf(context, callAt(context, index)).repeatable;
 }
 
-export function hasPlace({ slots, settings }: ExchangeContext): boolean {
-  return slots.busy.length < settings.maxConcurrentTools;
+/** There is none once `stopWhen` has said to stop. */
+export function hasPlace({ slots, settings, ledger }: ExchangeContext): boolean {
+  return slots.busy.length < settings.maxConcurrentTools && !ledger.round.isLast;
 }
 
 /** The call that may be given a ToolExecution now. */

@@ -1,5 +1,12 @@
-import { isPending, pendingApprovals, pendingResults } from '../../src/ledger/ledger.ts';
+import {
+  type AwaitedResult,
+  awaitedResult,
+  isPending,
+  pendingApprovals,
+  pendingResults,
+} from '../../src/ledger/ledger.ts';
 import type { ErrorInfo } from '../../src/ledger/result.ts';
+import { approvalOf } from './approvals.ts';
 import type { ExchangeContext } from './context.ts';
 import { canAdmitCall, leavePlace, takePlace } from './slots.ts';
 import type { EventOf, Step } from './step.ts';
@@ -17,8 +24,23 @@ export function awaitsOnlyResults(context: ExchangeContext): boolean {
 
 /** Nothing runs, is being judged, can start, or has to be stopped. */
 export function isIdle(context: ExchangeContext): boolean {
-  const { slots, provided, ledger } = context;
-  return slots.busy.length === 0 && provided.length === 0 && ledger.fault === null && !canAdmitCall(context);
+  const { slots, ledger } = context;
+  const isAtWork = slots.busy.length > 0 || isJudging(context) || canAdmitCall(context);
+  return !isAtWork && ledger.fault === null && !ledger.round.isLast;
+}
+
+/** After a restart, a result may be for a call that has to wait its turn, or for approval, before it can take it. */
+function isJudging(context: ExchangeContext): boolean {
+  return context.provided.some(({ toolCallId }) => {
+    const { index } = awaitedResult(context.ledger, toolCallId) as AwaitedResult;
+    const approval = approvalOf(context, index);
+    return context.slots.actors.includes(index) && !(approval && isPending(approval));
+  });
+}
+
+/** `stopWhen` has said to stop, and the calls that were running have ended. */
+export function isOverBudget(context: ExchangeContext): boolean {
+  return context.ledger.round.isLast === true && context.slots.busy.length === 0 && !isJudging(context);
 }
 
 /** A sub-agent holds no place while all of its work waits. It keeps it if its decision is already on the way. */

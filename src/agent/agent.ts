@@ -1,3 +1,4 @@
+import type * as z from 'zod';
 import type { ExchangeKind } from '../history/input.ts';
 import type { Message, Prompt } from '../history/message.ts';
 import type { Decision, ProvidedResult, ResultBody } from '../ledger/result.ts';
@@ -66,11 +67,6 @@ export interface ForkOptions {
   to?: string;
 }
 
-type SubAgentOptions<Input, Context, Name> = { name: Name; description: string } & Omit<
-  ToolPolicy<Input, Context>,
-  'readOnly' | 'idempotent'
->;
-
 /** The options may be left out unless a tool or a hook needs a `context`. */
 type Rest<Context, Options> = undefined extends Context
   ? [options?: Options]
@@ -103,15 +99,16 @@ export interface Agent<Context = unknown, Output = unknown> {
   load(conversationId: string): Promise<Conversation>;
   /** Copies a conversation up to some point, by default the end of its last finished Exchange. Gives the copy's id. */
   fork(conversationId: string, options?: ForkOptions): Promise<string>;
-  /** This agent as a tool. Abort goes down to it; its events, usage and approval requests come up. */
-  asTool<const Name extends string>(
-    options: SubAgentOptions<{ prompt: string }, Context, Name>,
-  ): Tool<Context, Name, { prompt: string }, Output extends undefined ? string : Output>;
-  /** The same with typed input, from which `prompt` makes the sub-agent's prompt. */
-  asTool<Schema extends InputSchema, const Name extends string>(
-    options: SubAgentOptions<InputOf<Schema>, Context, Name> & {
-      input: Schema;
-      prompt: (input: InputOf<Schema>) => Prompt | Promise<Prompt>;
+  /**
+   * This agent as a tool. Abort goes down to it; its events, usage and requests come up. Its input is `{ prompt }`, unless
+   * you pass a schema as `input`, and as `prompt` the way to make a prompt of that.
+   */
+  asTool<Schema extends InputSchema = z.ZodObject<{ prompt: z.ZodString }>, const Name extends string = string>(
+    options: Omit<ToolPolicy<InputOf<Schema>, Context>, 'readOnly' | 'idempotent'> & {
+      name: Name;
+      description: string;
+      input?: Schema;
+      prompt?: (input: InputOf<Schema>) => Prompt | Promise<Prompt>;
     },
   ): Tool<Context, Name, InputOf<Schema>, Output extends undefined ? string : Output>;
   /** The same agent with the host's value bound, or a function of a machine's `input.scope` that gives it. */

@@ -187,7 +187,12 @@ export class ExchangeHandle implements Exchange {
   provideResult(toolCallId: string, body: ResultBody): Promise<boolean> {
     checkFields('provideResult', body, { output: anything, error: anything });
     const id = newId();
-    const event = { ...readResult('provideResult', { ...body, toolCallId }), type: 'provideResult', id } as const;
+    const event = {
+      ...readResult('provideResult', { ...body, toolCallId }),
+      type: 'provideResult',
+      id,
+      at: Date.now(),
+    } as const;
     const isTaken = this.#acknowledge(
       event,
       (fact) => fact.type === 'result_judged' && fact.id === id,

@@ -74,7 +74,9 @@ const LABELS = [NUDGE_LABEL, NOTE_LABEL, BRIEFING_LABEL, PERSON_LABEL, ...EXCHAN
 
 /** Whether a person's words could be taken for the loop's, by the model or by `readInput`. */
 export function imitatesLoop(content: Prompt): boolean {
-  return blocksOf(content).some((block) => block.type === 'text' && LABELS.some((each) => block.text.startsWith(each)));
+  return blocksOf(content).some(
+    (block) => block.type === 'text' && LABELS.some((each) => block.text.includes(each.trim())),
+  );
 }
 
 /** Words that imitate the loop's, under a label that says whose they are. */

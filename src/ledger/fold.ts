@@ -95,9 +95,9 @@ export class LedgerFold {
         ledger.repeats = { ...repeats, [fact.reason]: repeats[fact.reason] + 1 };
         break;
       case 'briefed':
-        ledger.brief = fact.brief;
         // A model that the host names is tried first, whatever has been given up on before.
-        if (fact.brief.model) ledger.attempt = firstAttempt(0);
+        if (fact.brief.model !== ledger.brief?.model) ledger.attempt = firstAttempt(0);
+        ledger.brief = fact.brief;
         break;
       case 'llm_call_ended':
         this.#addLlmCall(fact);

@@ -83,9 +83,10 @@ export type Repeats = Record<NudgeReason | 'pause' | 'compaction', number>;
 /** The mends that no reply has proved yet, and what it takes to undo them. */
 export interface Trial {
   mends: number;
-  /** The history and the container before the first of them. */
+  /** How things stood before the first of them. */
   messages: Message[];
   container: string | null;
+  refusesSystem: boolean;
 }
 
 /** Everything durable about an Exchange: the fold of its facts. */

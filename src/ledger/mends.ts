@@ -8,12 +8,13 @@ import { firstAttempt, type Ledger, type Trial } from './ledger.ts';
 /** The fields of a ledger that a mend changes. */
 export function applyMend(ledger: Ledger, mend: Mend): Partial<Ledger> {
   const { reason, isTrial } = mend;
-  const { messages, container, phase, attempt } = ledger;
-  const trial = ledger.trial ?? { mends: 0, messages, container };
-  if (reason === 'undone') return { messages: trial.messages, container: trial.container, trial: null };
+  const { messages, container, phase, attempt, refusesSystem } = ledger;
+  const trial = ledger.trial ?? { mends: 0, messages, container, refusesSystem };
+  const { mends, ...before } = trial;
+  if (reason === 'undone') return { ...before, trial: null };
   const mended = {
     messages: mendedMessages(messages, mend),
-    refusesSystem: ledger.refusesSystem || reason === 'system_role',
+    refusesSystem: refusesSystem || reason === 'system_role',
     container: reason === 'container' ? null : container,
     trial: null,
   };
@@ -21,7 +22,7 @@ export function applyMend(ledger: Ledger, mend: Mend): Partial<Ledger> {
   const fits = reason === 'too_long';
   return {
     ...mended,
-    trial: { ...trial, mends: trial.mends + 1 },
+    trial: { ...trial, mends: mends + 1 },
     attempt: firstAttempt(attempt.fallbacks),
     phase: fits && phase === 'overflow' ? 'input' : phase,
     isTooLong: ledger.isTooLong && !fits,

@@ -27,7 +27,12 @@ export function toolResult<Content, Data = undefined>(result: {
   isUncertain?: boolean;
 }): RichResult<Content, Data> {
   checkFields('toolResult', result, { content: anything, data: anything, isError: flag, isUncertain: flag });
-  return { ...result, [BRAND]: true };
+  return { ...result, [BRAND]: true, toJSON } as RichResult<Content, Data>;
+}
+
+/** Anywhere but at the top it would be sent to the model as JSON, `data` and all. */
+function toJSON(): never {
+  throw new TypeError("toolResult(…) must be the whole of what a tool's `run` returns");
 }
 
 export function isRichResult(value: unknown): value is RichResult {

@@ -146,6 +146,27 @@ describe('a call that awaits its result', () => {
     ]);
   });
 
+  it("takes a sub-agent's result at once, though a sibling holds the only place", async () => {
+    const work = deferred();
+    const inner = scripted([ASK, 'Got it.'], { tools: [askTool()] }).agent.asTool({ name: 'helper', description: '' });
+    const tools = [inner, spyTool('slow', { run: () => work.promise })];
+    const script = [[{ tool: 'helper', input: { prompt: 'Ask' } }, { tool: 'slow' }], 'Done.'];
+    const exchange = scripted(script, { tools, maxConcurrentTools: 1 }).agent.start('Go');
+    await next(exchange, 'tool_start', ({ name }) => name === 'slow');
+    expect(await exchange.provideResult('q1', { output: 'Blue' })).toBe(true);
+    work.resolve('Slow.');
+    expect(answerOf(await exchange.result)).toEqual(['Got it.', 'Slow.']);
+  });
+
+  it('keeps a result for a sub-agent whose call has to be approved before it goes on', async () => {
+    const { agent } = delegating({ store: memoryStore() });
+    await agent.run('Go', { conversationId: 'c' });
+    const strict = agent.with({ hooks: { beforeToolCall: () => ({ action: 'ask' }) } });
+    const results = [{ toolCallId: 'q1', output: 'Blue' }];
+    expect((await strict.resume('c', { results, onApproval: 'suspend' }).result).pendingApprovals).toHaveLength(1);
+    expect(answerOf(await strict.resume('c', { results, onApproval: () => true }).result)).toEqual(['Got Blue']);
+  });
+
   it('is approved first if it needs that, and its result passes afterToolCall', async () => {
     const hooks = { afterToolCall: ({ content }) => ({ content: content.replace('4111', '****') }) };
     const store = memoryStore();

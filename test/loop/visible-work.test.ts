@@ -2,7 +2,7 @@ import { createView, memoryStore, toolResult } from 'turnchart';
 import { gate } from 'turnchart/testing';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod';
-import { collect, next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
+import { collect, deferred, next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
 
 describe("a result's data", () => {
   it.each([true, false])('reaches the host everywhere, and the model nowhere (early: %s)', async (readOnly) => {
@@ -25,6 +25,12 @@ describe("a result's data", () => {
       expect(transcript.find(({ name }) => name === 'chart')).toMatchObject({ content: 'Shown.', data });
     expect(seen).toEqual([[data, undefined]]);
     expect(JSON.stringify(api.requests)).not.toContain('secret');
+  });
+
+  it('is not sent from inside another value either', async () => {
+    const tools = [spyTool('list', { run: () => [toolResult({ content: 'Shown.', data: 'secret' })] })];
+    const { messages } = await scripted([[{ tool: 'list' }], 'Done.'], { tools }).agent.run('Go');
+    expect(resultsIn(messages)[0].content).toMatch(/cannot be sent: toolResult\(…\) must be the whole/);
   });
 
   it('can be changed by afterToolCall, and fails the call plainly if it is not JSON', async () => {
@@ -85,6 +91,30 @@ describe('a sub-agent', () => {
     expect(seen.map(({ turns, usage, lastCalls }) => [turns, usage.outputTokens, lastCalls])).toEqual(
       [15, 20, 25].map((n) => [1, n, []]),
     );
+  });
+
+  it('ends the turn once it is over budget: running calls finish, and the others neither wait nor start', async () => {
+    const work = deferred();
+    const [slow, gated, pay] = [
+      spyTool('slow', { run: () => work.promise }),
+      spyTool('gated', { needsApproval: true }),
+      spyTool('pay', { exclusive: true }),
+    ];
+    const calls = [{ tool: 'helper', input: { prompt: 'Dig' } }, { tool: 'slow' }, { tool: 'gated' }, { tool: 'pay' }];
+    const exchange = scripted([calls], {
+      tools: [asHelper(endless()), slow, gated, pay],
+      stopWhen: () => true,
+    }).agent.start('Go');
+    await next(exchange, 'tool_end', ({ name }) => name === 'helper');
+    work.resolve('Slow.');
+    const { stopReason, messages } = await exchange.result;
+    expect([stopReason, gated.runs, pay.runs]).toEqual(['stop_condition', [], []]);
+    expect(resultsIn(messages).map(({ content }) => content.slice(0, 20))).toEqual([
+      'The sub-agent stoppe',
+      'Slow.',
+      'The call was not run',
+      'The call was not run',
+    ]);
   });
 
   it("fails its parent if the parent's stopWhen throws", async () => {
