@@ -21,8 +21,8 @@ export async function sendEvent(
   for (;;) {
     const log = (await Log.load(connection)).mustExist();
     try {
+      if (hasEvent(log, event, id)) return true;
       const command = attemptAt(log, event, id);
-      if (verdictOn(log.records, command) !== undefined) return true;
       if (log.status === 'idle') return await sendWhileIdle(log, governor, event, command.id);
       const isTaken = await new Sender(connection, log.records).send(command, { visit });
       if (isTaken !== undefined) return isTaken;
@@ -35,6 +35,11 @@ export async function sendEvent(
       throw new ExchangeError(result as ExchangeResult & { stopReason: 'error' }, cause);
     }
   }
+}
+
+/** Whether a log shows that the event with this id was taken, or is stored until a governed call ends. */
+export function hasEvent(log: Log, event: WorkflowEvent, id: string): boolean {
+  return verdictOn(log.records, attemptAt(log, event, id)) !== undefined;
 }
 
 /** An event that was refused may be sent again, so each attempt has an id of its own, which its repeats share. */

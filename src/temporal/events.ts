@@ -1,9 +1,10 @@
 // A host's event on its way to the agent's workflow. Only a worker has the machine, so a worker sends it.
+import { hasEvent } from '../agent/send-event.ts';
 import { messageOf } from '../history/json.ts';
 import { type Agent, ConversationError, type ConversationErrorCode, type Store } from '../index.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
 import type { Connection } from '../store/connection.ts';
-import { verdictOn } from '../store/verdict.ts';
+import { Log } from '../store/log.ts';
 
 export interface HostEvent {
   event: WorkflowEvent;
@@ -60,7 +61,7 @@ export async function wasTaken(
     standing = await connection.nextStanding();
   }
   const [failure] = (await connection.read([failureKey(key)])) as unknown as Failure[];
-  if (!failure) return Boolean(verdictOn(await connection.load(), { type: 'workflow', ...sent }));
+  if (!failure) return hasEvent(await Log.load(connection), sent.event, sent.id);
   await connection.discard([failureKey(key)]);
   throw failure.code ? new ConversationError(failure.code, failure.message) : new TypeError(failure.message);
 }
