@@ -97,12 +97,14 @@ export function toolStart({ id, name }: ToolUse): EventBody {
   return { type: 'tool_start', toolCallId: id, name };
 }
 
-export function toolEnd({ id: toolCallId, name }: ToolUse, { outcome, result, uncut, data }: Settlement): EventBody {
+export function toolEnd({ id: toolCallId, name }: ToolUse, settlement: Settlement): EventBody {
+  const { outcome, result, uncut, data, isUncertain } = settlement;
   const isError = result.is_error === true;
   const sent = result.content ?? '';
   const event: EventBody = { type: 'tool_end', toolCallId, name, outcome, isError, content: uncut ?? sent };
   if (uncut) event.truncated = sent;
   if (data !== undefined) event.data = data;
+  if (isUncertain) event.isUncertain = true;
   return event;
 }
 

@@ -63,6 +63,8 @@ export type EventBody<Output = unknown> =
       truncated?: NonNullable<ToolResult['content']>;
       /** What `toolResult` gave for the host. */
       data?: unknown;
+      /** It failed in a way that leaves its effect in doubt, as by timing out. */
+      isUncertain?: true;
     }
   | { type: 'workflow_changed'; event: WorkflowEvent; workflow: WorkflowState }
   | { type: 'compaction'; llmCallId: string /** How many messages the summary replaced. */; replaced: number }

@@ -21,8 +21,8 @@ export function asksUser({ name, status }: ToolEntry, { userApproves, userProvid
 /** A call as the browser sees it. `below` is a hidden call of its sub-agent that waits, for which it then stands. */
 export function callPart(entry: ToolEntry, disclosure: Disclosure, below?: ToolEntry): DynamicToolUIPart {
   const { id, name, input, content = '' } = entry;
-  const { toolCallId, status: exact } = below ?? entry;
-  const status: CallStatus = exact === 'pending' ? 'running' : exact;
+  const { toolCallId } = below ?? entry;
+  const status = statusOf(below ?? entry);
   const isUsers = asksUser(entry, disclosure);
   const isProvided = covers(disclosure.userProvides, name);
   const isOpen = isProvided || covers(disclosure.toolPayloads, name);
@@ -52,6 +52,11 @@ export function callPart(entry: ToolEntry, disclosure: Disclosure, below?: ToolE
       return { ...call, state: 'output-error', errorText: disclosure.errors === true ? said : FAILURES[status] };
     }
   }
+}
+
+function statusOf({ status, isUncertain }: ToolEntry): CallStatus {
+  if (status === 'failed' && isUncertain) return 'unknown';
+  return status === 'pending' ? 'running' : status;
 }
 
 /** A call that the API made by itself. One that its Exchange outlived without a result was cut short. */

@@ -1,11 +1,11 @@
 import type { FinishReason } from 'ai';
 import { checkFields } from '../fields.ts';
-import { createView, type ErrorInfo, type Exchange, type StopReason, type View } from '../index.ts';
+import type { Exchange, StopReason } from '../index.ts';
 import { BrowserCopy } from './browser-copy.ts';
 import { type Chunk, canRewrite, RESET } from './chunks.ts';
 import { DISCLOSURE_FIELDS, type Disclosure } from './disclosure.ts';
+import { type Feed, liveFeed } from './feed.ts';
 import { partsOf } from './parts.ts';
-import { exchangesIn, type Told } from './told.ts';
 
 const FINISH_REASONS: Partial<Record<StopReason, FinishReason>> = {
   end_turn: 'stop',
@@ -14,29 +14,6 @@ const FINISH_REASONS: Partial<Record<StopReason, FinishReason>> = {
   refusal: 'content-filter',
   error: 'error',
 };
-
-/** An Exchange as it stands, and the way to hear of a change. It is over once it has a `stopReason`. */
-export interface Feed {
-  read(): Told & { error?: ErrorInfo };
-  subscribe: View['subscribe'];
-}
-
-export function liveFeed({ actor }: Exchange): Feed {
-  const view = createView(actor);
-  return {
-    subscribe: view.subscribe,
-    read() {
-      const { exchangeId, transcript, result } = view.getSnapshot();
-      const start = transcript.findIndex((entry) => entry.exchangeId === exchangeId);
-      const [{ entries = [] } = {}] = start < 0 ? [] : exchangesIn(transcript.slice(start));
-      return { exchangeId: exchangeId ?? '', entries, stopReason: result?.stopReason, error: result?.error };
-    },
-  };
-}
-
-export function storedFeed(told: Told): Feed {
-  return { read: () => told, subscribe: () => () => {} };
-}
 
 /**
  * An Exchange as the chunks of one assistant message. The stream always tells the Exchange from its beginning, so it

@@ -52,6 +52,8 @@ interface ToolEntry extends Placed {
   content?: ToolContent;
   /** What `toolResult` gave for the host. */
   data?: unknown;
+  /** It failed in a way that leaves its effect in doubt, as by timing out. */
+  isUncertain?: true;
 }
 
 /** One thing that a UI shows. An entry is replaced, never changed, so comparing by identity is enough. */
@@ -261,6 +263,7 @@ export class Transcript {
         status: event.outcome,
         content: event.content,
         ...('data' in event && { data: event.data }),
+        ...(event.isUncertain && { isUncertain: true }),
       });
     this.#openCalls.delete(key);
     this.#endCallsBelow(event.toolCallId);

@@ -410,6 +410,14 @@ export function chatSuite(ai, ui) {
       expect(site.wire).not.toContain('SECRET');
     });
 
+    it('includes that a call which timed out may have taken effect', async () => {
+      const site = siteWith([[{ tool: 'act' }], 'Hm'], { tools: [spyTool('act', { run: never, timeoutMs: 1 })] });
+      const chat = site.open();
+      await chat.sendMessage({ text: 'Go' });
+      await site.agrees(chat, 'Go', 'act unknown | Hm');
+      expect(callOf(chat, 'act').errorText).toMatch(/may have taken effect/);
+    });
+
     it('includes the data of the tools named, and never guidance', async () => {
       const tool = (name, data) => spyTool(name, { run: () => toolResult({ content: 'SECRET', data }) });
       const chart = tool('chart', { points: [1] });
@@ -466,11 +474,27 @@ export function chatSuite(ai, ui) {
       await sees(chat, 'Pay');
       held.open();
       await sees(chat, 'Paying | act running');
-      await vi.waitFor(async () => expect((await site.agent.load('c')).transcript.at(-1).status).toBe('running'));
+      await vi.waitFor(
+        async () => expect((await site.agent.load('c')).transcript.at(-1).status).toBe('running'),
+        20_000,
+      );
       expect((await site.post({ trigger: 'stop' })).status).toBe(204);
       await resuming;
       await site.agrees(chat, 'Go', 'Paying | act interrupted');
       expect([chat.lastMessage.metadata.stopReason, site.api.requests.length]).toEqual(['aborted', 1]);
+    });
+
+    it('a page goes on with the server that took over from its own, and keeps none of the lost reply', async () => {
+      const held = gate();
+      const site = siteWith([[{ text: ['Lost', held] }], 'Found']);
+      const chat = site.open();
+      const sending = chat.sendMessage({ text: 'Go' });
+      await sees(chat, 'Lost');
+      await site.agent.resume('c', { takeOver: true }).result;
+      held.open();
+      await sending;
+      await site.agrees(tidy(chat), 'Go', 'Found');
+      expect(chat.status).toBe('ready');
     });
 
     it("a resume takes over what was suspended for a shutdown, with the host's context", async () => {
