@@ -1,26 +1,28 @@
-import { type Agent, type AgentOptions, createAgent, defineTool, type Store } from 'turnchart';
-import * as z from 'zod';
+import { type Agent, type AgentOptions, createAgent, type Store } from 'turnchart';
+import { findOrder, refund, ship, type Visit } from './tools.ts';
+import { workflow } from './workflow.ts';
 
-const findOrder = defineTool({
-  name: 'find_order',
-  description: "Find the customer's latest order",
-  input: z.object({}),
-  readOnly: true,
-  run: () => ({ order: 1042, item: 'Copper kettle', dollars: 89, delivered: 'Tuesday', supplierCost: 31 }),
-});
+const model = 'claude-sonnet-5-6';
+const helpPages = {
+  type: 'web_search_20250305' as const,
+  name: 'web_search' as const,
+  allowed_domains: ['example.com'],
+};
 
-const refund = defineTool({
-  name: 'refund',
-  description: 'Refund an order',
-  input: z.object({ order: z.int(), dollars: z.number().positive() }),
-  needsApproval: true,
-  run({ order, dollars }) {
-    console.log(`Refunded $${dollars} for order ${order}`);
-    return 'Refunded.';
-  },
-});
-
-export function supportAgent(client: AgentOptions['client'], store: Store): Agent {
-  const system = 'You answer the customers of Kettle & Cup, a tea shop.';
-  return createAgent({ client, store, model: 'claude-sonnet-5-6', system, tools: [findOrder, refund], maxTurns: 10 });
+export function supportAgent(client: AgentOptions['client'], store: Store): Agent<Visit> {
+  const warehouse = createAgent({ client, model, system: 'You send replacements.', tools: [ship], maxTurns: 3 });
+  return createAgent({
+    client,
+    store,
+    model,
+    system: 'You answer the customers of Kettle & Cup, a tea shop.',
+    tools: [
+      findOrder,
+      refund,
+      helpPages,
+      warehouse.asTool({ name: 'warehouse', description: 'Arranges a replacement' }),
+    ],
+    workflow,
+    maxTurns: 10,
+  });
 }

@@ -8,14 +8,15 @@ export function App(): ReactNode {
   const actor = useActorRef(agent.conversationMachine);
   const view = createView(actor);
   const { transcript, status, pendingApprovals, result } = useSyncExternalStore(view.subscribe, view.getSnapshot);
-  const queued = useSelector(actor, ({ context }) => Math.max(context.queue.length - 1, 0));
+  // The first in the queue is being answered, and is in the transcript.
+  const queued = useSelector(actor, ({ context }) => context.queue).slice(1);
 
   return (
     <main>
       <header>
         <h1>turnchart in React</h1>
         <output>
-          {status.replace('_', ' ')} · queued: {queued} · requests: {api.requests.length}
+          {status.replace('_', ' ')} · queued: {queued.length} · requests: {api.requests.length}
         </output>
       </header>
       <div className="scroller">
@@ -32,6 +33,11 @@ export function App(): ReactNode {
               <button type="button" className="primary" onClick={() => actor.send({ type: 'approve', toolCallId })}>
                 Allow
               </button>
+            </p>
+          ))}
+          {[...queued.entries()].map(([position, { prompt }]) => (
+            <p key={position} className="queued">
+              {String(prompt)} <small>queued</small>
             </p>
           ))}
           {result?.error && <p role="alert">{result.error.message}</p>}

@@ -1,111 +1,173 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { memoryStore } from 'turnchart';
-import { fakeApi, gate } from 'turnchart/testing';
+import { gate } from 'turnchart/testing';
 import { expect, it, onTestFinished } from 'vitest';
-import { supportAgent } from '../../examples/chat/agent.ts';
-import { chatApp } from '../../examples/chat/app.ts';
-import { serveWithPage } from '../../examples/chat/serve.ts';
+import { client } from '../../examples/chat/model.ts';
 import { startExample } from '../embedding/example-server.ts';
-import { screenshot, textsOf, usePages } from '../embedding/page.ts';
+import { screenshot, textsOf } from '../embedding/page.ts';
+import { button, FIND, refundOf, send, shopJourneys, shown, useShop } from '../embedding/shop-site.ts';
+import { never } from '../support/agent.ts';
 
-const open = usePages();
-const REFUND = { tool: 'refund', id: 'r', input: { order: 1042, dollars: 89 } };
+const { open, shopWith } = useShop();
+const WAITING = ['Refund me', 'Order lookup: done', 'Refund: waiting for a manager'];
+const lastShown = (page) => textsOf(page.locator('article p').last());
 
-/** The example's app and page, on a script whose gates the test holds. */
-async function serveWith(script) {
-  const api = fakeApi(script);
-  const store = memoryStore();
-  const server = await serveWithPage(chatApp(supportAgent(api.client, store), store, 'key'), 0);
-  onTestFinished(() => {
-    server.close().closeAllConnections();
-    expect(api.refusals).toEqual([]);
-  });
-  const url = `http://127.0.0.1:${server.address().port}`;
-  return { api, url, page: await open(url) };
-}
+shopJourneys(shopWith);
 
-async function send(page, text) {
-  await page.getByLabel('Message').fill(text);
-  await page.getByRole('button', { name: 'Send' }).click();
-}
+it('shows the manager each request as it comes, with who and when, and pays one on a double click', async () => {
+  const site = await shopWith([FIND, refundOf(1), FIND, refundOf(2), 'Paid.']);
+  const manager = await site.manager();
+  await manager.getByText('Nothing waits').waitFor();
+  const pages = [await site.customer('Ada'), await site.customer('Bram')];
+  for (const page of pages) {
+    await send(page, 'Refund me');
+    await shown(page).toEqual(WAITING);
+  }
+  await textsOf(manager.locator('h2')).toEqual(['Refund $89 for Ada', 'Refund $89 for Bram']);
+  await textsOf(manager.locator('time')).toEqual(Array(2).fill(expect.stringMatching(/\d:\d\d/)));
+  const second = await button(manager, 'Approve').last().boundingBox();
+  await button(manager, 'Approve').first().dblclick({ delay: 100 });
+  await textsOf(manager.locator('footer')).toEqual(['Paid $89 to Ada.', 'ApproveDeny']);
+  expect(await button(manager, 'Approve').boundingBox()).toEqual(second);
+  expect(site.paid).toMatchObject([{ order: 1 }]);
+  await screenshot(manager, 'chat-manager');
 
-const shown = (page) => textsOf(page.locator('article p'));
-
-it('takes back a broken reply, survives a refresh in mid-answer, and stops', async () => {
-  const [breaking, refreshing] = [gate(), gate()];
-  const { api, page } = await serveWith([
-    [{ tool: 'find_order' }],
-    [{ text: ['Wrong start', breaking, { fault: 'disconnect' }] }],
-    [{ text: ['It came ', refreshing, 'on Tuesday.'] }],
-    [{ text: ['<i>Once</i> upon', { fault: 'stall' }] }],
-  ]);
-  const posted = [];
-  page.on('request', (request) => request.postData() && posted.push(request.postDataJSON()));
-  await send(page, 'Where is it?');
-  await shown(page).toEqual(['Where is it?', 'Order lookup: done', 'Wrong start']);
-  breaking.open();
-  await shown(page).toEqual(['Where is it?', 'Order lookup: done', 'It came ']);
-
-  await page.reload();
-  await shown(page).toEqual(['Where is it?', 'Order lookup: done', 'It came ']);
-  refreshing.open();
-  const first = ['Where is it?', 'Order lookup: done', 'It came on Tuesday.'];
-  await shown(page).toEqual(first);
-
-  await send(page, 'A story');
-  await shown(page).toEqual([...first, 'A story', '<i>Once</i> upon']);
-  await page.getByRole('button', { name: 'Stop' }).click();
-  await shown(page).toEqual([...first, 'A story', '<i>Once</i> upon', 'Stopped']);
-  await page.reload();
-  await shown(page).toEqual([...first, 'A story', '<i>Once</i> upon', 'Stopped']);
-  expect(api.requests).toHaveLength(4);
-  expect(posted.map(({ messages }) => messages.length)).toEqual([1, 1]);
-  expect(await page.evaluate(async () => (await fetch('/api/chat')).text())).not.toContain('supplierCost');
+  await button(pages[1], 'Withdraw request').click();
+  await shown(pages[1]).toEqual([...WAITING.slice(0, 2), 'Refund: withdrawn', 'Stopped.']);
+  await textsOf(manager.locator('footer')).toEqual(['Paid $89 to Ada.', 'This no longer waits for you.']);
 });
 
-it('lets only the manager decide, and shows another customer nothing', async () => {
-  const { page, url } = await serveWith([[REFUND], 'Sorry.']);
-  await send(page, '<b>Refund</b> me');
-  await shown(page).toEqual(['<b>Refund</b> me', 'Refund: waiting for a manager']);
-  const post = async (message) =>
-    (await page.request.post(`${url}/api/chat`, { data: { messages: [message] } })).status();
-  const approval = { type: 'dynamic-tool', state: 'approval-responded', approval: { id: 'r', approved: true } };
-  expect(await post({ role: 'assistant', parts: [approval] })).toBe(400);
-  expect(await post({ role: 'user', parts: [{ type: 'text', text: 'Approved' }] })).toBe(409);
-  expect((await page.request.get(`${url}/manager/guess`)).status()).toBe(404);
-  expect(await (await fetch(`${url}/api/chat`)).json()).toEqual([]);
+it('answers a double click on Send once, and keeps what a second tab sends meanwhile', async () => {
+  const held = gate();
+  const site = await shopWith(['Hello', [{ text: ['On', held, 'e'] }], 'Two']);
+  const page = await site.customer();
+  await send(page, 'Hi');
+  await shown(page).toEqual(['Hi', 'Hello']);
+  await button(page, 'Try again').waitFor();
+  const tab = await site.customer();
+  await shown(tab).toEqual(['Hi', 'Hello']);
+  await page.getByLabel('Message').fill('A');
+  await button(page, 'Send').dblclick({ delay: 100 });
+  await shown(page).toEqual(['Hi', 'Hello', 'A', 'On']);
 
-  const manager = await open(`${url}/manager/key`);
-  await textsOf(manager.locator('q')).toEqual(['<b>Refund</b> me']);
-  await manager.getByRole('button', { name: 'Deny' }).click();
-  await shown(page).toEqual(['<b>Refund</b> me', 'Refund: declined', 'Sorry.']);
+  await send(tab, 'B');
+  await shown(tab).toEqual(['Hi', 'Hello', 'A', 'On', 'B', 'Not sent.']);
+  await screenshot(tab, 'chat-unsent');
+  held.open();
+  await shown(page).toEqual(['Hi', 'Hello', 'A', 'One']);
+  await button(tab, 'Resend').click();
+  await shown(tab).toEqual(['Hi', 'Hello', 'A', 'One', 'B', 'Two']);
+  expect(site.api.requests).toHaveLength(3);
 });
 
-it('starts with one command, and pays a refund once when it is approved after a restart', async () => {
+it.each([
+  ['a Stop', (_, page) => button(page, 'Stop').click(), [], ['Stopped.']],
+  ['a crash', (site) => site.crash(site.paid[0].server), ['Let me see.'], ['Let me see.']],
+])(
+  'says that a refund may have gone through after %s, and does not pay it again',
+  async (_, interrupt, script, ending) => {
+    const site = await shopWith([FIND, refundOf(1), ...script, refundOf(1), 'I cannot.']);
+    site.afterPaying = never;
+    const page = await site.customer();
+    await send(page, 'Refund me');
+    await button(await site.manager(), 'Approve').click();
+    await expect.poll(() => site.paid, { timeout: 30_000 }).toHaveLength(1);
+    await interrupt(site, page);
+    const said = [...WAITING.slice(0, 2), 'Refund: may have gone through', ...ending];
+    await shown(page).toEqual(said);
+    await send(page, 'Again');
+    await shown(page).toEqual([...said, 'Again', 'Refund: declined', 'I cannot.']);
+    expect(site.paid).toHaveLength(1);
+  },
+);
+
+it('has a line for a refusal, the turn limit and an overflow, which a reload keeps', async () => {
+  const overflow = { content: ['So'], stop: 'model_context_window_exceeded' };
+  const site = await shopWith([{ content: [], stop: 'refusal' }, FIND, overflow], { maxTurns: 1 });
+  const page = await site.customer();
+  const said = [];
+  for (const lines of [
+    ['A', 'I cannot help with that.'],
+    ['B', 'Order lookup: done', expect.stringMatching(/limit of steps/)],
+    ['C', 'So', expect.stringMatching(/too long/)],
+  ]) {
+    await send(page, lines[0]);
+    said.push(...lines);
+    await shown(page).toEqual(said);
+  }
+  await page.reload();
+  await shown(page).toEqual(said);
+});
+
+it("explains a wait to one who types, claims no payment after a denial, and shows a sub-agent's wait", async () => {
+  const site = await shopWith({ client });
+  const page = await site.customer();
+  await page.setViewportSize({ width: 360, height: 700 });
+  await screenshot(page, 'chat-new');
+  await button(page, 'It leaks. Can I get a refund?').click();
+  await lastShown(page).toEqual(['Refund: waiting for a manager']);
+  await page.getByLabel('Message').fill('Refunded yet?');
+  await page.keyboard.press('Enter');
+  await textsOf(page.getByRole('alert')).toEqual([expect.stringMatching(/^A manager has yet to decide/)]);
+  await screenshot(page, 'chat-phone');
+
+  const manager = await site.manager();
+  await button(manager, 'Deny').click();
+  await lastShown(page).toEqual([expect.stringMatching(/not approved.*instead\.$/)]);
+  await page.locator('[aria-busy=false]').waitFor();
+  await button(page, 'Send').click();
+  await lastShown(page).toEqual(['No refund has been paid for your order.']);
+
+  await send(page, 'Please replace it');
+  await lastShown(page).toEqual(['Replacement: waiting for a manager']);
+  await button(manager, 'Approve').click();
+  await textsOf(manager.locator('footer')).toEqual(['Denied.', 'Sent to Ada.']);
+  await lastShown(page).toEqual(['A new kettle is on its way.']);
+  expect(site.paid).toEqual([]);
+});
+
+it("lists a customer's own conversations, and lets no customer decide or see another's", async () => {
+  const site = await shopWith(['Hello', FIND, refundOf(1)]);
+  const page = await site.customer();
+  await send(page, '<b>Hi</b>');
+  await shown(page).toEqual(['<b>Hi</b>', 'Hello']);
+  await page.getByLabel('Conversations').selectOption('New conversation');
+  await shown(page).toEqual([]);
+  await send(page, 'Refund me');
+  await shown(page).toEqual(WAITING);
+  await textsOf(page.locator('option')).toEqual(['Refund me', '<b>Hi</b>', 'New conversation']);
+
+  const route = page.url().replace('?chat=', 'api/chats/');
+  const [, { parts }] = await (await page.request.get(route)).json();
+  const approval = { ...parts[1], state: 'approval-responded', approval: { ...parts[1].approval, approved: true } };
+  const data = { messages: [{ role: 'assistant', parts: [approval] }] };
+  expect((await page.request.post(route, { data })).status()).toBe(403);
+  expect((await page.request.get(`${site.url}/api/manager/guess`)).status()).toBe(404);
+  expect(await (await fetch(route)).json()).toEqual([]);
+  await page.getByLabel('Conversations').selectOption('<b>Hi</b>');
+  await shown(page).toEqual(['<b>Hi</b>', 'Hello']);
+});
+
+it("starts with one command, and pays once on an Approve from a manager's page that outlived a restart", async () => {
   const folder = mkdtempSync(join(tmpdir(), 'turnchart-chat-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  const start = (port) => startExample('chat', ['--port', port, '--db', join(folder, 'chat.db')], /as the manager/);
+  const start = (port) => startExample('chat', ['--port', port, '--data', folder], /as the manager/);
   const first = await start('0');
   const url = new URL(/Customer: (\S+)/.exec(first.output)[1]);
   const page = await open(url.href);
+  const manager = await open(/Manager: +(\S+)/.exec(first.output)[1]);
   await page.getByRole('button', { name: /refund/ }).click();
-  await page.getByText('waiting for a manager').waitFor();
+  await button(manager, 'Approve').waitFor();
+  await lastShown(page).toEqual(['Refund: waiting for a manager']);
   const asked = (await page.locator('article p').allTextContents()).slice(0, -1);
   await screenshot(page, 'chat-waiting');
 
   await first.kill();
   await page.getByText('Reconnecting').waitFor();
   const second = await start(url.port);
-  const manager = await open(/Manager: +(\S+)/.exec(second.output)[1]);
-  await textsOf(manager.locator('dd')).toEqual(['1042', '89']);
-  await screenshot(manager, 'chat-manager');
-  await manager.getByRole('button', { name: 'Approve' }).click();
-  await manager.getByText('Nothing waits').waitFor();
-
-  await shown(page).toEqual([...asked, 'Refund: done', expect.stringMatching(/^Good news.*kettle\.$/)]);
-  await page.setViewportSize({ width: 390, height: 760 });
-  await screenshot(page, 'chat-phone');
+  await button(manager, 'Approve').click();
+  await textsOf(manager.locator('footer')).toEqual([expect.stringMatching(/^Paid \$89 to \w+\.$/)]);
+  await shown(page).toEqual([...asked, 'Refund: done', expect.stringMatching(/^Your refund is paid.*kettle\.$/)]);
   expect([first, second].map(({ output }) => output.match(/Refunded \$89/g)?.length)).toEqual([undefined, 1]);
 });

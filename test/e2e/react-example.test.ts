@@ -5,9 +5,10 @@ import { screenshot, textsOf, usePages } from '../embedding/page.ts';
 const open = usePages();
 const ADDRESS = /http:\/\/127\.0\.0\.1:\d+\//;
 
-it('streams, queues, asks and stops under StrictMode, with one request for each prompt', async () => {
+it('streams, queues, asks and stops on a phone and under StrictMode, with one request for each prompt', async () => {
   const { output } = await startExample('react', ['--host', '127.0.0.1', '--port', '0'], ADDRESS);
   const page = await open(ADDRESS.exec(output)[0]);
+  await page.setViewportSize({ width: 360, height: 640 });
   const status = textsOf(page.locator('output'));
   const send = async (text) => {
     await page.getByLabel('Message').fill(text);
@@ -18,6 +19,11 @@ it('streams, queues, asks and stops under StrictMode, with one request for each 
   await status.toEqual(['awaiting approval · queued: 0 · requests: 1']);
   await send('<b>Who</b> are you?');
   await status.toEqual(['awaiting approval · queued: 1 · requests: 1']);
+  await textsOf(page.locator('.queued')).toEqual(['<b>Who</b> are you? queued']);
+  const edges = await page
+    .locator('main *')
+    .evaluateAll((all) => all.map((each) => each.getBoundingClientRect().right));
+  expect(Math.max(...edges)).toBeLessThanOrEqual(360);
   await screenshot(page, 'react-approval');
   expect(await page.evaluate(() => document.documentElement.style.colorScheme)).toBe('');
 

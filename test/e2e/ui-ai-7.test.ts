@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gate } from 'turnchart/testing';
-import { afterAll, expect, test, vi } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { chatSuite } from '../embedding/chat-suite.ts';
 import { scripted, spyTool } from '../support/agent.ts';
 
@@ -12,7 +12,16 @@ const folder = mkdtempSync(join(tmpdir(), 'turnchart-ai-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 execFileSync(
   'npm',
-  ['install', '--prefix', folder, '--prefer-offline', '--ignore-scripts', '--no-audit', 'ai@7.1.21'],
+  [
+    'install',
+    '--prefix',
+    folder,
+    '--prefer-offline',
+    '--ignore-scripts',
+    '--no-audit',
+    'ai@7.1.21',
+    '@ai-sdk/react@4.0.192',
+  ],
   { stdio: 'pipe' },
 );
 vi.doMock('ai', () => import(join(folder, 'node_modules/ai/dist/index.js')));
@@ -59,3 +68,12 @@ test('with ai 7, a refusal leaves no text behind', async () => {
 });
 
 chatSuite(await import('ai'), await import('turnchart/ui'));
+
+describe('in Chromium', async () => {
+  const { shopJourneys, useShop } = await import('../embedding/shop-site.ts');
+  const alias = ['ai', '@ai-sdk/react'].map((name) => ({
+    find: new RegExp(`^${name}$`),
+    replacement: join(folder, 'node_modules', name, 'dist/index.js'),
+  }));
+  shopJourneys(useShop({ alias, dedupe: ['react'] }).shopWith);
+});

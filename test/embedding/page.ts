@@ -9,8 +9,9 @@ export function usePages() {
     browser = await launchBrowser();
   });
   afterAll(() => browser?.close());
-  return async (url) => {
+  return async (url, cookies = []) => {
     const page = await browser.newPage({ viewport: { width: 900, height: 800 } });
+    await page.context().addCookies(cookies);
     const errors = [];
     page.on('pageerror', (error) => errors.push(error.message));
     onTestFinished(async () => {

@@ -1,94 +1,111 @@
-import { useChat } from '@ai-sdk/react';
-import { DefaultChatTransport, type DynamicToolUIPart } from 'ai';
-import { type ReactNode, useEffect } from 'react';
-import { type ExchangeUIMessage, withoutDiscarded } from 'turnchart/ui';
+import { generateId } from 'ai';
+import { type ReactNode, useState } from 'react';
+import { callStatus, type ExchangeUIMessage } from 'turnchart/ui';
+import type { ChatSummary } from '../office.ts';
+import { BLANK, Composer, type Draft } from './composer.tsx';
+import { Message } from './message.tsx';
+import { textOf, useSupportChat } from './use-support-chat.ts';
 
-const SUGGESTIONS = ['Where is my order?', 'How do returns work?', 'It leaks. Can I get a refund?'];
-const TOOLS: Record<string, string> = { find_order: 'Order lookup', refund: 'Refund' };
-const STATES: Partial<Record<DynamicToolUIPart['state'], string>> = {
-  'approval-requested': 'waiting for a manager',
-  'output-available': 'done',
-  'output-denied': 'declined',
-  'output-error': 'not completed',
-};
+const SUGGESTIONS = [
+  'Where is my order?',
+  'How do returns work?',
+  'It leaks. Can I get a refund?',
+  'Please replace it.',
+];
 
-// The server keeps the history, so only the new message is sent.
-const transport = new DefaultChatTransport({
-  prepareSendMessagesRequest: ({ messages }) => ({ body: { messages: messages.slice(-1) } }),
-});
+type Props = { id: string; chats: ChatSummary[]; history: ExchangeUIMessage[] };
 
-export function SupportChat({ history }: { history: ExchangeUIMessage[] }): ReactNode {
-  const { messages, sendMessage, resumeStream, status, error } = useChat({
-    messages: history,
-    transport,
-    resume: true,
-  });
-  const isOffline = error instanceof TypeError;
-  const isBusy = status === 'submitted' || status === 'streaming';
+export function SupportChat({ id, chats, history }: Props): ReactNode {
+  const chat = useSupportChat(id, history);
+  const { messages, isBusy } = chat;
+  const [draft, setDraft] = useState(BLANK);
+  const last = messages.at(-1);
+  const isWaiting = last?.parts.some(
+    (part) => part.type === 'dynamic-tool' && callStatus(part) === 'awaiting_approval',
+  );
+  const lastPrompt = messages.findLast(({ role }) => role === 'user');
 
-  useEffect(() => {
-    if (!isOffline) return undefined;
-    const timer = setInterval(resumeStream, 1000);
-    return () => clearInterval(timer);
-  }, [isOffline, resumeStream]);
+  function send({ text, files, messageId }: Draft): void {
+    const reason = isWaiting ? 'A manager has yet to decide on your request.' : 'We are still answering.';
+    chat.setNotice(isBusy ? `${reason} Your message is kept below, to send afterwards.` : '');
+    if (isBusy) return;
+    void chat.sendMessage({ text, files, messageId });
+    setDraft(BLANK);
+  }
 
+  function edit(message: ExchangeUIMessage): void {
+    const files = message.parts.filter((part) => part.type === 'file');
+    setDraft({ text: textOf(message), files, messageId: message.id });
+  }
+
+  const title = messages[0] ? textOf(messages[0]) || 'A file' : 'New conversation';
   return (
     <main>
       <header>
         <h1>Kettle &amp; Cup</h1>
-        <span>{isOffline ? 'Reconnecting…' : 'Support'}</span>
+        <select
+          aria-label="Conversations"
+          value={id}
+          onChange={({ target }) => location.assign(`?chat=${target.value || generateId()}`)}
+        >
+          {[{ id, title }, ...chats.filter((each) => each.id !== id)].map((each) => (
+            <option key={each.id} value={each.id}>
+              {each.title}
+            </option>
+          ))}
+          {messages.length > 0 && <option value="">New conversation</option>}
+        </select>
       </header>
       <div className="scroller">
         <div className="log" role="log" aria-busy={isBusy}>
           <p className="bubble">Hello! How can we help today?</p>
-          {withoutDiscarded(messages).map((message) => (
-            <Message key={message.id} message={message} />
-          ))}
-          {status === 'submitted' && <p className="note">Typing…</p>}
-          {status === 'ready' && messages.at(-1)?.role === 'user' && (
-            <p className="note">Not answered. Please resend.</p>
+          {messages.length === 0 && (
+            <nav aria-label="Suggestions">
+              {SUGGESTIONS.map((text) => (
+                <button key={text} type="button" onClick={() => send({ ...BLANK, text })}>
+                  {text}
+                </button>
+              ))}
+            </nav>
           )}
-          {error && !isOffline && <p role="alert">{error.message}</p>}
+          {messages.map((message) => (
+            <Message key={message.id} message={message}>
+              {message === lastPrompt && (
+                <button type="button" className="link" disabled={isBusy} onClick={() => edit(message)}>
+                  Edit
+                </button>
+              )}
+              {message === last && message.role === 'assistant' && !isBusy && (
+                <button type="button" className="link" onClick={() => chat.regenerate()}>
+                  Try again
+                </button>
+              )}
+            </Message>
+          ))}
+          {chat.unsent.map((message) => (
+            <div key={message.id + textOf(message)} className="unsent">
+              <Message message={message}>
+                <p className="note">Not sent.</p>
+                <button type="button" className="link" disabled={isBusy} onClick={() => chat.resend(message)}>
+                  Resend
+                </button>
+              </Message>
+            </div>
+          ))}
         </div>
       </div>
-      <nav aria-label="Suggestions">
-        {SUGGESTIONS.map((text) => (
-          <button key={text} type="button" disabled={isBusy || isOffline} onClick={() => sendMessage({ text })}>
-            {text}
+      <div role="alert">{chat.notice}</div>
+      <p className="bar">
+        <output>
+          {!chat.isConnected ? 'Reconnecting…' : isBusy && (isWaiting ? 'Waiting for a manager' : 'Answering…')}
+        </output>
+        {isBusy && (
+          <button type="button" onClick={chat.stop}>
+            {isWaiting ? 'Withdraw request' : 'Stop'}
           </button>
-        ))}
-      </nav>
-      <form className="composer" action={(form) => void sendMessage({ text: String(form.get('text')) })}>
-        <input name="text" aria-label="Message" placeholder="Write a message" autoComplete="off" required />
-        {/* useChat's own stop() only hangs up, as a refresh does, and the answer would go on. */}
-        <button type="button" hidden={!isBusy} onClick={() => fetch('/api/chat/stop', { method: 'POST' })}>
-          Stop
-        </button>
-        <button type="submit" className="primary" hidden={isBusy} disabled={isBusy || isOffline}>
-          Send
-        </button>
-      </form>
+        )}
+      </p>
+      <Composer draft={draft} onChange={setDraft} onSend={() => send(draft)} />
     </main>
-  );
-}
-
-function Message({ message: { role, parts, metadata } }: { message: ExchangeUIMessage }): ReactNode {
-  return (
-    <article className={role}>
-      {[...parts.entries()].map(([position, part]) => (
-        <Part key={position} part={part} />
-      ))}
-      {metadata?.stopReason === 'aborted' && <p className="note">Stopped</p>}
-    </article>
-  );
-}
-
-function Part({ part }: { part: ExchangeUIMessage['parts'][number] }): ReactNode {
-  if (part.type === 'text') return <p className="bubble">{part.text}</p>;
-  if (part.type !== 'dynamic-tool') return null;
-  return (
-    <p className={`tool ${part.state}`}>
-      {TOOLS[part.toolName]}: {STATES[part.state] ?? 'working'}
-    </p>
   );
 }
