@@ -5,18 +5,10 @@ import { applyEdit, openServerCalls, withoutThinking } from '../history/mend.ts'
 import { callIdsIn, isToolUse, type ToolResult, textOf } from '../history/message.ts';
 import { resultsContent } from '../history/results.ts';
 import type { Fact, KeptReply } from './fact.ts';
-import {
-  type Approval,
-  type Attempt,
-  emptyLedger,
-  firstAttempt,
-  type Ledger,
-  noRound,
-  pendingApproval,
-  type Round,
-  withData,
-} from './ledger.ts';
+import { type Attempt, emptyLedger, firstAttempt, type Ledger, noRound } from './ledger.ts';
 import { applyMend, trialWith } from './mends.ts';
+import { appended } from './own-list.ts';
+import { type CallFact, RoundFold } from './round-fold.ts';
 import { extendStreak } from './streak.ts';
 import { addUsage } from './usage.ts';
 import { applyWorkflowFact } from './workflow-fold.ts';
@@ -34,8 +26,7 @@ export class LedgerFold {
   #ownMessages: unknown;
   #ownLlmCalls: unknown;
   #ownCallIds: unknown;
-  #ownStates: unknown;
-  #ownApprovals: unknown;
+  #rounds: RoundFold | undefined;
 
   constructor(ledger: Ledger = emptyLedger()) {
     this.ledger = { ...ledger };
@@ -115,57 +106,20 @@ export class LedgerFold {
         ledger.isTooLong = false;
         ledger.trial = null;
         break;
-      case 'approval_requested': {
-        const { type: _, ...approval } = fact;
-        const { toolCallId } = fact.request;
-        this.#setApprovals(appended(ledger.round.approvals, [approval], this.#ownApprovals));
-        // A log of version 1 has no other record of a sub-agent's id.
-        if (fact.nested && !ledger.callIds.includes(toolCallId)) this.#addCallIds([toolCallId]);
-        break;
-      }
-      case 'approval_decided': {
-        const { decision } = fact;
-        const { approvals } = ledger.round;
-        const decided = pendingApproval(ledger, decision.toolCallId);
-        if (decided)
-          this.#setApprovals(
-            replaced(approvals, approvals.indexOf(decided), { ...decided, decision }, this.#ownApprovals),
-          );
-        break;
-      }
+      case 'approval_requested':
+      case 'approval_decided':
+      case 'result_requested':
+      case 'result_judged':
       case 'tool_started':
-        this.#setCall(fact.index, 'started');
-        break;
       case 'tool_parked':
-        this.#setCall(fact.index, 'parked');
+      case 'tool_ended':
+        this.#addCallFact(fact);
         break;
-      case 'result_requested': {
-        const { type: _, ...awaited } = fact;
-        ledger.round = { ...ledger.round, awaited: ledger.round.awaited.concat(awaited) };
-        break;
-      }
-      case 'result_judged': {
-        if (fact.verdict !== 'taken' && fact.verdict !== 'withdrawn') break;
-        const awaited = ledger.round.awaited.filter(({ request }) => request.toolCallId !== fact.toolCallId);
-        ledger.round = { ...ledger.round, awaited };
-        break;
-      }
       case 'workflow_changed':
       case 'workflow_event_queued':
       case 'workflow_event_refused':
         applyWorkflowFact(ledger, fact);
         break;
-      case 'tool_ended': {
-        const { round } = ledger;
-        if (fact.data !== undefined) ledger.round = withData(round, fact.index, fact.data);
-        if (round.inFlight?.index === fact.index) ledger.round = { ...ledger.round, inFlight: undefined };
-        this.#setCall(fact.index, fact.result);
-        const isOfCall = ({ index }: Approval): boolean => index === fact.index;
-        // `filter` would grow its result in steps, and a wide turn does this once for each call.
-        for (const approval of ledger.round.approvals.filter(isOfCall))
-          this.#setApprovals(ledger.round.approvals.toSpliced(ledger.round.approvals.indexOf(approval), 1));
-        break;
-      }
       case 'tool_turn_ended': {
         const { calls, states, data = null, isLast } = ledger.round;
         if (states.some((state) => typeof state === 'string')) throw new Error('a tool call has no result');
@@ -234,17 +188,13 @@ export class LedgerFold {
     this.ledger.inputs += 1;
   }
 
-  #setApprovals(approvals: Approval[]): void {
-    this.#ownApprovals = approvals;
-    this.ledger.round = { ...this.ledger.round, approvals };
-  }
-
-  #setCall(index: number, state: Round['states'][number]): void {
-    const { round } = this.ledger;
-    if (!(index in round.states)) throw new Error(`there is no tool call at position ${index}`);
-    const states = replaced(round.states, index, state, this.#ownStates);
-    this.#ownStates = states;
-    this.ledger.round = { ...round, states };
+  #addCallFact(fact: CallFact): void {
+    const { ledger } = this;
+    this.#rounds ??= new RoundFold();
+    ledger.round = this.#rounds.add(ledger.round, fact);
+    // A log of version 1 has no other record of a sub-agent's id.
+    if (fact.type === 'approval_requested' && fact.nested && !ledger.callIds.includes(fact.request.toolCallId))
+      this.#addCallIds([fact.request.toolCallId]);
   }
 
   #addLlmCall({ call, reply, failure, callIds }: FactOf<'llm_call_ended'>): void {
@@ -306,20 +256,6 @@ export function withFacts(ledger: Ledger, facts: readonly Fact[]): Ledger {
   const fold = new LedgerFold(ledger);
   for (const fact of facts) fold.add(fact);
   return fold.ledger;
-}
-
-/** `list` with `items` at its end: the same array if it is the fold's `own`, and otherwise a copy. */
-function appended<T>(list: T[], items: T[], own: unknown): T[] {
-  if (list !== own) return list.concat(items);
-  for (const item of items) list.push(item);
-  return list;
-}
-
-/** `list` with `item` at `index`, on the same terms. */
-function replaced<T>(list: T[], index: number, item: T, own: unknown): T[] {
-  const edited = list === own ? list : list.slice();
-  edited[index] = item;
-  return edited;
 }
 
 function nextAttempt(attempt: Attempt, { fallbacks, delayMs, at }: FactOf<'retry_planned'>): Attempt {
