@@ -1,7 +1,6 @@
 import { createActor } from 'xstate';
 import { conversationMachine } from '../../machines/conversation.ts';
-import { anything, type Check, checkFields, flag, list, name, object, oneOf } from '../fields.ts';
-import { cleanPrompt } from '../history/input.ts';
+import { checkFields, name } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
 import type { Client } from '../model/client.ts';
@@ -9,20 +8,9 @@ import { newId } from '../new-id.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import { ConversationLogic } from '../runtime/conversation-logic.ts';
 import { workflowActions } from '../runtime/conversation-workflow.ts';
-import { readDecision } from '../runtime/decision.ts';
 import { ExchangeLogic, sharedLogic } from '../runtime/exchange-logic.ts';
 import type { LiveExchange } from '../runtime/live-exchange.ts';
-import { readResult } from '../runtime/provided-result.ts';
-import {
-  checkPrompt,
-  governed,
-  INPUT_FIELDS,
-  imported,
-  type Opening,
-  openingOf,
-  type StartRequest,
-  startedBy,
-} from '../runtime/start-request.ts';
+import { governed, imported, type Opening, openingOf, type StartRequest, startedBy } from '../runtime/start-request.ts';
 import { observe } from '../runtime/watch.ts';
 import type { Conversation } from '../store/conversation.ts';
 import type { Intent } from '../store/ownership.ts';
@@ -31,6 +19,7 @@ import type { Tool } from '../tools/tool.ts';
 import type { AnyTool } from '../tools/toolbox.ts';
 import { readHostEvent } from '../workflow/governor.ts';
 import type { Agent, ForkOptions, ResumeOptions, StartOptions } from './agent.ts';
+import { checkStartOptions, FOLLOW_FIELDS, readAnswers, readForkPoint, storeNeedIn } from './call-options.ts';
 import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
 import type { ExchangeError } from './exchange-error.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
@@ -40,25 +29,6 @@ import type { Answers, StoredConversation } from './stored-conversation.ts';
 import { agentBehind, runOn, type SubAgentOptions, subAgentTool } from './sub-agent-tool.ts';
 
 type ByDefault = NonNullable<StartRequest['byDefault']>;
-
-const LAUNCH_FIELDS: Record<string, Check> = {
-  signal: (value) => (typeof Object(value).addEventListener === 'function' ? undefined : 'an AbortSignal'),
-  context: anything,
-  onApproval: (value) =>
-    typeof value === 'function' || !oneOf(['wait', 'suspend'])(value) ? undefined : "'wait', 'suspend' or a function",
-};
-const START_FIELDS = {
-  ...INPUT_FIELDS,
-  ...LAUNCH_FIELDS,
-  conversationId: name,
-  exchangeId: name,
-  supersede: flag,
-  adopt: flag,
-  replace: name,
-  pastEffects: flag,
-};
-const RESUME_FIELDS = { ...LAUNCH_FIELDS, decisions: list, results: list, takeOver: flag };
-const FOLLOW_FIELDS = { signal: LAUNCH_FIELDS.signal as Check };
 
 /**
  * Makes an agent. It is cheap enough to call for each request, and throws at once on a wrong option.
@@ -145,13 +115,8 @@ class ChartAgent {
   }
 
   resume(conversationId: string, options: ResumeOptions = {}): Exchange {
-    checkFields('resume', options, RESUME_FIELDS);
-    const decisions = (options.decisions ?? []).map((decision) => readDecision('resume: a decision', decision));
-    const results = (options.results ?? []).map((result) => readResult('resume: a result', result));
-    return this.#join('resume', conversationId, options.takeOver ? 'takeOver' : 'resume', options, {
-      decisions,
-      results,
-    });
+    const answers = readAnswers(options);
+    return this.#join('resume', conversationId, options.takeOver ? 'takeOver' : 'resume', options, answers);
   }
 
   follow(conversationId: string, options: { signal?: AbortSignal } = {}): Exchange {
@@ -183,13 +148,10 @@ class ChartAgent {
   }
 
   fork(conversationId: string, options: ForkOptions = {}): Promise<string> {
-    checkFields('fork', options, { at: name, to: name, result: object, prompt: anything });
-    const { at, to = `conv_${newId()}` } = options;
-    if (options.prompt !== undefined) checkPrompt(options.prompt);
-    const prompt = options.prompt && cleanPrompt(options.prompt);
-    const result = options.result && readResult('fork: result', { ...options.result, toolCallId: '' });
+    const point = readForkPoint(options);
+    const { to = `conv_${newId()}` } = options;
     return storedConversation(this.#config, this.#store('fork'), conversationId).then((stored) =>
-      stored.fork({ at, result, prompt }, to),
+      stored.fork(point, to),
     );
   }
 
@@ -198,24 +160,21 @@ class ChartAgent {
   }
 
   #start(method: string, prompt: Prompt, options: StartOptions, onApproval: ByDefault): Exchange {
-    checkFields(method, options, START_FIELDS);
-    const { messages, workflow, workflowInput, conversationId, exchangeId, kind, maxTurns, adopt = true } = options;
-    if ((messages || workflow) && conversationId !== undefined) {
-      throw new TypeError(
-        `${method}: \`conversationId\` loads the history, so it cannot be combined with \`${messages ? 'messages' : 'workflow'}\`. Pass one of the two.`,
-      );
-    }
-    const { replace, pastEffects } = options;
-    if (replace === undefined ? pastEffects !== undefined : conversationId === undefined)
-      throw new TypeError(`${method}: \`replace\` needs a \`conversationId\`, and \`pastEffects\` needs \`replace\`.`);
+    checkStartOptions(method, options);
+    const {
+      workflow,
+      workflowInput,
+      conversationId,
+      exchangeId,
+      kind,
+      maxTurns,
+      replace,
+      pastEffects,
+      adopt = true,
+    } = options;
     const started = startedBy(this.#config, { prompt, kind, maxTurns }, exchangeId);
     const facts = [...imported(this.#config, options), started];
-    const need =
-      conversationId !== undefined
-        ? '`conversationId`'
-        : options.supersede
-          ? '`supersede`'
-          : !adopt && '`adopt: false`';
+    const need = storeNeedIn(options);
     if (!need && !this.#options.store) {
       const opening = openingOf(facts);
       const open = (workflow || this.#config.governor) && (async () => governed(this.#config, opening, workflowInput));
@@ -236,7 +195,7 @@ class ChartAgent {
       isNew: id !== conversationId,
     };
     return this.#launchStored(
-      need || method,
+      need ?? method,
       openingOf(facts, id),
       (stored) => stored.openToStart(start),
       options,
