@@ -1,3 +1,4 @@
+import { defineTool } from 'turnchart';
 import { anyModel, checkAgent } from 'turnchart/testing';
 import { readTrace, toSvg } from 'turnchart/visualize';
 import { describe, expect, test } from 'vitest';
@@ -382,6 +383,28 @@ test('it plays a sub-agent that has no script, with typed input, and answers to 
   expect(choicesOf(await failure(scripted))).toEqual(['clerk']);
 });
 
+test('an agent with every kind of option and tool raises no false alarm', async () => {
+  const ask = defineTool({ name: 'ask', description: 'Asks', input: z.object({}), output: z.string(), timeoutMs: 5 });
+  const clerk = agentWith({ tools: [ask, spyTool('file', { needsApproval: true })], maxTurns: 2 });
+  const agent = agentWith({
+    tools: [
+      clerk.asTool({ name: 'clerk', description: 'Files', timeoutMs: 5 }),
+      spyTool('read', { readOnly: true }),
+      spyTool('edit', { exclusive: true, timeoutMs: 60_000 }),
+      { type: 'web_search_20250305', name: 'web_search' },
+    ],
+    hooks: { beforeLlmCall: () => ({ guidance: 'Be brief.' }), beforeFinish() {} },
+    output: z.object({ ok: z.boolean() }),
+    compaction: { atTokens: 12 },
+    thread: true,
+    maxTurns: 3,
+    wrapUp: true,
+  });
+  const script = anyModel({ calls: 8, samples: 40 });
+  const { ran } = await checkAgent({ agent, prompt: 'Go', script, depth: 2, maxVariants: 40 });
+  expect(Object.keys(ran).sort()).toEqual(['ask', 'edit', 'file', 'read']);
+}, 120_000);
+
 describe('a check that cannot mean anything is refused', () => {
   const plain = logging({ a: { input: z.object({ n: z.int() }) } });
   const flow = governing({ start: { on: { open: 'opened' } }, opened: { on: { a: 'start' } } }, (world) => [
@@ -397,6 +420,7 @@ describe('a check that cannot mean anything is refused', () => {
     [plain, { inputs: { a: [{ n: 'one' }] } }, '`inputs.a` has {"n":"one"}, which breaks the schema'],
     [plain, { outputs: { a: [1] } }, '`outputs` names "a", and the agent has no such tool without a `run`'],
     [plain, { events: [{ type: 'open' }] }, '`events` is about a workflow'],
+    [plain, { only: '2.call' }, 'never came to 2.call'],
     [plain, { reaches: ['done'] }, '`reaches` is about a workflow'],
     [flow, { events: ['open'] }, '`events` must be an array of events'],
     [flow, { events: [{ type: 'opne' }] }, 'no state of the workflow takes the event "opne"'],

@@ -2,7 +2,7 @@ import { quote } from '../quote.ts';
 import { isAnyModel } from './any-model.ts';
 import { type Detour, type Disturbance, disturbanceOf, type LiveMove } from './moves.ts';
 import type { CheckOptions } from './options.ts';
-import type { Choice, Exit, Route, Taken } from './route.ts';
+import type { Choice, Exit, Route, Taken, Turning } from './route.ts';
 import type { Situation } from './situation.ts';
 import type { Trace } from './trace.ts';
 
@@ -46,7 +46,7 @@ export class Itinerary {
     const { taken } = this;
     const exits = detours.flatMap((detour) => this.#exitBy(detour));
     const turning = this.#route({ number: point, exits, passes: this.#passes, taken });
-    const exit = exits.find(({ detour }) => detour.name === turning?.name);
+    const exit = exits.find(({ detour }) => turning && isMeantBy(turning, detour));
     if (!exit) {
       for (const { detour } of exits) this.#passes.set(detour.name, (this.#passes.get(detour.name) ?? 0) + 1);
       if (ordinary.words) this.path.push({ words: ordinary.words, isMarked: false });
@@ -105,4 +105,10 @@ export class Itinerary {
       for (const item of items) this.further.push({ choice: { ...item, point, name, isDisturbance }, situation });
     }
   }
+}
+
+/** A turning may come from `only`, and so may have been edited. */
+function isMeantBy({ name, value }: Turning, detour: Detour): boolean {
+  const isReply = Array.isArray(value) && value.length > 0 && value.every(Array.isArray);
+  return detour.name === name && (detour.type === 'api.tools' ? isReply : 'menu' in detour === (value !== undefined));
 }

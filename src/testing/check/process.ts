@@ -7,6 +7,7 @@ import { type Ledger, pendingApprovals, pendingResults } from '../../ledger/ledg
 import type { ExchangeResult } from '../../ledger/result.ts';
 import { attachmentOf } from '../../runtime/attachment.ts';
 import { intercept } from '../../runtime/intercept.ts';
+import type { ResultWait } from '../../runtime/result-wait.ts';
 import type { Store } from '../../store/store.ts';
 import { Holds } from './holds.ts';
 import { ModelWaits } from './model-waits.ts';
@@ -87,7 +88,9 @@ export class Process {
     return [
       ...held,
       ...pendingApprovals(ledger).map((each) => this.#tools.approval(each)),
-      ...pendingResults(ledger).map((each) => providerWait(each, held.length === 0, this, this.#surroundings)),
+      ...pendingResults(ledger)
+        .filter(({ toolCallId }) => this.resultWaitOf(toolCallId))
+        .map((each) => providerWait(each, held.length === 0, this, this.#surroundings)),
     ].sort((a, b) => STATIONS.indexOf(a.station) - STATIONS.indexOf(b.station) || placeOf(a) - placeOf(b));
   }
 
@@ -96,10 +99,10 @@ export class Process {
     this.exchange.abort();
   }
 
-  /** Brings on the deadline of a call that awaits its result, in whichever agent it is. */
-  expire(toolCallId: string): void {
+  /** A call's wait for its result, in whichever agent it is. After a restart, a sub-agent's has none until that runs. */
+  resultWaitOf(toolCallId: string): ResultWait | undefined {
     const runs = this.#actors.flatMap((actor) => attachmentOf(actor)?.live?.toolRuns ?? []);
-    runs.find((run) => run?.input.call.id === toolCallId)?.resultWait?.expire();
+    return runs.find((run) => run?.input.call.id === toolCallId)?.resultWait;
   }
 
   /** Leaves the Exchange frozen. To stop it would fire its signals, which a real crash does not. */

@@ -69,7 +69,7 @@ export function providerWait(
       name: 'timeout',
       type: 'tool.timeout',
       words: `No result for ${name} comes in time.`,
-      make: () => process.expire(toolCallId),
+      make: () => process.resultWaitOf(toolCallId)?.expire(),
     },
     isAlone && {
       name: 'suspend',
