@@ -38,7 +38,7 @@ export class Check {
       await this.#replay(choicesIn(only) as Choice[]);
       return this.#report(false);
     }
-    const { depth = 1, maxVariants = model ? 650 : 20_000 } = this.#options;
+    const { depth = 1, maxVariants = model ? 550 : 20_000 } = this.#options;
     const limits = { model, depth, maxVariants };
     const { failed, isComplete } = await search(this.#play, limits);
     const found = failed ?? (model && (await sample(this.#play, model, depth)));

@@ -64,7 +64,7 @@ export interface CheckOptions<World = undefined, Output = unknown> {
   only?: string;
   /** The longest wait for a tool or a hook. 5,000 by default. */
   timeoutMs?: number;
-  /** With a script, the check fails if it needs more than this, 20,000 by default. `anyModel` stops its search at 650. */
+  /** With a script, the check fails if it needs more than this, 20,000 by default. `anyModel` stops its search at 550. */
   maxVariants?: number;
 }
 
