@@ -1,0 +1,118 @@
+import type { AnyModel } from './any-model.ts';
+import type { Branch } from './itinerary.ts';
+import type { Reply } from './replies.ts';
+import { type Choice, spentBy, variantName } from './route.ts';
+import type { Situation } from './situation.ts';
+
+/** How far a search may go. */
+export interface Limits {
+  model: AnyModel | undefined;
+  depth: number;
+  maxVariants: number;
+}
+
+/** A variant that is yet to be played. */
+interface Lead {
+  choices: Choice[];
+  /** Where it makes its last choice. */
+  situation?: Situation;
+  /** It need not be played if another has claimed this by then. */
+  unless?: string;
+}
+
+type Spent = ReturnType<typeof spentBy>;
+
+/** Leads by rank, and then by length. */
+class Queue {
+  readonly #leads: Lead[][][] = [];
+
+  push(lead: Lead, rank: number): void {
+    const length = lead.choices.reduce((sum, { calls = 1 }) => sum + calls, 0);
+    this.#leads[rank] ??= [];
+    this.#leads[rank][length] ??= [];
+    this.#leads[rank][length].push(lead);
+  }
+
+  shift(): Lead | undefined {
+    return this.#leads
+      .flat()
+      .find((leads) => leads.length > 0)
+      ?.shift();
+  }
+}
+
+/**
+ * The variants that are left to play. A search may be cut short, so their order matters: two in three are those that
+ * go somewhere new with the fewest free tools, which gets to the far end of a workflow, and the third is the shortest.
+ */
+export class Frontier {
+  added = 0;
+  readonly #limits: Limits;
+  readonly #novel = new Queue();
+  readonly #short = new Queue();
+  readonly #waiting = new Set<Lead>();
+  /** For each move from each situation, what the variants that make it had spent by then. */
+  readonly #seen = new Map<string, Spent[]>();
+  #turn = 0;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+    this.#add({ choices: [] }, 0);
+  }
+
+  next(): Lead | undefined {
+    const isShortsTurn = ++this.#turn % 3 === 0;
+    for (;;) {
+      const lead = (isShortsTurn && this.#short.shift()) || this.#novel.shift();
+      if (!lead) return undefined;
+      if (this.#waiting.delete(lead) && !(lead.unless && this.#isClaimed(lead.unless, spentBy(lead.choices))))
+        return lead;
+    }
+  }
+
+  consider(before: readonly Choice[], { choice, situation }: Branch): void {
+    const choices = [...before, choice];
+    const spent = spentBy(choices);
+    if (spent.calls > (this.#limits.model?.calls ?? 0) || spent.depth > this.#limits.depth) return;
+    const lead = { choices, situation };
+    if (!situation) {
+      this.#add(lead, 0);
+      return;
+    }
+    const { local, outline, rough, exact, governed } = situation;
+    const move = variantName([{ ...choice, point: 0 }]);
+    const isNew = (key: string | undefined): boolean => key === undefined || this.#claim(`${move} ${key}`, spent);
+    const tools = choices.flatMap(({ calls, value }) => (calls ? (value as Reply).map(([tool]) => tool) : []));
+    const free = new Set(tools.filter((tool) => !governed.includes(tool)));
+    const isOnce = choice.isLocal || choice.isProbe;
+    if (before.some(({ isProbe }) => isProbe)) {
+      // A probe is followed only to where nothing else leads. It claims no situation from the others, so it hides none.
+      const key = isOnce ? local : outline;
+      if (isNew(`probe ${key}`)) this.#add({ ...lead, unless: `${move} ${key}` }, 2 * free.size + 1);
+    } else if (choice.isProbe) {
+      if (isNew(free.size > 0 ? '' : local)) this.#add(lead, Math.min(free.size, 1));
+    } else {
+      const novelty = (isOnce ? [local, local, exact && local] : [outline, rough, exact]).map(isNew).indexOf(true);
+      const isFirstInState = choice.calls === 1 && !isOnce && isNew(`first ${local}`);
+      if (novelty >= 0) this.#add(lead, isFirstInState ? 0 : 2 * free.size + novelty ** 2);
+    }
+  }
+
+  #add(lead: Lead, rank: number): void {
+    this.added++;
+    this.#waiting.add(lead);
+    this.#novel.push(lead, rank);
+    if (!lead.unless) this.#short.push(lead, 0);
+  }
+
+  /** A variant that got there with less left could not go as far, so it does not stand in for this one. */
+  #isClaimed(key: string, spent: Spent): boolean {
+    return this.#seen.get(key)?.some(({ calls, depth }) => calls <= spent.calls && depth <= spent.depth) ?? false;
+  }
+
+  #claim(key: string, spent: Spent): boolean {
+    if (this.#isClaimed(key, spent)) return false;
+    this.#seen.set(key, [...(this.#seen.get(key) ?? []), spent]);
+    return true;
+  }
+}
