@@ -20,13 +20,13 @@ export function nameOf(part: Part): string {
   return describe(part) + (twins.length > 1 ? ` (${twins.indexOf(part) + 1})` : '');
 }
 
-/** The state that a user means by `a.b` or `#id`, or by a key that only one state has. */
-export function stateNamed(owner: string, machine: AnyStateMachine, name: string): AnyStateNode {
-  const { states } = partsOf(machine);
+/** The state that a user means by `a.b` or `#id`, or by a key that only one state has. The first machine comes first. */
+export function stateNamed(owner: string, machines: readonly AnyStateMachine[], name: string): AnyStateNode {
+  const states = machines.flatMap((machine) => partsOf(machine).states);
   const exact = states.find(({ id, path }) => name === path.join('.') || name === `#${id}`);
   const [found, other] = exact ? [exact] : states.filter(({ key, id }) => name === key || name === id);
   if (found && !other) return found;
-  const names = states.slice(1).map(({ path }) => path.join('.'));
+  const names = states.filter(({ parent }) => parent).map(({ path }) => path.join('.'));
   throw new TypeError(
     `${owner}: the machine has ${other ? 'more than one' : 'no'} state ${JSON.stringify(name)}. Use one of ${names.join(', ')}.`,
   );

@@ -1,7 +1,15 @@
-import type { AnyMachineSnapshot, AnyStateMachine, AnyTransitionDefinition, InspectionEvent } from 'xstate';
+import {
+  type AnyMachineSnapshot,
+  type AnyStateMachine,
+  type AnyTransitionDefinition,
+  createActor,
+  type InspectionEvent,
+} from 'xstate';
 import type { Coverage } from '../../visualize/chart/coverage.ts';
 import { transitionKey } from '../../visualize/chart/transition-key.ts';
 import type { StopReason } from '../ledger/result.ts';
+import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
+import type { Governor } from '../workflow/governor.ts';
 import { activeNodesOf, transitionsIn } from '../xstate-internals.ts';
 import { nameOf, type Part, partsOf, stateNamed } from './chart-parts.ts';
 import { InvariantError } from './invariant-error.ts';
@@ -18,6 +26,13 @@ export interface Report {
   untaken: string[];
 }
 
+/** A state of a workflow, and the event that it took there, if any. */
+export interface WorkflowStep {
+  governor: Governor;
+  state: WorkflowState;
+  event?: WorkflowEvent;
+}
+
 /** The states that a step leaves or reaches, and its transitions. */
 export function partsIn(snapshot: AnyMachineSnapshot, transitions: readonly AnyTransitionDefinition[] = []): Part[] {
   return [...activeNodesOf(snapshot), ...transitions.map(({ source }) => source), ...transitions];
@@ -27,6 +42,7 @@ export function partsIn(snapshot: AnyMachineSnapshot, transitions: readonly AnyT
 export class Tally {
   readonly #seen = new WeakSet<Part>();
   readonly #taken = new Map<string, { states: Set<string>; transitions: Set<string> }>();
+  readonly #workflowSteps = new Set<string>();
   readonly #stopReasons: Report['stopReasons'] = {};
 
   add(parts: Iterable<Part>): void {
@@ -47,6 +63,19 @@ export class Tally {
       this.add(partsIn(event.snapshot as AnyMachineSnapshot, transitionsIn(event)));
   };
 
+  /** The loop tells only where an event led its workflow, so each new step is taken again to see by which transitions. */
+  addWorkflowStep({ governor, state, event }: WorkflowStep): void {
+    const step = JSON.stringify([governor.machine.id, state, event]);
+    if (this.#workflowSteps.has(step)) return;
+    this.#workflowSteps.add(step);
+    const snapshot = governor.resolve(state);
+    this.add(partsIn(snapshot));
+    if (!event) return;
+    const actor = createActor(snapshot.machine, { snapshot, inspect: this.inspect }).start();
+    actor.send(event);
+    actor.stop();
+  }
+
   ended(stopReason: StopReason): void {
     this.#stopReasons[stopReason] = (this.#stopReasons[stopReason] ?? 0) + 1;
   }
@@ -57,9 +86,10 @@ export class Tally {
   }
 
   /** Throws unless some path got to each of these states. `advice` says what would let more paths be tried. */
-  checkReaches(owner: string, machine: AnyStateMachine, reaches: readonly string[], advice: string): void {
-    const missed = reaches.find((name) => !this.has(stateNamed(owner, machine, name)));
+  checkReaches(owner: string, machines: readonly AnyStateMachine[], reaches: readonly string[], advice: string): void {
+    const missed = reaches.find((name) => !this.has(stateNamed(owner, machines, name)));
     if (missed === undefined) return;
+    const { machine } = stateNamed(owner, machines, missed);
     const invariant = `some path reaches ${missed}`;
     const reached = partsOf(machine).states.filter((state) => state.parent && this.has(state));
     const names = reached.map(({ path }) => path.join('.')).join(', ') || 'no state';

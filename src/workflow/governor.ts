@@ -44,7 +44,7 @@ export function workflowError(message: string, cause?: unknown): ConversationErr
 export class Governor {
   /** The names of the governed tools. */
   readonly tools: readonly string[];
-  readonly #machine: AnyStateMachine;
+  readonly machine: AnyStateMachine;
   readonly #known: Map<string, Configuration>;
   readonly #allTools: readonly string[];
 
@@ -56,7 +56,7 @@ export class Governor {
       known: new Map(),
     };
     prepared.set(machine, own);
-    this.#machine = own.machine;
+    this.machine = own.machine;
     this.#known = own.known;
     this.tools = tools;
     this.#allTools = allTools;
@@ -64,7 +64,7 @@ export class Governor {
 
   /** Throws if one of these tools, which it does not govern, is named like one of its events. */
   vet(others: readonly string[]): void {
-    vetOthers(this.#machine, others);
+    vetOthers(this.machine, others);
   }
 
   isReserved(type: string): boolean {
@@ -73,7 +73,7 @@ export class Governor {
 
   begin(input: unknown): WorkflowState {
     try {
-      const snapshot: AnyMachineSnapshot = this.#machine.getInitialSnapshot(SCOPE, input);
+      const snapshot: AnyMachineSnapshot = this.machine.getInitialSnapshot(SCOPE, input);
       if (snapshot.status === 'error') throw snapshot.error;
       return strictJson(stateOf(snapshot), 'workflow');
     } catch (cause) {
@@ -86,7 +86,7 @@ export class Governor {
     const key = typeof value === 'string' ? `"${value}` : JSON.stringify(value);
     let found = this.#known.get(key);
     if (found) return found;
-    found = configurationOf(this.#machine.resolveState({ value, context: {} }));
+    found = configurationOf(this.machine.resolveState({ value, context: {} }));
     if (this.#known.size < MAX_KEPT) this.#known.set(key, found);
     return found;
   }
@@ -98,7 +98,7 @@ export class Governor {
       const { snapshot } = this.#configurationOf(value);
       const historyValue: Record<string, AnyStateNode[]> = {};
       for (const key in remembered) {
-        const nodes = remembered[key]?.map(({ id }) => nodeById(this.#machine, id)) ?? [];
+        const nodes = remembered[key]?.map(({ id }) => nodeById(this.machine, id)) ?? [];
         // As in XState, a history that remembers a state which is gone falls back on its default.
         if (nodes.every((node) => node !== undefined)) historyValue[key] = nodes;
       }
@@ -115,7 +115,7 @@ export class Governor {
 
   /** The change that an event makes, or nothing if the machine does not take it. */
   advance(state: WorkflowState, event: WorkflowEvent): Patch | undefined {
-    const machine = this.#machine;
+    const { machine } = this;
     const snapshot = this.resolve(state);
     if (!this.hasTransition(state, event.type)) return undefined;
     try {

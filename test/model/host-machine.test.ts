@@ -4,6 +4,7 @@ import { toSvg } from 'turnchart/visualize';
 import { expect, test } from 'vitest';
 import { assign, forwardTo, fromPromise, sendTo, setup } from 'xstate';
 import { MODEL, spyTool } from '../support/agent.ts';
+import { failureOf } from './hosts/failure.ts';
 
 /** A support desk: the agent works on a ticket, a person decides on refunds, and the answer is then mailed. */
 function deskWith({ forwardsDecisions = true, mailsAnything = false } = {}) {
@@ -55,14 +56,6 @@ const invariants = {
   'only a finished answer is mailed': ({ context: { result } }) => !result || result.stopReason === 'end_turn',
 };
 const bounds = { calls: 1 };
-
-function failureOf(explore) {
-  try {
-    explore();
-  } catch (error) {
-    return error;
-  }
-}
 
 test("a host's machine is explored with its Exchange, and nothing is sent or run", () => {
   const { desk, api, tools, mails } = deskWith();

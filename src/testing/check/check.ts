@@ -48,7 +48,7 @@ export class Check {
     }
     const { machine } = this.#map;
     const advice = isComplete ? MORE_PATHS : `${MORE_PATHS} The search stopped at \`maxVariants\`, so raise that too.`;
-    if (machine) this.#tally.checkReaches('checkAgent', machine, reaches, advice);
+    if (machine) this.#tally.checkReaches('checkAgent', [machine], reaches, advice);
     if (model) this.#runs.check(Object.keys(model.inputs));
     return this.#report(isComplete);
   }

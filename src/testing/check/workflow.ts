@@ -5,7 +5,7 @@ import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
 import { type Governor, readHostEvent } from '../../workflow/governor.ts';
 import { partsOf, stateNamed } from '../chart-parts.ts';
 import { quote } from '../quote.ts';
-import { partsIn, type Tally } from '../report.ts';
+import type { Tally } from '../report.ts';
 import type { CheckOptions } from './options.ts';
 
 /** What all the variants of a check have taken of the agent's workflow. */
@@ -13,7 +13,6 @@ export class WorkflowMap {
   readonly tally: Tally;
   machine: AnyStateMachine | undefined;
   readonly #options: CheckOptions<unknown>;
-  readonly #steps = new Set<string>();
 
   constructor(options: CheckOptions<unknown>, tally: Tally) {
     this.#options = options;
@@ -34,7 +33,7 @@ export class WorkflowMap {
         throw new TypeError(`checkAgent: \`${option}\` is about a workflow, and the agent has none. Take it out.`);
       return;
     }
-    for (const name of reaches) stateNamed('checkAgent', machine, name);
+    for (const name of reaches) stateNamed('checkAgent', [machine], name);
     const handled = partsOf(machine).transitions.map(({ eventType }) => eventType);
     const stray = this.events.find(({ type }) => !handled.includes(type));
     if (stray)
@@ -44,19 +43,6 @@ export class WorkflowMap {
     this.machine = machine;
     // An actor takes its first steps when it is made.
     createActor(machine, { input: workflowInput, inspect: this.tally.inspect });
-  }
-
-  /** The loop tells only where an event led, so each new step is taken again to see by which transitions. */
-  note(governor: Governor, state: WorkflowState, event?: WorkflowEvent): void {
-    const step = JSON.stringify([state, event]);
-    if (this.#steps.has(step)) return;
-    this.#steps.add(step);
-    const snapshot = governor.resolve(state);
-    this.tally.add(partsIn(snapshot));
-    if (!event) return;
-    const actor = createActor(snapshot.machine, { snapshot, inspect: this.tally.inspect }).start();
-    actor.send(event);
-    actor.stop();
   }
 }
 
@@ -99,8 +85,12 @@ export class WatchedWorkflow {
     if (this.state && event.type === 'workflow_changed') {
       const { type, toolCallId } = event.event;
       const whole = this.#outcomes.get(toolCallId);
-      this.#map.note(this.#governor, this.state, whole?.type === type ? whole : event.event);
-    } else this.#map.note(this.#governor, event.workflow);
+      this.#map.tally.addWorkflowStep({
+        governor: this.#governor,
+        state: this.state,
+        event: whole?.type === type ? whole : event.event,
+      });
+    } else this.#map.tally.addWorkflowStep({ governor: this.#governor, state: event.workflow });
     this.state = event.workflow;
   }
 

@@ -2,6 +2,7 @@ import { type AnyEventObject, type AnyStateMachine, type InputFrom, type Snapsho
 import { anything, type Check, checkFields, count, flag, func, object, oneOf } from '../../fields.ts';
 import { isObject } from '../../history/json.ts';
 import type { ApprovalRequest, ResultRequest } from '../../ledger/result.ts';
+import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
 import { nodesBelow, stateNamed } from '../chart-parts.ts';
 import type { Move } from '../move.ts';
 import type { Report } from '../report.ts';
@@ -25,7 +26,7 @@ export interface ExploreOptions<Machine extends AnyStateMachine> {
   ) => readonly AnyEventObject[];
   /** What must hold of your machine in every state, by name. The Exchange's own invariants are always checked. */
   invariants?: Record<string, (snapshot: SnapshotFrom<Machine>) => boolean>;
-  /** States that some path must get to: `'sent'`, `'review.editing'` or `'#id'`. */
+  /** States of your machine, or of an agent's workflow, that some path must get to: `'sent'`, `'review.editing'` or `'#id'`. */
   reaches?: readonly string[];
   /** `outcomes`, the default, plays an agent by what its host can see. `steps` also plays every order inside it. */
   agents?: 'outcomes' | 'steps';
@@ -115,7 +116,7 @@ export function exploreMachine<Machine extends AnyStateMachine>(
   checkBounds(model, graph);
   tally.checkReaches(
     'exploreMachine',
-    machine,
+    namedIn(machine),
     options.reaches ?? [],
     'List the `events` or `bounds.outputs` that lead there.',
   );
@@ -146,7 +147,7 @@ export function modelOf<Machine extends AnyStateMachine>(machine: Machine, optio
   } = options;
   checkFields('exploreMachine: bounds', bounds, BOUND_FIELDS);
   checkEach('exploreMachine: invariants', invariants, func);
-  for (const name of reaches) stateNamed('exploreMachine: `reaches`', machine, name);
+  for (const name of reaches) stateNamed('exploreMachine: `reaches`', namedIn(machine), name);
   checkEach('exploreMachine: bounds.inputs', bounds.inputs ?? {}, (value) =>
     isObject(value) ? undefined : values(value),
   );
@@ -155,9 +156,6 @@ export function modelOf<Machine extends AnyStateMachine>(machine: Machine, optio
   checkEach('exploreMachine: bounds.times', times, count(0));
   const given = Object.fromEntries(Object.entries(bounds).filter(([, value]) => value !== undefined));
   const limits = { ...DEFAULT_BOUNDS, ...given, times };
-  const invoked = nodesBelow(machine.root).flatMap(({ invoke }) =>
-    invoke.map(({ src }) => machine.implementations.actors[String(src)] ?? src),
-  );
   const model: Model = {
     machine,
     input,
@@ -168,13 +166,35 @@ export function modelOf<Machine extends AnyStateMachine>(machine: Machine, optio
     values: new Values(limits),
     standIn: undefined,
     names: ['agent'],
-    hasOneAgent: invoked.filter((logic) => logic instanceof StateMachine).length === 1,
+    hasOneAgent: invokedBy(machine).length === 1,
     followers: [],
     approver: 'host',
     isStored: false,
   };
   // The snapshots of an Exchange that is the root are its steps.
   return agents === 'steps' || isExchange(machine) ? model : byOutcomes(model);
+}
+
+/** The machine of each `invoke`, for those that have one. */
+function invokedBy(machine: AnyStateMachine): AnyStateMachine[] {
+  const invokes = nodesBelow(machine.root).flatMap(({ config }) => config.invoke ?? []);
+  const logics: unknown[] = invokes.map(({ src }) =>
+    typeof src === 'string' ? machine.implementations.actors[src] : src,
+  );
+  return logics.filter((logic) => logic instanceof StateMachine);
+}
+
+/** The machines whose states `reaches` may name: this one, and the workflows of the agents inside it. */
+function namedIn(root: AnyStateMachine): AnyStateMachine[] {
+  const inside = new Set([root]);
+  for (const machine of inside) {
+    const declared = Object.values(machine.implementations.actors).filter((logic) => logic instanceof StateMachine);
+    if (!isExchange(machine)) for (const each of [...invokedBy(machine), ...declared]) inside.add(each);
+  }
+  const workflows = [...inside].flatMap(
+    (machine) => (machine as Partial<ExchangeLogic>).agentConfig?.governor?.machine ?? [],
+  );
+  return [root, ...new Set(workflows)];
 }
 
 function checkEach(what: string, record: object, check: Check): void {

@@ -170,7 +170,8 @@ class Search implements Graph {
     return !this.#sample.vertices.has(vertex) && rootOf((this.#world as World).tree).snapshot.status === 'active';
   }
 
-  #count({ microsteps, asides }: Deeds): void {
+  #count({ microsteps, asides, workflowSteps }: Deeds): void {
+    for (const step of workflowSteps) this.tally.addWorkflowStep(step);
     for (const each of microsteps) this.tally.add(partsIn(each.snapshot as AnyMachineSnapshot, each._transitions));
     for (const aside of asides) {
       if (!('passage' in aside) || this.#passages.has(aside.passage)) continue;

@@ -4,21 +4,30 @@ import type { EventBody } from '../../ledger/events.ts';
 import { patched } from '../../ledger/patch.ts';
 import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
 import type { Governor } from '../../workflow/governor.ts';
+import type { WorkflowStep } from '../report.ts';
 import { breach } from './invariants.ts';
 import type { Witness } from './witness.ts';
 
 /**
  * Follows the workflow through the events of one transition, which are those of one write. The witness advances a
- * copy of its own, by what it saw tools do and the host send, and the Exchange must announce just that.
+ * copy of its own, by what it saw tools do and the host send, and the Exchange must announce just that. It adds
+ * what it takes to `steps`.
  */
-export function afterWrite(before: Witness, events: readonly EventBody[], governor: Governor): Witness {
+export function afterWrite(
+  before: Witness,
+  events: readonly EventBody[],
+  governor: Governor,
+  steps: WorkflowStep[],
+): Witness {
   let { workflow, flight, queued } = before;
   /** The events that the workflow takes, and that must be announced next. */
   const owed: [type: string, WorkflowState][] = [];
   function send(event: WorkflowEvent): void {
     const next = advanced(governor, workflow as WorkflowState, event);
-    if (next) owed.push([event.type, next]);
-    workflow = next ?? workflow;
+    if (!next) return;
+    owed.push([event.type, next]);
+    steps.push({ governor, state: workflow as WorkflowState, event });
+    workflow = next;
   }
 
   for (const [at, event] of events.entries()) {
@@ -26,6 +35,7 @@ export function afterWrite(before: Witness, events: readonly EventBody[], govern
       if (workflow && canonical(workflow) !== canonical(event.workflow))
         breach('workflow', `It was in ${nameOf(workflow)}, and opens in ${nameOf(event.workflow)}.`);
       workflow = event.workflow;
+      if (workflow) steps.push({ governor, state: workflow });
     } else if (event.type === 'tool_end' && event.toolCallId === flight?.id && event.outcome !== 'suspended') {
       const { run, ending } = before.calls[flight.id] ?? {};
       const kind = run === 'succeeded' ? 'done' : run === 'failed' && !ending?.isUncertain ? 'error' : 'unknown';

@@ -4,6 +4,7 @@ import { emptyOutbox, GOVERNOR, OUTBOX, type Outbox, outboxOf } from '../../../m
 import type { Fact } from '../../ledger/fact.ts';
 import { withFacts } from '../../ledger/fold.ts';
 import type { ExchangeResult, ProvidedResult, StopReason } from '../../ledger/result.ts';
+import type { WorkflowStep } from '../report.ts';
 import { doneEvent, TreeStep } from './actor-tree.ts';
 import { breach } from './invariants.ts';
 import { namesOf } from './values.ts';
@@ -42,6 +43,7 @@ export class WorldStep extends TreeStep<Notes> implements Deeds {
   disk: Disk | undefined;
   exchanges: number;
   readonly asides: Deeds['asides'] = [];
+  readonly workflowSteps: WorkflowStep[] = [];
   readonly began: string[] = [];
   readonly requests: Scene[] = [];
   readonly letters: AnyEventObject[] = [];
@@ -131,7 +133,7 @@ export class WorldStep extends TreeStep<Notes> implements Deeds {
     this.asides.push({ at: this.microsteps.length, ref, events });
     this.#write(facts);
     const { governor } = configOf(ref) ?? {};
-    if (governor) this.see(ref, (witness) => afterWrite(witness, events, governor));
+    if (governor) this.see(ref, (witness) => afterWrite(witness, events, governor, this.workflowSteps));
     if (!snapshot.context.ledger.fault) checkWaits(notes.witness, events);
     this.see(ref, (witness) => events.reduce(afterAnnouncement, witness));
     for (const { to, event } of letters) {

@@ -15,6 +15,7 @@ import type { Settlement } from '../../ledger/tool-outcome.ts';
 import type { AgentConfig } from '../../runtime/config.ts';
 import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
 import type { Move } from '../move.ts';
+import type { WorkflowStep } from '../report.ts';
 import { actorOf, type Branch, type Microstep, type Node } from './actor-tree.ts';
 import type { Bounds } from './bounds.ts';
 import type { Answer, Values } from './values.ts';
@@ -142,6 +143,7 @@ export interface Deeds {
   readonly microsteps: Microstep[];
   /** What is no microstep, each with the number of those that came before it. */
   readonly asides: ({ at: number; ref: AnyActorRef } & ({ events: EventBody[] } | { passage: Passage }))[];
+  readonly workflowSteps: WorkflowStep[];
   /** The tool calls that began, by id. */
   readonly began: string[];
   /** The Exchanges that sent a request. */

@@ -1,0 +1,7 @@
+export function failureOf(explore) {
+  try {
+    explore();
+  } catch (error) {
+    return error;
+  }
+}
