@@ -123,7 +123,7 @@ export function castAgent(
   return { agent, approver: async () => orThrow(await cue('approver')) === 'approve' };
 }
 
-/** A real sub-agent, on an API of its own. Its prompt is the same for every call, so one runs at a time. */
+/** A real sub-agent, on an API of its own. Its prompt is the id of its call, by which it gets its cue. */
 function subAgent(stage, given, below = 'approval') {
   const fields = {
     approval: { needsApproval: true, run: () => 'Done.' },
@@ -131,12 +131,18 @@ function subAgent(stage, given, below = 'approval') {
     nothing: { run: () => 'Done.' },
   }[below];
   const nested = defineTool({ name: 'nested', description: 'Below', input: z.looseObject({}), ...fields });
-  const { client } = fakeApi(async () => {
-    const { type, toolCallId } = await stage.cue('subAgent');
+  const { client } = fakeApi(async ({ history }) => {
+    const [toolCallId] = /call_[\d_]+/.exec(JSON.stringify(history[0]));
+    const { type } = await stage.cue(`subAgent ${toolCallId}`);
     given.set('below', { 'tool.subAgentStops': 'stop', 'tool.subAgentFaults': 'throw' }[type]);
     if (given.get('below')) return [{ tool: 'missing' }];
     if (type.startsWith('tool.subAgent')) return [{ tool: 'nested', id: `sub_${toolCallId}` }];
     return type === 'tool.fail' ? { status: 403 } : 'Done.';
   });
-  return createAgent({ client, model: MODEL, tools: [nested] }).asTool({ name: 'delegate', description: 'An agent' });
+  const tool = createAgent({ client, model: MODEL, tools: [nested] }).asTool({
+    name: 'delegate',
+    description: 'An agent',
+  });
+  const run = (_, options) => tool.run({ prompt: options.toolCallId }, options);
+  return { ...tool, run: Object.assign(run, tool.run) };
 }

@@ -120,7 +120,8 @@ class Stage {
     else if (move.type === 'tool.timeout') this.clock.fire((each) => each === timer);
     else if (move.type === 'api.stall' || who === 'timer')
       this.clock.fire((each) => ![...this.#toolTimers.values()].includes(each));
-    else if (who === 'tool' && isSubAgentCall(this.run, move.toolCallId)) this.#give('subAgent', move);
+    else if (who === 'tool' && isSubAgentCall(this.run, move.toolCallId))
+      this.#give(`subAgent ${move.toolCallId}`, move);
     else if (who === 'brief') this.#give(who, move);
     else if (move.words.endsWith('returns "broken"')) this.#give(`tool ${move.toolCallId}`, 'broken');
     else if (who === 'store') this.#give(move.type);

@@ -204,6 +204,14 @@ export const QUICK = [
     },
   },
   {
+    name: 'a model that is too small',
+    tools: ['write'],
+    hooks: ['beforeLlmCall'],
+    options: { maxTurns: 2, compaction: { atTokens: 100_000 } },
+    host: [],
+    bounds: { turns: 1, calls: 1, replies: ['overflow'], failures: ['tooLong'], times: { 'brief.guidance': 0 } },
+  },
+  {
     name: 'crashes in a brief',
     hooks: ['beforeLlmCall'],
     isStored: true,
@@ -268,12 +276,12 @@ export const QUICK = [
   },
   {
     name: 'stopWhen over a sub-agent',
-    tools: ['delegate'],
+    tools: ['delegate', 'pay', 'ask'],
     below: 'nothing',
     hasStopWhen: true,
-    options: { wrapUp: true },
-    host: ['abort'],
-    bounds: { turns: 1, calls: 1, inputs: DELEGATE, ...NOTHING_ODD },
+    options: { wrapUp: true, maxConcurrentTools: 1 },
+    host: ['abort', 'suspend', 'approve', 'provide'],
+    bounds: { turns: 1, calls: 2, inputs: DELEGATE, ...NOTHING_ODD, times: { provideResult: 1 } },
   },
   {
     name: 'workflow',

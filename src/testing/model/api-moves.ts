@@ -207,6 +207,9 @@ function fail(stream: Actor, scene: Scene, name: keyof typeof FAILURES): Choice 
     serial: scene.witness.serial,
     isPlayable: name !== 'stall',
     make(step) {
+      // The loop then goes back to the agent's own model.
+      if (name === 'tooLong' && scene.witness.brief?.model)
+        step.see(stream.ref, (witness) => ({ ...witness, brief: { ...witness.brief, model: undefined } }));
       if (name === 'noSystemRole') step.see(stream.ref, (witness) => ({ ...witness, refusesSystem: true }));
       step.answer(stream, { type: 'stream.failed', report: { ...reportOf(stream, scene, 'failed'), failure } });
     },

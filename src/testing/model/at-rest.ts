@@ -5,7 +5,8 @@ import { lookAt } from './actor-tree.ts';
 import { inputOf } from './calls.ts';
 import { Breach, breach } from './invariants.ts';
 import { ledgerKey } from './state-key.ts';
-import { activeExchanges, type Model, rootOf, type Scene, sceneOf } from './world.ts';
+import { nestedId } from './witness.ts';
+import { type Actor, activeExchanges, type Model, rootOf, type Scene, sceneOf } from './world.ts';
 import type { WorldStep } from './world-step.ts';
 
 /** Checks the invariants that hold between moves, and not in the middle of one. */
@@ -31,7 +32,11 @@ function checkExchange(step: WorldStep, { ref, config, witness, context }: Scene
   if (witness.stop === 'abort' && work[0]) breach('abort', `${work[0].path} is still active.`);
 
   const running = work.flatMap((actor) => (actor.notes.job === 'run' ? inputOf(actor).call : []));
-  const working = running.length - work.filter(({ notes }) => notes.isWaiting).length;
+  // A sub-agent that a result wakes does not wait for a place, since its deadline would run on meanwhile.
+  const isUncounted = (actor: Actor): boolean =>
+    actor.notes.job === 'run' &&
+    (actor.notes.isWaiting || witness.calls[nestedId(inputOf(actor).call.id)]?.wait === 'over');
+  const working = running.length - work.filter(isUncounted).length;
   const isExclusive = running.some(({ name }) => config.tools.get(name)?.exclusive);
   if (isExclusive ? running.length > 1 : working > config.settings.maxConcurrentTools)
     breach('overlap', `${running.map(labelOf).join(' and ')} run together.`);

@@ -195,9 +195,9 @@ export function afterAnnouncement(witness: Witness, event: EventBody): Witness {
 }
 
 /** Throws if a call that waits for its result is answered without one, though nothing has stopped it. */
-export function checkWaits({ calls, stop }: Witness, events: readonly EventBody[]): void {
+export function checkWaits({ calls, stop, isSatisfied }: Witness, events: readonly EventBody[]): void {
   for (const event of events) {
-    if (event.type !== 'tool_end' || stop === 'abort' || event.outcome === 'suspended') continue;
+    if (event.type !== 'tool_end' || stop === 'abort' || isSatisfied || event.outcome === 'suspended') continue;
     const { wait, run } = calls[event.toolCallId] ?? {};
     if (wait && !run)
       breach('result', `${event.name} (${event.toolCallId}) had no result yet, and ended as ${event.outcome}.`);
