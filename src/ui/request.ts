@@ -28,7 +28,8 @@ export function readRequest(body: unknown): ChatRequest {
   if (trigger === 'resume' || trigger === 'resume-stream')
     return { type: 'resume', id, waiting: Array.isArray(waiting) ? waiting : undefined };
   const requestId = typeof given === 'string' && /^[\w-]{2,64}$/.test(given) ? given : undefined;
-  const all = objectsIn(messages);
+  // The AI SDK's guide to sending only the last message names it `message`.
+  const all = objectsIn(messages ?? (body.message && [body.message]));
   const last = all.at(-1);
   if (trigger === 'regenerate-message') return { type: 'regenerate', id, last, requestId };
   const message = all.findLast((each) => id !== undefined && each.id === id && each.role === 'assistant') ?? last;

@@ -149,6 +149,13 @@ export function chatSuite(ai, ui) {
       expect(await load()).toEqual([]);
     });
 
+    it('takes a last message that is sent by itself, with a file and no text', async () => {
+      const { post, api } = siteWith(['Read']);
+      const message = user('m', file('application/pdf', '%PDF'));
+      expect(await (await post({ id: 'chat', message })).text()).toContain('Read');
+      expect(api.requests[0].messages[0].content).toMatchObject([{ type: 'document' }]);
+    });
+
     it('answers a message once when it reaches both servers at once, and again later', async () => {
       const site = siteWith(['Hello', 'Other']);
       const send = async (text) => (await site.post({ messages: [user('m', text)] })).text();
@@ -578,6 +585,13 @@ export function chatSuite(ai, ui) {
       site.agent.resume('c', { decisions: [{ toolCallId: 'p', approved: false }] });
       await ends(chat);
       await site.agrees(tidy(chat), 'Go', 'mail succeeded | pay denied | Over');
+    });
+
+    it('sees the deadline of a result pass, though no server holds the Exchange', async () => {
+      const site = siteWith([[{ tool: 'ask' }], 'Too late'], { tools: [ask({ timeoutMs: 200 })] });
+      const chat = site.open({ transport: site.transport({ intervalMs: 20 }) });
+      await chat.sendMessage({ text: 'Go' });
+      await site.agrees(tidy(chat), 'Go', 'ask unknown | Too late');
     });
 
     it('stops an Exchange that waits', async () => {

@@ -2,7 +2,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import { betaMemoryTool, type MemoryToolHandlers } from '@anthropic-ai/sdk/helpers/beta/memory';
 import { createUIMessageStreamResponse, type UIMessage } from 'ai';
 import { createAgent, createView, defineTool, type ExchangeResult, type ToolContext } from 'turnchart';
-import { toUIMessageStream, toUIMessages, withoutDiscarded } from 'turnchart/ui';
+import { chatResponse, toUIMessageStream, toUIMessages, withoutDiscarded } from 'turnchart/ui';
 import { expectTypeOf } from 'vitest';
 import { type ActorRefFrom, createActor, type OutputFrom, setup, toPromise } from 'xstate';
 import * as z from 'zod';
@@ -84,6 +84,9 @@ personal.with({ context: { account: 1 } });
 // turnchart/ui makes what the AI SDK takes.
 createUIMessageStreamResponse({ stream: toUIMessageStream(agent.start('Go')) });
 expectTypeOf(withoutDiscarded(toUIMessages((await agent.load('c')).transcript))).toExtend<UIMessage[]>();
+chatResponse(agent, {}, { conversationId: 'c' });
+// @ts-expect-error: the tool needs a user
+chatResponse(personal, {}, { conversationId: 'c' });
 
 // Policy and context are typed on the SDK's tools too.
 const memory = betaMemoryTool({} as MemoryToolHandlers);
