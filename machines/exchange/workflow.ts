@@ -1,5 +1,6 @@
 import { messageOf } from '../../src/history/json.ts';
 import { type ToolUse, textOf } from '../../src/history/message.ts';
+import { wholeEvent } from '../../src/ledger/announce.ts';
 import type { Fact } from '../../src/ledger/fact.ts';
 import { isHalting } from '../../src/ledger/ledger.ts';
 import type { Settlement } from '../../src/ledger/tool-outcome.ts';
@@ -21,13 +22,14 @@ function ask<T>(step: Step, question: (governor: Governor, state: WorkflowState)
   }
 }
 
-function advance(step: Step, event: WorkflowEvent, fields: Partial<Changed>): boolean {
+function advance(step: Step, stored: WorkflowEvent, fields?: Partial<Changed>): boolean {
+  const event = wholeEvent({ event: stored, ...fields }, step.context.ledger);
   const patch = ask(step, (governor, state) => governor.advance(state, event));
   if (!patch) return false;
-  const fact: Changed = { type: 'workflow_changed', event, patch, ...fields };
+  const fact: Changed = { type: 'workflow_changed', event: stored, patch, ...fields };
   step.commit(fact, []);
   const { exchangeId, workflow } = step.context.ledger;
-  const changed = { type: fact.type, exchangeId, event: fact.event, workflow: workflow as WorkflowState };
+  const changed = { type: fact.type, exchangeId, event, workflow: workflow as WorkflowState };
   step.announce(changed);
   step.send({ to: 'parent', event: changed });
   return true;
@@ -68,12 +70,11 @@ export function takeCall(step: Step, index: number, input: unknown): boolean {
 
 /** Sends the one outcome of a call that had started, and then the host's events that waited for it. */
 export function sendOutcome(step: Step, call: ToolUse, input: unknown, settlement: Settlement): void {
-  const { outcome, result, isUncertain, output, data } = settlement;
+  const { outcome, result, isUncertain } = settlement;
   const ending = outcome === 'succeeded' ? 'done' : outcome === 'failed' && !isUncertain ? 'error' : 'unknown';
   const event: WorkflowEvent = { ...callEvent(call, input), type: `${call.name}.${ending}` };
   if (ending === 'error') event.error = textOf(result.content ?? '');
-  // The call's result holds these two already, so the event is stored without them.
-  advance(step, ending === 'done' ? { ...event, output, data } : event, { event });
+  advance(step, event);
   for (const waiting of step.context.ledger.waitingEvents) judge(step, waiting);
 }
 

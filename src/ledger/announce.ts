@@ -6,7 +6,7 @@ import { awaitedResult, type Ledger, pendingApproval, requestOf } from './ledger
 import { patched } from './patch.ts';
 import type { LlmCallRecord } from './result.ts';
 import type { Settlement } from './tool-outcome.ts';
-import { BEGUN, type WorkflowState } from './workflow.ts';
+import { BEGUN, type WorkflowEvent, type WorkflowState } from './workflow.ts';
 
 /**
  * The events that a fact stands for, given the ledger before it. A running chart announces them as it commits the fact,
@@ -63,7 +63,7 @@ export function eventsOf(fact: Fact, ledger: Ledger): EventBody[] {
     case 'workflow_changed': {
       const workflow = patched(ledger.workflow, fact.patch) as WorkflowState;
       // `exchange_start` tells of the first state.
-      return fact.event.type === BEGUN ? [] : [{ type: 'workflow_changed', event: fact.event, workflow }];
+      return fact.event.type === BEGUN ? [] : [{ type: 'workflow_changed', event: wholeEvent(fact, ledger), workflow }];
     }
     case 'tool_started':
       return [toolStart(calls[fact.index] as ToolUse)];
@@ -72,6 +72,14 @@ export function eventsOf(fact: Fact, ledger: Ledger): EventBody[] {
     default:
       return [];
   }
+}
+
+/** A workflow's event as its machine gets it. */
+export function wholeEvent(
+  { event, isHosts }: { event: WorkflowEvent; isHosts?: true },
+  { round }: Ledger,
+): WorkflowEvent {
+  return !isHosts && event.type.endsWith('.done') ? { ...event, ...round.returned } : event;
 }
 
 export function exchangeStart(

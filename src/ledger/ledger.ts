@@ -59,6 +59,8 @@ export interface Round {
   data?: [index: number, data: unknown][];
   /** The governed call that has started, and has yet to send the workflow its outcome. */
   inFlight?: { index: number; input: unknown };
+  /** What the last such call returned. Its `.done` event is stored without that, since its result has it. */
+  returned?: { output?: unknown; data?: unknown };
   /** `stopWhen` said to stop while a sub-agent ran. */
   isLast?: true;
 }

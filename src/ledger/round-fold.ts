@@ -1,6 +1,7 @@
 import type { Fact } from './fact.ts';
 import { type Approval, isPending, type Round, withData } from './ledger.ts';
 import { appended, replaced } from './own-list.ts';
+import type { KeptResult } from './tool-outcome.ts';
 
 /** A fact about one call of the tool turn in hand. */
 export type CallFact = Extract<
@@ -40,7 +41,7 @@ export class RoundFold {
         return this.#withState(round, fact.index, 'parked');
       case 'tool_ended': {
         let next = this.#withState(round, fact.index, fact.result);
-        if (round.inFlight?.index === fact.index) next.inFlight = undefined;
+        if (round.inFlight?.index === fact.index) next = { ...next, inFlight: undefined, returned: returnedIn(fact) };
         // `filter` would grow its result in steps, and a wide turn does this once for each call.
         for (const approval of approvals.filter(({ index }) => index === fact.index))
           next = this.#withApprovals(next, next.approvals.toSpliced(next.approvals.indexOf(approval), 1));
@@ -60,4 +61,8 @@ export class RoundFold {
     this.#ownStates = states;
     return { ...round, states };
   }
+}
+
+function returnedIn({ output, data }: KeptResult): Round['returned'] {
+  return { ...(output !== undefined && { output }), ...(data !== undefined && { data }) };
 }

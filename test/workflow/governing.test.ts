@@ -291,6 +291,18 @@ describe('agent.sendEvent', () => {
     expect((await agent.follow(conversationId).result).workflow.value).toBe('confirming');
   });
 
+  it('is not needed to hear the workflow: a follower gets the events that the owner did', async () => {
+    const { agent } = returnsAgent([[IDENTIFY], 'Hello.'], { store: memoryStore() });
+    const heard = async (exchange) => {
+      const events = collect(exchange);
+      await exchange.result;
+      return events.filter(({ type }) => type === 'workflow_changed');
+    };
+    const live = await heard(agent.start('Go', { conversationId: 'c' }));
+    expect(live[1].event).toMatchObject({ type: 'identify.done', output: { id: 7 } });
+    expect(await heard(agent.follow('c'))).toEqual(live);
+  });
+
   it('is no rival to a prompt that comes at the same time', async () => {
     const store = memoryStore();
     const { agent } = governedBy({ on: { go: {}, ping: {} } }, ['One.', 'Two.'], { store });
