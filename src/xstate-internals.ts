@@ -19,6 +19,7 @@ interface Queued {
 
 interface Internals {
   _doneEvent?: AnyEventObject;
+  _syncSnapshot?: boolean;
   system: { _relay(from: AnyActorRef, to: AnyActorRef, event: AnyEventObject): void };
   mailbox: { _current: Queued | null };
   logic: Partial<AnyStateMachine>;
@@ -29,6 +30,11 @@ const internalsOf = (actor: AnyActorRef): Internals => actor as unknown as Inter
 
 export function parentOf(actor: AnyActorRef): AnyActorRef | undefined {
   return actor._parent;
+}
+
+/** Whether an actor's parent has an `onSnapshot` for it. */
+export function sendsSnapshots(actor: AnyActorRef): boolean {
+  return internalsOf(actor)._syncSnapshot === true;
 }
 
 /** The active states, at every level. */

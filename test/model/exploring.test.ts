@@ -298,6 +298,17 @@ describe('a pass means something', () => {
     expect(exploreMachine(chat, { events: say, bounds: { times: { say: 2 } } }).exhaustive).toBe(true);
   });
 
+  test('a hang is not hidden by an event that only counts', () => {
+    const on = { nudge: { actions: assign({ nudges: ({ context }) => context.nudges + 1 }) } };
+    const states = { working: ask('agent', { guard: isAnswer, target: 'sent' }, { on }), sent: END };
+
+    expect(() =>
+      exploreMachine(hostOf({ agent }, states, { context: { nudges: 0 } }), { events: () => [{ type: 'nudge' }] }),
+    ).toThrow(
+      expect.objectContaining({ invariant: 'every loop has a way out', trace: ['the API rejects the request'] }),
+    );
+  });
+
   test('a state that `reaches` names must exist', () => {
     expect(() => exploreMachine(twoInARow, { reaches: ['snet'] })).toThrow(/no state "snet".*a, b, sent/);
   });
@@ -340,6 +351,24 @@ describe('no false alarm', () => {
 
     for (const agents of ['outcomes', 'steps'])
       expect(exploreMachine(host, { events, agents, bounds: { calls: 1 } }).untaken).toEqual([]);
+  });
+
+  test.each(['outcomes', 'steps'])('a host that watches its agent with `onSnapshot` sees it wait: %s', (agents) => {
+    const gated = agentOn(undefined, { tools: [spyTool('pay', { needsApproval: true })] }).machine;
+    const { invoke } = ask('agent', 'over');
+    const onSnapshot = [
+      { guard: ({ event }) => event.snapshot.hasTag('awaitingApproval'), target: '.asking' },
+      '.busy',
+    ];
+    const working = {
+      invoke: { ...invoke, onSnapshot },
+      initial: 'busy',
+      states: { busy: {}, asking: { on: forwarded('approve') } },
+    };
+
+    expect(
+      exploreMachine(hostOf({ agent: gated }, { working, over: END }), { events: approvals, agents }).untaken,
+    ).toEqual([]);
   });
 
   test('of two timers, the longer does not fire first', () => {

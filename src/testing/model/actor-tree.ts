@@ -12,6 +12,7 @@ import {
   type Snapshot,
   StateMachine,
 } from 'xstate';
+import { sendsSnapshots } from '../../xstate-internals.ts';
 
 /** Far more than any step of the charts takes, so only a loop gets there. */
 const MAX_MICROSTEPS = 1000;
@@ -151,6 +152,12 @@ export abstract class TreeStep<Notes extends object> {
     this.send(ref._parent, event);
   }
 
+  /** Tells a parent that asked for them of its child's new snapshot. */
+  protected show(ref: AnyActorRef, snapshot: AnyMachineSnapshot): void {
+    if (sendsSnapshots(ref) && snapshot.status === 'active' && this.tree.has(ref))
+      this.send(ref._parent, { type: `xstate.snapshot.${ref.id}`, snapshot });
+  }
+
   /** What is sent to the actor meanwhile waits in its mailbox. */
   protected work(ref: AnyActorRef, first: () => void): void {
     const mailbox = this.#mailboxes.get(ref) ?? [];
@@ -222,6 +229,7 @@ export abstract class TreeStep<Notes extends object> {
       else if (type === 'xstate.stopChild') this.#stop(params as AnyActorRef);
       else if (type === 'xstate.sendTo' && delay === undefined) this.send(to, event);
     }
+    this.show(ref, snapshot);
     if (!isActive && ref._parent) this.end(ref, doneEvent(ref, snapshot.output));
   }
 

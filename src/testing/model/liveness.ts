@@ -37,14 +37,41 @@ export function checkHost(vertices: Vertex[], machine: AnyStateMachine): void {
     ({ type, tags, parent }) => tags.includes('idle') || (type === 'final' && !parent?.parent),
   );
   const awaitsUser = (vertex: Vertex): boolean => vertex.isAtRest && moving(vertex).some(({ move }) => !isAnswer(move));
+  const isHome = (vertex: Vertex): boolean => vertex.isIdle || (!hasEnd && awaitsUser(vertex));
+  const hopeful = hopefulKinds(vertices, isHome);
   const ways = waysTo(
     vertices,
-    (vertex) => isFree(vertex) || (!hasEnd && awaitsUser(vertex)),
+    (vertex) => isHome(vertex) || (isFree(vertex) && hopeful.has(kindOf(vertex))),
     () => true,
   );
   const trapped = vertices.find((vertex) => !ways.has(vertex));
-  if (trapped)
-    throwLoop(HOST_INVARIANTS.wayOut, trapped, moving, ", and no move leads to a state that is final or tagged 'idle'");
+  if (!trapped) return;
+  const detail = `From ${trapped.situation}, no move leads to a state that is final or tagged 'idle'.`;
+  const loop = loopFrom(trapped, moving);
+  throw loop
+    ? loopBreach(HOST_INVARIANTS.wayOut, loop, `${detail} `)
+    : new Breach(HOST_INVARIANTS.wayOut, detail).at(edgesTo(trapped));
+}
+
+/** States that differ only in their contexts are of one kind. */
+function kindOf({ situation, isAtRest }: Vertex): string {
+  return `${situation} ${isAtRest}`;
+}
+
+/**
+ * The kinds of state from which a way home is known, or cannot be ruled out. A state whose moves were not made is
+ * judged by its kind, or else a counter that grows for ever would hide a trap behind the horizon.
+ */
+function hopefulKinds(vertices: Vertex[], isHome: (vertex: Vertex) => boolean): Set<string> {
+  const followed = new Set(vertices.filter(({ withheld }) => withheld !== 'all').map(kindOf));
+  const isOpen = (vertex: Vertex): boolean =>
+    vertex.withheld === 'all' ? !followed.has(kindOf(vertex)) : vertex.withheld !== undefined;
+  const hopeful = new Set(vertices.filter((vertex) => isHome(vertex) || isOpen(vertex)).map(kindOf));
+  const before = new Map<string, Set<string>>();
+  for (const { from, to } of vertices.flatMap(({ edges }) => edges))
+    before.set(kindOf(to), (before.get(kindOf(to)) ?? new Set<string>()).add(kindOf(from)));
+  for (const kind of hopeful) for (const each of before.get(kind) ?? []) hopeful.add(each);
+  return hopeful;
 }
 
 /**
@@ -65,10 +92,10 @@ export function checkTermination(vertices: Vertex[], isByOutcomes: boolean): voi
   // Each state that is left has an answer that leads to another.
   const endless = ({ edges }: Vertex): Edge[] => edges.filter((edge) => isUnasked(edge) && !ending.has(edge.to));
   const left = vertices.filter((vertex) => !ending.has(vertex));
-  if (left[0] && !isByOutcomes) throwLoop(INVARIANTS.bounded, left[0], endless);
+  if (left[0] && !isByOutcomes) throw loopBreach(INVARIANTS.bounded, loopFrom(left[0], endless) as Edge[]);
   for (const edge of left.flatMap(endless).filter(({ isEnding }) => isEnding)) {
     const back = edge.to === edge.from ? [] : shortestWay(edge.to, edge.from, endless);
-    if (back) throw loopBreach(INVARIANTS.bounded, edge.from, [edge, ...back]);
+    if (back) throw loopBreach(INVARIANTS.bounded, [edge, ...back]);
   }
 }
 
@@ -86,18 +113,16 @@ export function checkRunaway(farthest: Vertex): void {
   throw new Breach(INVARIANTS.bounded, detail).at(edges.slice(0, end + 1));
 }
 
-/** Each state that `edgesFrom` leads to has an edge too, so a walk must come round. */
-function throwLoop(invariant: string, start: Vertex, edgesFrom: (vertex: Vertex) => Edge[], more = ''): never {
-  let at = start;
-  for (const walked = new Set<Vertex>(); !walked.has(at); at = (edgesFrom(at)[0] as Edge).to) walked.add(at);
-  throw loopBreach(invariant, at, shortestWay(at, at, edgesFrom) ?? [], more);
+/** The loop that a walk comes to, unless it ends at a state whose moves were not made. */
+function loopFrom(start: Vertex, edgesFrom: (vertex: Vertex) => Edge[]): Edge[] | undefined {
+  let at: Vertex | undefined = start;
+  for (const walked = new Set<Vertex>(); at && !walked.has(at); at = edgesFrom(at)[0]?.to) walked.add(at);
+  return at && shortestWay(at, at, edgesFrom);
 }
 
-function loopBreach(invariant: string, start: Vertex, loop: Edge[], more = ''): Breach {
-  return new Breach(invariant, `The last ${loop.length} move(s) can repeat for ever${more}.`).at([
-    ...edgesTo(start),
-    ...loop,
-  ]);
+function loopBreach(invariant: string, loop: Edge[], cause = ''): Breach {
+  const detail = `${cause}The last ${loop.length} move(s) can repeat for ever.`;
+  return new Breach(invariant, detail).at([...edgesTo((loop[0] as Edge).from), ...loop]);
 }
 
 function shortestWay(start: Vertex, end: Vertex, edgesFrom: (vertex: Vertex) => Edge[]): Edge[] | undefined {

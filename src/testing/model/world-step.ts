@@ -28,6 +28,7 @@ import {
   type Notes,
   type Option,
   type Passage,
+  rootOf,
   type Scene,
   sceneOf,
   type World,
@@ -161,12 +162,15 @@ export class WorldStep extends TreeStep<Notes> implements Deeds {
   }
 
   #arrive(ref: AnyActorRef, passage: Passage): void {
-    const { to: standing, letters } = passage;
+    const { to: standing, steps } = passage;
     const { snapshot: shown } = standing;
     const node = this.tree.get(ref) as Actor;
     this.tree.set(ref, { ...node, shown, notes: { ...node.notes, standing } });
     this.asides.push({ at: this.microsteps.length, ref, passage });
-    for (const letter of letters) this.send(ref._parent, letter);
+    for (const { step, world } of steps) {
+      for (const letter of step.letters) this.send(ref._parent, letter);
+      this.show(ref, rootOf(world.tree).snapshot);
+    }
     // Its parent may have stopped it on one of those letters.
     if (shown.status !== 'done' || !this.tree.has(ref)) return;
     this.ended.push(shown.output.stopReason);
