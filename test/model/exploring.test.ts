@@ -371,6 +371,22 @@ describe('no false alarm', () => {
     ).toEqual([]);
   });
 
+  test('a loop that only a budget of tokens ends is not taken for endless, and a live agent spends the same', async () => {
+    const spend = assign({ spent: ({ context, event }) => context.spent + event.output.usage.outputTokens });
+    const onDone = [{ guard: isAnswer, target: 'counting', actions: spend }, 'over'];
+    const counting = { always: [{ guard: ({ context }) => context.spent < 4000, target: 'working' }, 'over'] };
+    const hostOn = (client) =>
+      hostOf(
+        { agent: agentOn(client).machine },
+        { working: ask('agent', onDone), counting, over: END },
+        { context: { spent: 0 } },
+      );
+    const report = exploreMachine(hostOn());
+
+    expect(report).toMatchObject({ exhaustive: true, untaken: [] });
+    await playAll(report, hostOn, ({ value, context }) => [value, context]);
+  });
+
   test('of two timers, the longer does not fire first', () => {
     const waiting = { after: { 100: 'nudged', 5000: 'lost' } };
     const host = hostOf({ agent }, { working: ask('agent', 'waiting'), waiting, nudged: END, lost: END });

@@ -1,6 +1,6 @@
 import { openServerCalls } from '../../history/mend.ts';
 import { type Block, blocksOf, isToolUse, type Message, type ToolUse } from '../../history/message.ts';
-import { NO_USAGE } from '../../ledger/usage.ts';
+import { NO_USAGE, type Usage } from '../../ledger/usage.ts';
 import type { Failure, LlmCallInput, LlmCallReport } from '../../model/report.ts';
 import type { ScriptedError } from '../fake/script.ts';
 import { labelOf, type Move } from '../move.ts';
@@ -13,6 +13,9 @@ import type { Choice, WorldStep } from './world-step.ts';
 
 const TEXT: Block = { type: 'text', text: 'Some text.' };
 const SUMMARY: Block = { type: 'compaction', content: 'A summary.' };
+
+/** Enough for a host that keeps a budget to come to the end of it. */
+export const REPLY_USAGE: Usage = { ...NO_USAGE, inputTokens: 5000, outputTokens: 1000 };
 
 const ENDINGS = {
   answer: { words: 'the model answers', stop: 'end_turn', blocks: [] },
@@ -232,7 +235,12 @@ function reportOf(
 ): LlmCallReport {
   const { llmCallId, purpose, model } = input as LlmCallInput;
   const { exchangeId } = context.ledger;
-  const measures = { usage: NO_USAGE, requestId: null, timeToFirstTokenMs: null, durationMs: 0 };
+  const measures = {
+    usage: outcome === 'completed' ? REPLY_USAGE : NO_USAGE,
+    requestId: null,
+    timeToFirstTokenMs: null,
+    durationMs: 0,
+  };
   return {
     call: { llmCallId, exchangeId, purpose, model, outcome, stopReason: null, ...measures },
     blocks: notes.blocks ?? [],

@@ -3,6 +3,9 @@ import type { Move } from '../move.ts';
 import type { Tally } from '../report.ts';
 import type { World } from './world.ts';
 
+/** Several times the longest way through an Exchange. It stops a counter that runs away long before `bounds.states`. */
+export const MAX_DEPTH = 200;
+
 /** A state of the graph. The search is breadth first, so following `via` back gives a shortest path. */
 export interface Vertex {
   id: number;

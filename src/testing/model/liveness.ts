@@ -1,7 +1,7 @@
 import type { AnyStateMachine } from 'xstate';
 import { partsOf } from '../chart-parts.ts';
 import { isAnswer } from '../move.ts';
-import { type Edge, edgesInto, edgesTo, type Vertex, waysTo } from './graph.ts';
+import { type Edge, edgesInto, edgesTo, MAX_DEPTH, type Vertex, waysTo } from './graph.ts';
 import { Breach, HOST_INVARIANTS, INVARIANTS } from './invariants.ts';
 
 /** A path that is cut at the horizon, and has no more of the host's events than this, is taken to run on by itself. */
@@ -38,10 +38,13 @@ export function checkHost(vertices: Vertex[], machine: AnyStateMachine): void {
   );
   const awaitsUser = (vertex: Vertex): boolean => vertex.isAtRest && moving(vertex).some(({ move }) => !isAnswer(move));
   const isHome = (vertex: Vertex): boolean => vertex.isIdle || (!hasEnd && awaitsUser(vertex));
-  const hopeful = hopefulKinds(vertices, isHome);
+  const hopeful = hopefulSituations(
+    vertices,
+    (vertex) => isHome(vertex) || !vertex.isAtRest || (isFree(vertex) && vertex.depth <= MAX_DEPTH),
+  );
   const ways = waysTo(
     vertices,
-    (vertex) => isHome(vertex) || (isFree(vertex) && hopeful.has(kindOf(vertex))),
+    (vertex) => isHome(vertex) || (isFree(vertex) && (!vertex.isAtRest || hopeful.has(vertex.situation))),
     () => true,
   );
   const trapped = vertices.find((vertex) => !ways.has(vertex));
@@ -53,25 +56,13 @@ export function checkHost(vertices: Vertex[], machine: AnyStateMachine): void {
     : new Breach(HOST_INVARIANTS.wayOut, detail).at(edgesTo(trapped));
 }
 
-/** States that differ only in their contexts are of one kind. */
-function kindOf({ situation, isAtRest }: Vertex): string {
-  return `${situation} ${isAtRest}`;
-}
-
 /**
- * The kinds of state from which a way home is known, or cannot be ruled out. A state whose moves were not made is
- * judged by its kind, or else a counter that grows for ever would hide a trap behind the horizon.
+ * The situations, with no Exchange under way, from which some context leads to a goal. A state at the horizon is judged
+ * by these, or else a counter that grows for ever would hide a trap behind it.
  */
-function hopefulKinds(vertices: Vertex[], isHome: (vertex: Vertex) => boolean): Set<string> {
-  const followed = new Set(vertices.filter(({ withheld }) => withheld !== 'all').map(kindOf));
-  const isOpen = (vertex: Vertex): boolean =>
-    vertex.withheld === 'all' ? !followed.has(kindOf(vertex)) : vertex.withheld !== undefined;
-  const hopeful = new Set(vertices.filter((vertex) => isHome(vertex) || isOpen(vertex)).map(kindOf));
-  const before = new Map<string, Set<string>>();
-  for (const { from, to } of vertices.flatMap(({ edges }) => edges))
-    before.set(kindOf(to), (before.get(kindOf(to)) ?? new Set<string>()).add(kindOf(from)));
-  for (const kind of hopeful) for (const each of before.get(kind) ?? []) hopeful.add(each);
-  return hopeful;
+function hopefulSituations(vertices: Vertex[], isGoal: (vertex: Vertex) => boolean): Set<string> {
+  const ways = waysTo(vertices, isGoal, () => true);
+  return new Set([...ways.keys()].flatMap(({ isAtRest, situation }) => (isAtRest ? situation : [])));
 }
 
 /**

@@ -128,7 +128,14 @@ class Point implements Standing {
   }
 
   #after(choice: Choice): Passage {
-    return this.settle([advance(this.#model, this.#world, choice)]);
+    const passage = this.settle([advance(this.#model, this.#world, choice)]);
+    const { to, letters } = passage;
+    // An event that was for another agent must not cost this one all that has been worked out for it.
+    const isIgnored =
+      letters.length === 0 && to.snapshot.context.ledger === this.snapshot.context.ledger && to.key === this.key;
+    return isIgnored && choice.move.type === 'host' && to.snapshot.context.provided.length === 0
+      ? { ...passage, to: this }
+      : passage;
   }
 
   #follow(plan: Plan): Passage | undefined {

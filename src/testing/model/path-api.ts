@@ -4,6 +4,7 @@ import { type Gate, gate } from '../fake/gate.ts';
 import type { FakeRequest, Part, Step } from '../fake/script.ts';
 import type { Move } from '../move.ts';
 import { actorOf } from './actor-tree.ts';
+import { REPLY_USAGE } from './api-moves.ts';
 import type { Scene, Taken } from './world.ts';
 
 /** A request that the path has, and the moves that answer it. */
@@ -78,7 +79,11 @@ function responseFor([first, ...rest]: Expected['parts']): Step {
   if (first.move.response) return { before: first.gate, ...first.move.response };
   const last = rest.at(-1)?.move;
   const content = [first.move.blocks ?? [], ...rest.map(partsOf), last?.stop ? [] : [gate()]].flat();
-  const usage = last?.type === 'api.toolsFillContext' ? { input_tokens: 1_000_000 } : {};
+  const { inputTokens, outputTokens } = REPLY_USAGE;
+  const usage = {
+    input_tokens: last?.type === 'api.toolsFillContext' ? 1_000_000 : inputTokens,
+    output_tokens: outputTokens,
+  };
   return { before: first.gate, content, stop: last?.stop, usage };
 }
 

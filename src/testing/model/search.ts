@@ -5,7 +5,7 @@ import { activeNodesOf, transitionsIn } from '../../xstate-internals.ts';
 import { isAnswer, kindOf, type Move } from '../move.ts';
 import { partsIn, Tally } from '../report.ts';
 import { advance, begin, choicesIn } from './environment.ts';
-import { type Edge, edgesTo, type Goal, type Graph, type Vertex } from './graph.ts';
+import { type Edge, edgesTo, type Goal, type Graph, MAX_DEPTH, type Vertex } from './graph.ts';
 import { Breach } from './invariants.ts';
 import { checkRunaway } from './liveness.ts';
 import { sampleOf } from './sample.ts';
@@ -22,8 +22,6 @@ import {
 } from './world.ts';
 import type { Choice } from './world-step.ts';
 
-/** Several times the longest way through an Exchange. It stops a counter that runs away long before `bounds.states`. */
-const MAX_DEPTH = 200;
 const MAX_STATES = 50_000;
 /** A few seconds' work. After that, the outcomes of a host's agents are sampled. */
 const EXHAUSTIVE_MOVES = 25_000;
