@@ -106,12 +106,13 @@ export function toolStart({ id, name }: ToolUse): EventBody {
 }
 
 export function toolEnd({ id: toolCallId, name }: ToolUse, settlement: Settlement): EventBody {
-  const { outcome, result, uncut, data, isUncertain } = settlement;
+  const { outcome, result, uncut, data, output, isUncertain } = settlement;
   const isError = result.is_error === true;
   const sent = result.content ?? '';
   const event: EventBody = { type: 'tool_end', toolCallId, name, outcome, isError, content: uncut ?? sent };
   if (uncut) event.truncated = sent;
   if (data !== undefined) event.data = data;
+  if (output !== undefined) event.output = output;
   if (isUncertain) event.isUncertain = true;
   return event;
 }

@@ -63,6 +63,8 @@ export type EventBody<Output = unknown> =
       truncated?: NonNullable<ToolResult['content']>;
       /** What `toolResult` gave for the host. */
       data?: unknown;
+      /** The result as JSON, if it came from outside or its tool is governed. */
+      output?: unknown;
       /** It failed in a way that leaves its effect in doubt, as by timing out. */
       isUncertain?: true;
     }

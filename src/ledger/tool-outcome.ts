@@ -15,7 +15,7 @@ export interface Settlement {
   uncut?: ToolResult['content'];
   /** What `toolResult` gave for the host. */
   data?: unknown;
-  /** What a governed tool returned, as JSON. */
+  /** The result as JSON, if it came from outside or its tool is governed. */
   output?: unknown;
   /** The call failed in a way that leaves its effect in doubt, as by timing out. */
   isUncertain?: true;

@@ -8,10 +8,15 @@ import type { LiveExchange } from './live-exchange.ts';
 
 const CHANGE_FIELDS = { content: anything, isError: flag, data: anything, ...ECHOED };
 
-/** What a tool returned, as content for the model, and as JSON too if a workflow will be told of it. */
+/** A workflow is told a call's value, and a page shows the one that it gave. The text for the model cannot tell 42 from '42'. */
+function keepsOutput(exchange: LiveExchange, call: ToolUse): boolean {
+  return isGoverned(exchange, call) || !exchange.config.tools.get(call.name)?.run;
+}
+
+/** What a tool returned, as content for the model, and as JSON too if that is kept. */
 export function readReturned(exchange: LiveExchange, call: ToolUse, value: unknown, isError: boolean): ToolOutput {
   const read = outputOf(value, isError);
-  if (!read.isError && isGoverned(exchange, call)) read.output = jsonOf(isRichResult(value) ? value.content : value);
+  if (!read.isError && keepsOutput(exchange, call)) read.output = jsonOf(isRichResult(value) ? value.content : value);
   return read;
 }
 
@@ -25,7 +30,7 @@ export async function afterToolCall(
 ): Promise<ToolOutput> {
   const { output, isUncertain, ...shown } = returned;
   const seen = { toolCallId: call.id, name: call.name, input, ...shown };
-  const before = isGoverned(exchange, call) && JSON.stringify(shown.content);
+  const before = keepsOutput(exchange, call) && JSON.stringify(shown.content);
   const hook = exchange.config.hooks.afterToolCall;
   const change = (await hook?.(seen, hostCall.options(exchange.hostContext))) ?? {};
   checkFields('What afterToolCall returned', change, CHANGE_FIELDS);
@@ -36,7 +41,7 @@ export async function afterToolCall(
     isRichResult(content) ? content : toolResult({ content, data }),
     isError,
   );
-  // The workflow gets the tool's own value only if the hook has taken nothing out of it.
+  // The tool's own value is kept only if the hook has taken nothing out of it.
   const isSame = before !== false && !shown.isError && before === JSON.stringify(changed.content);
   return { isUncertain, ...changed, ...(isSame && { output }) };
 }

@@ -131,5 +131,6 @@ function carriedResults(
 
 function settlementFor(call: ToolUse, { output, error }: ResultBody, config: AgentConfig): Settlement {
   const settlement = settlementOf(call, outputOf(error ?? output, error !== undefined), config.maxToolResultChars);
-  return config.governor?.tools.includes(call.name) ? { ...settlement, output } : settlement;
+  const keepsOutput = config.governor?.tools.includes(call.name) || !config.tools.get(call.name)?.run;
+  return keepsOutput ? { ...settlement, output } : settlement;
 }

@@ -12,7 +12,7 @@ export interface ToolOutput {
   content: ToolContent;
   isError: boolean;
   data?: unknown;
-  /** What a governed tool returned, as JSON. */
+  /** The result as JSON, if it came from outside or its tool is governed. */
   output?: unknown;
   /** The tool ran, but what it gave cannot be used. */
   isUncertain?: true;

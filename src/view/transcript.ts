@@ -52,6 +52,8 @@ interface ToolEntry extends Placed {
   content?: ToolContent;
   /** What `toolResult` gave for the host. */
   data?: unknown;
+  /** The result as JSON, if it came from outside or its tool is governed. */
+  output?: unknown;
   /** It failed in a way that leaves its effect in doubt, as by timing out. */
   isUncertain?: true;
 }
@@ -263,6 +265,7 @@ export class Transcript {
         status: event.outcome,
         content: event.content,
         ...('data' in event && { data: event.data }),
+        ...('output' in event && { output: event.output }),
         ...(event.isUncertain && { isUncertain: true }),
       });
     this.#openCalls.delete(key);
