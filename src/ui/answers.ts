@@ -2,6 +2,7 @@ import type { Decision, ProvidedResult } from '../index.ts';
 import { asksUser } from './call-part.ts';
 import type { ToolEntry } from './call-status.ts';
 import { covers, type Disclosure } from './disclosure.ts';
+import { refuseLinks } from './files.ts';
 import { Refusal } from './refusal.ts';
 import type { Untrusted } from './request.ts';
 import type { Told } from './told.ts';
@@ -58,6 +59,7 @@ function resultOf(call: ToolEntry, { state, output, errorText }: Untrusted, disc
   const { toolCallId } = call;
   if (call.status !== 'awaiting_result' || !asksUser(call, disclosure))
     throw new Refusal(403, 'The result of that call is not yours to give.');
+  refuseLinks(output);
   if (state === 'output-available' && output !== undefined) return { toolCallId, output };
   if (state === 'output-error' && typeof errorText === 'string') return { toolCallId, error: errorText };
   throw new Refusal(400, 'A result must have an `output`, or an `errorText`.');

@@ -20,7 +20,7 @@ export function asksUser({ name, status }: ToolEntry, { userApproves, userProvid
 
 /** A call as the browser sees it. `below` is a hidden call of its sub-agent that waits, for which it then stands. */
 export function callPart(entry: ToolEntry, disclosure: Disclosure, below?: ToolEntry): DynamicToolUIPart {
-  const { id, name, input, content = '' } = entry;
+  const { id, name, input, content = '', output = content } = entry;
   const { toolCallId } = below ?? entry;
   const status = statusOf(below ?? entry);
   const isUsers = asksUser(entry, disclosure);
@@ -46,7 +46,7 @@ export function callPart(entry: ToolEntry, disclosure: Disclosure, below?: ToolE
     case 'denied':
       return { ...call, state: 'output-denied', approval: { id: toolCallId, approved: false } };
     case 'succeeded':
-      return { ...call, state: 'output-available', output: isProvided ? asGiven(content) : isOpen ? content : null };
+      return { ...call, state: 'output-available', output: isProvided ? output : isOpen ? content : null };
     default: {
       const said = typeof content === 'string' ? content : content.map((b) => ('text' in b ? b.text : '')).join('');
       return { ...call, state: 'output-error', errorText: disclosure.errors === true ? said : FAILURES[status] };
@@ -69,14 +69,4 @@ export function serverCallPart(
   const status = result ? (result.isError ? 'failed' : 'succeeded') : isOver ? 'interrupted' : 'running';
   const content = result?.isError ? JSON.stringify(result.content) : (result?.content as ToolEntry['content']);
   return callPart({ ...call, type: 'tool', status, content }, { toolPayloads, errors: errors && result !== undefined });
-}
-
-/** The history has a result as text, and the page that gave an object expects one back. */
-function asGiven(content: NonNullable<ToolEntry['content']>): unknown {
-  try {
-    const value: unknown = typeof content === 'string' ? JSON.parse(content) : content;
-    return typeof value !== 'string' && JSON.stringify(value) === content ? value : content;
-  } catch {
-    return content;
-  }
 }

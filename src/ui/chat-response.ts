@@ -2,6 +2,7 @@ import { checkFields } from '../fields.ts';
 import { type Agent, ExchangeError } from '../index.ts';
 import { STALE } from './answers.ts';
 import { BUSY, Chat, GONE } from './chat.ts';
+import type { Disclosure } from './disclosure.ts';
 import { CHAT_FIELDS, type ChatOptions } from './options.ts';
 import { Refusal } from './refusal.ts';
 import { readRequest } from './request.ts';
@@ -14,6 +15,7 @@ const REFUSALS: Record<string, [status: number, message: string]> = {
   unknown_exchange: [409, GONE],
   unknown_tool_call: [409, STALE],
   already_decided: [409, STALE],
+  invalid_result: [400, 'The result does not fit what was asked for.'],
   has_side_effects: [403, 'Something has been done since that message, so it cannot be changed. Send a new one.'],
 };
 
@@ -46,14 +48,15 @@ export async function chatResponse<Context, Output>(
       return (await load()).answer(request);
     });
   } catch (error) {
-    return refusalFor(error).toResponse();
+    return refusalFor(error, options).toResponse();
   }
 }
 
-function refusalFor(error: unknown): Refusal {
+function refusalFor(error: unknown, { errors }: Disclosure): Refusal {
   if (error instanceof Refusal) return error;
   if (!(error instanceof ExchangeError)) throw error;
-  const refusal = error.code === 'invalid_result' ? ([400, error.message] as const) : REFUSALS[error.code];
+  const refusal = REFUSALS[error.code];
   if (!refusal) throw error;
-  return new Refusal(refusal[0], refusal[1]);
+  // What a schema says of a result comes from the host's code, and may be anything that it threw.
+  return new Refusal(refusal[0], errors && error.code === 'invalid_result' ? error.message : refusal[1]);
 }

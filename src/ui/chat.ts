@@ -1,3 +1,4 @@
+import { optionsOf } from '../agent/create-agent.ts';
 import type { Agent, Conversation, Exchange, Prompt } from '../index.ts';
 import { type Answers, answersIn, callsIn } from './answers.ts';
 import { BrowserCopy } from './browser-copy.ts';
@@ -38,12 +39,16 @@ export class Chat {
       case 'send':
         return this.#send(request.id, request.prompt);
       case 'edit':
-        return this.#replace(request.id, request.requestId, request.prompt);
+        return this.#replace(this.#find(request.id), request.requestId, request.prompt);
       case 'regenerate': {
         const { id, last, requestId } = request;
-        if (id !== undefined || !last) return this.#replace(id ?? this.#conversation.exchangeId, requestId);
+        if (id !== undefined || !last) return this.#replace(this.#find(id ?? this.#conversation.exchangeId), requestId);
+        const before = this.#find(last.id);
         // `regenerate()` is also how a page tries again with a message that never arrived.
-        return this.#find(last.id) ? this.#replace(last.id, requestId) : this.answer(newMessage(last));
+        if (!before) return this.answer(newMessage(last));
+        // It means the last answer, so it drops nothing that the page has not seen. One to an event follows another answer.
+        const isLatest = before === this.#exchanges.at(last.role === 'assistant' ? -2 : -1);
+        return this.#replace(isLatest ? this.#exchanges.at(-1) : undefined, requestId);
       }
       case 'answer': {
         const ids = new Set(request.parts.flatMap(({ toolCallId, approval }) => [toolCallId, Object(approval).id]));
@@ -71,14 +76,16 @@ export class Chat {
     const exchangeId = id && exchangeIdFor(id, '0');
     const known = this.#find(id) ?? this.#find(exchangeId);
     const isRepeat = known && (!known.prompt || JSON.stringify(known.prompt.content) === JSON.stringify(prompt));
-    return isRepeat ? this.#join(known) : this.#start(prompt, { exchangeId: known ? undefined : exchangeId });
+    if (isRepeat) return this.#join(known);
+    // A late copy of a message that has since been edited.
+    if (known && known.exchangeId !== exchangeId && known.exchangeId.startsWith(`${id}~`)) throw new Refusal(409, GONE);
+    return this.#start(prompt, { exchangeId: known ? undefined : exchangeId });
   }
 
   /** Without `edited`, the prompt is the stored one, whatever the browser says that it was. */
-  #replace(id: unknown, requestId: string | undefined, edited?: Prompt): Promise<Response> {
+  #replace(told: Told | undefined, requestId: string | undefined, edited?: Prompt): Promise<Response> {
     const repeated = requestId && this.#exchanges.findLast(({ exchangeId }) => exchangeId.endsWith(`~${requestId}`));
     if (repeated) return this.#join(repeated);
-    const told = this.#find(id);
     if (!told) throw new Refusal(409, GONE);
     if (!told.prompt) throw new Refusal(403, 'That answer is not to a message of yours, so it cannot be changed.');
     return this.#start(edited ?? told.prompt.content, {
@@ -97,10 +104,12 @@ export class Chat {
     );
   }
 
-  /** Follows the server that runs an Exchange, and takes over if there is none. One that is over is told from the store. */
+  /** Follows the server that runs an Exchange, and takes over if there is none. One that is over or at rest is told from the store. */
   async #join(told: Told, answers?: Answers, had?: BrowserCopy): Promise<Response> {
     const { exchangeId, status } = this.#conversation;
-    if (status !== 'idle' && told.exchangeId === exchangeId) return this.#stream(this.#resume(answers), had);
+    const isAnswered = answers && answers.decisions.length + answers.results.length > 0;
+    if (status !== 'idle' && told.exchangeId === exchangeId && (isAnswered || !(await this.#isAtRest(told))))
+      return this.#stream(this.#resume(answers), had);
     return responseOf(streamOf(storedFeed({ ...told, stopReason: told.stopReason ?? 'end_turn' }), this.#options, had));
   }
 
@@ -111,20 +120,32 @@ export class Chat {
 
   async #stream(exchange: Exchange, had?: BrowserCopy): Promise<Response> {
     await exchange.accepted;
+    const feed = lastingFeed(this.#reported(exchange), () => this.#reported(this.#resume()));
+    return responseOf(streamOf(feed, this.#options, had));
+  }
+
+  #reported(exchange: Exchange): Exchange {
     this.#options.onExchange?.(exchange);
-    return responseOf(
-      streamOf(
-        lastingFeed(exchange, () => this.#resume()),
-        this.#options,
-        had,
-      ),
-    );
+    return exchange;
+  }
+
+  /** Whether a resume would only suspend the Exchange again, and so make each refresh a write to the store. */
+  async #isAtRest({ entries }: Told): Promise<boolean> {
+    const open = entries.filter((entry) => entry.type === 'tool').filter(({ content }) => content === undefined);
+    const parents = new Set(open.map(({ parentToolCallId }) => parentToolCallId));
+    const onlyWaits = open.length > 0 && open.every((call) => isWaiting(call.status) || parents.has(call.toolCallId));
+    if (this.#conversation.status !== 'suspended' || !onlyWaits || this.#isDue()) return false;
+    const [standing] = (await optionsOf(this.#agent)?.store?.poll([this.#options.conversationId])) ?? [];
+    return standing?.inbox.length === 0;
+  }
+
+  #isDue(): boolean {
+    return this.#conversation.pendingResults.some(({ deadline = Infinity }) => deadline <= Date.now());
   }
 
   /** Whether a page that polls would learn nothing: the calls that it shows as waiting are those that wait. */
-  #stillWaits(told: Told, shown: unknown[] | undefined): boolean {
-    const isDue = this.#conversation.pendingResults.some(({ deadline = Infinity }) => deadline <= Date.now());
-    if (!shown?.length || this.#conversation.status === 'idle' || isDue) return false;
+  #stillWaits(told: Told, shown: string[] | undefined): boolean {
+    if (!shown?.length || this.#conversation.status === 'idle' || this.#isDue()) return false;
     const waiting = [...partsOf(told, this.#options)].flatMap(([id, part]) =>
       part.type === 'dynamic-tool' && isWaiting(noteOf(part).status) ? id : [],
     );

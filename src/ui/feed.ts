@@ -28,7 +28,10 @@ export function storedFeed(told: Told): Feed {
   return { read: () => told, subscribe: () => () => {} };
 }
 
-/** A server that stalled past its lease finds that another has its Exchange. Its page then hears from that one. */
+/**
+ * A server may find that another has its Exchange, as after a stall, or that a contrary decision came just before its own.
+ * The Exchange has not failed, so its page then hears how it goes on.
+ */
 export function lastingFeed(exchange: Exchange, rejoin: () => Exchange): Feed {
   let feed = liveFeed(exchange);
   let last: Told = feed.read();
@@ -36,7 +39,8 @@ export function lastingFeed(exchange: Exchange, rejoin: () => Exchange): Feed {
     subscribe: (listener) => feed.subscribe(listener),
     read() {
       const told = feed.read(last.exchangeId);
-      if (told.error?.code === 'store_conflict') feed = liveFeed(rejoin());
+      const code = told.error?.code;
+      if (code === 'store_conflict' || code === 'already_decided') feed = liveFeed(rejoin());
       // A handle that has not opened yet has nothing to tell.
       else if (told.entries.length > 0 || told.stopReason) last = told;
       return last === told ? told : { ...last, stopReason: undefined, error: undefined };

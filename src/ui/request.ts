@@ -1,4 +1,4 @@
-import { isObject } from '../history/json.ts';
+import { copyJson, isObject } from '../history/json.ts';
 import type { Prompt } from '../index.ts';
 import { lastStep } from './call-status.ts';
 import { blockOf, MAX_MESSAGE } from './files.ts';
@@ -13,9 +13,10 @@ export type ChatRequest =
   | { type: 'edit'; id: string; prompt: Prompt; requestId: string | undefined }
   | { type: 'regenerate'; id: string | undefined; last: Untrusted | undefined; requestId: string | undefined }
   | { type: 'answer'; parts: Untrusted[] }
-  | { type: 'resume'; id: string | undefined; waiting: unknown[] | undefined }
+  | { type: 'resume'; id: string | undefined; waiting: string[] | undefined }
   | { type: 'stop' };
 
+const TOO_LARGE = 'The message is too large. Send less than 22 MB at a time.';
 const TRIGGERS = ['submit-message', 'regenerate-message', 'resume', 'resume-stream', 'stop'];
 
 /** Reads one message of a body: the last, or the assistant's message that `messageId` names. The rest is never looked at. */
@@ -26,14 +27,18 @@ export function readRequest(body: unknown): ChatRequest {
   if (trigger === 'stop') return { type: 'stop' };
   const id = idIn(messageId);
   if (trigger === 'resume' || trigger === 'resume-stream')
-    return { type: 'resume', id, waiting: Array.isArray(waiting) ? waiting : undefined };
+    return {
+      type: 'resume',
+      id,
+      waiting: Array.isArray(waiting) ? waiting.filter((each) => typeof each === 'string') : undefined,
+    };
   const requestId = typeof given === 'string' && /^[\w-]{2,64}$/.test(given) ? given : undefined;
   // The AI SDK's guide to sending only the last message names it `message`.
   const all = objectsIn(messages ?? (body.message && [body.message]));
   const last = all.at(-1);
   if (trigger === 'regenerate-message') return { type: 'regenerate', id, last, requestId };
   const message = all.findLast((each) => id !== undefined && each.id === id && each.role === 'assistant') ?? last;
-  if (message?.role === 'assistant') return { type: 'answer', parts: lastStep(objectsIn(message.parts)) };
+  if (message?.role === 'assistant') return { type: 'answer', parts: bounded(lastStep(objectsIn(message.parts))) };
   return id === undefined ? newMessage(message) : { ...newMessage(message), type: 'edit', id, requestId };
 }
 
@@ -45,7 +50,7 @@ export function newMessage(message: Untrusted | undefined): Extract<ChatRequest,
 
 function promptIn(parts: Untrusted[]): Prompt {
   const size = parts.reduce((sum, { url, text = url }) => sum + (typeof text === 'string' ? text.length : 0), 0);
-  if (size > MAX_MESSAGE) throw new Refusal(413, 'The message is too large. Send less than 22 MB at a time.');
+  if (size > MAX_MESSAGE) throw new Refusal(413, TOO_LARGE);
   const files = parts.filter(({ type }) => type === 'file').map(blockOf);
   const texts = parts.flatMap(({ type, text }) => {
     if (type === 'text' && typeof text === 'string') return text;
@@ -56,6 +61,18 @@ function promptIn(parts: Untrusted[]): Prompt {
   if (files.length > 0) return text.trim() ? [...files, { type: 'text', text }] : files;
   if (!text.trim()) throw new Refusal(400, 'The message is blank. Send some text or a file.');
   return text;
+}
+
+/** The results and reasons in an answer go into the store, so they have a message's limit. */
+function bounded(parts: Untrusted[]): Untrusted[] {
+  let copy: Untrusted[];
+  try {
+    copy = copyJson(parts);
+  } catch {
+    throw new Refusal(400, 'The message is nested too deeply.');
+  }
+  if (JSON.stringify(copy).length > MAX_MESSAGE) throw new Refusal(413, TOO_LARGE);
+  return copy;
 }
 
 /** An id goes into the store, and into whatever the host logs. */

@@ -37,7 +37,7 @@ export function chatSuite(ai, ui) {
     const { api, agent } = scripted(script, { store, ...agentOptions });
     const servers = [agent, agent.with({})];
     const options = { conversationId: 'c', ...chatOptions };
-    const site = { api, agent, bodies: [], wire: '' };
+    const site = { api, agent, store, bodies: [], wire: '' };
     site.post = (body) => chatResponse(servers[site.bodies.push(body) % 2], body, options);
     async function fetch(_, { body }) {
       const serve = () => site.post(body ? JSON.parse(body) : { trigger: 'resume' });
@@ -149,6 +149,16 @@ export function chatSuite(ai, ui) {
       expect(await load()).toEqual([]);
     });
 
+    it.each([
+      ['image/jpeg', '\xff\xd8\xff\xe0'],
+      ['image/gif', 'GIF89a'],
+      ['image/webp', 'RIFF\n\0\0\0WEBP'],
+    ])('sends an %s that is named as a PNG under its real type', async (media_type, bytes) => {
+      const { open, api } = siteWith(['Seen']);
+      await open().sendMessage({ files: [file('image/png', Buffer.from(bytes, 'latin1'))] });
+      expect(api.requests[0].messages[0].content).toMatchObject([{ source: { media_type } }]);
+    });
+
     it('takes a last message that is sent by itself, with a file and no text', async () => {
       const { post, api } = siteWith(['Read']);
       const message = user('m', file('application/pdf', '%PDF'));
@@ -198,6 +208,35 @@ export function chatSuite(ai, ui) {
       await site.agrees(reloaded, 'D', '6');
       await chat.sendMessage({ text: 'E', messageId: chat.messages[2].id });
       expect(chat.error.message).toMatch(/Reload/);
+    });
+
+    it.each([
+      ["another tab's message", /Reload/, (site) => site.open().sendMessage({ text: 'B' })],
+      [
+        'the answer before one to an event',
+        /not to a message of yours/,
+        async ({ agent }, chat) => {
+          await agent.run('Shipped', { conversationId: 'c', kind: 'event' });
+          await chat.resumeStream();
+        },
+      ],
+    ])('never drop %s when the page asks only for its last answer again', async (_, refusal, meanwhile) => {
+      const site = siteWith(['1', '2', '3']);
+      const chat = site.open();
+      await chat.sendMessage({ text: 'A' });
+      await meanwhile(site, chat);
+      const before = await site.load();
+      await chat.regenerate();
+      expect([chat.error?.message, await site.load()]).toEqual([expect.stringMatching(refusal), before]);
+    });
+
+    it('refuse a late copy of a message that has been edited', async () => {
+      const site = siteWith(['1', '2', '3']);
+      const chat = site.open();
+      await chat.sendMessage({ text: 'A' });
+      await chat.sendMessage({ text: 'B', messageId: chat.messages[0].id });
+      expect((await site.post(site.bodies[0])).status).toBe(409);
+      await site.agrees(chat, 'B', '2');
     });
 
     it('edit a message that the host itself began', async () => {
@@ -274,6 +313,32 @@ export function chatSuite(ai, ui) {
       await decide(second, 'pay', true);
       await second.sendMessage();
       expect(second.error.message).toMatch(/no longer waits/);
+    });
+
+    it('tell neither tab of a failure when both decide at once, each its own way', async () => {
+      const tool = pay();
+      const site = siteWith(script, { tools: [tool] }, { userApproves: ['pay'] });
+      await site.open().sendMessage({ text: 'Go' });
+      const tabs = [site.open({ messages: await site.load() }), site.open({ messages: await site.load() })];
+      for (const [index, tab] of tabs.entries()) await decide(tab, 'pay', index === 0);
+      await Promise.all(tabs.map((tab) => tab.sendMessage()));
+      const status = tool.runs.length === 1 ? 'succeeded' : 'denied';
+      for (const tab of tabs)
+        if (tab.error) expect(tab.error.message).toMatch(/no longer waits/);
+        else await site.agrees(tidy(tab), 'Go', `Paying | pay ${status} | Over`);
+    });
+
+    it('cost no write when a page that waits is refreshed, unless a decision lies in the inbox', async () => {
+      const site = siteWith(script, { tools: [pay()] });
+      const chat = site.open();
+      await chat.sendMessage({ text: 'Go' });
+      const append = vi.spyOn(site.store, 'append');
+      await chat.resumeStream();
+      await site.agrees(tidy(chat), 'Go', 'Paying | pay awaiting_approval');
+      expect(append).not.toHaveBeenCalled();
+      await site.store.post('c', { key: 'decide:p', type: 'decide', decision: { toolCallId: 'p', approved: true } });
+      await chat.resumeStream();
+      await site.agrees(tidy(chat), 'Go', 'Paying | pay succeeded | Over');
     });
 
     it.each([
@@ -363,6 +428,63 @@ export function chatSuite(ai, ui) {
       await chat.sendMessage();
       await agrees(chat, 'Go', 'find succeeded | ask failed | Thanks');
       expect(resultsIn(api.requests[1].messages)[1]).toMatchObject({ is_error: true, content: 'No answer' });
+    });
+
+    /** A page whose one call, of a tool with this `output`, has been given a result. */
+    async function answered(schema, output, agentOptions, chatOptions) {
+      const tools = [ask({ output: schema })];
+      const options = { userProvides: ['ask'], ...chatOptions };
+      const made = siteWith([[{ tool: 'ask' }], 'Thanks'], { tools, ...agentOptions }, options);
+      const chat = made.open();
+      await chat.sendMessage({ text: 'Go' });
+      const parts = [{ ...callOf(chat, 'ask'), state: 'output-available', output }];
+      const response = await made.post({ messages: [{ role: 'assistant', parts }] });
+      return { ...made, status: response.status, text: await response.text() };
+    }
+
+    const photo = { type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'AAAA' } };
+    it.each([['42'], [42], ['{"a":1}'], ['null'], [null], [''], [photo], [{ long: 'x'.repeat(300) }]])(
+      'come back as they were given, live and after a reload (%#)',
+      async (output) => {
+        for (const hooks of [{}, { afterToolCall() {} }]) {
+          const { text, load } = await answered(z.unknown(), output, { hooks, maxToolResultChars: 200 });
+          expect(text).toContain(`"output":${JSON.stringify(output)},`);
+          expect((await load())[1].parts[0].output).toEqual(output);
+        }
+      },
+    );
+
+    it('come back as a fork gave them', async () => {
+      const { agent } = await answered(z.unknown(), 'Blue');
+      const { toolCallId } = (await agent.load('c')).transcript.find(({ type }) => type === 'tool');
+      const copy = await agent.fork('c', { at: toolCallId, result: { output: { a: 1 } } });
+      const [, answer] = toUIMessages((await agent.load(copy)).transcript, { userProvides: ['ask'] });
+      expect(answer.parts[0].output).toEqual({ a: 1 });
+    });
+
+    it('come back without what afterToolCall took out', async () => {
+      const hooks = { afterToolCall: () => ({ content: 'Withheld' }) };
+      const { load } = await answered(z.string(), 'A card number', { hooks });
+      expect((await load())[1].parts[0].output).toBe('Withheld');
+    });
+
+    const link = { type: 'image', source: { type: 'url', url: 'https://example.com/a.png' } };
+    it.each([
+      ['a link', 400, () => link],
+      ["a file of the host's", 400, () => [photo, { type: 'document', source: { type: 'file', file_id: 'file_1' } }]],
+      ['a link in a document', 400, () => ({ type: 'document', source: { type: 'content', content: [link] } })],
+      ['a reference to a tool', 400, () => [{ type: 'tool_reference', tool_name: 'ask' }]],
+      ['a deep nest', 400, () => JSON.parse('['.repeat(9000) + ']'.repeat(9000))],
+      ['30 MB', 413, () => 'x'.repeat(30_000_000)],
+    ])('refuse %s with a %i, whatever the schema allows', async (_, expected, output) => {
+      const { status, agent } = await answered(z.unknown(), output());
+      expect([status, (await agent.load('c')).pendingResults.length]).toEqual([expected, 1]);
+    });
+
+    it.each([false, true])('tell what the schema threw only with errors (%s)', async (errors) => {
+      const schema = z.string().refine(() => Promise.reject(new Error('SECRET')));
+      const { status, text } = await answered(schema, 'Blue', {}, { errors });
+      expect([status, text.includes('SECRET')]).toEqual([400, errors]);
     });
 
     it('are neither asked for nor taken by default', async () => {
@@ -603,6 +725,17 @@ export function chatSuite(ai, ui) {
       await transport.stop();
       await sending;
       await site.agrees(tidy(chat), 'Go', 'pay not_run');
+    });
+
+    it("gives a stop the chat's id, body and headers, by which a route may find the conversation", async () => {
+      const site = siteWith(['Hi']);
+      const fetch = vi.fn((_, { body }) => site.post(JSON.parse(body)));
+      const transport = site.transport({ fetch });
+      const chat = site.open({ id: 'seven', transport });
+      await chat.sendMessage({ text: 'Go' }, { body: { team: 'a' }, headers: { 'x-user': 'Ada' } });
+      await transport.stop();
+      expect(site.bodies[1]).toEqual({ trigger: 'stop', id: 'seven', team: 'a' });
+      expect(fetch.mock.calls[1][1].headers.get('x-user')).toBe('Ada');
     });
   });
 
