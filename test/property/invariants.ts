@@ -17,7 +17,7 @@ export function checkEvents(events) {
       const { type, toolCallId } = event;
       if (type in PAIRS) stack.push(PAIRS[type]);
       else if (Object.values(PAIRS).includes(type)) assert.equal(type, stack.pop());
-      else if (type.endsWith('_delta')) assert.equal(stack.at(-1), 'llm_call_end');
+      else if (type.endsWith('_delta') || type.startsWith('server_tool')) assert.equal(stack.at(-1), 'llm_call_end');
       else if (type === 'tool_call') {
         assert(!calls.has(toolCallId), 'a call began twice');
         calls.set(toolCallId, []);

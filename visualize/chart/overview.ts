@@ -34,10 +34,25 @@ export function overview(view: ChartView): ChartView {
     return !isKept(to) && above(from).some((id) => joinsAlike(id, to) && leadsOutOf(id, to));
   }
 
-  /** The hops of the shortest ways from a state to each state that is kept. */
+  /** A direct arrow must not hide the decisions on another way to the same state, so the two kinds are followed apart. */
   function waysFrom(start: string): Map<string, Hop[]> {
+    const first = hopsFrom.get(start)?.filter((hop) => !isImplied(hop)) ?? [];
+    const ways = shortestWays(
+      start,
+      first.filter(({ to }) => !isKept(to)),
+    );
+    for (const [id, hops] of shortestWays(
+      start,
+      first.filter(({ to }) => isKept(to)),
+    ))
+      ways.set(id, [...(ways.get(id) ?? []), ...hops]);
+    return ways;
+  }
+
+  /** The hops of the shortest ways that begin with one of `first`, to each state that is kept. */
+  function shortestWays(start: string, first: Hop[]): Map<string, Hop[]> {
     const ways = new Map<string, Hop[]>([[start, []]]);
-    for (let hops = hopsFrom.get(start)?.filter((hop) => !isImplied(hop)) ?? []; hops.length > 0; ) {
+    for (let hops = first; hops.length > 0; ) {
       const fresh = hops.filter(({ to }) => !ways.has(to));
       for (const hop of fresh)
         ways.set(hop.to, [...new Set([...(ways.get(hop.to) ?? []), ...(ways.get(hop.from) ?? []), hop])]);
