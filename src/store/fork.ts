@@ -47,7 +47,30 @@ export function forkedRecords(log: Log, point: ForkPoint, config: AgentConfig, i
     log.status === 'running' || effectsIn(connection.id, records, isHarmless).some(({ to }) => to >= cut.length);
   const results = carriedResults(replay(connection.id, kept), records.slice(cut.length), cut, result, config);
   const entries: Entry[] = [...results, { type: 'forked', isGuarded }, { type: 'exchange_suspended' }];
-  return [...kept, ...(toRecords(entries, kept.length) as LogRecord[])];
+  const forked = [...kept, ...(toRecords(entries, kept.length) as LogRecord[])];
+  return isGuarded ? guarded(connection.id, forked) : forked;
+}
+
+/** A fork in which every call that is not `readOnly` needs approval. One that was given to the original does not count. */
+export function guarded(id: string, records: readonly LogRecord[]): LogRecord[] {
+  const unfinished = new Set(unfinishedIn(replay(id, records)));
+  return records
+    .filter((record) => !unfinished.has(approvalIn(innermost(record))))
+    .map((record, n) => (record.type === 'forked' ? { ...record, n, isGuarded: true } : { ...record, n }));
+}
+
+/** The ids of the calls that have no result, those of their sub-agents too. */
+function unfinishedIn(state: Replay): (string | undefined)[] {
+  const { calls, states } = state.ledger.round;
+  return calls.flatMap(({ id }, at) =>
+    typeof states[at] === 'string' ? [id, ...unfinishedIn(state.subAgent(id))] : [],
+  );
+}
+
+/** The id of the call whose approval an entry asks for or decides. */
+function approvalIn(entry: Entry): string | undefined {
+  if (entry.type === 'approval_requested') return entry.request.toolCallId;
+  return entry.type === 'approval_decided' ? entry.decision.toolCallId : undefined;
 }
 
 /** The state of the Exchange, and of each sub-agent on the way to the cut. */
@@ -65,13 +88,11 @@ function keptRecords(id: string, records: readonly LogRecord[], { path, index }:
   const unstarted = levels.flatMap(({ ledger: { round } }) =>
     round.calls.filter((_, at) => round.states[at] === 'open'),
   );
-  const isOpen = (toolCallId: string): boolean => unstarted.some((call) => call.id === toolCallId);
   const target = ledger.round.calls[index ?? -1]?.id;
   const isLeftOut = (entry: Entry): boolean =>
     entry.type === 'abort_requested' ||
     entry.type === 'fault_raised' ||
-    (entry.type === 'approval_requested' && isOpen(entry.request.toolCallId)) ||
-    (entry.type === 'approval_decided' && isOpen(entry.decision.toolCallId)) ||
+    unstarted.some(({ id }) => id === approvalIn(entry)) ||
     (entry.type === 'result_requested' && entry.request.toolCallId === target) ||
     (entry.type === 'result_judged' && entry.toolCallId === target);
   const isOnPath = (record: LogRecord): boolean =>

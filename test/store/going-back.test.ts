@@ -1,4 +1,5 @@
 import { createView, memoryStore } from 'turnchart';
+import { gate } from 'turnchart/testing';
 import { describe, expect, it } from 'vitest';
 import { resultsIn, scripted, spyTool } from '../support/agent.ts';
 import { CHOOSE, changesIn, IDENTIFY, READY, REFUND, returnsAgent } from '../workflow/returns.ts';
@@ -169,4 +170,18 @@ describe('a fork from inside an Exchange', () => {
     await expect(agent.fork('c', { at: 'one.1', result: { output: 1 } })).rejects.toThrow(/no tool call "one.1"/);
     await expect(agent.fork('c', { at: 'one.1', prompt: 'Hi' })).rejects.toThrow(/no Exchange "one.1"/);
   });
+});
+
+it('a fork asks afresh for a call that the original approved and did not finish', async () => {
+  const paying = gate();
+  const pay = spyTool('pay', { idempotent: true, needsApproval: true, run: () => paying.pass() });
+  const read = spyTool('read', { readOnly: true, run: () => paying.reached });
+  const { agent } = scripted([[PAY, READ], 'Paid.'], { tools: [pay, read], store: memoryStore() });
+  const exchange = agent.start('Pay', { conversationId: 'c', onApproval: () => true });
+  exchange.on('tool_end', () => exchange.abort());
+  await exchange.result;
+  paying.open();
+  const copy = await agent.fork('c', { at: 'r', result: { output: 'Other' } });
+  const { pendingApprovals } = await agent.resume(copy, { onApproval: 'suspend' }).result;
+  expect([pendingApprovals?.map(({ name }) => name), pay.runs.length]).toEqual([['pay'], 1]);
 });
