@@ -2,14 +2,21 @@ export const REDACTED = '[redacted]';
 
 /** With no word boundary, since in JSON or a URL a key can follow `\n` or `%20`. */
 const API_KEY = /sk-ant-[\w-]{12,}/g;
-const UNFINISHED_KEY = /s(k(-(a(n(t(-[\w-]{0,500})?)?)?)?)?)?$/;
+/** As in `postgres://ada:…@host`. */
+const URL_PASSWORD = /(:\/\/[^\s:/@"']{0,100}:)[\w%.~!*+=:^#-]{1,200}@/g;
+/** The end of a piece that the next one may make into either of those. */
+const UNFINISHED = /(s(k(-(a(n(t(-[\w-]{0,500})?)?)?)?)?)?|:(\/(\/[^\s/@"']{0,301})?)?)$/;
 
 /** How the name of a secret field ends. The token of a next page opens nothing, and a reader needs it. */
 const NAME =
-  'authorization[\\w-]{0,20}|(?:api|secret|private|access)[-_]?key|(?<!(?:page|next)[-_]?)token|secret|passw(?:or)?d|passphrase';
+  'authorization[\\w-]{0,20}|(?:api|secret|private|access)[-_]?key|(?<!(?:page|next)[-_]?)token|secret|passw(?:or)?d|passphrase|_pass|_pwd|cookie';
 const SECRET_NAME = new RegExp(`(?:${NAME})$`, 'i');
 /** JSON inside a JSON string has backslashes before its quotes. */
-const FIELD = new RegExp(`(?:${NAME})(\\\\{0,15}["']|)( {0,8}[:=] {0,8})`, 'gi');
+const FIELD = new RegExp(`(?:${NAME})(\\\\{0,15}["']|)( {0,8}[:=] {0,8}|[ >])|PRIVATE KEY-----`, 'gi');
+const PEM_BODY = /(?:[\w+/=\\\r]|\n *)+/y;
+const COOKIES = /[^\s"'`&;$(){}<>|\\]+(?:; [\w.-]+=[^\s"'`&;$(){}<>|\\]*)*/y;
+/** What stands before the name of a command's option, and of an XML element. */
+const OPENERS: Record<string, RegExp> = { ' ': /(?:^|\s)--[\w-]*$/, '>': /<[\w:-]*$/ };
 const QUOTE = /\\{0,15}["']/y;
 const NUMBER = /-?\d[\d.eE+-]*/y;
 /** It stops at whatever a shell would run, which an approver has to see. */
@@ -23,7 +30,7 @@ export function isSecretName(name: unknown): boolean {
   return typeof name === 'string' && SECRET_NAME.test(name.slice(-LOOKBACK));
 }
 
-/** Text without API keys, and without the values of secret fields in any JSON, YAML, query or `.env` inside it. */
+/** Text without API keys, and without the values of secret fields in any JSON, YAML, XML, address, command or `.env` inside it. */
 export function withoutSecrets(text: string): string {
   return masked(text, secretsIn(text), 0);
 }
@@ -37,7 +44,7 @@ export class SecretFilter {
   /** Gives as much as is safe to show. With `isLast`, that is all the rest. */
   add(piece: string, isLast = false): string {
     const fresh = this.#held + piece;
-    const end = isLast ? fresh.length : (UNFINISHED_KEY.exec(fresh)?.index ?? fresh.length);
+    const end = isLast ? fresh.length : (UNFINISHED.exec(fresh)?.index ?? fresh.length);
     const text = this.#past + fresh.slice(0, end);
     const secrets = secretsIn(text);
     const shown = masked(text, secrets, this.#past.length);
@@ -60,7 +67,7 @@ function masked(text: string, secrets: Secret[], from: number): string {
     if (start >= at) shown += text.slice(at, start) + mask;
     at = Math.max(at, end);
   }
-  return (shown + text.slice(at)).replaceAll(API_KEY, REDACTED);
+  return (shown + text.slice(at)).replaceAll(API_KEY, REDACTED).replaceAll(URL_PASSWORD, `$1${REDACTED}@`);
 }
 
 function secretsIn(text: string): Secret[] {
@@ -80,6 +87,10 @@ function valueAfter(
   text: string,
 ): Secret | undefined {
   const start = index + field.length;
+  if (!sign) return { start, end: start + matchAt(PEM_BODY, text, start).length, mask: REDACTED };
+  const before = text.slice(Math.max(0, index - LOOKBACK), index);
+  const opener = OPENERS[sign];
+  if (opener && (nameQuote || text[start] === '-' || !opener.test(before))) return undefined;
   const quote = matchAt(QUOTE, text, start);
   if (quote) return { start: start + quote.length, end: closingOf(quote, text, start), mask: REDACTED };
   if (nameQuote) {
@@ -87,10 +98,9 @@ function valueAfter(
     const end = isNested ? endOfNested(nameQuote, text, start) : start + matchAt(NUMBER, text, start).length;
     return { start, end, mask: nameQuote + REDACTED + nameQuote };
   }
-  const end = start + matchAt(WORD, text, start).length;
-  const beginsLine = (): boolean => LINE_START.test(text.slice(Math.max(0, index - LOOKBACK), index));
+  const end = start + matchAt(/^cookie/i.test(field) ? COOKIES : WORD, text, start).length;
   // Anywhere else, or before a bracket, it is prose or code.
-  const isSetting = sign === '=' || (sign.endsWith(' ') && text[end] !== '(' && beginsLine());
+  const isSetting = opener || sign === '=' || (sign.endsWith(' ') && text[end] !== '(' && LINE_START.test(before));
   return isSetting ? { start, end, mask: REDACTED } : undefined;
 }
 
