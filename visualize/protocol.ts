@@ -80,7 +80,8 @@ export type Command =
   | { type: 'breakpoint'; before: EffectType; isSet: boolean }
   | { type: 'step' | 'continue' | 'abort'; track: number }
   | ({ type: 'approve' | 'deny'; reason?: string } & AboutCall)
-  | ({ type: 'provideResult'; result: ResultBody } & AboutCall)
+  /** `text` is the output as it was typed, for a tool that takes `42` only as a string. */
+  | ({ type: 'provideResult'; result: ResultBody; text?: string } & AboutCall)
   | ({ type: 'rerun' } & Rerun)
   | { type: 'open'; conversationId: string }
   | { type: 'more' };
@@ -89,3 +90,6 @@ export type Command =
 export interface Reply {
   track?: number;
 }
+
+/** The progress that a call in a fork reports if it gets the result that it had in the original. */
+export const RECORDED = 'Recorded. The tool did not run.';

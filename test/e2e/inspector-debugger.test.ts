@@ -3,7 +3,7 @@ import { gate } from 'turnchart/testing';
 import { readTrace, traceOf } from 'turnchart/visualize';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { next, scripted, spyTool } from '../support/agent.ts';
+import { next, resultsIn, scripted, spyTool } from '../support/agent.ts';
 import { inspecting, longScript } from '../visualize/inspecting.ts';
 import { button, eventually, listed, lit, live, open, panel, row, textIn } from '../visualize/page.ts';
 import { returns } from '../visualize/returns.ts';
@@ -245,7 +245,9 @@ test('a call that waits for its result is marked, and takes one from the page on
     input: z.looseObject({}),
     output: z.object({ size: z.int() }),
   });
-  const exchange = scripted([[{ tool: 'ask' }], 'Thanks.'], { inspect, tools: [ask] }).agent.start('Go');
+  const say = defineTool({ name: 'say', description: 'Asks', input: z.looseObject({}), output: z.string() });
+  const script = [[{ tool: 'ask' }], [{ tool: 'say' }], 'Thanks.'];
+  const exchange = scripted(script, { inspect, tools: [ask, say] }).agent.start('Go');
   await lit(page).toBe('exchange.running.toolTurn.awaitingResult');
   expect(await page.locator('[data-waits]').textContent()).toContain('awaiting result');
   await page.getByRole('textbox').fill('large');
@@ -253,5 +255,8 @@ test('a call that waits for its result is marked, and takes one from the page on
   await page.getByRole('alert').waitFor();
   await page.getByRole('textbox').fill('{ "size": 58 }');
   await button(page, 'Send').click();
-  expect(JSON.stringify((await exchange.result).messages)).toContain('58');
+  await page.getByText('say needs a result').waitFor();
+  await page.getByRole('textbox').fill('4.50');
+  await button(page, 'Send').click();
+  expect(resultsIn((await exchange.result).messages).map(({ content }) => content)).toEqual(['{"size":58}', '4.50']);
 });

@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { defineTool, memoryStore } from 'turnchart';
+import { gate } from 'turnchart/testing';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { createDemo, scenarios } from '../../src/cli/demo/index.ts';
@@ -77,6 +78,68 @@ test('a recorded result serves one call, so the same side effect a second time w
   await until('approval_request', ({ toolCallId }) => toolCallId === 'twice');
   await inspector.close();
   expect([(await ending()).stopReason, pay.runs.length, afterToolCall.mock.calls.length]).toEqual(['aborted', 1, 1]);
+});
+
+test.each([
+  ['an idempotent call that had started', { idempotent: true }, false],
+  ['any other call that had started', {}, false],
+  ['a call in a sub-agent', { idempotent: true }, true],
+])('an approval that the original gave to %s does not let it run in a fork', async (_, policy, isNested) => {
+  const inspector = await inspecting();
+  const paying = gate();
+  const pay = spyTool('pay', { ...policy, needsApproval: true, run: () => paying.pass() });
+  const look = spyTool('look', { readOnly: true, run: () => paying.reached });
+  const asTool = (name, tool) =>
+    scripted([[{ tool: tool.name, id: tool.name }], 'Done.', 'Done.'], { tools: [tool] }).agent.asTool({
+      name,
+      description: name,
+    });
+  const tools = isNested ? [asTool('payer', pay), asTool('looker', look)] : [pay, look];
+  const calls = tools.map(({ name }) => ({ tool: name, id: name, input: { prompt: 'Go' } }));
+  const exchange = scripted([calls, 'Over.'], { inspect: inspector.inspect, tools }).agent.start('Go', {
+    onApproval: () => true,
+  });
+  exchange.on('tool_end', ({ name }) => name === 'look' && exchange.abort());
+  const result = await exchange.result;
+  paying.open();
+  const { track, until, ending } = await rerun(inspector, result, { at: 'look', result: { output: 'sun' } });
+  const { exchangeId } = await until('approval_request', ({ name }) => name === 'pay');
+  await command(inspector, { type: 'deny', track, exchangeId, toolCallId: 'pay' });
+  expect([(await ending()).text, pay.runs.length]).toEqual(['Over.', 1]);
+});
+
+test('a changed result inside a wrapped sub-agent counts, once its wrapper is approved', async () => {
+  const inspector = await inspecting();
+  const echo = ({ history }) => `Heard ${resultsIn(history)[0].content}`;
+  const inner = scripted([[{ tool: 'look', id: 'look' }], echo, echo], { tools: [spyTool('look')] }).agent;
+  const ask = inner.asTool({ name: 'ask', description: 'Asks' });
+  const tools = [{ ...ask, run: (input, given) => ask.run(input, given) }];
+  const script = [[{ tool: 'ask', input: { prompt: 'Look' } }], echo, echo];
+  const result = await scripted(script, { inspect: inspector.inspect, tools }).agent.run('Go');
+  const { track, until, ending } = await rerun(inspector, result, { at: 'look', result: { output: 'sun' } });
+  const { exchangeId, toolCallId } = await until('approval_request', ({ name }) => name === 'ask');
+  await command(inspector, { type: 'approve', track, exchangeId, toolCallId });
+  expect((await ending()).text).toBe('Heard Heard sun');
+});
+
+test("the API's MCP connector is off in a fork, in a sub-agent that is under way too", async () => {
+  const inspector = await inspecting();
+  const toolset = { type: 'mcp_toolset', mcp_server_name: 'bank', configs: { pay: { enabled: true } } };
+  const params = { mcp_servers: [{ type: 'url', name: 'bank', url: 'https://bank.invalid' }] };
+  const inner = scripted([[{ tool: 'look', id: 'look' }], 'A.', 'B.'], { params, tools: [toolset, spyTool('look')] });
+  const outer = scripted([[{ tool: 'ask', input: { prompt: 'Look' } }], 'C.', 'D.'], {
+    inspect: inspector.inspect,
+    params,
+    tools: [inner.agent.asTool({ name: 'ask', description: 'Asks' })],
+  });
+  const { ending } = await rerun(inspector, await outer.agent.run('Go'), { at: 'look' });
+  expect((await ending()).text).toBe('D.');
+  expect(inner.api.requests[2].tools.find(({ type }) => type === 'mcp_toolset')).toEqual({
+    type: 'mcp_toolset',
+    mcp_server_name: 'bank',
+    default_config: { enabled: false },
+  });
+  expect(outer.api.requests[2].mcp_servers[0].tool_configuration).toEqual({ enabled: false });
 });
 
 test('the demo can run again, on its recorded results alone', async () => {

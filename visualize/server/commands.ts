@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { LoopTool } from '../../src/tools/tool.ts';
 import type { Command, Reply } from '../protocol.ts';
 import type { Breakpoints } from './breakpoints.ts';
 import type { Probe } from './probe.ts';
@@ -12,7 +13,7 @@ export const commandSchema: z.ZodType<Command> = z.discriminatedUnion('type', [
   z.object({ type: z.literal('breakpoint'), before: z.enum(['llm_call', 'tool']), isSet: z.boolean() }),
   z.object({ type: z.enum(['step', 'continue', 'abort']), track: z.int() }),
   z.object({ type: z.enum(['approve', 'deny']), ...aboutCall, reason: z.string().optional() }),
-  z.object({ type: z.literal('provideResult'), ...aboutCall, result }),
+  z.object({ type: z.literal('provideResult'), ...aboutCall, result, text: z.string().optional() }),
   z.object({
     type: z.literal('rerun'),
     track: z.int(),
@@ -53,8 +54,10 @@ export async function runCommand(command: Command, { probe, reruns, breakpoints,
       return {};
     }
     case 'provideResult': {
-      const { type, track, exchangeId, toolCallId, result } = command;
-      probe.track(track)?.send({ type, toolCallId, ...result }, exchangeId);
+      const { type, track, exchangeId, toolCallId, result, text } = command;
+      const tool = probe.track(track)?.toolOf(exchangeId, toolCallId);
+      const isText = text !== undefined && !(await takes(tool, result.output)) && (await takes(tool, text));
+      probe.track(track)?.send({ type, toolCallId, ...(isText ? { output: text } : result) }, exchangeId);
       return {};
     }
     case 'rerun':
@@ -65,4 +68,8 @@ export async function runCommand(command: Command, { probe, reruns, breakpoints,
       await browser?.listMore();
       return {};
   }
+}
+
+async function takes(tool: LoopTool | undefined, output: unknown): Promise<boolean> {
+  return tool !== undefined && 'parseOutput' in tool && (await tool.parseOutput(output)).problem === undefined;
 }

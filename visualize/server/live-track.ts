@@ -5,6 +5,7 @@ import type { ExchangeEvent } from '../../src/ledger/events.ts';
 import { attachmentOf, subscribe } from '../../src/runtime/attachment.ts';
 import { intercept, type PendingEffect } from '../../src/runtime/intercept.ts';
 import type { LogRecord } from '../../src/store/record.ts';
+import type { LoopTool } from '../../src/tools/tool.ts';
 import { parentOf } from '../../src/xstate-internals.ts';
 import { Announcements } from '../trace/announcements.ts';
 import { StepRecorder, subjectOf } from '../trace/recorder.ts';
@@ -91,6 +92,13 @@ export class LiveTrack {
     const named = this.#named(exchangeId);
     for (const actor of new Set(named.map((each) => lineageOf(each).findLast((ancestor) => live.has(ancestor)))))
       actor?.send(event);
+  }
+
+  /** The tool of a call that is under way. */
+  toolOf(exchangeId: string, toolCallId: string): LoopTool | undefined {
+    const [live] = this.#named(exchangeId).map((actor) => attachmentOf(actor)?.live);
+    const call = live?.chart.ledger.round.calls.find(({ id }) => id === toolCallId);
+    return call && live?.config.tools.get(call.name);
   }
 
   stop(): void {

@@ -29,10 +29,10 @@ export function Decision({ about, send }: AnswerProps): ReactElement {
 }
 
 export function Provision({ about, send }: AnswerProps): ReactElement {
-  const provide = (result: { output: unknown } | { error: string }): void =>
-    send({ type: 'provideResult', ...about, result });
+  const provide = (result: { output: unknown } | { error: string }, text?: string): void =>
+    send({ type: 'provideResult', ...about, result, text });
   return (
-    <Form label="Result" hint="JSON or text" onSubmit={(text) => provide({ output: jsonOrText(text) })}>
+    <Form label="Result" hint="JSON or text" onSubmit={(text) => provide({ output: jsonOrText(text) }, text)}>
       {(text) => (
         <>
           <button type="button" onClick={() => provide({ error: text.trim() || 'No result was given.' })}>

@@ -80,7 +80,7 @@ function Changes({ connection, timeline, span, onOpen, texts, wasError = false }
       <footer>
         <p className="faint">
           This calls the model again, in a fork. A call that was made before gets its recorded result, and any other
-          that is not read-only waits for your approval.
+          that is not read-only waits for your approval. The API's MCP connector cannot wait, so it is switched off.
         </p>
         <button type="button" className="primary" disabled={status === 'sent'} onClick={run}>
           <Icon name="play" />

@@ -1,6 +1,7 @@
 import type { ReactElement } from 'react';
 import { textOf } from '../../../src/history/message.ts';
 import type { TranscriptEntry } from '../../../src/view/transcript.ts';
+import { RECORDED } from '../../protocol.ts';
 import type { Nested } from '../model/nesting.ts';
 import { reasonIn } from '../model/refusal.ts';
 import type { Span } from '../model/span.ts';
@@ -57,7 +58,7 @@ function Said({ entry, spans, onSelect }: Selecting & { entry: TranscriptEntry }
       const isError = entry.content !== undefined && entry.status !== 'succeeded';
       const note = isError
         ? reasonIn(textOf(entry.content ?? ''))
-        : entry.status === 'running'
+        : entry.status === 'running' || entry.progress === RECORDED
           ? entry.progress
           : undefined;
       return (

@@ -3,13 +3,19 @@ import type { AgentConfig } from '../../../src/runtime/config.ts';
 import type { ToolRun } from '../../../src/runtime/tool-run.ts';
 import type { LoopTool, ToolContext } from '../../../src/tools/tool.ts';
 import { toolResult } from '../../../src/tools/tool-result.ts';
+import { RECORDED } from '../../protocol.ts';
+import { withoutConnector } from './connector.ts';
 import type { RecordedResults } from './recorded-results.ts';
 
 /** The agent as it runs again: a tool gives its recorded result if there is one, and only otherwise runs. */
 export function replaying(config: AgentConfig, recorded: RecordedResults): AgentConfig {
   const { afterToolCall } = config.hooks;
+  const traits = Object.entries(config.settings.tools).map(([name, each]) => [name, { ...each, repeatable: true }]);
   return {
     ...config,
+    ...withoutConnector(config),
+    // No process has died, so a call that was under way at the cut is asked about, and not given up as unknown.
+    settings: { ...config.settings, tools: Object.fromEntries(traits) },
     tools: new Map([...config.tools].map(([name, tool]) => [name, replayingTool(tool, recorded)])),
     hooks: {
       ...config.hooks,
@@ -28,7 +34,7 @@ function replayingTool(tool: LoopTool, recorded: RecordedResults): LoopTool {
   function run(input: never, given: ToolContext): unknown {
     const kept = recorded.claim((given as ToolContext & { [TOOL_RUN]: ToolRun })[TOOL_RUN].input.call);
     if (!kept) return tool.run?.(input, given);
-    given.progress('This is the recorded result. The tool did not run.');
+    given.progress(RECORDED);
     const { output, result, data } = kept;
     return toolResult({ content: output ?? result.content ?? '', data, isError: result.is_error === true });
   }

@@ -9,12 +9,13 @@ import { checkPrompt, openingOf, type StartRequest } from '../../../src/runtime/
 import { observe } from '../../../src/runtime/watch.ts';
 import { Connection } from '../../../src/store/connection.ts';
 import { writeFork } from '../../../src/store/conversation.ts';
-import { forkedRecords } from '../../../src/store/fork.ts';
+import { forkedRecords, guarded } from '../../../src/store/fork.ts';
 import { Log } from '../../../src/store/log.ts';
 import { memoryStore } from '../../../src/store/memory.ts';
 import type { Rerun } from '../../protocol.ts';
 import type { Probe } from '../probe.ts';
 import { answerFrom } from './answers.ts';
+import { inSubAgentsWithoutConnector } from './connector.ts';
 import { RecordedResults } from './recorded-results.ts';
 import { replaying } from './replaying.ts';
 
@@ -45,7 +46,7 @@ export class Reruns {
     const point = prompt === undefined ? { at, result } : { at: exchangeId, prompt };
     const forked = forkedRecords(new Log(new Connection(store, exchangeId), original), point, agent, () => false);
     // Whatever the original went on to do, no call that may have effects runs here without approval.
-    const records = forked.map((record) => (record.type === 'forked' ? { ...record, isGuarded: true } : record));
+    const records = guarded(id, forked).map(inSubAgentsWithoutConnector);
     await writeFork(new Connection(store, id), records);
 
     const recorded = new RecordedResults(exchangeId, original, records);
