@@ -12,6 +12,27 @@ const QUIET = [
   '--disable-sync',
 ];
 
+const UNWANTED_FEATURES = [
+  // Every new window would render its address bar's menus and start a spare process, which doubles the cost of a page.
+  'WebUIOmniboxPopup',
+  'WebUIOmniboxAimPopup',
+  'SpareRendererForSitePerProcess',
+  // Playwright switches these off, and our list takes the place of its own.
+  'AimEnabled',
+  'AvoidCorsURLLoaderRestartOnRedirect',
+  'AvoidUnnecessaryBeforeUnloadCheckSync',
+  'DestroyProfileOnBrowserClose',
+  'HttpsFirstBalancedModeAutoEnable',
+  'HttpsUpgrades',
+  'LensOverlay',
+  'MediaRouter',
+  'NetworkTimeServiceQuerying',
+  'OptimizationHints',
+  'PaintHolding',
+  'PreconnectToSearch',
+  'ThirdPartyStoragePartitioning',
+];
+
 /** Starts the Chromium on PATH, headless and with a new profile. The caller closes it. */
 export function launchBrowser() {
   const executablePath = (process.env.PATH ?? '')
@@ -20,5 +41,5 @@ export function launchBrowser() {
     .find(existsSync);
   if (!executablePath)
     throw new Error('There is no `chromium` on PATH. Install it, as with `apt-get install chromium`.');
-  return chromium.launch({ executablePath, args: QUIET });
+  return chromium.launch({ executablePath, args: [...QUIET, `--disable-features=${UNWANTED_FEATURES}`] });
 }
