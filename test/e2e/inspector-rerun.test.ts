@@ -35,11 +35,13 @@ test.each([
   await button(page, 'Approve').click();
   await textIn(page, 'Transcript').toMatch(/^TranscriptA hat, please.*Done: none, order done, mail done\.$/);
   expect(tools.map(({ runs }) => runs.length)).toEqual([1, 1, 1, 1]);
+  expect(await page.getByRole('button', { name: /The tool did not run/ }).textContent()).toMatch(/^mail/);
   expect(tools[2].runs[0].context).toBe('the till');
   expect(JSON.stringify(await store?.list())).toBe(stored);
   expect(await listed(page).count()).toBe(2);
   await button(page, 'Compare with the original').click();
   await textIn(page, 'First difference').toMatch(/stock succeedednonestock succeededfour/);
+  expect(await page.locator('.pair .summary b').allTextContents()).toEqual(['Again: A hat, please', 'A hat, please']);
 });
 
 test('a model call runs again with another prompt or system prompt, and keeps the secrets that the page never had', async () => {

@@ -44,7 +44,12 @@ export function listingOf(connection: Connection): Listed[] {
   return [...inStore, ...recorded].reverse().sort((a, b) => b.time - a.time);
 }
 
-function rowsOf({ id: track, spans, actors, steps, rerun }: Timeline, isHeld: boolean): Listed[] {
+export function titleOf({ rerun }: Timeline, exchange: Span): string {
+  return (rerun ? 'Again: ' : '') + (textOf(promptOf(exchange)?.content ?? '') || exchange.exchangeId);
+}
+
+function rowsOf(timeline: Timeline, isHeld: boolean): Listed[] {
+  const { id: track, spans, actors, steps, rerun } = timeline;
   const hostStatus = actors[0]?.steps.at(-1)?.status;
   if (spans.roots.length === 0) {
     const title = actors[0]?.name ?? '';
@@ -58,7 +63,7 @@ function rowsOf({ id: track, spans, actors, steps, rerun }: Timeline, isHeld: bo
     track,
     exchangeId: span.exchangeId,
     conversationId: seen(span, 'exchange_start')?.conversationId,
-    title: (rerun ? 'Again: ' : '') + (textOf(promptOf(span)?.content ?? '') || span.exchangeId),
+    title: titleOf(timeline, span),
     time: (rerun ?? span.start).time,
     status: hostStatus === 'error' && span === spans.roots.at(-1) ? hostStatus : statusFor(span),
   }));

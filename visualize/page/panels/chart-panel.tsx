@@ -61,7 +61,10 @@ function ActorChart({ actor, moment, drawings, explanation }: ChartPanelProps & 
   const active = current?.active ?? [];
   const innermost = graph.states[Math.max(0, ...active)]?.id ?? '';
   const shown = graph.transitions[decisive ?? -1]?.source ?? innermost;
-  const index = isWhole ? foldings.length - 1 : foldingFor(graph, foldings, opened?.at === count ? opened.id : shown);
+  const wanted = isWhole ? foldings.length - 1 : foldingFor(graph, foldings, opened?.at === count ? opened.id : shown);
+  // The picture in view stays until the next one is drawn, and so does the reader's zoom.
+  const [index, setIndex] = useState(wanted);
+  if (index !== wanted && drawings[actor.chart]?.[wanted]) setIndex(wanted);
   const [drawing, folding] = [drawings[actor.chart]?.[index], foldings[index]];
   return (
     <>

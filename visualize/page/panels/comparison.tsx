@@ -1,6 +1,7 @@
 import { type ReactElement, useMemo, useState } from 'react';
 import type { Place } from '../model/choice.ts';
 import type { Connection } from '../model/connection.ts';
+import { titleOf } from '../model/listing.ts';
 import { endingOf, type Span, statusOf } from '../model/span.ts';
 import { type Part, storyOf } from '../model/story.ts';
 import { Badge } from '../parts/badge.tsx';
@@ -30,8 +31,8 @@ export function Comparison({ connection, places, onClose }: ComparisonProps): Re
   return (
     <Dialog title="Compare" onClose={onClose}>
       <div className="pair">
-        <Heading exchange={left.exchange} />
-        <Heading exchange={right.exchange} />
+        <Heading {...left} />
+        <Heading {...right} />
       </div>
       <p className="divider">
         {found < 0 ? 'They do not differ.' : `They agree on ${plural(shared, 'part')}.`}{' '}
@@ -61,12 +62,19 @@ export function Comparison({ connection, places, onClose }: ComparisonProps): Re
   );
 }
 
-function useStory({ timelines }: Connection, { track, exchangeId = '' }: Place): { exchange?: Span; parts: Part[] } {
+interface Story {
+  exchange?: Span;
+  title?: string;
+  parts: Part[];
+}
+
+function useStory({ timelines }: Connection, { track, exchangeId = '' }: Place): Story {
   const timeline = timelines.get(track);
   const count = timeline?.entries.length;
   return useMemo(() => {
     const exchange = timeline?.spans.exchanges.get(exchangeId);
-    return { exchange, parts: timeline && exchange && count ? storyOf(timeline, exchange) : [] };
+    if (!timeline || !exchange || !count) return { parts: [] };
+    return { exchange, title: titleOf(timeline, exchange), parts: storyOf(timeline, exchange) };
   }, [timeline, exchangeId, count]);
 }
 
@@ -74,11 +82,12 @@ function isSame(a: Part | undefined, b: Part | undefined): boolean {
   return a?.label === b?.label && a?.text === b?.text;
 }
 
-function Heading({ exchange }: { exchange: Span | undefined }): ReactElement {
+function Heading({ exchange, title }: Story): ReactElement {
   if (!exchange) return <p className="faint">Loading…</p>;
   const result = endingOf(exchange)?.event.result;
   return (
     <p className="summary">
+      <b className="clip">{title}</b>
       <Badge status={statusOf(exchange)} />
       <span>{dateAndTime(exchange.start.time)}</span>
       <span className="faint">{result && `${plural(result.turns, 'turn')}, ${tokens(result.usage)} tokens`}</span>

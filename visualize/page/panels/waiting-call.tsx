@@ -3,8 +3,8 @@ import type { Command } from '../../protocol.ts';
 import { REDACTED } from '../../trace/secrets.ts';
 import { exchangeOf, inputOf, rootOf, type Span, seen, statusOf } from '../model/span.ts';
 import type { Timeline } from '../model/timeline.ts';
-import { JsonTree } from '../parts/json-tree.tsx';
 import { Decision, Provision } from './answers.tsx';
+import { RequestInput } from './request-input.tsx';
 
 /** A click that comes sooner than this was meant for whatever stood here before. */
 const READING_MS = 600;
@@ -52,7 +52,7 @@ function Request({ timeline, call, others, send }: WaitingCallProps & { call: Sp
         {call.label} needs {wantsResult ? 'a result' : 'approval'}{' '}
         {others > 0 && <span className="faint">and {others} more</span>}
       </h3>
-      <JsonTree value={input} isWhole />
+      <RequestInput input={input} />
       {JSON.stringify(input)?.includes(REDACTED) && <p className="faint">The tool gets what is redacted here.</p>}
       {problem && <p role="alert">{problem}</p>}
       <fieldset disabled={!isRead}>
