@@ -5,6 +5,8 @@ import { dirname, join } from 'node:path';
 
 // Inside the package, so that a block can import it by name.
 const SCRATCH = 'dist-docs';
+/** Its blocks add up to one program. */
+const ONE_FILE = 'docs/getting-started.md';
 const pages = [
   'README.md',
   'CONTRIBUTING.md',
@@ -16,6 +18,10 @@ const pages = [
 function writeBlocks(page: string): number {
   const text = readFileSync(page, 'utf8');
   const blocks = [...text.matchAll(/^```(tsx?)\n(.*?)^```/gms)];
+  if (page === ONE_FILE) {
+    writeFileSync(join(SCRATCH, 'getting-started.ts'), blocks.map(({ 2: code }) => code).join(''));
+    return blocks.length;
+  }
   for (const { 1: ending, 2: code, index } of blocks) {
     // Padded, so that an error's line number is the page's.
     const line = text.slice(0, index).split('\n').length;
