@@ -20,6 +20,9 @@ interface Lead {
   unless?: string;
 }
 
+/** The moves that decide how a call ends. */
+const OUTCOMES = ['fail', 'lose', 'timeout', 'crash', 'result', 'answer'];
+
 type Spent = ReturnType<typeof spentBy>;
 
 /** Leads by rank, and then by length. */
@@ -42,12 +45,14 @@ class Queue {
 }
 
 /**
- * The variants that are left to play. A search may be cut short, so their order matters: two in three are those that
- * go somewhere new with the fewest free tools, which gets to the far end of a workflow, and the third is the shortest.
+ * The variants that are left to play. A search may be cut short, so their order matters. Three queues take turns: the
+ * moves that drive the workflow somewhere new, which gets to its far end by every way; any move that goes somewhere new
+ * with the fewest free tools; and the shortest.
  */
 export class Frontier {
   added = 0;
   readonly #limits: Limits;
+  readonly #onward = new Queue();
   readonly #novel = new Queue();
   readonly #short = new Queue();
   readonly #waiting = new Set<Lead>();
@@ -61,9 +66,10 @@ export class Frontier {
   }
 
   next(): Lead | undefined {
-    const isShortsTurn = ++this.#turn % 3 === 0;
+    const queues = [this.#short, this.#onward, this.#novel, this.#onward, this.#onward];
+    const queue = queues[this.#turn++ % queues.length];
     for (;;) {
-      const lead = (isShortsTurn && this.#short.shift()) || this.#novel.shift();
+      const lead = queue?.shift() ?? this.#novel.shift();
       if (!lead) return undefined;
       if (this.#waiting.delete(lead) && !(lead.unless && this.#isClaimed(lead.unless, spentBy(lead.choices))))
         return lead;
@@ -79,27 +85,30 @@ export class Frontier {
       this.#add(lead, 0);
       return;
     }
-    const { local, outline, rough, exact, governed } = situation;
+    const { local, outline, rough, exact, isUnique, governed, isInCall } = situation;
     const move = variantName([{ ...choice, point: 0 }]);
-    const isNew = (key: string | undefined): boolean => key === undefined || this.#claim(`${move} ${key}`, spent);
+    const isNew = (key: string): boolean => this.#claim(`${move} ${key}`, spent);
     const tools = choices.flatMap(({ calls, value }) => (calls ? (value as Reply).map(([tool]) => tool) : []));
     const free = new Set(tools.filter((tool) => !governed.includes(tool)));
     const isOnce = choice.isLocal || choice.isProbe;
+    const drives = choice.calls === 1 || choice.name.startsWith('event') || (isInCall && OUTCOMES.includes(choice.name));
+    const isOnward = drives && !choice.isLocal && free.size === 0;
     if (before.some(({ isProbe }) => isProbe)) {
       // A probe is followed only to where nothing else leads. It claims no situation from the others, so it hides none.
       const key = isOnce ? local : outline;
-      if (isNew(`probe ${key}`)) this.#add({ ...lead, unless: `${move} ${key}` }, 2 * free.size + 1);
+      if (isNew(`probe ${key}`)) this.#add({ ...lead, unless: `${move} ${key}` }, 2 * free.size + 1, isOnward);
     } else if (choice.isProbe) {
-      if (isNew(free.size > 0 ? '' : local)) this.#add(lead, Math.min(free.size, 1));
+      if (isNew(free.size > 0 ? '' : local)) this.#add(lead, Math.min(free.size, 1), isOnward);
     } else {
-      const novelty = (isOnce ? [local, local, exact && local] : [outline, rough, exact]).map(isNew).indexOf(true);
+      const novelty = [...(isOnce ? [local, local, local] : [outline, rough, exact]).map(isNew), isUnique].indexOf(true);
       const isFirstInState = choice.calls === 1 && !isOnce && isNew(`first ${local}`);
-      if (novelty >= 0) this.#add(lead, isFirstInState ? 0 : 2 * free.size + novelty ** 2);
+      if (novelty >= 0) this.#add(lead, isFirstInState ? 0 : 2 * free.size + novelty ** 2, isOnward && novelty < 3);
     }
   }
 
-  #add(lead: Lead, rank: number): void {
+  #add(lead: Lead, rank: number, isOnward = false): void {
     this.added++;
+    if (isOnward) this.#onward.push(lead, rank);
     this.#waiting.add(lead);
     this.#novel.push(lead, rank);
     if (!lead.unless) this.#short.push(lead, 0);

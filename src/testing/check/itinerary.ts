@@ -29,6 +29,7 @@ export class Itinerary {
   /** How many of the trace's entries have been told, and how many there were at the last choice. */
   #told = 0;
   #chosenAt = 0;
+  #state = '';
 
   constructor(route: Route, options: CheckOptions<unknown>, branchesAfter: number | undefined) {
     this.#route = route;
@@ -69,8 +70,9 @@ export class Itinerary {
   tell({ entries }: Trace): void {
     const last = this.path.at(-1);
     for (const entry of entries.slice(this.#told)) {
-      if (last && entry.type === 'workflow_changed')
-        last.words += ` The workflow is in ${quote(entry.workflow.value)}.`;
+      const state = 'workflow' in entry && entry.workflow ? quote(entry.workflow.value) : this.#state;
+      if (last && this.#state && state !== this.#state) last.words += ` The workflow is in ${state}.`;
+      this.#state = state;
       if (last && entry.type === 'tool_end' && entry.outcome === 'denied' && !last.words.endsWith('is denied.'))
         last.words += ` ${entry.name} is refused.`;
     }

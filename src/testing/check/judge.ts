@@ -11,6 +11,9 @@ export interface Breach {
   cause?: unknown;
 }
 
+/** What an invariant can read that says where a variant stands, and not how it got there. */
+const STANDING = ['world', 'workflow', 'result', 'stopReason', 'text', 'output', 'error'];
+
 export function judgeLoop(
   { model, trace, workflow }: Surroundings,
   result: ExchangeResult,
@@ -36,21 +39,20 @@ export async function judgeWorld(
   invariants: Record<string, (outcome: CheckOutcome<unknown>) => unknown> = {},
   result?: ExchangeResult,
 ): Promise<Breach | undefined> {
-  // An invariant that reads the history can tell more situations apart, so the search must do the same.
-  const watched = <Shown extends object>(shown: Shown, fields: readonly (keyof Shown)[]): Shown =>
-    fields.reduce(
-      (copy, field) => {
-        const get = (): unknown => {
-          repertoire.noteHistoryJudged();
-          return shown[field];
-        };
-        return Object.defineProperty(copy, field, { get });
-      },
-      { ...shown },
-    );
+  // An invariant that reads the history can tell any two situations apart, so the search must do the same.
+  const watched = <Shown extends object>(shown: Shown): Shown => {
+    const copy = { ...shown };
+    for (const [field, value] of Object.entries(shown)) {
+      const get = (): unknown => {
+        repertoire.noteHistoryRead();
+        return value;
+      };
+      if (!STANDING.includes(field)) Object.defineProperty(copy, field, { get });
+    }
+    return copy;
+  };
   const step = { world, workflow: workflow?.state, events: trace.events, requests: model.api.requests };
-  const shown = result ? { ...step, result: watched(result, ['messages']) } : step;
-  const outcome = watched(shown as CheckOutcome<unknown>, ['events', 'requests']);
+  const outcome = watched((result ? { ...step, result: watched(result) } : step) as CheckOutcome<unknown>);
   for (const [invariant, holds] of Object.entries(invariants)) {
     try {
       const verdict = await holds(outcome);

@@ -8,6 +8,7 @@ import type { Surroundings } from './process.ts';
 import type { Reply } from './replies.ts';
 import { lastReadIn } from './situation.ts';
 import type { Owner } from './trace.ts';
+import { menuOf } from './values.ts';
 
 /** One LlmCall, and how a step names its model. */
 interface Asking {
@@ -122,7 +123,12 @@ export class ModelWaits {
     busy.delete(llmCallId);
     trace.noteOffer(exchangeId, offered);
     const reply = await this.#holds.hold<Reply | string>(llmCallId, (go) => {
-      const answer = repertoire.answerOf(owner);
+      const [answers, textOf] = repertoire.answersOf(owner);
+      const answer = (value: unknown): LiveMove => ({
+        type: 'api.answer',
+        words: `The ${who} answers: ${quote(value)}`,
+        make: () => go(textOf(value)),
+      });
       const moveFor = (value: unknown): LiveMove => {
         const calls = (value as Reply).map(([name, input]) => `${name}(${quote(input)})`);
         return {
@@ -133,12 +139,9 @@ export class ModelWaits {
       };
       const menu = repertoire.repliesOf(owner, offered, () => lastReadIn(trace, repertoire));
       const detours: Detour[] = menu ? [{ name: 'call', type: 'api.tools', menu, moveFor }] : [];
-      return {
-        station: 'choice',
-        moment: `while the ${who} replies`,
-        ordinary: { type: 'api.answer', words: `The ${who} answers: ${quote(answer)}`, make: () => go(answer) },
-        detours,
-      };
+      if (answers.listed.length + answers.probes.length > 1)
+        detours.push({ name: 'answer', type: 'api.answer', menu: menuOf(answers, true), moveFor: answer });
+      return { station: 'choice', moment: `while the ${who} replies`, ordinary: answer(answers.listed[0]), detours };
     });
     trace.noteOffer(exchangeId, []);
     busy.set(llmCallId, `the ${who}`);

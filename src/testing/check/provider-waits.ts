@@ -1,10 +1,10 @@
 import type { ResultBody, ResultRequest } from '../../ledger/result.ts';
 import type { OutsideTool } from '../../tools/tool.ts';
 import { quote } from '../quote.ts';
-import type { Detour, LiveMove, Menu, Wait } from './moves.ts';
+import type { Detour, LiveMove, Wait } from './moves.ts';
 import type { Process, Surroundings } from './process.ts';
 import { TOOL_ERROR } from './tool-waits.ts';
-import { drawn, plainer, type Values } from './values.ts';
+import { menuOf, type Values } from './values.ts';
 
 /** One of these breaks nearly any schema. */
 const MISFITS = [null, 'x', {}];
@@ -20,7 +20,7 @@ export function providerWait(
   const owner = trace.callOf(toolCallId)?.owner;
   const tool = repertoire.toolOf(owner, name) as OutsideTool;
   const outputs = repertoire.outputsOf(owner, name) as Values;
-  const [output, ...others] = outputs.listed;
+  const [output] = outputs.listed;
   const offer = (result: ResultBody): Promise<boolean> => exchange.provideResult(toolCallId, result).catch(() => false);
   const provide = (result: ResultBody): void => {
     trace.note({ type: 'provided', toolCallId, result });
@@ -31,12 +31,7 @@ export function providerWait(
     words: `${name} is given the result ${quote(value)}.`,
     make: () => provide({ output: value }),
   });
-  const probes = repertoire.model ? outputs.probes : [];
-  const menu: Menu = {
-    items: () => [...others.map((value) => ({ value })), ...probes.map((value) => ({ value, isProbe: true }))],
-    draw: (pick) => drawn(outputs, pick),
-    plainer: (value) => plainer(outputs, value),
-  };
+  const menu = menuOf(outputs, repertoire.model !== undefined);
   const garble = async (): Promise<void> => {
     for (const misfit of MISFITS) {
       const isMisfit = (await tool.parseOutput(misfit)).problem !== undefined;

@@ -18,7 +18,7 @@ export interface Member {
 
 interface Role {
   options: AnyOptions;
-  answer: string;
+  answers?: Values;
   tools: Map<string, { tool: LoopTool; isRead: boolean; inputs?: Values; outputs?: Values }>;
 }
 
@@ -29,10 +29,8 @@ export class Repertoire {
   readonly forgets: boolean;
   /** The requests that the fake API has taken, by their JSON. */
   readonly accepted = new Map<string, FakeRequest>();
-  /** A hook or a script is shown the history, so any difference in that could matter. */
+  /** A hook or a script is shown the history, or an invariant has read it, so any difference in that could matter. */
   seesHistory = false;
-  /** An invariant has read more than the world and the workflow. */
-  judgesHistory = false;
   /** Goes up when situations that seemed alike turn out not to be. */
   revision = 0;
   readonly #options: CheckOptions<unknown>;
@@ -72,9 +70,12 @@ export class Repertoire {
     const seed = this.model?.seed ?? 0;
     const valuesFor = (option: string, schema: unknown, parse: Parse, given?: readonly unknown[]): Promise<Values> =>
       valuesOf({ option, given, seed, parse, schema });
-    const role: Role = { options, answer: (owner ? undefined : model?.answer) ?? '', tools: new Map() };
-    if (model && output && !role.answer)
-      role.answer = JSON.stringify((await valuesFor('answer', output, (value) => parseWith(output, value))).listed[0]);
+    const answer = owner ? undefined : model?.answer;
+    const answers =
+      output && !answer
+        ? model && (await valuesFor('answer', output, (value) => parseWith(output, value)))
+        : await valuesFor('answer', undefined, (value) => ({ value }), [answer ?? 'Done.']);
+    const role: Role = { options, answers, tools: new Map() };
     for (const tool of tools) {
       const { name, parse, definition } = tool;
       role.tools.set(name, {
@@ -105,8 +106,11 @@ export class Repertoire {
     return !this.isFree(owner) || maxTurns <= (this.model?.calls ?? 0);
   }
 
-  answerOf(owner: Owner): string {
-    return this.#roles.get(owner)?.answer || 'Done.';
+  /** What `anyModel` can say at the end, and the text of each. */
+  answersOf(owner: Owner): [Values, textOf: (value: unknown) => string] {
+    const { answers, options } = this.#roles.get(owner) as Role;
+    const isText = !options.output || (!owner && this.model?.answer);
+    return [answers as Values, isText ? String : JSON.stringify];
   }
 
   repliesOf(owner: Owner, offered: readonly string[], lastRead: () => unknown): Replies | undefined {
@@ -156,9 +160,9 @@ export class Repertoire {
     this.revision++;
   }
 
-  noteHistoryJudged(): void {
-    if (!this.judgesHistory) this.revision++;
-    this.judgesHistory = true;
+  noteHistoryRead(): void {
+    if (!this.seesHistory) this.revision++;
+    this.seesHistory = true;
   }
 }
 

@@ -1,7 +1,7 @@
 import { canonical } from '../../history/json.ts';
 import type { Wait } from './moves.ts';
 import type { Repertoire } from './repertoire.ts';
-import type { Call, Trace } from './trace.ts';
+import type { Trace } from './trace.ts';
 import type { WatchedWorkflow } from './workflow.ts';
 
 /**
@@ -15,10 +15,14 @@ export interface Situation {
   outline: string;
   /** And their inputs, and what has been read, in no order. */
   rough: string;
-  /** All that the user's code could know. Missing if it sees the history itself, so that no two are alike. */
-  exact: string | undefined;
+  /** All that the user's code could know, unless it sees the history itself. */
+  exact: string;
+  /** It does see that, so no other situation stands in for this one. */
+  isUnique: boolean;
   /** The tools that the workflow governs. The model is free to call the others at any time. */
   governed: readonly string[];
+  /** One of them has started, and the workflow has yet to hear its outcome. */
+  isInCall: boolean;
 }
 
 /** What the user's code has been through. */
@@ -31,8 +35,6 @@ class Past {
   readonly earlier = new Set<string>();
   /** For each effect that no workflow governs, the reads just before it. */
   readonly grounds: string[][] = [];
-  /** Only an invariant that reads the history can tell that these happened. */
-  readonly setbacks = new Set<string>();
 
   effect(what: unknown[], mayRestOnReads: boolean): void {
     this.effects.push(canonical(what));
@@ -47,12 +49,6 @@ class Past {
     this.recent.delete(key);
     this.recent.add(key);
   }
-}
-
-/** A denial, or a failure of a call that had started. What the loop turns away by itself has met nobody. */
-function isSetback(entry: Trace['entries'][number], { steps }: Call): boolean {
-  if (entry.type === 'approval_resolved') return !entry.approved;
-  return entry.type === 'tool_end' && entry.isError && steps.includes('tool_start');
 }
 
 function pastOf(trace: Trace, repertoire: Repertoire): Past {
@@ -76,8 +72,6 @@ function pastOf(trace: Trace, repertoire: Repertoire): Past {
     } else if (entry.type === 'hooked') (isRead ? read : effect)(entry.hook, entry.isError);
     else if (entry.type === 'returned' && isRead) read(entry.content);
     else if (entry.type === 'provided') read(entry.result);
-    else if (repertoire.judgesHistory && isSetback(entry, call))
-      past.setbacks.add(canonical([owner, name, input, entry.type]));
   }
   return past;
 }
@@ -95,7 +89,7 @@ export function situationOf(
   workflow: WatchedWorkflow | undefined,
   repertoire: Repertoire,
 ): Situation {
-  const { effects, grounds, earlier, recent, setbacks } = pastOf(trace, repertoire);
+  const { effects, grounds, earlier, recent } = pastOf(trace, repertoire);
   const open = trace.openCalls();
   const stations = waits.map(({ id, station }) => [
     station,
@@ -105,30 +99,21 @@ export function situationOf(
   const isAborted = trace.entries.some(({ type }) => type === 'aborted');
   const local = canonical([workflow?.state?.value, trace.offers()]);
   const ran = trace.entries.flatMap((entry) => (entry.type === 'ran' ? entry.tool.name : []));
-  const notable = [upToTwice(ran.filter((name) => workflow?.governs(name))), [...new Set(ran)].sort()];
+  const governed = ran.filter((name) => workflow?.governs(name));
+  // Many a rule is about which ran last, such as a test or an edit.
+  const notable = [upToTwice(governed), [...new Set(governed.toReversed())], [...new Set(ran)].sort()];
   const outline = canonical([local, stations, isAborted, notable, open.map(({ name, steps }) => [name, steps])]);
   const inputs = open.map(({ owner, input }) => [owner, input]);
   const turns = trace.openTurns().filter(([owner]) => repertoire.countsTurns(owner));
   const queued = workflow?.queued;
   return {
     governed: workflow?.governed ?? [],
+    isInCall: open.some(({ name, steps }) => workflow?.governs(name) && steps.includes('tool_start')),
     local,
     outline,
     rough: canonical([outline, inputs, queued, upToTwice(effects), [...earlier, ...recent].sort()]),
-    exact: repertoire.seesHistory
-      ? undefined
-      : canonical([
-          outline,
-          inputs,
-          queued,
-          effects,
-          grounds,
-          [...setbacks].sort(),
-          [...earlier],
-          [...recent],
-          workflow?.state,
-          turns,
-        ]),
+    exact: canonical([outline, inputs, queued, effects, grounds, [...earlier], [...recent], workflow?.state, turns]),
+    isUnique: repertoire.seesHistory,
   };
 }
 
@@ -138,7 +123,7 @@ export function isCoveredElsewhere(trace: Trace, repertoire: Repertoire): boolea
   const last = open.at(-1);
   if (!last || !repertoire.model || repertoire.seesHistory) return false;
   // To disturb a call that has no effect is to disturb the reply before it, or the one after.
-  if (open.length === 1) return repertoire.isInert(last.owner, last.name) && !repertoire.judgesHistory;
+  if (open.length === 1) return repertoire.isInert(last.owner, last.name);
   // A governed call waits, unseen by the user's code, behind another. The model could ask for it in its next reply.
   return last.steps.length === 1 && open.every(({ owner, name }) => repertoire.takesTurns(owner, name));
 }

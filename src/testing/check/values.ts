@@ -3,6 +3,7 @@ import { canonical, isObject, messageOf } from '../../history/json.ts';
 import { isZodSchema, jsonSchemaOf, type Parse } from '../../tools/schema.ts';
 import { quote } from '../quote.ts';
 import { arbitraryOf } from './arbitrary.ts';
+import type { Menu } from './moves.ts';
 
 /** The values to try in one place, such as a tool's input. */
 export interface Values {
@@ -59,6 +60,16 @@ async function draw({ schema, parse, seed }: Source): Promise<Values> {
   const noneIsValid = fc.asyncProperty(arbitrary, async (value) => !(await isValid(value)));
   const { counterexample } = await fc.check(noneIsValid, runs);
   return { listed: counterexample ?? valid.slice(0, 1), probes: valid, arbitrary };
+}
+
+/** All but the first value, which is the ordinary move's. */
+export function menuOf(values: Values, hasProbes: boolean): Menu {
+  const probes = hasProbes ? values.probes.map((value) => ({ value, isProbe: true })) : [];
+  return {
+    items: () => [...values.listed.slice(1).map((value) => ({ value })), ...probes],
+    draw: (pick) => drawn(values, pick),
+    plainer: (value) => plainer(values, value),
+  };
 }
 
 export function drawn({ arbitrary }: Values, pick: GeneratorValue): unknown {
