@@ -59,6 +59,29 @@ test('a search that many free tools would exhaust still gets to the far end of a
   expect(choicesOf(error)).toEqual(['a', 'b', 'pay', 'lose', 'pay']);
 });
 
+test.each([
+  ['deploy', 'deploying', 'deploy.error', 'dirty', ['test', 'event1', 'deploy', 'lose', 'test', 'event1', 'deploy']],
+  ['edit', 'signed', 'edit', 'green', ['test', 'event1', 'edit', 'event1', 'deploy']],
+])(
+  'one wrong transition on %s is found in a workflow with loops',
+  async (_, state, event, target, choices) => {
+    const states = {
+      dirty: { on: { edit: 'dirty', test: 'testing' } },
+      testing: { on: { 'test.done': 'green', 'test.error': 'dirty', 'test.unknown': 'dirty' } },
+      green: { on: { edit: 'dirty', sign: 'signed' } },
+      signed: { on: { edit: 'dirty', deploy: 'deploying', revoke: 'green' } },
+      deploying: { on: { 'deploy.done': 'over', 'deploy.error': 'over', 'deploy.unknown': 'over' } },
+      over: {},
+    };
+    states[state].on[event] = target;
+    const agent = governing(states, (world) => ['edit', 'test', 'deploy'].map((name) => logs(world, name)));
+    const holds = ({ world }) => !/edit deploy|deploy.*deploy/.test(world.join(' '));
+    const options = { calls: 6, depth: 1, events: [{ type: 'sign' }, { type: 'revoke' }] };
+    expect(choicesOf(await failure(searching(agent, holds, options)))).toEqual(choices);
+  },
+  120_000,
+);
+
 test('calls run at the same time, three of them too, and `exclusive` mends that', async () => {
   const agent = (exclusive) => (world) => {
     let running = 0;
@@ -167,6 +190,15 @@ describe('a situation is not skipped as seen', () => {
     expect(choicesOf(await failure(searching(agent, isClean, { calls: 4 })))).toEqual(choices);
   });
 
+  test.each([
+    ['events', ({ events }) => events.filter(({ type }) => type === 'tool_start').length < 3],
+    ['requests', ({ requests }) => requests.length < 4],
+    ['a count in the result', ({ result }) => result.toolCalls < 3],
+  ])('if an invariant reads %s', async (_, holds) => {
+    const agent = () => ({ tools: [read('guess', () => 'Wrong')] });
+    expect(choicesOf(await failure(searching(agent, holds)))).toEqual(['guess', 'guess', 'guess']);
+  });
+
   test('so skipping ends in the same places as a search that skips nothing', async () => {
     const add = assign({ items: ({ context }) => context.items + 1 });
     const states = {
@@ -216,6 +248,17 @@ describe('inputs that are drawn from a schema', () => {
     const error = await failure(check);
     expect(error.variant).toBe('2.call=[["take",{"amount":101}]]');
     expect((await failure(check)).message).toBe(error.message);
+  });
+
+  test('include the numbers that the rules name, and their neighbours', async () => {
+    const guard = ({ event }) => event.input.cents <= 4500;
+    const agent = governing(
+      { open: { on: { take: { guard, target: 'open' } } } },
+      (world) => taking(z.object({ cents: z.int() }))(world).tools,
+    );
+    const limit = 4500;
+    const error = await failure(searching(agent, ({ world }) => !world.some(({ cents }) => cents >= limit)));
+    expect(error.variant).toBe('2.call=[["take",{"cents":4500}]]');
   });
 
   test('are all tried if there are few', async () => {
@@ -381,6 +424,15 @@ test('it plays a sub-agent that has no script, with typed input, and answers to 
   expect(error.trace).toContain('clerk returns "{\\"paid\\":3}".');
   const scripted = { ...check, subAgents: { clerk: [[{ tool: 'pay' }], '{"paid":4}'] } };
   expect(choicesOf(await failure(scripted))).toEqual(['clerk']);
+});
+
+test('every answer that a small `output` schema takes is given, and a large one is reported as sampled', async () => {
+  const agent = (output) => (world) => ({ tools: [logs(world, 'pay')], output: z.object({ paid: output }) });
+  for (const paid of [true, false]) {
+    const error = await failure(searching(agent(z.boolean()), ({ result }) => result.output.paid !== paid));
+    expect(error.trace).toContain(`The model answers: {"paid":${paid}}`);
+  }
+  expect((await checkAgent(searching(agent(z.int()), () => true, { calls: 1 }))).sampled).toEqual(['answer']);
 });
 
 test('an agent with every kind of option and tool raises no false alarm', async () => {

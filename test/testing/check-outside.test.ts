@@ -104,7 +104,7 @@ describe('a workflow that ships once a payment is confirmed', () => {
     const payment = () =>
       spyTool('pay', { timeoutMs: 60_000, run: () => toolResult({ content: { isPaid: true }, data: 1 }) });
     const error = await failure({ ...check({ 'pay.unknown': 'paid' }, payment), skip: ['crash'] });
-    expect(choicesOf(error)).toEqual(['pay', 'timeout', 'ship']);
+    expect(choicesOf(error)).toEqual(['pay', 'ship', 'timeout']);
   });
 
   test('fails if a guard throws', async () => {

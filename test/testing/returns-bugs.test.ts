@@ -82,7 +82,7 @@ const DESKS = {
         },
       },
       CONFIRMED,
-      [...TO_REFUND, 'crash'],
+      ['identify', 'choose', 'event1', 'crash', 'refund'],
     ],
     [
       'the confirmation leads nowhere',

@@ -7,7 +7,7 @@ export interface CheckReport extends Report {
   variants: number;
   /** How often each tool ran. One that never did is left out. */
   ran: Record<string, number>;
-  /** The tools whose schemas take too many inputs to try. `exhaustive` holds for one input of each. */
+  /** The tools, and the `answer`, whose schemas take too many values to try. `exhaustive` holds for one of each. */
   sampled: string[];
 }
 

@@ -55,6 +55,8 @@ export class Frontier {
   readonly #onward = new Queue();
   readonly #novel = new Queue();
   readonly #short = new Queue();
+  /** They differ from others only in their history, so they come last. */
+  readonly #repeats = new Queue();
   readonly #waiting = new Set<Lead>();
   /** For each move from each situation, what the variants that make it had spent by then. */
   readonly #seen = new Map<string, Spent[]>();
@@ -70,7 +72,7 @@ export class Frontier {
     const queue = queues[this.#turn++ % queues.length];
     for (;;) {
       const lead = queue?.shift() ?? this.#novel.shift();
-      if (!lead) return undefined;
+      if (!lead) return this.#repeats.shift();
       if (this.#waiting.delete(lead) && !(lead.unless && this.#isClaimed(lead.unless, spentBy(lead.choices))))
         return lead;
     }
@@ -91,7 +93,8 @@ export class Frontier {
     const tools = choices.flatMap(({ calls, value }) => (calls ? (value as Reply).map(([tool]) => tool) : []));
     const free = new Set(tools.filter((tool) => !governed.includes(tool)));
     const isOnce = choice.isLocal || choice.isProbe;
-    const drives = choice.calls === 1 || choice.name.startsWith('event') || (isInCall && OUTCOMES.includes(choice.name));
+    const drives =
+      choice.calls === 1 || choice.name.startsWith('event') || (isInCall && OUTCOMES.includes(choice.name));
     const isOnward = drives && !choice.isLocal && free.size === 0;
     if (before.some(({ isProbe }) => isProbe)) {
       // A probe is followed only to where nothing else leads. It claims no situation from the others, so it hides none.
@@ -100,9 +103,10 @@ export class Frontier {
     } else if (choice.isProbe) {
       if (isNew(free.size > 0 ? '' : local)) this.#add(lead, Math.min(free.size, 1), isOnward);
     } else {
-      const novelty = [...(isOnce ? [local, local, local] : [outline, rough, exact]).map(isNew), isUnique].indexOf(true);
+      const novelty = (isOnce ? [local] : [outline, rough, exact]).map(isNew).indexOf(true);
       const isFirstInState = choice.calls === 1 && !isOnce && isNew(`first ${local}`);
-      if (novelty >= 0) this.#add(lead, isFirstInState ? 0 : 2 * free.size + novelty ** 2, isOnward && novelty < 3);
+      if (novelty >= 0) this.#add(lead, isFirstInState ? 0 : 2 * free.size + novelty ** 2, isOnward);
+      else if (isUnique) this.#repeats.push(lead, 0);
     }
   }
 

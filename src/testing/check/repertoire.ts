@@ -3,6 +3,7 @@ import { type Parse, parseWith } from '../../tools/schema.ts';
 import type { LoopTool } from '../../tools/tool.ts';
 import type { FakeRequest, Script } from '../fake/script.ts';
 import { quote } from '../quote.ts';
+import { thresholdsIn } from '../thresholds.ts';
 import { type AnyModel, isAnyModel } from './any-model.ts';
 import type { CheckOptions } from './options.ts';
 import { type Callable, Replies } from './replies.ts';
@@ -42,10 +43,14 @@ export class Repertoire {
     this.forgets = typeof options.agent === 'function';
   }
 
-  /** The tools whose inputs were drawn from a schema that takes too many to try them all. */
+  /** The tools, and the `answer`, whose values were drawn from a schema that takes too many to try them all. */
   get sampled(): string[] {
     const tools = [...this.#roles.values()].flatMap((role) => [...role.tools]);
-    return [...new Set(tools.flatMap(([name, { inputs }]) => (inputs?.probes.length ? name : [])))];
+    const names = tools.flatMap(([name, { inputs, outputs }]) =>
+      inputs?.probes.length || outputs?.probes.length ? name : [],
+    );
+    const agents = [...this.#roles].flatMap(([owner = 'answer', { answers }]) => (answers?.probes.length ? owner : []));
+    return [...new Set([...names, ...agents])];
   }
 
   async learn(members: readonly Member[]): Promise<void> {
@@ -62,14 +67,17 @@ export class Repertoire {
   }
 
   async #roleOf({ owner, options, tools }: Member): Promise<Role> {
-    const { hooks = {}, stopWhen, output } = options;
+    const { hooks = {}, stopWhen, output, workflow } = options;
     const script = this.scriptOf(owner);
     const isComputed = [script].flat().some((step) => typeof step === 'function');
     this.seesHistory ||= Boolean(hooks.beforeLlmCall || hooks.beforeFinish || stopWhen || isComputed);
     const model = script ? undefined : this.model;
     const seed = this.model?.seed ?? 0;
+    const { invariants, stepInvariants } = this.#options;
+    const rules = [workflow?.machine, hooks.beforeToolCall, ...tools.map(({ needsApproval }) => needsApproval)];
+    const thresholds = thresholdsIn([...Object.values({ ...invariants, ...stepInvariants }), ...rules]);
     const valuesFor = (option: string, schema: unknown, parse: Parse, given?: readonly unknown[]): Promise<Values> =>
-      valuesOf({ option, given, seed, parse, schema });
+      valuesOf({ option, given, seed, thresholds, parse, schema });
     const answer = owner ? undefined : model?.answer;
     const answers =
       output && !answer

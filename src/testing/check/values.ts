@@ -2,6 +2,7 @@ import fc, { type Arbitrary, type GeneratorValue } from 'fast-check';
 import { canonical, isObject, messageOf } from '../../history/json.ts';
 import { isZodSchema, jsonSchemaOf, type Parse } from '../../tools/schema.ts';
 import { quote } from '../quote.ts';
+import { atThresholds } from '../thresholds.ts';
 import { arbitraryOf } from './arbitrary.ts';
 import type { Menu } from './moves.ts';
 
@@ -23,6 +24,8 @@ export interface Source {
   schema: unknown;
   parse: Parse;
   seed: number;
+  /** Numbers that the user's code may compare a value with. */
+  thresholds: readonly number[];
 }
 
 const DRAWS = 300;
@@ -45,21 +48,25 @@ export async function valuesOf(source: Source): Promise<Values> {
   });
 }
 
-async function draw({ schema, parse, seed }: Source): Promise<Values> {
+async function draw({ schema, parse, seed, thresholds }: Source): Promise<Values> {
   if (!isObject(schema)) throw new Error('there is none');
   const arbitrary = arbitraryOf(isZodSchema(schema) ? jsonSchemaOf(schema) : schema);
   const isValid = async (value: unknown): Promise<boolean> => (await parse(value)).problem === undefined;
   const runs = { seed, numRuns: DRAWS };
-  const valid: unknown[] = [];
-  for (const value of new Map(fc.sample(arbitrary, runs).map((each) => [canonical(each), each])).values()) {
-    if (valid.length < PROBES && (await isValid(value))) valid.push(value);
-  }
+  const firstValid = async (values: readonly unknown[]): Promise<unknown[]> => {
+    const valid: unknown[] = [];
+    for (const value of new Map(values.map((each) => [canonical(each), each])).values())
+      if (valid.length < PROBES && (await isValid(value))) valid.push(value);
+    return valid;
+  };
+  const valid = await firstValid(fc.sample(arbitrary, runs));
   if (valid.length === 0) throw new Error(`it refused all of ${DRAWS}`);
   if (valid.length <= FEW) return { listed: valid, probes: [], arbitrary: fc.constantFrom(...valid) };
   // The smallest counterexample to "no value is valid" is the plainest valid value.
   const noneIsValid = fc.asyncProperty(arbitrary, async (value) => !(await isValid(value)));
   const { counterexample } = await fc.check(noneIsValid, runs);
-  return { listed: counterexample ?? valid.slice(0, 1), probes: valid, arbitrary };
+  const listed = counterexample ?? valid.slice(0, 1);
+  return { listed, probes: [...(await firstValid(atThresholds(listed[0], thresholds))), ...valid], arbitrary };
 }
 
 /** All but the first value, which is the ordinary move's. */
