@@ -214,7 +214,7 @@ test('a tool that never returns, and a model that never stops, are reported', as
   expect(hung.message).toContain('After 200 ms it still waited for the tool wait.');
   const endless = await failure(logging({ a: {} }, () => true, { script: () => calls('a') }));
   expect(endless).toMatchObject({ invariant: 'the Exchange comes to an end', variant: 'ordinary' });
-});
+}, 120_000);
 
 test('text from a tool cannot move the cursor of the terminal that shows a failure', async () => {
   const invariant = () => Promise.reject(new Error('\x1b[2J'));

@@ -53,8 +53,6 @@ export class WatchedWorkflow {
   queued: WorkflowEvent[] = [];
   readonly #map: WorkflowMap;
   #governor!: Governor;
-  /** A call's outcome is announced without its `output`, which a guard may read. */
-  readonly #outcomes = new Map<unknown, WorkflowEvent>();
 
   constructor(map: WorkflowMap) {
     this.#map = map;
@@ -71,26 +69,15 @@ export class WatchedWorkflow {
   /** Each process has a governor of its own. */
   attach(governor: Governor): void {
     for (const event of this.#map.events) readHostEvent(governor, event);
-    const advance = governor.advance.bind(governor);
-    governor.advance = (state, event) => {
-      if ('output' in event) this.#outcomes.set(event.toolCallId, event);
-      return advance(state, event);
-    };
     this.#governor = governor;
   }
 
   hear(event: ExchangeEvent): void {
     if (event.type !== 'workflow_changed' && event.type !== 'exchange_start') return;
     if (!event.workflow) return;
-    if (this.state && event.type === 'workflow_changed') {
-      const { type, toolCallId } = event.event;
-      const whole = this.#outcomes.get(toolCallId);
-      this.#map.tally.addWorkflowStep({
-        governor: this.#governor,
-        state: this.state,
-        event: whole?.type === type ? whole : event.event,
-      });
-    } else this.#map.tally.addWorkflowStep({ governor: this.#governor, state: event.workflow });
+    const { state } = this;
+    const step = state && event.type === 'workflow_changed' ? { state, event: event.event } : { state: event.workflow };
+    this.#map.tally.addWorkflowStep({ governor: this.#governor, ...step });
     this.state = event.workflow;
   }
 
