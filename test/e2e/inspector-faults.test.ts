@@ -69,10 +69,11 @@ test.each(['Deny', 'Approve'])('a double click on %s decides one call, however s
 
 test('an approval spells out characters that hide or reorder text, and says when its input runs out of sight', async () => {
   const { page, inspect } = await live();
-  const input = { 'fi\u200ble': ['a\u202etxt.exe'], command: `ls${'\n'.repeat(12)}rm b` };
+  const input = { to: 'b\u202ec', 'fi\u200ble': ['a\u202etxt.exe'], command: `ls${'\n'.repeat(12)}rm b` };
   const tools = [spyTool('run', { needsApproval: true })];
   scripted([[{ tool: 'run', input }]], { inspect, tools }).agent.start('Go');
   await eventually(() => approval(page).textContent()).toMatch(/fi\\u\{200b\}le.*a\\u\{202e\}txt\.exe/);
+  expect(await row(page, /^run/).textContent()).toContain('b\\u{202e}c');
   await button(page, /more input below/).waitFor();
   await page.locator('.request-input').evaluate((box) => box.scrollTo(0, box.scrollHeight));
   await button(page, /more input below/).waitFor({ state: 'detached' });

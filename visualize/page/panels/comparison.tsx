@@ -7,7 +7,7 @@ import { type Part, storyOf } from '../model/story.ts';
 import { Badge } from '../parts/badge.tsx';
 import { Contrast } from '../parts/contrast.tsx';
 import { Dialog } from '../parts/dialog.tsx';
-import { dateAndTime, plural, tokens } from '../parts/format.ts';
+import { dateAndTime, plural, spelledOut, tokens } from '../parts/format.ts';
 import { LongText } from '../parts/long-text.tsx';
 
 const PAGE = 100;
@@ -97,12 +97,13 @@ function Heading({ exchange, title }: Story): ReactElement {
 
 function Side({ part, other }: { part: Part | undefined; other: Part | undefined }): ReactElement {
   if (!part) return <div />;
-  const { label, text } = part;
-  const isVariant = other?.label === label && other.text !== text;
+  const { label } = part;
+  const text = spelledOut(part.text);
+  const isVariant = other?.label === label && other.text !== part.text;
   return (
     <div className="code">
       <b>{label}</b>
-      {isVariant ? <Contrast text={text} other={other.text} /> : <LongText text={text} limit={300} />}
+      {isVariant ? <Contrast text={text} other={spelledOut(other.text)} /> : <LongText text={text} limit={300} />}
     </div>
   );
 }

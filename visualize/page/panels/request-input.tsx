@@ -1,8 +1,6 @@
 import { type ReactElement, useEffect, useMemo, useRef, useState } from 'react';
+import { spelledOut } from '../parts/format.ts';
 import { JsonTree } from '../parts/json-tree.tsx';
-
-/** Characters that draw nothing, or that reorder the text around them. */
-const UNSEEN = /(?![\n\t])[\p{Cc}\p{Default_Ignorable_Code_Point}]/gu;
 
 /** The input that someone is about to approve. A model wrote it, so none of it may be out of sight unannounced. */
 export function RequestInput({ input }: { input: unknown }): ReactElement {
@@ -34,7 +32,7 @@ export function RequestInput({ input }: { input: unknown }): ReactElement {
 }
 
 function revealed(value: unknown): unknown {
-  if (typeof value === 'string') return value.replace(UNSEEN, (each) => `\\u{${each.codePointAt(0)?.toString(16)}}`);
+  if (typeof value === 'string') return spelledOut(value);
   if (Array.isArray(value)) return value.map(revealed);
   if (typeof value !== 'object' || value === null) return value;
   return Object.fromEntries(Object.entries(value).map((field) => field.map(revealed)));

@@ -2,6 +2,12 @@ import { totalInputTokens, type Usage } from '../../../src/ledger/usage.ts';
 import type { Path } from '../../trace/changes.ts';
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+/** Characters that draw nothing, or that reorder the text around them. */
+const UNSEEN = /(?![\n\t])[\p{Cc}\p{Default_Ignorable_Code_Point}]/gu;
+
+export function spelledOut(text: string): string {
+  return text.replace(UNSEEN, (each) => `\\u{${each.codePointAt(0)?.toString(16)}}`);
+}
 
 export function duration(ms: number): string {
   if (ms < 999.5) return `${Math.round(ms)} ms`;
@@ -53,7 +59,7 @@ export function gist(value: unknown, levels = 2): string {
 /** A tool's input by its first value, which is most often what the call is about. */
 export function argumentOf(input: unknown): string {
   const [first] = Object.values(Object(input));
-  return first === undefined ? '' : typeof first === 'string' ? first.slice(0, 120) : gist(first, 1);
+  return first === undefined ? '' : spelledOut(typeof first === 'string' ? first.slice(0, 120) : gist(first, 1));
 }
 
 export function plural(count: number, noun: string): string {
