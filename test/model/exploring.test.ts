@@ -223,6 +223,8 @@ describe('outputs and inputs', () => {
   test.each([
     ['a choice', z.enum(['bug', 'idea']), ['bug', 'idea']],
     ['a range', z.number().min(0).max(1), [0, 0.5, 1]],
+    ['a few whole numbers', z.int().min(1).max(5), [1, 2, 3, 4, 5]],
+    ['a short list', z.array(z.null()).max(4), [[null, null], [], [null, null, null, null]]],
     ['a positive number', z.int().positive(), [1, 1_000_001]],
     ['a field that may be absent', z.boolean().nullable(), [true, false, null]],
     ['a list', z.array(z.email()).max(1), [['someone@example.com'], []]],
@@ -244,6 +246,55 @@ describe('outputs and inputs', () => {
     const output = z.object({ code: z.string().refine((code) => code.length === 77) });
 
     expect(() => heardFrom({ output })).toThrow('`bounds.outputs.agent` is needed');
+  });
+});
+
+describe('what the host looks for is played, with default bounds', () => {
+  const choice = z.enum(['a', 'b', 'c', 'd']);
+  const tools = [spyTool('look')];
+
+  test.each([
+    [
+      'a limit inside a wide range',
+      { output: z.object({ amount: z.int().min(1).max(900) }) },
+      ({ output }) => output?.amount > 100 && output.amount < 120,
+    ],
+    [
+      'a pair of values',
+      { output: z.object({ kind: choice, team: choice, level: choice }) },
+      ({ output }) => output?.team === 'b' && output.level === 'c',
+    ],
+    ['a word in a field', { output: z.object({ team: z.string() }) }, ({ output }) => output?.team === 'billing'],
+    ['a word in the text', {}, ({ text }) => text.includes('ESCALATE')],
+    ['a pattern in the text', {}, (result) => /^APPROVED/.test(result.text)],
+    ['an empty answer', {}, ({ stopReason, text }) => stopReason === 'end_turn' && text === ''],
+    ['an outage', {}, ({ error }) => error?.status === 529],
+    ['an error after a tool call', { tools }, ({ stopReason, toolCalls }) => stopReason === 'error' && toolCalls > 0],
+  ])('%s', (_, options, isSeen) => {
+    const guard = { type: 'sees', params: ({ event }) => event.output };
+    const states = { working: ask('agent', [{ guard, target: 'seen' }, 'over']), seen: END, over: END };
+    const host = hostOf({ agent: agentOn(undefined, options).machine }, states).provide({
+      guards: { sees: Object.assign((_, result) => isSeen(result), { isSeen }) },
+    });
+
+    expect(exploreMachine(host).untaken).toEqual([]);
+  });
+
+  test('the length of a history', () => {
+    const keep = assign({ messages: ({ event }) => event.output.messages });
+    const invoke = {
+      src: 'agent',
+      input: ({ context }) => ({ prompt: 'Hi', ...context }),
+      onDone: { target: 'ready', actions: keep },
+    };
+    const chat = hostOf(
+      { agent: agentOn().machine },
+      { ready: { on: { say: 'replying' } }, replying: { invoke } },
+      { context: { messages: [] } },
+    );
+    const invariants = { short: ({ context }) => context.messages.length <= 12 };
+
+    expect(() => exploreMachine(chat, { events: () => [{ type: 'say' }], invariants })).toThrow('Broken: short');
   });
 });
 
@@ -311,6 +362,12 @@ describe('a pass means something', () => {
 
   test('a state that `reaches` names must exist', () => {
     expect(() => exploreMachine(twoInARow, { reaches: ['snet'] })).toThrow(/no state "snet".*a, b, sent/);
+  });
+
+  test('an async invariant is refused, since its promise would always pass', () => {
+    expect(() => exploreMachine(twoInARow, { invariants: { late: async () => false } })).toThrow(
+      /"late" gave a promise/,
+    );
   });
 
   test('an invariant that throws is broken, with its path', () => {

@@ -11,7 +11,7 @@ const ENDLESS = 'every repeat is bounded';
 
 const ROUND = ['writer: the model answers', 'judge: the model answers {"score":0,"advice":"some advice"}'];
 const PLAN = 'planner: the model answers {"tasks":["some tasks 1","some tasks 2"]}';
-const LARGE = 'with {"order":"ORD-1111","amount":251}';
+const LARGE = 'with {"order":"ORD-1111","amount":99}';
 const [ASSIGN, SAY] = ['the host sends assign', 'the host sends say'];
 const REJECTED = 'the API rejects the request';
 
@@ -50,7 +50,7 @@ const BUGS = new Map([
       'one request at a time': [
         'every Exchange can finish without being stopped',
         ASSIGN,
-        `the model calls refund#1 ${LARGE} and refund#2 ${LARGE}`,
+        `the model calls refund#1 ${LARGE} and refund#2 ${LARGE.replace('99', '100')}`,
         'the host sends approve',
       ],
       bounce: [

@@ -5,6 +5,7 @@ import { lookAt } from './actor-tree.ts';
 import { inputOf } from './calls.ts';
 import { Breach, breach } from './invariants.ts';
 import { ledgerKey } from './state-key.ts';
+import { OptionError } from './values.ts';
 import { nestedId } from './witness.ts';
 import { type Actor, activeExchanges, type Model, rootOf, type Scene, sceneOf } from './world.ts';
 import type { WorldStep } from './world-step.ts';
@@ -16,12 +17,19 @@ export function checkAtRest(step: WorldStep, { invariants }: Model): void {
   const { snapshot } = rootOf(step.tree);
   lookAt(step);
   for (const [name, holds] of Object.entries(invariants)) {
-    let cause: unknown;
+    let [verdict, cause]: unknown[] = [];
     try {
-      if (holds(snapshot)) continue;
+      verdict = holds(snapshot);
     } catch (error) {
       cause = error;
     }
+    if (verdict instanceof Promise) {
+      verdict.catch(() => {});
+      throw new OptionError(
+        `exploreMachine: the invariant ${JSON.stringify(name)} gave a promise. It must answer at once, so take out \`async\`.`,
+      );
+    }
+    if (verdict) continue;
     const threw = cause === undefined ? '' : ` The invariant threw: ${messageOf(cause)}`;
     throw new Breach(name, `The machine is in ${JSON.stringify(snapshot.value)}.${threw}`, { cause });
   }

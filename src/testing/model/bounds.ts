@@ -1,3 +1,5 @@
+import type { Clues } from './clues.ts';
+
 /** The ways in which a reply can end other than with an answer or with client tool calls alone. */
 export const ODD_REPLIES = [
   'empty',
@@ -62,3 +64,15 @@ export const DEFAULT_BOUNDS: Bounds = {
   times: { 'process.restore': 1 },
   states: undefined,
 };
+
+/** The defaults, with the rarer replies and failures that the host looks out for. */
+export function boundsFor(clues: Clues): Bounds {
+  const { replies, failures } = DEFAULT_BOUNDS;
+  const readsEmptiness = clues.mention(/\btext(\.trim\(\))?(\s*[!=]==?\s*(''|"")|\.length\b)|![\w.?]*\btext\b/);
+  const readsOutage = clues.mention(/\b(429|529|overloaded_error|rate_limit_error)\b|\bstatus\s*>=?\s*(499|500)\b/);
+  return {
+    ...DEFAULT_BOUNDS,
+    replies: readsEmptiness ? [...replies, 'empty'] : replies,
+    failures: readsOutage ? [...failures, 'overloaded', 'longWait'] : failures,
+  };
+}

@@ -1,17 +1,20 @@
 import { type AnyEventObject, type AnyStateMachine, type InputFrom, type SnapshotFrom, StateMachine } from 'xstate';
+import { chartOf } from '../../../machines/identity.ts';
 import { anything, type Check, checkFields, count, flag, func, object, oneOf } from '../../fields.ts';
 import { isObject } from '../../history/json.ts';
 import type { ApprovalRequest, ResultRequest } from '../../ledger/result.ts';
+import type { AgentConfig } from '../../runtime/config.ts';
 import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
 import { nodesBelow, stateNamed } from '../chart-parts.ts';
 import type { Move } from '../move.ts';
 import type { Report } from '../report.ts';
-import { type Bounds, DEFAULT_BOUNDS, FAILURES, ODD_REPLIES } from './bounds.ts';
+import { type Bounds, boundsFor, DEFAULT_BOUNDS, FAILURES, ODD_REPLIES } from './bounds.ts';
+import { Clues } from './clues.ts';
 import type { Goal } from './graph.ts';
 import { byOutcomes } from './outcomes.ts';
 import { coveringRuns, type Run } from './paths.ts';
 import { type PlayOptions, playApp } from './play.ts';
-import { Values } from './values.ts';
+import { toolsBelow, Values } from './values.ts';
 import { checkBounds, verify } from './verify.ts';
 import { isExchange, type Model, rootOf } from './world.ts';
 
@@ -116,7 +119,7 @@ export function exploreMachine<Machine extends AnyStateMachine>(
   checkBounds(model, graph);
   tally.checkReaches(
     'exploreMachine',
-    namedIn(machine),
+    [machine, ...workflowsIn(machine)],
     options.reaches ?? [],
     'List the `events` or `bounds.outputs` that lead there.',
   );
@@ -147,7 +150,7 @@ export function modelOf<Machine extends AnyStateMachine>(machine: Machine, optio
   } = options;
   checkFields('exploreMachine: bounds', bounds, BOUND_FIELDS);
   checkEach('exploreMachine: invariants', invariants, func);
-  for (const name of reaches) stateNamed('exploreMachine: `reaches`', namedIn(machine), name);
+  for (const name of reaches) stateNamed('exploreMachine: `reaches`', [machine, ...workflowsIn(machine)], name);
   checkEach('exploreMachine: bounds.inputs', bounds.inputs ?? {}, (value) =>
     isObject(value) ? undefined : values(value),
   );
@@ -155,7 +158,13 @@ export function modelOf<Machine extends AnyStateMachine>(machine: Machine, optio
   const times = { ...DEFAULT_BOUNDS.times, ...bounds.times };
   checkEach('exploreMachine: bounds.times', times, count(0));
   const given = Object.fromEntries(Object.entries(bounds).filter(([, value]) => value !== undefined));
-  const limits = { ...DEFAULT_BOUNDS, ...given, times };
+  const inside = machinesIn(machine);
+  const predicates = inside.flatMap((each) => toolsBelow(configIn(each)).map(({ needsApproval }) => needsApproval));
+  const clues = new Clues(
+    [...inside.filter((each) => !chartOf(each)), ...workflowsIn(machine)],
+    [invariants, predicates],
+  );
+  const limits = { ...boundsFor(clues), ...given, times };
   const model: Model = {
     machine,
     input,
@@ -163,7 +172,7 @@ export function modelOf<Machine extends AnyStateMachine>(machine: Machine, optio
     invariants: invariants as Model['invariants'],
     restores,
     bounds: limits,
-    values: new Values(limits),
+    values: new Values(limits, clues),
     standIn: undefined,
     names: ['agent'],
     hasOneAgent: invokedBy(machine).length === 1,
@@ -184,17 +193,22 @@ function invokedBy(machine: AnyStateMachine): AnyStateMachine[] {
   return logics.filter((logic) => logic instanceof StateMachine);
 }
 
-/** The machines whose states `reaches` may name: this one, and the workflows of the agents inside it. */
-function namedIn(root: AnyStateMachine): AnyStateMachine[] {
+/** A machine and all that it can start, down to each agent's. */
+function machinesIn(root: AnyStateMachine): AnyStateMachine[] {
   const inside = new Set([root]);
   for (const machine of inside) {
     const declared = Object.values(machine.implementations.actors).filter((logic) => logic instanceof StateMachine);
     if (!isExchange(machine)) for (const each of [...invokedBy(machine), ...declared]) inside.add(each);
   }
-  const workflows = [...inside].flatMap(
-    (machine) => (machine as Partial<ExchangeLogic>).agentConfig?.governor?.machine ?? [],
-  );
-  return [root, ...new Set(workflows)];
+  return [...inside];
+}
+
+function workflowsIn(root: AnyStateMachine): AnyStateMachine[] {
+  return [...new Set(machinesIn(root).flatMap((machine) => configIn(machine)?.governor?.machine ?? []))];
+}
+
+function configIn(machine: AnyStateMachine): AgentConfig | undefined {
+  return (machine as Partial<ExchangeLogic>).agentConfig;
 }
 
 function checkEach(what: string, record: object, check: Check): void {

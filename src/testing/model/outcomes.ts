@@ -7,7 +7,7 @@ import { actorOf } from './actor-tree.ts';
 import { advance, begin, choicesIn } from './environment.ts';
 import { isOrdinary, type Plan, plansFor } from './plans.ts';
 import { requestsOf } from './state-key.ts';
-import { namesOf } from './values.ts';
+import { namesOf, type Values } from './values.ts';
 import {
   configOf,
   type Model,
@@ -108,7 +108,10 @@ class Point implements Standing {
       const told = passage && plan.tell(passage);
       if (!told) continue;
       const isPlayable = told.isPlayable !== false && passage.steps.every((each) => each.isPlayable);
-      const seen = JSON.stringify([passage.letters, signatureOf(passage.to.snapshot.output) ?? passage.to.key]);
+      const seen = JSON.stringify([
+        passage.letters,
+        signatureOf(passage.to.snapshot.output, this.#host.values) ?? passage.to.key,
+      ]);
       if (!distinct.has(seen)) distinct.set(seen, { ...told, isPlayable, passage });
     }
     this.#outcomes = [...distinct.values()];
@@ -161,8 +164,15 @@ class Point implements Standing {
   }
 }
 
-function signatureOf(result: ExchangeResult | undefined): unknown {
-  return result && [result.stopReason, result.error?.code, result.stopReason === 'end_turn' && result.text];
+function signatureOf(result: ExchangeResult | undefined, { reads }: Values): unknown {
+  return (
+    result && [
+      result.stopReason,
+      result.error?.code,
+      result.stopReason === 'end_turn' && result.text,
+      reads.counts && result.toolCalls > 0,
+    ]
+  );
 }
 
 /** A summary stands for all that came before it. */

@@ -52,11 +52,41 @@ export function plansFor(scene: Scene, setting: Setting): Plan[] {
   const { bounds, choices } = setting;
   const shown = choices.filter(({ isShown }) => isShown).map(single);
   if (!choices.some(({ move }) => move.type === 'api.respond')) return shown;
-  const answers = scene.values
-    .answersOf(scene.names, scene.config)
-    .map(({ text }) => wishFor(({ move }) => move.type === 'api.answer' && Object(move.blocks?.[0]).text === text));
-  const odd = [...bounds.failures, ...bounds.replies].map((name) => wishFor(({ move }) => move.type === `api.${name}`));
-  return [...answers, ...odd, ...limitPlans(scene, setting), ...askPlans(scene, setting)];
+  const wishes = [
+    ...scene.values.answersOf(scene.names, scene.config).map(
+      ({ text }) =>
+        ({ move }: Choice) =>
+          move.type === 'api.answer' && Object(move.blocks?.[0]).text === text,
+    ),
+    ...[...bounds.failures, ...bounds.replies].map(
+      (name) =>
+        ({ move }: Choice) =>
+          move.type === `api.${name}`,
+    ),
+  ];
+  const afterCalls = scene.values.reads.counts && mayCall(scene, bounds) ? wishes.map(wishFor).map(afterACall) : [];
+  return [...wishes.map(wishFor), ...afterCalls, ...limitPlans(scene, setting), ...askPlans(scene, setting)];
+}
+
+function mayCall({ config }: Scene, { turns, calls, tools }: Bounds): boolean {
+  return turns > 0 && calls > 0 && (tools?.length ?? config.tools.size) > 0;
+}
+
+function idleCall(turn: number): Call[] {
+  return [{ name: NO_TOOL, input: { turn } }];
+}
+
+function afterACall(plan: Plan): Plan {
+  return {
+    next: (world, choices, steps) =>
+      steps.some(({ move }) => move?.type === 'api.tools')
+        ? plan.next(world, choices, steps)
+        : (nextCall(world, idleCall(0)) ?? ordinaryAmong(choices)),
+    tell(passage) {
+      const told = plan.tell(passage);
+      return told && { move: { ...told.move, words: `after a tool call, ${told.move.words}` } };
+    },
+  };
 }
 
 function single(choice: Choice): Plan {
@@ -88,10 +118,10 @@ function nextCall({ tree }: World, calls: readonly Call[]): Choice | undefined {
   return call && makeCall(stream, sceneOf(tree, stream.ref) as Scene, call);
 }
 
-function limitPlans({ config, context }: Scene, { bounds }: Setting): Plan[] {
+function limitPlans(scene: Scene, { bounds }: Setting): Plan[] {
+  const { config, context } = scene;
   const { maxTurns, turns } = context.ledger;
-  const mayCall = bounds.turns > 0 && bounds.calls > 0 && (bounds.tools?.length ?? config.tools.size) > 0;
-  const idleCall = (turn: number): Call[] => [{ name: NO_TOOL, input: { turn } }];
+  const hasTools = mayCall(scene, bounds);
   const plan = (wishes: MoveType[], callsAt: (step: number) => Call[], first?: Choice): Plan => ({
     next: (world, choices, { length }) =>
       (length === 0 ? first : undefined) ??
@@ -109,12 +139,12 @@ function limitPlans({ config, context }: Scene, { bounds }: Setting): Plan[] {
   });
   const skip = maxTurns - turns > MAX_IDLE_TURNS ? skipToTurn(maxTurns - 1) : undefined;
   return [
-    mayCall && maxTurns > 0 && plan([], idleCall, skip),
-    mayCall && plan([], () => idleCall(0)),
-    mayCall && config.stopWhen && plan(['stopWhen.stop'], idleCall),
+    hasTools && maxTurns > 0 && plan([], idleCall, skip),
+    hasTools && plan([], () => idleCall(0)),
+    hasTools && config.stopWhen && plan(['stopWhen.stop'], idleCall),
     // The hook has had its say on this generation, so it takes another: after a call, or else after a cut.
     config.hooks.beforeLlmCall &&
-      (mayCall ? plan(['brief.stop'], idleCall) : plan(['brief.stop', 'api.cut'], () => [])),
+      (hasTools ? plan(['brief.stop'], idleCall) : plan(['brief.stop', 'api.cut'], () => [])),
     config.hooks.beforeFinish && plan(['review.feedback'], () => []),
   ].filter((each) => !!each);
 }

@@ -8,6 +8,7 @@ import { blocksOf, isToolUse, type Message, type ToolUse } from '../../history/m
 import { type Ledger, pendingApprovals, pendingResults, type Round } from '../../ledger/ledger.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
 import { lookAt } from './actor-tree.ts';
+import type { Values } from './values.ts';
 import type { Witness } from './witness.ts';
 import { type Actor, type Model, rootOf, type World } from './world.ts';
 
@@ -15,10 +16,11 @@ import { type Actor, type Model, rootOf, type World } from './world.ts';
  * Two worlds with one key have the same futures. Only what no guard and no invariant reads is left out, field by
  * field, so a field that the charts gain is in the key until someone shows that it need not be.
  */
-export function keyOf(world: World, { bounds, values: { mayRepeat } }: Model): string {
+export function keyOf(world: World, { bounds, values }: Model): string {
+  const { mayRepeat } = values;
   const { tree, disk, spent, exchanges } = world;
   lookAt(world);
-  const actors = [...tree.values()].map((actor) => `${actor.path}${actorKey(actor, mayRepeat)}`);
+  const actors = [...tree.values()].map((actor) => `${actor.path}${actorKey(actor, values)}`);
   const stored = disk && {
     ...disk,
     log: disk.log && ledgerKey(disk.log, mayRepeat),
@@ -50,7 +52,7 @@ function renumbered(key: string): string {
   );
 }
 
-function actorKey({ snapshot, notes, src, timers }: Actor, mayRepeat: boolean): string {
+function actorKey({ snapshot, notes, src, timers }: Actor, { mayRepeat, reads }: Values): string {
   if (!snapshot) return notes.standing?.key ?? '';
   const { witness, blocks, job, edit, isWaiting, answer, offers, provided } = notes;
   const { value, status, context, historyValue } = snapshot;
@@ -67,12 +69,15 @@ function actorKey({ snapshot, notes, src, timers }: Actor, mayRepeat: boolean): 
   if (src === 'toolExecution')
     return JSON.stringify([value, job, edit, isWaiting, offers, provided, job !== 'run' && context.hasStartedBefore]);
   const history = Object.values(historyValue).map((nodes) => nodes.map(({ id }) => id));
-  return JSON.stringify([value, history, context, timers.map(({ delay, event }) => [delay, event])], inHostContext);
+  return JSON.stringify(
+    [value, history, context, timers.map(({ delay, event }) => [delay, event])],
+    replacerFor(reads),
+  );
 }
 
 function exchangeKey(context: ExchangeContext, mayRepeat: boolean): string {
   const { settings: _, ledger, draft, input, slots, ...rest } = context;
-  const opening = input && JSON.stringify(input, inHostContext);
+  const opening = input && JSON.stringify(input, replacerFor(NOTHING_READ));
   const parts = [rest, { ...slots, busy: slots.busy.toSorted() }, opening, draft && roundKey(draft, mayRepeat)];
   return JSON.stringify(parts) + ledgerKey(ledger, mayRepeat);
 }
@@ -127,19 +132,32 @@ function briefingsOf(messages: readonly Message[]): string {
   return ` ${withdrawn.sort()} ${briefings.some(({ role }) => role === 'system')}`;
 }
 
-/** A host's context is kept whole, but for the histories and the results in it. */
-function inHostContext(this: Record<string, unknown>, key: string, value: unknown): unknown {
+const NOTHING_READ: Values['reads'] = { counts: false, usage: false, length: false };
+
+function replacerFor(reads: Values['reads']): (this: Record<string, unknown>, key: string, value: unknown) => unknown {
+  return function (key, value) {
+    return inHostContext(this[key], value, reads);
+  };
+}
+
+/** A host's context is kept whole, but for the histories and the results in it. `held` is the value before its `toJSON`. */
+function inHostContext(held: unknown, value: unknown, reads: Values['reads']): unknown {
   if (typeof value !== 'object' || value === null) return value;
-  const held = this[key];
   if (held instanceof LiveActor) {
     const { status, output } = held.getSnapshot();
     return [held.id, status, output];
   }
   if (value instanceof Map || value instanceof Set) return [...value];
-  if (Array.isArray(value) && value.length > 0 && value.every(isMessage)) return tailOf(value);
+  if (Array.isArray(value) && value.length > 0 && value.every(isMessage))
+    return tailOf(value) + (reads.length ? value.length : '');
   if (!isObject(value) || !('stopReason' in value && 'llmCalls' in value)) return value;
-  const { stopReason, text, output, error, undelivered, pendingApprovals, pendingResults, workflow } =
-    value as unknown as ExchangeResult;
+  const result = value as unknown as ExchangeResult;
+  const { stopReason, text, output, error, undelivered, pendingApprovals, pendingResults, workflow } = result;
+  const read = [
+    reads.counts && [result.turns, result.toolCalls],
+    reads.usage && result.usage,
+    reads.length && result.messages.length,
+  ];
   return [
     stopReason,
     stopReason === 'end_turn' && text,
@@ -149,6 +167,7 @@ function inHostContext(this: Record<string, unknown>, key: string, value: unknow
     pendingApprovals,
     pendingResults,
     workflow,
+    read,
   ];
 }
 

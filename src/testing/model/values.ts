@@ -12,6 +12,7 @@ import type { LoopTool } from '../../tools/tool.ts';
 import { checkerOf } from '../../tools/validator.ts';
 import { actorOf } from './actor-tree.ts';
 import type { Bounds } from './bounds.ts';
+import type { Clues } from './clues.ts';
 import { examplesOf } from './examples.ts';
 
 /** A value as the model writes it, and as its schema parses it. */
@@ -26,7 +27,7 @@ export interface Answer {
   output?: unknown;
 }
 
-export const PLAIN_ANSWER: Answer = { text: 'Some text.' };
+const PLAIN_TEXT = 'Some text.';
 
 /** A mistake in the options that shows only once the search has found the agent or the tool. */
 export class OptionError extends TypeError {}
@@ -35,6 +36,9 @@ export class OptionError extends TypeError {}
 export class Values {
   /** Some call can be made twice with one input. */
   mayRepeat: boolean;
+  readonly clues: Clues;
+  /** What the host reads of a result or a history that is otherwise left out of a state. */
+  readonly reads: { counts: boolean; usage: boolean; length: boolean };
   readonly #inputs: Bounds['inputs'];
   /** The outputs that are given by name, and those that are for any agent whose schema takes them. */
   readonly #named: Readonly<Record<string, readonly unknown[]>>;
@@ -43,7 +47,13 @@ export class Values {
   readonly #found = { inputs: new Set<string>(), outputs: new Set<string>() };
   readonly #known = new Map<unknown, Map<string, unknown[]>>();
 
-  constructor({ inputs, outputs }: Pick<Bounds, 'inputs' | 'outputs'>) {
+  constructor({ inputs, outputs }: Pick<Bounds, 'inputs' | 'outputs'>, clues: Clues) {
+    this.clues = clues;
+    this.reads = {
+      counts: clues.mention(/\b(toolCalls|toolRounds|llmCalls)\b|\b(output|result)\??\.turns\b/),
+      usage: clues.mention(/\busage\b/),
+      length: clues.mention(/\b(messages|history)\??\.length\b(?!\s*(>|[!=]==?)\s*0\b)/),
+    };
     this.#inputs = inputs;
     this.#named = Array.isArray(outputs) ? {} : (outputs as Record<string, readonly unknown[]>);
     this.#listed = Array.isArray(outputs) ? outputs.filter((each) => each !== undefined) : [];
@@ -75,7 +85,7 @@ export class Values {
       const numbered = fieldsOf(schema).length === 0 ? taken([{ turn }], parse) : [];
       if (numbered.length > 0) return numbered;
       this.mayRepeat = true;
-      const examples = taken(examplesOf(schema), parse);
+      const examples = taken(examplesOf(schema, this.clues), parse);
       if (isShown) return some(examples, `inputs.${name}`, `an input for the tool ${JSON.stringify(name)}`);
       return [examples[0] ?? { raw: {}, parsed: {} }];
     });
@@ -109,16 +119,18 @@ export class Values {
       const { output } = config;
       const given = name === undefined ? undefined : this.#named[name];
       if (!output)
-        return checked(`outputs.${name}`, given ?? [PLAIN_ANSWER.text], asText).map(({ raw }) => ({
-          text: String(raw),
-        }));
+        return checked(`outputs.${name}`, given ?? [PLAIN_TEXT, ...this.clues.textsFor('text')], asText).map(
+          ({ raw }) => ({
+            text: String(raw),
+          }),
+        );
       const schema = jsonSchemaOf(output);
       const parse = parserOf((value) => parseWith(output, value), schema);
       let values = given ? checked(`outputs.${name}`, given, parse) : taken(this.#listed, parse);
       for (const { raw } of values) this.#untaken.delete(raw);
       if (values.length === 0)
         values = some(
-          taken(examplesOf(schema), parse),
+          taken(examplesOf(schema, this.clues), parse),
           `outputs.${names[0]}`,
           `an output for the agent ${JSON.stringify(names[0])}`,
         );

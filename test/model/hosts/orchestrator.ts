@@ -4,7 +4,7 @@ import { agentOn, isAnswer } from './agents.ts';
 
 /** A planner splits a question into tasks, a worker takes each, and an editor joins their findings. */
 export function orchestrator(bug, client) {
-  const planner = agentOn(client, { output: z.object({ tasks: z.array(z.string()).max(5) }) });
+  const planner = agentOn(client, { output: z.object({ tasks: z.array(z.string()).max(3) }) });
   const worker = agentOn(client);
   const keepFinding = assign(({ context, event }) => {
     const isFound = isAnswer({ event });

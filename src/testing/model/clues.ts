@@ -1,0 +1,76 @@
+import type { AnyStateMachine } from 'xstate';
+import { partsOf } from '../chart-parts.ts';
+
+/** A function with more numbers than this holds a table, and not a limit. */
+const MAX_NUMBERS = 6;
+const XSTATES_OWN = /^(resolve|retryResolve|execute|check)$/;
+
+/**
+ * What the source of a host's guards, actions and invariants says that they look at. A fuzzer's dictionary works the
+ * same way. A clue only adds to what is played, and only what a model or the API could really do.
+ */
+export class Clues {
+  readonly #sources: string[];
+
+  constructor(machines: readonly AnyStateMachine[], more: readonly unknown[]) {
+    const own = machines.flatMap((machine) => {
+      const { states, transitions } = partsOf(machine);
+      const { guards, actions } = machine.implementations;
+      return [
+        guards,
+        actions,
+        states.map(({ entry, exit }) => [entry, exit]),
+        transitions.map((each) => [each.guard, each.actions]),
+      ];
+    });
+    this.#sources = [...new Set(sourcesIn([own, more], new Set()))];
+  }
+
+  mention(pattern: RegExp): boolean {
+    return this.#sources.some((source) => pattern.test(source));
+  }
+
+  /** The numbers in the functions that compare a field of this name. */
+  numbersFor(field: string): number[] {
+    const name = wordOf(field);
+    const compares = new RegExp(`${name}\\s*(?:[<>]|[!=]==)|[^=][<>]=?\\s*[\\w.?]*${name}`);
+    const sources = this.#sources.filter((source) => compares.test(source));
+    const literals = sources.flatMap((source) => source.match(/(?<![\w.$])\d[\d_]*(?:\.\d+)?(?:e\d+)?\b/g) ?? []);
+    return [...new Set(literals.map((literal) => Number(literal.replaceAll('_', ''))))].slice(0, MAX_NUMBERS);
+  }
+
+  /** The texts that a field of this name is compared with, or searched for. */
+  textsFor(field: string): string[] {
+    const name = wordOf(field);
+    const tests = new RegExp(
+      `${name}[\\w.?()]*?\\s*(?:[!=]==?|\\.(?:includes|startsWith|endsWith)\\()\\s*['"]([^'"\\\\]+)['"]|/\\^?(?:\\\\b)?([\\w ]+)[^/]*/i?\\.test\\([\\w.?]*${name}`,
+      'g',
+    );
+    return [
+      ...new Set(
+        this.#sources.flatMap((source) =>
+          [...source.matchAll(tests)].map(([, quoted, matched]) => quoted ?? matched ?? ''),
+        ),
+      ),
+    ];
+  }
+}
+
+function wordOf(field: string): string {
+  return `\\b${field.replace(/\W/g, '.')}\\b`;
+}
+
+/** XState's own actions and guards keep the host's functions in fields, such as `assignment`. */
+function sourcesIn(value: unknown, seen: Set<unknown>): string[] {
+  if (Object(value) !== value || seen.has(value)) return [];
+  seen.add(value);
+  const isPlain = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
+  if (typeof value !== 'function' && !isPlain) return [];
+  const fields = Object.entries(value as object).flatMap(([key, field]) =>
+    XSTATES_OWN.test(key) && typeof value === 'function' ? [] : [field],
+  );
+  return [
+    ...(typeof value === 'function' ? [String(value)] : []),
+    ...fields.flatMap((field) => sourcesIn(field, seen)),
+  ];
+}
