@@ -22,10 +22,10 @@ export type { Bounds } from './model/bounds.ts';
 export {
   type Exploration,
   type ExploredPath,
-  type ExploreOptions,
   exploreMachine,
   type PlayablePath,
 } from './model/explore-machine.ts';
+export type { ExploreOptions } from './model/options.ts';
 export type { PlayOptions } from './model/play.ts';
 export type { Move, MoveType } from './move.ts';
 export { type Recorder, type RecordOptions, record } from './recording/record.ts';

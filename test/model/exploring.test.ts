@@ -280,6 +280,31 @@ describe('what the host looks for is played, with default bounds', () => {
     expect(exploreMachine(host).untaken).toEqual([]);
   });
 
+  const flags = { a: z.boolean(), b: z.boolean(), c: z.boolean() };
+
+  test.each([
+    ['an empty answer', {}, ({ stopReason, text }) => stopReason === 'end_turn' && text === ''],
+    ['an outage', {}, ({ error }) => error?.status === 529],
+    [
+      'an answer after a tool call',
+      { tools },
+      ({ stopReason, toolCalls }) => stopReason === 'end_turn' && toolCalls > 0,
+    ],
+    [
+      'five values at once',
+      { output: z.object({ ...flags, kind: choice, team: choice }) },
+      ({ output: o }) => o?.a && !o.b && o.c && o.kind === 'b' && o.team === 'd',
+    ],
+  ])('a guard whose source does not show it: %s', (_, options, isSeen) => {
+    const guard = ({ event }) => isSeen(event.output);
+    const states = { working: ask('agent', [{ guard, target: 'seen' }, 'over']), seen: END, over: END };
+    const invariants = { unseen: (s) => !s.matches('seen') };
+
+    expect(() =>
+      exploreMachine(hostOf({ agent: agentOn(undefined, options).machine }, states), { invariants }),
+    ).toThrow('Broken: unseen');
+  });
+
   test('the length of a history', () => {
     const keep = assign({ messages: ({ event }) => event.output.messages });
     const invoke = {

@@ -1,6 +1,6 @@
 import { FAILURES, ODD_REPLIES } from '../../src/testing/model/bounds.ts';
-import { modelOf } from '../../src/testing/model/explore-machine.ts';
 import { HOOK_THREW } from '../../src/testing/model/hook-moves.ts';
+import { modelOf } from '../../src/testing/model/options.ts';
 import { castAgent } from './cast.ts';
 
 const NOTHING_ODD = { replies: [], failures: [] };

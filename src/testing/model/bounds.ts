@@ -66,13 +66,11 @@ export const DEFAULT_BOUNDS: Bounds = {
 };
 
 /** The defaults, with the rarer replies and failures that the host looks out for. */
-export function boundsFor(clues: Clues): Bounds {
+export function boundsFor({ interests }: Clues): Bounds {
   const { replies, failures } = DEFAULT_BOUNDS;
-  const readsEmptiness = clues.mention(/\btext(\.trim\(\))?(\s*[!=]==?\s*(''|"")|\.length\b)|![\w.?]*\btext\b/);
-  const readsOutage = clues.mention(/\b(429|529|overloaded_error|rate_limit_error)\b|\bstatus\s*>=?\s*(499|500)\b/);
   return {
     ...DEFAULT_BOUNDS,
-    replies: readsEmptiness ? [...replies, 'empty'] : replies,
-    failures: readsOutage ? [...failures, 'overloaded', 'longWait'] : failures,
+    replies: interests.has('emptyAnswers') ? [...replies, 'empty'] : replies,
+    failures: interests.has('outages') ? [...failures, 'overloaded', 'longWait'] : failures,
   };
 }

@@ -5,14 +5,28 @@ import { partsOf } from '../chart-parts.ts';
 const MAX_NUMBERS = 6;
 const XSTATES_OWN = /^(resolve|retryResolve|execute|check)$/;
 
+/** What is too rare, or too costly, to play for a host that shows no sign of caring, each with that sign. */
+const SIGNS = {
+  emptyAnswers: /\btext(\.trim\(\))?(\s*[!=]==?\s*(''|"")|\.length\b)|![\w.?]*\btext\b/,
+  outages: /\b(429|529|overloaded_error|rate_limit_error)\b|\bstatus\s*>=?\s*(499|500)\b/,
+  counts: /\b(toolCalls|toolRounds|llmCalls)\b|\b(output|result)\??\.turns\b/,
+  usage: /\busage\b/,
+  length: /\b(messages|history)\??\.length\b(?!\s*(>|[!=]==?)\s*0\b)/,
+  combinations: undefined,
+};
+
+export type Interest = keyof typeof SIGNS;
+
 /**
  * What the source of a host's guards, actions and invariants says that they look at. A fuzzer's dictionary works the
  * same way. A clue only adds to what is played, and only what a model or the API could really do.
  */
 export class Clues {
+  readonly interests: ReadonlySet<Interest>;
   readonly #sources: string[];
 
-  constructor(machines: readonly AnyStateMachine[], more: readonly unknown[]) {
+  /** `shown` are the interests that the host has shown in another way. */
+  constructor(machines: readonly AnyStateMachine[], more: readonly unknown[], shown: readonly Interest[]) {
     const own = machines.flatMap((machine) => {
       const { states, transitions } = partsOf(machine);
       const { guards, actions } = machine.implementations;
@@ -24,10 +38,8 @@ export class Clues {
       ];
     });
     this.#sources = [...new Set(sourcesIn([own, more], new Set()))];
-  }
-
-  mention(pattern: RegExp): boolean {
-    return this.#sources.some((source) => pattern.test(source));
+    const isSigned = (interest: Interest): boolean => this.#sources.some((source) => SIGNS[interest]?.test(source));
+    this.interests = new Set([...shown, ...(Object.keys(SIGNS) as Interest[]).filter(isSigned)]);
   }
 
   /** The numbers in the functions that compare a field of this name. */

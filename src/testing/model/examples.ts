@@ -4,6 +4,8 @@ import type { Clues } from './clues.ts';
 
 /** Up to this many, every combination of an object's fields is tried. Past it, every pair of their values is. */
 const MAX_COMBINATIONS = 32;
+/** The same, for a host that has a guard which pairs do not satisfy. */
+const MORE_COMBINATIONS = 256;
 /** If even the pairs of two fields are more than this, one field is varied at a time. */
 const MAX_PAIRS = 64;
 /** A range of whole numbers up to this wide, such as a mark out of ten, is played in full. */
@@ -53,15 +55,17 @@ export function examplesOf(root: Subschema, clues: Clues): unknown[] {
         const values = isRequired || depth <= MAX_DEPTH ? below(inner, `${text} ${name}`, name) : [];
         return [...values.map((value) => ({ [name]: value })), ...(isRequired ? [] : [{}])];
       });
-      return combined(fields).map((parts) => Object.assign({}, ...parts));
+      return combined(fields, clues.interests.has('combinations') ? MORE_COMBINATIONS : MAX_COMBINATIONS).map((parts) =>
+        Object.assign({}, ...parts),
+      );
     });
   }
   return valuesOf(root, 0, 'some', 'output');
 }
 
 /** One value from each list, in every way if those are few. */
-function combined<T>(lists: T[][]): T[][] {
-  if (lists.reduce((product, { length }) => product * length, 1) <= MAX_COMBINATIONS)
+function combined<T>(lists: T[][], limit = MAX_COMBINATIONS): T[][] {
+  if (lists.reduce((product, { length }) => product * length, 1) <= limit)
     return lists.reduce<T[][]>((rows, list) => rows.flatMap((row) => list.map((each) => [...row, each])), [[]]);
   const first = lists.map((list) => list[0] as T);
   const [most = 1, next = 1] = lists.map(({ length }) => length).sort((a, b) => b - a);

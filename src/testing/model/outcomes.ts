@@ -164,13 +164,13 @@ class Point implements Standing {
   }
 }
 
-function signatureOf(result: ExchangeResult | undefined, { reads }: Values): unknown {
+function signatureOf(result: ExchangeResult | undefined, { clues }: Values): unknown {
   return (
     result && [
       result.stopReason,
       result.error?.code,
       result.stopReason === 'end_turn' && result.text,
-      reads.counts && result.toolCalls > 0,
+      clues.interests.has('counts') && result.toolCalls > 0,
     ]
   );
 }

@@ -64,7 +64,8 @@ export function plansFor(scene: Scene, setting: Setting): Plan[] {
           move.type === `api.${name}`,
     ),
   ];
-  const afterCalls = scene.values.reads.counts && mayCall(scene, bounds) ? wishes.map(wishFor).map(afterACall) : [];
+  const afterCalls =
+    scene.values.clues.interests.has('counts') && mayCall(scene, bounds) ? wishes.map(wishFor).map(afterACall) : [];
   return [...wishes.map(wishFor), ...afterCalls, ...limitPlans(scene, setting), ...askPlans(scene, setting)];
 }
 

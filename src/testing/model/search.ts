@@ -29,21 +29,21 @@ const EXHAUSTIVE_MOVES = 25_000;
 type Turn = EventObject & { choice: Choice; index: number; isPreempted: boolean };
 
 /** Visits every state within the bounds. Throws a `Breach` at the nearest one that breaks an invariant. */
-export function visitAll(model: Model): Graph {
-  const search = new Search(model);
+export function visitAll(model: Model, tally = new Tally()): Graph {
+  const search = new Search(model, tally);
   getAdjacencyMap({ transition: (from: Vertex, turn: Turn) => search.follow(from, turn) } as unknown as AnyActorLogic, {
     fromState: search.arrive(begin(model), undefined),
     events: (vertex: Vertex) => search.turnsFrom(vertex),
     serializeState: ({ id }: Vertex) => String(id),
     serializeEvent: ({ index }: Turn) => String(index),
   });
-  const { vertices, moves, tally, isExhaustive } = search;
+  const { vertices, moves, isExhaustive } = search;
   return { vertices, moves, tally, isExhaustive };
 }
 
 class Search implements Graph {
   readonly vertices: Vertex[] = [];
-  readonly tally = new Tally();
+  readonly tally: Tally;
   moves = 0;
   isExhaustive = true;
   readonly #model: Model;
@@ -55,7 +55,8 @@ class Search implements Graph {
   /** The world whose moves are being made. */
   #world: World | undefined;
 
-  constructor(model: Model) {
+  constructor(model: Model, tally: Tally) {
+    this.tally = tally;
     this.#model = model;
   }
 

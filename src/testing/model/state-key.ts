@@ -8,6 +8,7 @@ import { blocksOf, isToolUse, type Message, type ToolUse } from '../../history/m
 import { type Ledger, pendingApprovals, pendingResults, type Round } from '../../ledger/ledger.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
 import { lookAt } from './actor-tree.ts';
+import type { Interest } from './clues.ts';
 import type { Values } from './values.ts';
 import type { Witness } from './witness.ts';
 import { type Actor, type Model, rootOf, type World } from './world.ts';
@@ -52,7 +53,7 @@ function renumbered(key: string): string {
   );
 }
 
-function actorKey({ snapshot, notes, src, timers }: Actor, { mayRepeat, reads }: Values): string {
+function actorKey({ snapshot, notes, src, timers }: Actor, { mayRepeat, clues }: Values): string {
   if (!snapshot) return notes.standing?.key ?? '';
   const { witness, blocks, job, edit, isWaiting, answer, offers, provided } = notes;
   const { value, status, context, historyValue } = snapshot;
@@ -71,13 +72,13 @@ function actorKey({ snapshot, notes, src, timers }: Actor, { mayRepeat, reads }:
   const history = Object.values(historyValue).map((nodes) => nodes.map(({ id }) => id));
   return JSON.stringify(
     [value, history, context, timers.map(({ delay, event }) => [delay, event])],
-    replacerFor(reads),
+    replacerFor(clues.interests),
   );
 }
 
 function exchangeKey(context: ExchangeContext, mayRepeat: boolean): string {
   const { settings: _, ledger, draft, input, slots, ...rest } = context;
-  const opening = input && JSON.stringify(input, replacerFor(NOTHING_READ));
+  const opening = input && JSON.stringify(input, replacerFor(new Set()));
   const parts = [rest, { ...slots, busy: slots.busy.toSorted() }, opening, draft && roundKey(draft, mayRepeat)];
   return JSON.stringify(parts) + ledgerKey(ledger, mayRepeat);
 }
@@ -132,16 +133,16 @@ function briefingsOf(messages: readonly Message[]): string {
   return ` ${withdrawn.sort()} ${briefings.some(({ role }) => role === 'system')}`;
 }
 
-const NOTHING_READ: Values['reads'] = { counts: false, usage: false, length: false };
-
-function replacerFor(reads: Values['reads']): (this: Record<string, unknown>, key: string, value: unknown) => unknown {
+function replacerFor(
+  reads: ReadonlySet<Interest>,
+): (this: Record<string, unknown>, key: string, value: unknown) => unknown {
   return function (key, value) {
     return inHostContext(this[key], value, reads);
   };
 }
 
 /** A host's context is kept whole, but for the histories and the results in it. `held` is the value before its `toJSON`. */
-function inHostContext(held: unknown, value: unknown, reads: Values['reads']): unknown {
+function inHostContext(held: unknown, value: unknown, reads: ReadonlySet<Interest>): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (held instanceof LiveActor) {
     const { status, output } = held.getSnapshot();
@@ -149,14 +150,14 @@ function inHostContext(held: unknown, value: unknown, reads: Values['reads']): u
   }
   if (value instanceof Map || value instanceof Set) return [...value];
   if (Array.isArray(value) && value.length > 0 && value.every(isMessage))
-    return tailOf(value) + (reads.length ? value.length : '');
+    return tailOf(value) + (reads.has('length') ? value.length : '');
   if (!isObject(value) || !('stopReason' in value && 'llmCalls' in value)) return value;
   const result = value as unknown as ExchangeResult;
   const { stopReason, text, output, error, undelivered, pendingApprovals, pendingResults, workflow } = result;
   const read = [
-    reads.counts && [result.turns, result.toolCalls],
-    reads.usage && result.usage,
-    reads.length && result.messages.length,
+    reads.has('counts') && [result.turns, result.toolCalls],
+    reads.has('usage') && result.usage,
+    reads.has('length') && result.messages.length,
   ];
   return [
     stopReason,

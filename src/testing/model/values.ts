@@ -37,8 +37,6 @@ export class Values {
   /** Some call can be made twice with one input. */
   mayRepeat: boolean;
   readonly clues: Clues;
-  /** What the host reads of a result or a history that is otherwise left out of a state. */
-  readonly reads: { counts: boolean; usage: boolean; length: boolean };
   readonly #inputs: Bounds['inputs'];
   /** The outputs that are given by name, and those that are for any agent whose schema takes them. */
   readonly #named: Readonly<Record<string, readonly unknown[]>>;
@@ -49,11 +47,6 @@ export class Values {
 
   constructor({ inputs, outputs }: Pick<Bounds, 'inputs' | 'outputs'>, clues: Clues) {
     this.clues = clues;
-    this.reads = {
-      counts: clues.mention(/\b(toolCalls|toolRounds|llmCalls)\b|\b(output|result)\??\.turns\b/),
-      usage: clues.mention(/\busage\b/),
-      length: clues.mention(/\b(messages|history)\??\.length\b(?!\s*(>|[!=]==?)\s*0\b)/),
-    };
     this.#inputs = inputs;
     this.#named = Array.isArray(outputs) ? {} : (outputs as Record<string, readonly unknown[]>);
     this.#listed = Array.isArray(outputs) ? outputs.filter((each) => each !== undefined) : [];

@@ -1,7 +1,9 @@
 import type { AnyMachineSnapshot, AnyStateNode } from 'xstate';
 import { activeNodesOf } from '../../xstate-internals.ts';
 import { partsOf } from '../chart-parts.ts';
+import { Tally } from '../report.ts';
 import { DEFAULT_BOUNDS } from './bounds.ts';
+import type { Interest } from './clues.ts';
 import { failureOf } from './failure.ts';
 import type { Graph } from './graph.ts';
 import { Breach, HOST_INVARIANTS } from './invariants.ts';
@@ -28,6 +30,36 @@ export function verify(model: Model): Graph {
   } catch (error) {
     throw error instanceof Breach ? failureOf(model, error) : error;
   }
+}
+
+/** A search up to this size is cheap enough to make a few times more. */
+const SMALL_MOVES = 3000;
+
+/**
+ * A guard that never held may be waiting for something rare, whatever its source shows. Gives each such thing that lets
+ * the host take a transition that it had not.
+ */
+export function interestsOf(
+  { machine, values }: Model,
+  { tally, moves }: Graph,
+  modelWith: (shown: Interest[]) => Model,
+): Interest[] {
+  const missed = partsOf(machine).transitions.filter(
+    (each) => each.guard && tally.has(each.source) && !tally.has(each),
+  );
+  if (isExchange(machine) || missed.length === 0 || moves > SMALL_MOVES) return [];
+  return (['emptyAnswers', 'outages', 'counts', 'combinations'] as const).filter((interest) => {
+    if (values.clues.interests.has(interest)) return false;
+    const wider = modelWith([interest]);
+    const taken = new Tally();
+    try {
+      visitAll({ ...wider, invariants: {}, bounds: { ...wider.bounds, states: SMALL_MOVES } }, taken);
+    } catch (error) {
+      // What it took until then is all that is asked.
+      if (!(error instanceof Breach || error instanceof RangeError)) throw error;
+    }
+    return missed.some((each) => taken.has(each));
+  });
 }
 
 /** Throws if a state that no path reached is reached once the bounds are lifted, or may lie beyond a sample. */
