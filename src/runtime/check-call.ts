@@ -48,15 +48,11 @@ export async function checkCall(check: Check, { badInput }: ToolExecutionInput):
   // Only a plain `false` waives approval: a predicate that forgot to return has not said no.
   const isGated =
     isAsked ||
-    (!tool.readOnly && isInGuardedFork(exchange)) ||
+    (!tool.readOnly && exchange.isInGuardedFork) ||
     (typeof needsApproval === 'function'
       ? hostCall.isOver || (await needsApproval(copied(value) as never, hostCall.options(context))) !== false
       : needsApproval === true);
   return isGated ? { verdict: 'gated', value, proposal: proposalOf(value, input, call.input) } : judged;
-}
-
-function isInGuardedFork({ chart, request }: LiveExchange): boolean {
-  return request.parent ? isInGuardedFork(request.parent.exchange) : chart.ledger.isGuarded;
 }
 
 /**

@@ -5,6 +5,7 @@ import type { ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { messageOf } from '../history/json.ts';
 import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
 import type { ErrorInfo } from '../ledger/result.ts';
+import { withoutConnector } from '../model/connector.ts';
 import type { LlmCallInput } from '../model/report.ts';
 import { RequestWriter } from '../model/request.ts';
 import { newId } from '../new-id.ts';
@@ -92,8 +93,15 @@ export class LiveExchange {
   }
 
   get writer(): RequestWriter {
-    this.#writer ??= new RequestWriter(this.config.request, this.#prefix);
+    const { request } = this.config;
+    this.#writer ??= this.isInGuardedFork
+      ? new RequestWriter(...withoutConnector(request, this.#prefix))
+      : new RequestWriter(request, this.#prefix);
     return this.#writer;
+  }
+
+  get isInGuardedFork(): boolean {
+    return this.request.parent?.exchange.isInGuardedFork ?? this.chart.ledger.isGuarded;
   }
 
   /** One set serves an Exchange and all the sub-agents below it. */

@@ -163,6 +163,17 @@ describe('a fork from inside an Exchange', () => {
     ]);
   });
 
+  it("switches the API's MCP connector off if it was cut before a side effect", async () => {
+    const tools = [spyTool('pay'), { type: 'mcp_toolset', mcp_server_name: 'crm' }];
+    const { agent, api, run } = shop([[PAY], 'A', 'B', 'C'], { tools });
+    await run('one');
+    for (const at of ['one.1', 'one.2']) await agent.resume(await agent.fork('c', { at })).result;
+    expect(api.requests.slice(2).map((request) => request.tools[1].default_config)).toEqual([
+      { enabled: false },
+      undefined,
+    ]);
+  });
+
   it('names what it cannot find', async () => {
     const { agent, run } = shop(['A']);
     await run('one');

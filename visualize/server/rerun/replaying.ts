@@ -4,7 +4,6 @@ import type { ToolRun } from '../../../src/runtime/tool-run.ts';
 import type { LoopTool, ToolContext } from '../../../src/tools/tool.ts';
 import { toolResult } from '../../../src/tools/tool-result.ts';
 import { RECORDED } from '../../protocol.ts';
-import { withoutConnector } from './connector.ts';
 import type { RecordedResults } from './recorded-results.ts';
 
 /** The agent as it runs again: a tool gives its recorded result if there is one, and only otherwise runs. */
@@ -13,7 +12,6 @@ export function replaying(config: AgentConfig, recorded: RecordedResults): Agent
   const traits = Object.entries(config.settings.tools).map(([name, each]) => [name, { ...each, repeatable: true }]);
   return {
     ...config,
-    ...withoutConnector(config),
     // No process has died, so a call that was under way at the cut is asked about, and not given up as unknown.
     settings: { ...config.settings, tools: Object.fromEntries(traits) },
     tools: new Map([...config.tools].map(([name, tool]) => [name, replayingTool(tool, recorded)])),

@@ -15,7 +15,6 @@ import { memoryStore } from '../../../src/store/memory.ts';
 import type { Rerun } from '../../protocol.ts';
 import type { Probe } from '../probe.ts';
 import { answerFrom } from './answers.ts';
-import { inSubAgentsWithoutConnector } from './connector.ts';
 import { RecordedResults } from './recorded-results.ts';
 import { replaying } from './replaying.ts';
 
@@ -46,7 +45,7 @@ export class Reruns {
     const point = prompt === undefined ? { at, result } : { at: exchangeId, prompt };
     const forked = forkedRecords(new Log(new Connection(store, exchangeId), original), point, agent, () => false);
     // Whatever the original went on to do, no call that may have effects runs here without approval.
-    const records = guarded(id, forked).map(inSubAgentsWithoutConnector);
+    const records = guarded(id, forked);
     await writeFork(new Connection(store, id), records);
 
     const recorded = new RecordedResults(exchangeId, original, records);
