@@ -7,14 +7,17 @@ import { partsOf } from './chart-parts.ts';
 /** A number that is no index and no part of a name. */
 const NUMBER = /(?<![\w$.[])\d[\d_]*(?:\.\d+)?(?:e\d+)?(?![\w$])/g;
 
-/** The numbers that are written in some functions, and in the guards of some machines, each with its neighbours. */
+/**
+ * The numbers that are written in some functions, and in the guards of some machines, each with its neighbours.
+ * The largest come first, since the smallest are mostly counts.
+ */
 export function thresholdsIn(code: readonly unknown[]): number[] {
   const functions = code.flatMap((each) => (each instanceof StateMachine ? guardsOf(each) : each));
   const source = functions.filter((each) => typeof each === 'function').join('\n');
   const written = (source.match(NUMBER) ?? []).map((text) => Number(text.replaceAll('_', '')));
   const around = (value: number): number[] =>
     [0, -1, 1].map((side) => Number((value + side * (Number.isInteger(value) ? 1 : 0.01)).toPrecision(15)));
-  return [...new Set(written.flatMap(around))];
+  return [...new Set(written.sort((a, b) => b - a).flatMap(around))];
 }
 
 /** Copies of a JSON value, each with one of its numbers set to a threshold. */

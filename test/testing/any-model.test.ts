@@ -107,7 +107,7 @@ test('a policy that checks two calls before either runs is caught', async () => 
 
 test('an approval is denied and then given, with no depth spent', async () => {
   const holds = ({ world, events }) => !(world.length > 0 && events.some(({ outcome }) => outcome === 'denied'));
-  const check = searching(logging({ pay: { needsApproval: true } }), holds);
+  const check = searching(logging({ pay: { needsApproval: true } }), holds, { calls: 2 });
   expect(choicesOf(await failure(check)).sort()).toEqual(['deny', 'pay', 'pay']);
   await checkAgent({ ...check, skip: ['denial'] });
 });
@@ -259,6 +259,19 @@ describe('inputs that are drawn from a schema', () => {
     const limit = 4500;
     const error = await failure(searching(agent, ({ world }) => !world.some(({ cents }) => cents >= limit)));
     expect(error.variant).toBe('2.call=[["take",{"cents":4500}]]');
+  });
+
+  test('at such a number are followed further, as a budget that forgets a failed call needs', async () => {
+    const guard = ({ context, event }) => context.spent + event.input.n <= 250;
+    const actions = assign({ spent: ({ context, event }) => context.spent + event.input.n });
+    const states = {
+      open: { on: { take: { guard, target: 'taking' } } },
+      taking: { on: { 'take.done': { target: 'open', actions }, 'take.error': 'open', 'take.unknown': 'open' } },
+    };
+    const tools = (world) => taking(z.object({ n: z.int().min(1) }))(world).tools;
+    const agent = governing(states, tools, { context: { spent: 0 } });
+    const holds = ({ world }) => world.reduce((sum, { n }) => sum + n, 0) <= 250;
+    expect(choicesOf(await failure(searching(agent, holds, { depth: 1 })))).toEqual(['take', 'lose', 'take']);
   });
 
   test('are all tried if there are few', async () => {

@@ -45,18 +45,22 @@ class Queue {
 }
 
 /**
- * The variants that are left to play. A search may be cut short, so their order matters. Three queues take turns: the
+ * The variants that are left to play. A search may be cut short, so their order matters. The queues take turns: the
  * moves that drive the workflow somewhere new, which gets to its far end by every way; any move that goes somewhere new
  * with the fewest free tools; and the shortest.
  */
 export class Frontier {
   added = 0;
+  /** All that `exhaustive` is about has been played. */
+  isComplete = false;
   readonly #limits: Limits;
   readonly #onward = new Queue();
   readonly #novel = new Queue();
   readonly #short = new Queue();
   /** They differ from others only in their history, so they come last. */
   readonly #repeats = new Queue();
+  /** The workflow's moves after a value at a threshold. They are no part of what `exhaustive` is about. */
+  readonly #edges = new Queue();
   readonly #waiting = new Set<Lead>();
   /** For each move from each situation, what the variants that make it had spent by then. */
   readonly #seen = new Map<string, Spent[]>();
@@ -64,18 +68,22 @@ export class Frontier {
 
   constructor(limits: Limits) {
     this.#limits = limits;
-    this.#add({ choices: [] }, 0);
+    this.#add({ choices: [] }, 0, this.#novel);
   }
 
   next(): Lead | undefined {
-    const queues = [this.#short, this.#onward, this.#novel, this.#onward, this.#onward];
+    const queues = [this.#short, this.#onward, this.#novel, this.#onward, this.#edges, this.#onward, this.#onward];
     const queue = queues[this.#turn++ % queues.length];
-    for (;;) {
-      const lead = queue?.shift() ?? this.#novel.shift();
-      if (!lead) return this.#repeats.shift();
+    const lead = (queue && this.#take(queue)) ?? this.#take(this.#novel) ?? this.#take(this.#repeats);
+    this.isComplete ||= !lead;
+    return lead ?? this.#take(this.#edges);
+  }
+
+  #take(queue: Queue): Lead | undefined {
+    for (let lead = queue.shift(); lead; lead = queue.shift())
       if (this.#waiting.delete(lead) && !(lead.unless && this.#isClaimed(lead.unless, spentBy(lead.choices))))
         return lead;
-    }
+    return undefined;
   }
 
   consider(before: readonly Choice[], { choice, situation }: Branch): void {
@@ -84,7 +92,7 @@ export class Frontier {
     if (spent.calls > (this.#limits.model?.calls ?? 0) || spent.depth > this.#limits.depth) return;
     const lead = { choices, situation };
     if (!situation) {
-      this.#add(lead, 0);
+      this.#add(lead, 0, this.#novel);
       return;
     }
     const { local, outline, rough, exact, isUnique, governed, isInCall } = situation;
@@ -96,26 +104,30 @@ export class Frontier {
     const drives =
       choice.calls === 1 || choice.name.startsWith('event') || (isInCall && OUTCOMES.includes(choice.name));
     const isOnward = drives && !choice.isLocal && free.size === 0;
+    const onward = isOnward ? [this.#onward] : [];
     if (before.some(({ isProbe }) => isProbe)) {
       // A probe is followed only to where nothing else leads. It claims no situation from the others, so it hides none.
       const key = isOnce ? local : outline;
-      if (isNew(`probe ${key}`)) this.#add({ ...lead, unless: `${move} ${key}` }, 2 * free.size + 1, isOnward);
+      if (isNew(`probe ${key}`))
+        this.#add({ ...lead, unless: `${move} ${key}` }, 2 * free.size + 1, this.#novel, ...onward);
+      if (isOnward && !isOnce && before.some(({ isEdge }) => isEdge) && isNew(`edge ${exact}`))
+        this.#add(lead, 0, this.#edges);
     } else if (choice.isProbe) {
-      if (isNew(free.size > 0 ? '' : local)) this.#add(lead, Math.min(free.size, 1), isOnward);
+      if (isNew(free.size > 0 ? '' : local))
+        this.#add(lead, Math.min(free.size, 1), this.#novel, this.#short, ...onward);
     } else {
       const novelty = (isOnce ? [local] : [outline, rough, exact]).map(isNew).indexOf(true);
       const isFirstInState = choice.calls === 1 && !isOnce && isNew(`first ${local}`);
-      if (novelty >= 0) this.#add(lead, isFirstInState ? 0 : 2 * free.size + novelty ** 2, isOnward);
-      else if (isUnique) this.#repeats.push(lead, 0);
+      const rank = isFirstInState ? 0 : 2 * free.size + novelty ** 2;
+      if (novelty >= 0) this.#add(lead, rank, this.#novel, this.#short, ...onward);
+      else if (isUnique) this.#add(lead, 0, this.#repeats);
     }
   }
 
-  #add(lead: Lead, rank: number, isOnward = false): void {
+  #add(lead: Lead, rank: number, ...queues: Queue[]): void {
     this.added++;
-    if (isOnward) this.#onward.push(lead, rank);
     this.#waiting.add(lead);
-    this.#novel.push(lead, rank);
-    if (!lead.unless) this.#short.push(lead, 0);
+    for (const queue of queues) queue.push(lead, queue === this.#short ? 0 : rank);
   }
 
   /** A variant that got there with less left could not go as far, so it does not stand in for this one. */

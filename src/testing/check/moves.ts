@@ -33,6 +33,8 @@ export interface Item {
   calls?: number;
   /** It is one of a schema's many values, and no part of what `exhaustive` is about. */
   isProbe?: boolean;
+  /** It is a probe at a number that the user's code names, so what follows it is worth a closer look. */
+  isEdge?: boolean;
   /** It can do nothing that other moves do not, so it need only be tried once in each state of the workflow. */
   isLocal?: boolean;
 }

@@ -37,7 +37,7 @@ export class Replies implements Menu {
       const probes = isWithheld || isInert ? [] : inputs.probes;
       return [
         ...inputs.listed.map((input) => ({ value: [[name, input]], calls: 1, isLocal: isLocal(input) })),
-        ...probes.map((input) => ({ value: [[name, input]], calls: 1, isProbe: true })),
+        ...probes.map((probe) => ({ ...probe, value: [[name, probe.value]], calls: 1 })),
       ];
     });
   }

@@ -8,7 +8,7 @@ export async function search(play: Play, limits: Limits): Promise<{ failed?: Pla
   let revision: number | undefined;
   for (let count = 0; ; count++) {
     const lead = frontier.next();
-    if (!lead || count === limits.maxVariants) return { isComplete: !lead };
+    if (!lead || count === limits.maxVariants) return { isComplete: frontier.isComplete };
     const played = await play(routeThrough(lead.choices), { branchesAfter: lead.choices.length });
     checkFollowed(played, lead.choices);
     if (played.breach) return { failed: played, isComplete: false };

@@ -4,14 +4,14 @@ import { isZodSchema, jsonSchemaOf, type Parse } from '../../tools/schema.ts';
 import { quote } from '../quote.ts';
 import { atThresholds } from '../thresholds.ts';
 import { arbitraryOf } from './arbitrary.ts';
-import type { Menu } from './moves.ts';
+import type { Item, Menu } from './moves.ts';
 
 /** The values to try in one place, such as a tool's input. */
 export interface Values {
   /** Each is tried in every situation. */
   listed: readonly unknown[];
   /** Of a schema that takes too many to list, some more to try once in each state of the workflow. */
-  probes: readonly unknown[];
+  probes: readonly Item[];
   arbitrary: Arbitrary<unknown>;
 }
 
@@ -66,14 +66,15 @@ async function draw({ schema, parse, seed, thresholds }: Source): Promise<Values
   const noneIsValid = fc.asyncProperty(arbitrary, async (value) => !(await isValid(value)));
   const { counterexample } = await fc.check(noneIsValid, runs);
   const listed = counterexample ?? valid.slice(0, 1);
-  return { listed, probes: [...(await firstValid(atThresholds(listed[0], thresholds))), ...valid], arbitrary };
+  const edges = (await firstValid(atThresholds(listed[0], thresholds))).map((value) => ({ value, isEdge: true }));
+  const probes = [...edges, ...valid.map((value) => ({ value }))].map((item) => ({ ...item, isProbe: true }));
+  return { listed, probes, arbitrary };
 }
 
 /** All but the first value, which is the ordinary move's. */
 export function menuOf(values: Values, hasProbes: boolean): Menu {
-  const probes = hasProbes ? values.probes.map((value) => ({ value, isProbe: true })) : [];
   return {
-    items: () => [...values.listed.slice(1).map((value) => ({ value })), ...probes],
+    items: () => [...values.listed.slice(1).map((value) => ({ value })), ...(hasProbes ? values.probes : [])],
     draw: (pick) => drawn(values, pick),
     plainer: (value) => plainer(values, value),
   };
