@@ -1,9 +1,9 @@
 import type { AnyOptions } from '../../agent/options.ts';
 import { type Parse, parseWith } from '../../tools/schema.ts';
 import type { LoopTool } from '../../tools/tool.ts';
+import { Clues } from '../clues.ts';
 import type { FakeRequest, Script } from '../fake/script.ts';
 import { quote } from '../quote.ts';
-import { thresholdsIn } from '../thresholds.ts';
 import { type AnyModel, isAnyModel } from './any-model.ts';
 import type { CheckOptions } from './options.ts';
 import { type Callable, Replies } from './replies.ts';
@@ -74,10 +74,10 @@ export class Repertoire {
     const model = script ? undefined : this.model;
     const seed = this.model?.seed ?? 0;
     const { invariants, stepInvariants } = this.#options;
-    const rules = [workflow?.machine, hooks.beforeToolCall, ...tools.map(({ needsApproval }) => needsApproval)];
-    const thresholds = thresholdsIn([...Object.values({ ...invariants, ...stepInvariants }), ...rules]);
+    const rules = [hooks.beforeToolCall, tools.map(({ needsApproval }) => needsApproval), invariants, stepInvariants];
+    const clues = new Clues(workflow ? [workflow.machine] : [], rules, []);
     const valuesFor = (option: string, schema: unknown, parse: Parse, given?: readonly unknown[]): Promise<Values> =>
-      valuesOf({ option, given, seed, thresholds, parse, schema });
+      valuesOf({ option, given, seed, clues, parse, schema });
     const answer = owner ? undefined : model?.answer;
     const answers =
       output && !answer

@@ -1,8 +1,8 @@
 import fc, { type Arbitrary, type GeneratorValue } from 'fast-check';
 import { canonical, isObject, messageOf } from '../../history/json.ts';
 import { isZodSchema, jsonSchemaOf, type Parse } from '../../tools/schema.ts';
+import type { Clues } from '../clues.ts';
 import { quote } from '../quote.ts';
-import { atThresholds } from '../thresholds.ts';
 import { arbitraryOf } from './arbitrary.ts';
 import type { Item, Menu } from './moves.ts';
 
@@ -24,8 +24,7 @@ export interface Source {
   schema: unknown;
   parse: Parse;
   seed: number;
-  /** Numbers that the user's code may compare a value with. */
-  thresholds: readonly number[];
+  clues: Clues;
 }
 
 const DRAWS = 300;
@@ -48,7 +47,7 @@ export async function valuesOf(source: Source): Promise<Values> {
   });
 }
 
-async function draw({ schema, parse, seed, thresholds }: Source): Promise<Values> {
+async function draw({ schema, parse, seed, clues }: Source): Promise<Values> {
   if (!isObject(schema)) throw new Error('there is none');
   const arbitrary = arbitraryOf(isZodSchema(schema) ? jsonSchemaOf(schema) : schema);
   const isValid = async (value: unknown): Promise<boolean> => (await parse(value)).problem === undefined;
@@ -66,9 +65,23 @@ async function draw({ schema, parse, seed, thresholds }: Source): Promise<Values
   const noneIsValid = fc.asyncProperty(arbitrary, async (value) => !(await isValid(value)));
   const { counterexample } = await fc.check(noneIsValid, runs);
   const listed = counterexample ?? valid.slice(0, 1);
-  const edges = (await firstValid(atThresholds(listed[0], thresholds))).map((value) => ({ value, isEdge: true }));
+  const edges = (await firstValid(atLimits(listed[0], clues))).map((value) => ({ value, isEdge: true }));
   const probes = [...edges, ...valid.map((value) => ({ value }))].map((item) => ({ ...item, isProbe: true }));
   return { listed, probes, arbitrary };
+}
+
+/** Copies of a value, each with one number at or beside a limit. A slip such as `>` for `>=` shows nowhere else. */
+function atLimits(value: unknown, clues: Clues, field?: string): unknown[] {
+  if (Array.isArray(value)) return atLimits(value[0], clues, field).map((each) => value.with(0, each));
+  if (isObject(value))
+    return Object.keys(value).flatMap((key) =>
+      atLimits(value[key], clues, key).map((each) => ({ ...value, [key]: each })),
+    );
+  if (typeof value !== 'number') return [];
+  const named = clues.numbersFor(field);
+  return (named.length > 0 ? named : clues.numbersFor()).flatMap((limit) =>
+    [0, -1, 1].map((side) => Number((limit + side * (Number.isInteger(limit) ? 1 : 0.01)).toPrecision(12))),
+  );
 }
 
 /** All but the first value, which is the ordinary move's. */

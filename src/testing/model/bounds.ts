@@ -1,4 +1,4 @@
-import type { Clues } from './clues.ts';
+import type { Clues } from '../clues.ts';
 
 /** The ways in which a reply can end other than with an answer or with client tool calls alone. */
 export const ODD_REPLIES = [

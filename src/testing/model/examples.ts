@@ -1,6 +1,6 @@
 import { isObject } from '../../history/json.ts';
 import { fieldsOf, type Subschema, subschemasOf } from '../../tools/subschemas.ts';
-import type { Clues } from './clues.ts';
+import type { Clues } from '../clues.ts';
 
 /** Up to this many, every combination of an object's fields is tried. Past it, every pair of their values is. */
 const MAX_COMBINATIONS = 32;

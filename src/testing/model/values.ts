@@ -10,9 +10,9 @@ import { isZodSchema, jsonSchemaOf, type Parse, type Parsed, parseWith } from '.
 import { fieldsOf, type Subschema, subschemasOf } from '../../tools/subschemas.ts';
 import type { LoopTool } from '../../tools/tool.ts';
 import { checkerOf } from '../../tools/validator.ts';
+import type { Clues } from '../clues.ts';
 import { actorOf } from './actor-tree.ts';
 import type { Bounds } from './bounds.ts';
-import type { Clues } from './clues.ts';
 import { examplesOf } from './examples.ts';
 
 /** A value as the model writes it, and as its schema parses it. */

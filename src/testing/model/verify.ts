@@ -1,9 +1,9 @@
 import type { AnyMachineSnapshot, AnyStateNode } from 'xstate';
 import { activeNodesOf } from '../../xstate-internals.ts';
 import { partsOf } from '../chart-parts.ts';
+import type { Interest } from '../clues.ts';
 import { Tally } from '../report.ts';
 import { DEFAULT_BOUNDS } from './bounds.ts';
-import type { Interest } from './clues.ts';
 import { failureOf } from './failure.ts';
 import type { Graph } from './graph.ts';
 import { Breach, HOST_INVARIANTS } from './invariants.ts';

@@ -1,5 +1,5 @@
 import type { AnyStateMachine } from 'xstate';
-import { partsOf } from '../chart-parts.ts';
+import { partsOf } from './chart-parts.ts';
 
 /** A function with more numbers than this holds a table, and not a limit. */
 const MAX_NUMBERS = 6;
@@ -42,8 +42,8 @@ export class Clues {
     this.interests = new Set([...shown, ...(Object.keys(SIGNS) as Interest[]).filter(isSigned)]);
   }
 
-  /** The numbers in the functions that compare a field of this name. */
-  numbersFor(field: string): number[] {
+  /** The numbers in the functions that compare a field of this name, or with no name, anything. */
+  numbersFor(field = ''): number[] {
     const name = wordOf(field);
     const compares = new RegExp(`${name}\\s*(?:[<>]|[!=]==)|[^=][<>]=?\\s*[\\w.?]*${name}`);
     const sources = this.#sources.filter((source) => compares.test(source));
