@@ -42,11 +42,15 @@ export class Clues {
     this.interests = new Set([...shown, ...(Object.keys(SIGNS) as Interest[]).filter(isSigned)]);
   }
 
-  /** The numbers in the functions that compare a field of this name, or with no name, anything. */
-  numbersFor(field = ''): number[] {
+  /** The numbers in the functions that compare a field of this name, or else in those that read it and compare anything. */
+  numbersFor(field: string): number[] {
     const name = wordOf(field);
-    const compares = new RegExp(`${name}\\s*(?:[<>]|[!=]==)|[^=][<>]=?\\s*[\\w.?]*${name}`);
-    const sources = this.#sources.filter((source) => compares.test(source));
+    const comparing = (what: string): string[] => {
+      const compares = new RegExp(`${what}\\s*(?:[<>]|[!=]==)|[^=][<>]=?\\s*[\\w.?]*${what}`);
+      return this.#sources.filter((source) => new RegExp(name).test(source) && compares.test(source));
+    };
+    const direct = comparing(name);
+    const sources = direct.length > 0 ? direct : comparing('\\b');
     const literals = sources.flatMap((source) => source.match(/(?<![\w.$])\d[\d_]*(?:\.\d+)?(?:e\d+)?\b/g) ?? []);
     return [...new Set(literals.map((literal) => Number(literal.replaceAll('_', ''))))].slice(0, MAX_NUMBERS);
   }

@@ -260,6 +260,14 @@ describe('what the host looks for is played, with default bounds', () => {
       ({ output }) => output?.amount > 100 && output.amount < 120,
     ],
     [
+      'a limit on a copy of a field',
+      { output: z.object({ amount: z.int().min(1).max(900) }) },
+      ({ output }) => {
+        const due = output?.amount;
+        return due > 100 && due < 120;
+      },
+    ],
+    [
       'a pair of values',
       { output: z.object({ kind: choice, team: choice, level: choice }) },
       ({ output }) => output?.team === 'b' && output.level === 'c',

@@ -71,17 +71,18 @@ async function draw({ schema, parse, seed, clues }: Source): Promise<Values> {
 }
 
 /** Copies of a value, each with one number at or beside a limit. A slip such as `>` for `>=` shows nowhere else. */
-function atLimits(value: unknown, clues: Clues, field?: string): unknown[] {
+function atLimits(value: unknown, clues: Clues, field = 'output'): unknown[] {
   if (Array.isArray(value)) return atLimits(value[0], clues, field).map((each) => value.with(0, each));
   if (isObject(value))
     return Object.keys(value).flatMap((key) =>
       atLimits(value[key], clues, key).map((each) => ({ ...value, [key]: each })),
     );
   if (typeof value !== 'number') return [];
-  const named = clues.numbersFor(field);
-  return (named.length > 0 ? named : clues.numbersFor()).flatMap((limit) =>
-    [0, -1, 1].map((side) => Number((limit + side * (Number.isInteger(limit) ? 1 : 0.01)).toPrecision(12))),
-  );
+  return clues
+    .numbersFor(field)
+    .flatMap((limit) =>
+      [0, -1, 1].map((side) => Number((limit + side * (Number.isInteger(limit) ? 1 : 0.01)).toPrecision(12))),
+    );
 }
 
 /** All but the first value, which is the ordinary move's. */
