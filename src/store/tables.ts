@@ -2,7 +2,7 @@
 import type { StoredRecord } from './store.ts';
 
 /** The version of the tables. The records in them carry a version of their own. */
-export const SCHEMA_VERSION = 2;
+const SCHEMA_VERSION = 2;
 
 /** Refuses tables that this release could misread, or harm by writing. */
 export function checkSchemaVersion(version: unknown): void {

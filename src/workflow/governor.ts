@@ -197,9 +197,8 @@ function stateOf({ value, context, status, tags, historyValue, output }: AnyMach
 }
 
 function nameOf(value: StateValue): string {
-  return pathsOf(value)
-    .map((path) => `"${path}"`)
-    .join(' and ');
+  const names = pathsOf(value).map((path) => `"${path}"`);
+  return names.join(' and ') || '(root)';
 }
 
 export function pathsOf(value: StateValue): string[] {

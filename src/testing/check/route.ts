@@ -40,7 +40,7 @@ export interface Point {
 export type Route = (point: Point) => Turning | undefined;
 
 /** The name of the variant with no detour. Any other is its choices, such as `4.crash+7.deny`. */
-export const ORDINARY = 'ordinary';
+const ORDINARY = 'ordinary';
 
 export function routeThrough(choices: readonly Choice[]): Route {
   return ({ number, taken }) => (choices[taken.length]?.point === number ? choices[taken.length] : undefined);

@@ -12,7 +12,7 @@ export type ToolChange = BetaRequestToolAdditionBlock | BetaRequestToolRemovalBl
 export type Standing = 'offered' | 'deferred' | 'withdrawn';
 
 /** Where each tool stands at the end of a history, by name. Docs: mid-conversation-system-messages, tool-search-tool. */
-export function offerOf({ tools, history }: ModelInput): Map<string, Standing> {
+function offerOf({ tools, history }: ModelInput): Map<string, Standing> {
   const declared = (tools ?? []).map((tool) => [nameOfTool(tool), isDeferred(tool) ? 'deferred' : 'offered'] as const);
   let offer = new Map<string, Standing>(declared);
   for (const block of history.flatMap(({ content }) => blocksOf(content))) {

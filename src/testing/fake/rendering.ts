@@ -10,7 +10,7 @@ export function isTurnScoped(message: Message): boolean {
 }
 
 /** A history without the turn-scoped messages that a later user message has cleared. Tool results clear them too. */
-export function withoutCleared(history: Message[]): Message[] {
+function withoutCleared(history: Message[]): Message[] {
   const lastInput = history.findLastIndex(({ role }) => role === 'user');
   return history.filter((message, index) => index > lastInput || !isTurnScoped(message));
 }
