@@ -305,7 +305,8 @@ export class ToolRun {
     this.#release();
     // A tool that wraps a sub-agent may return before it, and nothing may outlive its call.
     this.subAgent?.abort();
-    this.actor.send(event);
+    // A sub-agent that was being suspended has just ended this call by itself.
+    if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
   }
 
   #release(): void {

@@ -90,3 +90,9 @@ test.each([
     isAccepted ? [] : [expect.stringMatching(/^messages.5.content.0: .* bound to a different/)],
   );
 });
+
+test('a reply is taken back though the script signed some of its thinking itself', async () => {
+  const mixed = [{ type: 'redacted_thinking', data: 'own' }, 'x', { thinking: 'B' }, 'y'];
+  const { content: blocks } = await send(fakeApi([mixed]), { ...setup, messages: earlier });
+  expect((await sendBack({ blocks })).content).toMatchObject([{ text: 'Fine' }]);
+});

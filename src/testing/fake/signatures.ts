@@ -15,7 +15,7 @@ type Claim = [
   place: number,
   /** 0 if no thinking follows that a client must keep. */
   placeOfNextThinking: number,
-  /** The digest of the last thinking before the reply, if there was any. */
+  /** The digest of the last thinking before the first that the fake signed, if there was any. */
   ...previousThinking: string[],
 ];
 
@@ -26,7 +26,6 @@ export function signThinking(reply: Block[], input: ModelInput): void {
   if (!reply.some(isThinking)) return;
   const chain = chainOf(input);
   const earlier = input.history.flatMap(({ content }) => blocksOf(content)).findLast(isThinking);
-  const previous = earlier ? [digest(signatureOf(earlier))] : [];
   const runs: Block[][] = [[]];
   for (const block of reply) {
     if (block.type === 'fallback') runs.push([]);
@@ -35,6 +34,9 @@ export function signThinking(reply: Block[], input: ModelInput): void {
   for (const run of runs) {
     const end = run.findLastIndex((block) => !isThinking(block));
     const thoughts = [...run.entries()].filter(([, block]) => isThinking(block) && !signatureOf(block));
+    // A script may put thinking with a signature of its own in front of ours.
+    const before = run.slice(0, thoughts[0]?.[0]).findLast(isThinking) ?? earlier;
+    const previous = before ? [digest(signatureOf(before))] : [];
     for (const [ordinal, [place, block]] of thoughts.entries()) {
       const next = thoughts[ordinal + 1]?.[0] ?? end;
       const claim: Claim = [chain.length - 1, chain.at(-1) ?? '', ordinal, place, next < end ? next : 0, ...previous];
