@@ -1,4 +1,5 @@
-import { isObject, stringify } from './history/json.ts';
+import { isObject } from './json/is-object.ts';
+import { stringify } from './json/text.ts';
 
 /** Says what a value should have been, if it is wrong. */
 export type Check = (value: unknown) => string | undefined;

@@ -1,4 +1,5 @@
-import { canonical, copyJson } from '../../src/history/json.ts';
+import { canonical } from '../../src/json/text.ts';
+import { copyJson } from '../../src/json/sendable.ts';
 import { type Approval, pendingApproval, requestOf } from '../../src/ledger/ledger.ts';
 import type { Decision } from '../../src/ledger/result.ts';
 import type { Proposal } from '../tool-execution.ts';

@@ -6,7 +6,7 @@ import { isHalting } from '../../src/ledger/ledger.ts';
 import type { LlmCallPurpose, LlmCallRecord } from '../../src/ledger/result.ts';
 import { trialMend } from '../../src/mend/mender.ts';
 import { wouldCompactionHelp } from '../../src/mend/shrink.ts';
-import type { Failure, LlmCallInput, LlmCallReport } from '../../src/model/report.ts';
+import type { Failure, LlmCallInput, LlmCallReport } from '../../src/api/report.ts';
 import type { LlmCallOutput } from '../llm-call.ts';
 import type { ExchangeContext } from './context.ts';
 import { dropStrayCalls } from './early-calls.ts';

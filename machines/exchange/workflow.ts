@@ -1,4 +1,4 @@
-import { messageOf } from '../../src/history/json.ts';
+import { messageOf } from '../../src/thrown.ts';
 import { type ToolUse, textOf } from '../../src/history/message.ts';
 import { wholeEvent } from '../../src/ledger/announce.ts';
 import type { Fact } from '../../src/ledger/fact.ts';

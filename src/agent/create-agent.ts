@@ -3,7 +3,7 @@ import { conversationMachine } from '../../machines/conversation.ts';
 import { checkFields, name } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
-import type { Client } from '../model/client.ts';
+import type { Client } from '../api/client.ts';
 import { newId } from '../new-id.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import { ConversationLogic } from '../runtime/conversation-logic.ts';

@@ -3,7 +3,7 @@ import type { HostEvent } from '../../machines/exchange/context.ts';
 import { decisionEvent } from '../../machines/exchange/decision-event.ts';
 import { anything, checkFields, text } from '../fields.ts';
 import { cleanPrompt } from '../history/input.ts';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import type { Prompt } from '../history/message.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import type { Fact } from '../ledger/fact.ts';

@@ -1,5 +1,5 @@
 import { type ParseArgsConfig, parseArgs } from 'node:util';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import { usageError } from './exit.ts';
 
 type Options = NonNullable<ParseArgsConfig['options']>;

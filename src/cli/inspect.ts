@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { readTrace, type Trace } from '../../visualize/index.ts';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import type { Store } from '../index.ts';
 import { readArguments } from './arguments.ts';
 import { CommandError, EXIT, usageError } from './exit.ts';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { optionsOf } from '../agent/create-agent.ts';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import type { Agent } from '../index.ts';
 import { CommandError, usageError } from './exit.ts';
 import { mustBeFile, openStore } from './files.ts';

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import { printable } from '../printable.ts';
 import { CommandError, EXIT } from './exit.ts';
 

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import type { Agent } from '../index.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
 import { printable } from '../printable.ts';

@@ -1,4 +1,5 @@
-import { copyJson, messageOf } from './json.ts';
+import { copyJson } from '../json/sendable.ts';
+import { messageOf } from '../thrown.ts';
 import { applyEdit, errorResult, mendTail } from './mend.ts';
 import type { Message } from './message.ts';
 import { findViolation } from './rules.ts';

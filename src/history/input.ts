@@ -1,4 +1,6 @@
-import { copyJson, isObject, messageOf } from './json.ts';
+import { copyJson } from '../json/sendable.ts';
+import { isObject } from '../json/is-object.ts';
+import { messageOf } from '../thrown.ts';
 import { type Block, blocksOf, isBlankText, type Message, type Prompt } from './message.ts';
 
 /** Where an Exchange's input came from. Only `user` is a person speaking. */

@@ -1,5 +1,6 @@
 import { isStranded } from './briefing.ts';
-import { findUnsendable, isObject } from './json.ts';
+import { findUnsendable } from '../json/sendable.ts';
+import { isObject } from '../json/is-object.ts';
 import {
   type Block,
   blocksOf,

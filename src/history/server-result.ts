@@ -1,4 +1,4 @@
-import { isObject } from './json.ts';
+import { isObject } from '../json/is-object.ts';
 
 /** What a server tool found, as text for a person. It leaves out what only the API can read, and files in base64. */
 export function serverResultText(content: unknown): string {

@@ -1,4 +1,4 @@
-import { isObject } from './json.ts';
+import { isObject } from '../json/is-object.ts';
 
 /** What encoded media usually takes of the window, as characters of text. Its own length says little. */
 const IMAGE_SIZE = 6_400;

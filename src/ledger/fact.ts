@@ -3,7 +3,7 @@ import type { ExchangeKind } from '../history/input.ts';
 import type { TailEdit } from '../history/mend.ts';
 import type { Block, Message, Prompt } from '../history/message.ts';
 import type { ReplyKind } from '../history/reply.ts';
-import type { Failure } from '../model/report.ts';
+import type { Failure } from '../api/report.ts';
 import type { Patch } from './patch.ts';
 import type {
   ApprovalRequest,

@@ -1,4 +1,4 @@
-import { isObject } from '../history/json.ts';
+import { isObject } from '../json/is-object.ts';
 
 /**
  * A change to a JSON value. A workflow's state is stored as these, so that a context which grows with each event does

@@ -1,4 +1,4 @@
-import { canonical } from '../history/json.ts';
+import { canonical } from '../json/text.ts';
 import type { ToolResult, ToolUse } from '../history/message.ts';
 
 const SAME_FAILURE_LIMIT = 3;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { checkFields, object } from '../fields.ts';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import { defineTool, type Tool, type ToolPolicy } from '../index.ts';
 import { PARAM_FIELDS, POLICY_FIELDS, type ToolParams } from '../tools/policy.ts';
 import { toolResult } from '../tools/tool-result.ts';

@@ -6,7 +6,7 @@ import { withFacts } from '../ledger/fold.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { mendOf } from '../ledger/summary.ts';
 import { outcomeOf } from '../ledger/tool-outcome.ts';
-import type { Failure } from '../model/report.ts';
+import type { Failure } from '../api/report.ts';
 import type { Complaint } from './complaint.ts';
 import { mendFor } from './mender.ts';
 import { counted, freshFrom, isInput, isPrompt, removeSpans, spansOf, unansweredFrom } from './turns.ts';

@@ -4,7 +4,7 @@ import { openServerCalls } from '../history/mend.ts';
 import { blocksOf, isServerCall, isThinking, type Message } from '../history/message.ts';
 import type { Mend } from '../ledger/fact.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { Failure } from '../model/report.ts';
+import type { Failure } from '../api/report.ts';
 import type { Complaint } from './complaint.ts';
 import { removeBlocks } from './remove.ts';
 import { shrink } from './shrink.ts';

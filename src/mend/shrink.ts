@@ -5,7 +5,7 @@ import { contextSize, isEncoded, wireSize } from '../history/size.ts';
 import { type Part, textIn } from '../history/truncate.ts';
 import type { Mend } from '../ledger/fact.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { Failure } from '../model/report.ts';
+import type { Failure } from '../api/report.ts';
 import { removeBlock } from './remove.ts';
 import { counted, freshFrom, isPrompt, removeSpans, type Span, spansOf, unansweredFrom } from './turns.ts';
 

@@ -1,6 +1,8 @@
 import type { Proposal, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { anything, checkFields, oneOf, text } from '../fields.ts';
-import { canonical, copyJson, messageOf } from '../history/json.ts';
+import { canonical } from '../json/text.ts';
+import { copyJson } from '../json/sendable.ts';
+import { messageOf } from '../thrown.ts';
 import type { ToolUse } from '../history/message.ts';
 import type { Decision } from '../ledger/result.ts';
 import { copied } from '../to-host.ts';

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import type { Settings } from '../../machines/exchange/context.ts';
-import type { Client } from '../model/client.ts';
-import type { Prefix, RequestOptions } from '../model/request.ts';
+import type { Client } from '../api/client.ts';
+import type { Prefix, RequestOptions } from '../api/request.ts';
 import type { LoopTool } from '../tools/tool.ts';
 import type { Governor } from '../workflow/governor.ts';
 import type { Hooks, StopWhen } from './hooks.ts';

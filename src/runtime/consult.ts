@@ -1,7 +1,7 @@
 import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
 import type { EventOf } from '../../machines/exchange/step.ts';
 import { anything, checkFields, name } from '../fields.ts';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import { blocksOf, textOf } from '../history/message.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { ConversationError } from '../store/errors.ts';

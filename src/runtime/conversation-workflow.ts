@@ -1,7 +1,7 @@
 import { type AnyEventObject, type AnyStateMachine, enqueueActions } from 'xstate';
 import type { ConversationContext } from '../../machines/conversation.ts';
 import type { WorkflowChangedEvent } from '../../machines/outbox.ts';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import { withFacts } from '../ledger/fold.ts';
 import { emptyLedger } from '../ledger/ledger.ts';
 import { patched } from '../ledger/patch.ts';

@@ -1,5 +1,6 @@
 import { type Check, checkFields, flag, text } from '../fields.ts';
-import { copyJson, messageOf } from '../history/json.ts';
+import { copyJson } from '../json/sendable.ts';
+import { messageOf } from '../thrown.ts';
 import type { Decision } from '../ledger/result.ts';
 
 export const json: Check = (value) => {

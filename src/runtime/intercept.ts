@@ -1,5 +1,5 @@
 import type { AnyActorRef } from 'xstate';
-import type { RequestBody } from '../model/request.ts';
+import type { RequestBody } from '../api/request.ts';
 import { parentOf } from '../xstate-internals.ts';
 import { type Attachment, attachmentOf, subscribe } from './attachment.ts';
 

@@ -1,5 +1,5 @@
 import { checkFields, text } from '../fields.ts';
-import { copyJson } from '../history/json.ts';
+import { copyJson } from '../json/sendable.ts';
 import type { ProvidedResult } from '../ledger/result.ts';
 import { ConversationError } from '../store/errors.ts';
 import { json } from './decision.ts';

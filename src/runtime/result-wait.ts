@@ -1,4 +1,5 @@
-import { copyJson, messageOf } from '../history/json.ts';
+import { copyJson } from '../json/sendable.ts';
+import { messageOf } from '../thrown.ts';
 import type { ProvidedResult } from '../ledger/result.ts';
 import { after } from '../timer.ts';
 import type { Parsed } from '../tools/schema.ts';

@@ -1,5 +1,6 @@
 import type { Proposal } from '../../machines/tool-execution.ts';
-import { copyJson, stringify } from '../history/json.ts';
+import { copyJson } from '../json/sendable.ts';
+import { stringify } from '../json/text.ts';
 
 // A tool's parsed input, as JSON for those who judge it: an approver, a workflow, or whoever gives its result.
 

@@ -6,8 +6,8 @@ import { cleanPrompt, EXCHANGE_KINDS, promptProblem } from '../history/input.ts'
 import type { Message } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { LedgerFold, withFacts } from '../ledger/fold.ts';
-import { retiring } from '../model/prefix.ts';
-import type { Prefix } from '../model/request.ts';
+import { retiring } from '../api/prefix.ts';
+import type { Prefix } from '../api/request.ts';
 import { newId } from '../new-id.ts';
 import type { Journal, OwnerJournal } from '../store/journal.ts';
 import type { TranscriptEntry } from '../view/transcript.ts';

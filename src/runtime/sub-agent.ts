@@ -1,7 +1,7 @@
 import { type AnyActorRef, type AnyMachineSnapshot, type AnyStateMachine, createActor } from 'xstate';
 import type { HostEvent } from '../../machines/exchange/context.ts';
 import type { ParentEvent } from '../../machines/outbox.ts';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import { isToolUse, type Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { withFacts } from '../ledger/fold.ts';

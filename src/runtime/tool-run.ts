@@ -1,7 +1,7 @@
 import type { AnyActorRef, AnyStateMachine } from 'xstate';
 import type { CheckedCall } from '../../machines/exchange/context.ts';
 import type { Proposal, ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import type { Prompt } from '../history/message.ts';
 import { awaitedResult } from '../ledger/ledger.ts';
 import type { Decision } from '../ledger/result.ts';

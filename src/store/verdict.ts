@@ -1,4 +1,4 @@
-import { canonical } from '../history/json.ts';
+import { canonical } from '../json/text.ts';
 import { invalidResult } from '../runtime/provided-result.ts';
 import { workflowError } from '../workflow/governor.ts';
 import type { Command } from './messages.ts';

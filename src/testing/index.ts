@@ -18,15 +18,15 @@ export type {
   StepFunction,
 } from './fake/script.ts';
 export { InvariantError } from './invariant-error.ts';
-export type { Bounds } from './model/bounds.ts';
+export type { Bounds } from './explore/bounds.ts';
 export {
   type Exploration,
   type ExploredPath,
   exploreMachine,
   type PlayablePath,
-} from './model/explore-machine.ts';
-export type { ExploreOptions } from './model/options.ts';
-export type { PlayOptions } from './model/play.ts';
+} from './explore/explore-machine.ts';
+export type { ExploreOptions } from './explore/options.ts';
+export type { PlayOptions } from './explore/play.ts';
 export type { Move, MoveType } from './move.ts';
 export { type Recorder, type RecordOptions, record } from './recording/record.ts';
 export { type Replay, replay } from './recording/replay.ts';

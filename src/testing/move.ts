@@ -3,7 +3,7 @@ import type { Block, ToolUse } from '../history/message.ts';
 import type { Brief } from '../ledger/fact.ts';
 import type { Decision, StopReason } from '../ledger/result.ts';
 import type { ScriptedError } from './fake/script.ts';
-import type { Bounds } from './model/bounds.ts';
+import type { Bounds } from './explore/bounds.ts';
 
 /** Who moves, then how. `host` sends an event to the root machine. */
 export type MoveType =

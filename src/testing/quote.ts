@@ -1,4 +1,4 @@
-import { stringify } from '../history/json.ts';
+import { stringify } from '../json/text.ts';
 import { spelledOut } from '../printable.ts';
 
 const MAX_LENGTH = 120;

@@ -1,4 +1,7 @@
-import { copyJson, isError as isAnError, isObject, messageOf, stringify } from '../history/json.ts';
+import { copyJson } from '../json/sendable.ts';
+import { isError as isAnError, messageOf } from '../thrown.ts';
+import { isObject } from '../json/is-object.ts';
+import { stringify } from '../json/text.ts';
 import { resultBlock } from '../history/mend.ts';
 import { callerOf, type ToolResult, type ToolUse } from '../history/message.ts';
 import { type Part, textIn, truncate } from '../history/truncate.ts';

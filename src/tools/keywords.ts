@@ -1,4 +1,5 @@
-import { isObject, stringify } from '../history/json.ts';
+import { isObject } from '../json/is-object.ts';
+import { stringify } from '../json/text.ts';
 import { childrenOf, isSchema, type Subschema } from './subschemas.ts';
 
 const isText = (value: unknown): boolean => typeof value === 'string';

@@ -1,4 +1,4 @@
-import { isObject } from '../history/json.ts';
+import { isObject } from '../json/is-object.ts';
 import { fieldsOf, type Subschema, UNIONS } from './subschemas.ts';
 
 const FIELD_NAME = /^[\w.-]{1,64}$/;

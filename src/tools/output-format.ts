@@ -1,6 +1,6 @@
 import type { BetaJSONOutputFormat } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type * as z from 'zod';
-import { messageOf } from '../history/json.ts';
+import { messageOf } from '../thrown.ts';
 import { jsonSchemaOf } from './schema.ts';
 import { strictSubsetOf } from './strict.ts';
 

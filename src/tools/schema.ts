@@ -1,6 +1,7 @@
 import type { BetaTool } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import * as z from 'zod';
-import { copyJson, messageOf } from '../history/json.ts';
+import { copyJson } from '../json/sendable.ts';
+import { messageOf } from '../thrown.ts';
 import { checkKeywords, unicodePattern } from './keywords.ts';
 import { findRefused, outlineOf } from './outline.ts';
 import { isPlainlyStrict, strictSubsetOf } from './strict.ts';

@@ -1,6 +1,6 @@
 import type { BetaClientRunnableToolType, BetaToolRunContext } from '@anthropic-ai/sdk/lib/tools/BetaRunnableTool';
 import type { BetaTool } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { copyJson } from '../history/json.ts';
+import { copyJson } from '../json/sendable.ts';
 import { type AnyInput, PARAM_FIELDS } from './policy.ts';
 import { failure, type JsonSchema, readSchema } from './schema.ts';
 import { checkToolName, type Tool, type ToolContext } from './tool.ts';

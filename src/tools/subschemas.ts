@@ -1,4 +1,4 @@
-import { isObject } from '../history/json.ts';
+import { isObject } from '../json/is-object.ts';
 
 /** A JSON Schema, or one inside it, that is not just `true` or `false`. */
 export type Subschema = Record<string, unknown>;

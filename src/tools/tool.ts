@@ -1,7 +1,8 @@
 import type { BetaTool } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type * as z from 'zod';
 import { checkFields, func, object, text } from '../fields.ts';
-import { copyJson, messageOf } from '../history/json.ts';
+import { copyJson } from '../json/sendable.ts';
+import { messageOf } from '../thrown.ts';
 import { type AnyInput, PARAM_FIELDS, POLICY_FIELDS, type ToolParams, type ToolPolicy } from './policy.ts';
 import { type InputSchema, type Parse, parserFor, readSchema } from './schema.ts';
 

@@ -1,4 +1,5 @@
-import { copyJson, isObject } from '../history/json.ts';
+import { copyJson } from '../json/sendable.ts';
+import { isObject } from '../json/is-object.ts';
 import type { Prompt } from '../index.ts';
 import { lastStep } from './call-status.ts';
 import { blockOf, MAX_MESSAGE } from './files.ts';

@@ -1,5 +1,6 @@
 import type { AnyMachineSnapshot, AnyStateMachine, AnyStateNode, StateValue } from 'xstate';
-import { isObject, messageOf } from '../history/json.ts';
+import { isObject } from '../json/is-object.ts';
+import { messageOf } from '../thrown.ts';
 import { type Patch, patchBetween, strictJson } from '../ledger/patch.ts';
 import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import { LeanMachine } from '../runtime/lean-machine.ts';

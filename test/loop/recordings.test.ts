@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fakeApi } from 'turnchart/testing';
 import { describe, expect, it } from 'vitest';
-import { ReplyFold } from '../../src/model/fold.ts';
-import { EventReader } from '../../src/model/sse.ts';
+import { ReplyFold } from '../../src/api/fold.ts';
+import { EventReader } from '../../src/api/sse.ts';
 import { expectContinuable, MODEL, resultsIn, scripted, spyTool } from '../support/agent.ts';
 
 const folder = new URL('../../../shared/streams/', import.meta.url);

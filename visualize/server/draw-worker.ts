@@ -1,5 +1,5 @@
 import { parentPort } from 'node:worker_threads';
-import { messageOf } from '../../src/history/json.ts';
+import { messageOf } from '../../src/thrown.ts';
 import type { ChartGraph } from '../chart/graph.ts';
 import { toSvg } from '../chart/svg.ts';
 import type { Drawing } from '../protocol.ts';

@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import { messageOf } from '../../src/history/json.ts';
+import { messageOf } from '../../src/thrown.ts';
 import { foldedGraph, foldingsOf } from '../chart/folds.ts';
 import type { ChartGraph } from '../chart/graph.ts';
 import type { Drawing } from '../protocol.ts';

@@ -5,7 +5,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import * as z from 'zod';
-import { messageOf } from '../../src/history/json.ts';
+import { messageOf } from '../../src/thrown.ts';
 import { pageDocument } from '../document.ts';
 import type { Command, Reply } from '../protocol.ts';
 import { builtFile } from './built.ts';

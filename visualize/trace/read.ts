@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { isObject, messageOf } from '../../src/history/json.ts';
+import { isObject } from '../../src/json/is-object.ts';
+import { messageOf } from '../../src/thrown.ts';
 import { MAX_DEPTH } from './redact.ts';
 import { traceSchema } from './schema.ts';
 import { FORMAT, type Trace, VERSION } from './trace.ts';

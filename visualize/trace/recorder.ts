@@ -1,5 +1,5 @@
 import type { AnyActorRef, AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate';
-import { messageOf } from '../../src/history/json.ts';
+import { messageOf } from '../../src/thrown.ts';
 import { activeNodesOf, parentOf } from '../../src/xstate-internals.ts';
 import type { ChartGraph } from '../chart/graph.ts';
 import { transitionKey } from '../chart/transition-key.ts';

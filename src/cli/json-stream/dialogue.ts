@@ -1,5 +1,5 @@
 import { optionsOf } from '../../agent/create-agent.ts';
-import { messageOf } from '../../history/json.ts';
+import { messageOf } from '../../thrown.ts';
 import { type Agent, type Exchange, type ExchangeResult, type Message, memoryStore, type Prompt } from '../../index.ts';
 import { NO_USAGE } from '../../ledger/usage.ts';
 import type { WorkflowEvent } from '../../ledger/workflow.ts';

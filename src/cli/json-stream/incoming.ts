@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { promptProblem } from '../../history/input.ts';
-import { messageOf } from '../../history/json.ts';
+import { messageOf } from '../../thrown.ts';
 import type { Prompt } from '../../index.ts';
 import { excerpt } from '../../printable.ts';
 import { linesOf, TOO_LONG } from './lines.ts';

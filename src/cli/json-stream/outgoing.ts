@@ -1,4 +1,4 @@
-import { stringify } from '../../history/json.ts';
+import { stringify } from '../../json/text.ts';
 import { textOf } from '../../history/message.ts';
 import type { ExchangeEvent, ExchangeResult, LlmCallRecord } from '../../index.ts';
 import { totalInputTokens, type Usage } from '../../ledger/usage.ts';

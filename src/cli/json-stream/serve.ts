@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { messageOf } from '../../history/json.ts';
+import { messageOf } from '../../thrown.ts';
 import type { Agent } from '../../index.ts';
 import { excerpt } from '../../printable.ts';
 import { capabilitiesOf, MAX_BACKLOG } from './capabilities.ts';

@@ -1,4 +1,4 @@
-import { messageOf } from '../../history/json.ts';
+import { messageOf } from '../../thrown.ts';
 import type { Agent, Exchange, OutsideTool, ResultRequest } from '../../index.ts';
 import { spelledOut } from '../../printable.ts';
 import { parseResult } from '../../runtime/result-wait.ts';

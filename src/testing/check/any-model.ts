@@ -1,5 +1,5 @@
 import { type Check, checkFields, count, name } from '../../fields.ts';
-import { isObject } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
 
 /** What `anyModel` takes. */
 export interface AnyModelOptions {

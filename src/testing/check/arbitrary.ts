@@ -1,5 +1,5 @@
 import fc, { type Arbitrary } from 'fast-check';
-import { isObject } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
 import { type Subschema, subschemasOf } from '../../tools/subschemas.ts';
 
 /** Below this depth, what is optional is left out, so that a recursive schema comes to an end. */

@@ -1,4 +1,4 @@
-import { messageOf } from '../../history/json.ts';
+import { messageOf } from '../../thrown.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
 import { BUILT_IN } from './built-in.ts';
 import type { CheckOutcome } from './options.ts';

@@ -1,6 +1,6 @@
 import type { FinishedResult } from '../../agent/exchange.ts';
 import { anything, type Check, checkFields, count, func, list, name, oneOf } from '../../fields.ts';
-import { isObject } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
 import type { Message, Prompt } from '../../history/message.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';

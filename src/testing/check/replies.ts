@@ -1,5 +1,5 @@
 import fc, { type GeneratorValue } from 'fast-check';
-import { canonical } from '../../history/json.ts';
+import { canonical } from '../../json/text.ts';
 import type { Item, Menu } from './moves.ts';
 import { drawn, plainer, type Values } from './values.ts';
 

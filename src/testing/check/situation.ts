@@ -1,4 +1,4 @@
-import { canonical } from '../../history/json.ts';
+import { canonical } from '../../json/text.ts';
 import type { Wait } from './moves.ts';
 import type { Repertoire } from './repertoire.ts';
 import type { Trace } from './trace.ts';

@@ -1,5 +1,5 @@
 import { agentBehind } from '../../agent/sub-agent-tool.ts';
-import { canonical } from '../../history/json.ts';
+import { canonical } from '../../json/text.ts';
 import type { ApprovalRequest } from '../../ledger/result.ts';
 import type { PendingEffect } from '../../runtime/intercept.ts';
 import type { Tool, ToolContext } from '../../tools/tool.ts';

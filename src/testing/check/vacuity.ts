@@ -1,4 +1,4 @@
-import { messageOf } from '../../history/json.ts';
+import { messageOf } from '../../thrown.ts';
 import { quote } from '../quote.ts';
 import type { Trace } from './trace.ts';
 

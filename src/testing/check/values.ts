@@ -1,5 +1,7 @@
 import fc, { type Arbitrary, type GeneratorValue } from 'fast-check';
-import { canonical, isObject, messageOf } from '../../history/json.ts';
+import { canonical } from '../../json/text.ts';
+import { isObject } from '../../json/is-object.ts';
+import { messageOf } from '../../thrown.ts';
 import { isZodSchema, jsonSchemaOf, type Parse } from '../../tools/schema.ts';
 import type { Clues } from '../clues.ts';
 import { quote } from '../quote.ts';

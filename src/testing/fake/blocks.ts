@@ -1,4 +1,4 @@
-import { isObject } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
 import type { Block } from '../../history/message.ts';
 import type { Deltas, Interruption, Raw, ScriptedBlock, ScriptedCall } from './script.ts';
 

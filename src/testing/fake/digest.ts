@@ -1,4 +1,4 @@
-import { isObject } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
 
 /** A 64-bit hash of JSON that ignores the order of keys. It detects mistakes, and is no defence against forgery. */
 export function digest(value: unknown): string {

@@ -1,4 +1,5 @@
-import { isObject, messageOf } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
+import { messageOf } from '../../thrown.ts';
 import { errorResponse } from './api-error.ts';
 import { namesThatAre } from './offer.ts';
 import { PastReplies } from './past-replies.ts';

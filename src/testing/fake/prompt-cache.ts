@@ -1,5 +1,5 @@
 import type { BetaCacheControlEphemeral, BetaUsage } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { isObject } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
 import { digest, essence, NESTING_FIELDS } from './digest.ts';
 import { render } from './rendering.ts';
 import type { Submission } from './submission.ts';

@@ -1,4 +1,4 @@
-import { isObject } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
 import { countPages, decode, readImage } from './media.ts';
 
 const CHARS_PER_TOKEN = 4;

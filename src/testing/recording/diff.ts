@@ -1,4 +1,4 @@
-import { isObject } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
 import { quote } from '../quote.ts';
 import { REDACTED } from './secrets.ts';
 

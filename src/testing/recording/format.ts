@@ -1,5 +1,7 @@
 import * as z from 'zod';
-import { copyJson, isObject, messageOf } from '../../history/json.ts';
+import { copyJson } from '../../json/sendable.ts';
+import { isObject } from '../../json/is-object.ts';
+import { messageOf } from '../../thrown.ts';
 import { PLATFORM_FIELDS, type Platform } from './platform.ts';
 
 const FORMAT = 'turnchart-recording';

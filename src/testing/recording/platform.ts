@@ -1,4 +1,4 @@
-import { type Client, isFirstParty, isLegacyBedrock } from '../../model/client.ts';
+import { type Client, isFirstParty, isLegacyBedrock } from '../../api/client.ts';
 
 /** The loop words a request for the API behind its client, and tells which that is by these fields. */
 export const PLATFORM_FIELDS = {

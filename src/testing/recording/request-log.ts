@@ -1,4 +1,4 @@
-import type { RequestBody } from '../../model/request.ts';
+import type { RequestBody } from '../../api/request.ts';
 import type { CallLine } from './format.ts';
 
 /** Histories as a tree of their messages' JSON. `call` is the latest request that passed this way. */

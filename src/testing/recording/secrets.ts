@@ -1,4 +1,4 @@
-import { isObject } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
 import type { Raw } from '../fake/script.ts';
 
 /** Stands for a secret in a recording, and matches any text on replay. */

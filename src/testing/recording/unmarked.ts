@@ -1,4 +1,4 @@
-import { isObject } from '../../history/json.ts';
+import { isObject } from '../../json/is-object.ts';
 import { NESTING_FIELDS } from '../fake/digest.ts';
 
 /**

@@ -1,4 +1,4 @@
-import { isObject } from '../../../src/history/json.ts';
+import { isObject } from '../../../src/json/is-object.ts';
 import type { Path } from '../../trace/changes.ts';
 
 export interface Difference {

@@ -1,5 +1,5 @@
 import { type ReactElement, useRef, useState } from 'react';
-import { messageOf } from '../../../src/history/json.ts';
+import { messageOf } from '../../../src/thrown.ts';
 import type { Connection } from '../model/connection.ts';
 import { saveHtml, saveTest, saveTrace } from '../model/exports.ts';
 import type { Timeline } from '../model/timeline.ts';

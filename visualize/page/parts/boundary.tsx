@@ -1,5 +1,5 @@
 import { Component, type ReactNode } from 'react';
-import { messageOf } from '../../../src/history/json.ts';
+import { messageOf } from '../../../src/thrown.ts';
 
 /** Keeps the rest of the page up when a trace holds something that cannot be shown. */
 export class Boundary extends Component<{ children: ReactNode }, { problem?: string }> {

@@ -1,4 +1,4 @@
-import { canonical } from '../../../src/history/json.ts';
+import { canonical } from '../../../src/json/text.ts';
 import type { ToolUse } from '../../../src/history/message.ts';
 import type { KeptResult } from '../../../src/ledger/tool-outcome.ts';
 import type { Entry, LogRecord } from '../../../src/store/record.ts';

@@ -1,4 +1,4 @@
-import { isObject } from '../../../history/json.ts';
+import { isObject } from '../../../json/is-object.ts';
 import { type Block, callerOf, type ToolResult, type ToolUse } from '../../../history/message.ts';
 import { foundBy } from '../offer.ts';
 import type { BlockOf, Located, Rule, Submission } from '../submission.ts';

@@ -1,4 +1,4 @@
-import { findUnsendable } from '../../../history/json.ts';
+import { findUnsendable } from '../../../json/sendable.ts';
 import { blocksOf, isBlankText, isServerCall, isThinking } from '../../../history/message.ts';
 import type { BlockOf, Rule } from '../submission.ts';
 import { type Fields, fieldProblem } from './shape.ts';

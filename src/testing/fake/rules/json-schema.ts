@@ -1,4 +1,4 @@
-import { isObject } from '../../../history/json.ts';
+import { isObject } from '../../../json/is-object.ts';
 
 export type Schema = Record<string, unknown>;
 

@@ -1,4 +1,4 @@
-import { isObject } from '../../../history/json.ts';
+import { isObject } from '../../../json/is-object.ts';
 import type { FakeRequest } from '../script.ts';
 
 const TARGET_FIELDS = new Map([

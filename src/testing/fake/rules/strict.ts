@@ -1,4 +1,4 @@
-import { isObject } from '../../../history/json.ts';
+import { isObject } from '../../../json/is-object.ts';
 import type { Submission } from '../submission.ts';
 import { isDraft2020, isRecursive, nodesOf, resolve, type Schema } from './json-schema.ts';
 import { isCustom } from './tools.ts';

@@ -1,0 +1,154 @@
+import { type AnyEventObject, type AnyStateMachine, type InputFrom, type SnapshotFrom, StateMachine } from 'xstate';
+import { chartOf } from '../../../machines/identity.ts';
+import { anything, type Check, checkFields, count, flag, func, object, oneOf } from '../../fields.ts';
+import { isObject } from '../../json/is-object.ts';
+import type { ApprovalRequest, ResultRequest } from '../../ledger/result.ts';
+import type { AgentConfig } from '../../runtime/config.ts';
+import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
+import { nodesBelow, stateNamed } from '../chart-parts.ts';
+import { Clues, type Interest } from '../clues.ts';
+import { type Bounds, boundsFor, DEFAULT_BOUNDS, FAILURES, ODD_REPLIES } from './bounds.ts';
+import { byOutcomes } from './outcomes.ts';
+import { toolsBelow, Values } from './values.ts';
+import { isExchange, type Model } from './world.ts';
+
+/** What `exploreMachine` takes after the machine. */
+export interface ExploreOptions<Machine extends AnyStateMachine> {
+  input?: InputFrom<Machine>;
+  /** The events that your machine may get in a state: from a user, or from an actor that listens for them. */
+  events?: (
+    snapshot: SnapshotFrom<Machine>,
+    pendingApprovals: ApprovalRequest[],
+    pendingResults: ResultRequest[],
+  ) => readonly AnyEventObject[];
+  /** What must hold of your machine in every state, by name. The Exchange's own invariants are always checked. */
+  invariants?: Record<string, (snapshot: SnapshotFrom<Machine>) => boolean>;
+  /** States of your machine, or of an agent's workflow, that some path must get to: `'sent'`, `'review.editing'` or `'#id'`. */
+  reaches?: readonly string[];
+  /** `outcomes`, the default, plays an agent by what its host can see. `steps` also plays every order inside it. */
+  agents?: 'outcomes' | 'steps';
+  /** Also persists and restores the machine, at every point at which an Exchange runs. */
+  restores?: boolean;
+  bounds?: Partial<Bounds>;
+}
+
+const names: Check = (value) =>
+  Array.isArray(value) && value.every((each) => typeof each === 'string') ? undefined : 'an array of names';
+const values: Check = (value) =>
+  Array.isArray(value) && value.length > 0 ? undefined : 'an array of at least one value';
+
+const OPTION_FIELDS: Record<keyof ExploreOptions<AnyStateMachine>, Check> = {
+  input: anything,
+  events: func,
+  invariants: object,
+  reaches: names,
+  agents: oneOf(['outcomes', 'steps']),
+  restores: flag,
+  bounds: object,
+};
+
+const someOf =
+  (names: readonly string[]): Check =>
+  (value) =>
+    Array.isArray(value) && value.every((each) => names.includes(each)) ? undefined : `some of ${names.join(', ')}`;
+
+const BOUND_FIELDS: Record<keyof Bounds, Check> = {
+  turns: count(0),
+  calls: count(0),
+  exchanges: count(1),
+  tools: names,
+  inputs: object,
+  outputs: (value) => (isObject(value) ? undefined : values(value) && 'lists of values by name, or one list'),
+  replies: someOf(ODD_REPLIES),
+  failures: someOf(FAILURES),
+  times: object,
+  states: count(1),
+};
+
+export function modelOf<Machine extends AnyStateMachine>(
+  machine: Machine,
+  options: ExploreOptions<Machine>,
+  interests: Interest[] = [],
+): Model {
+  if (!((machine as unknown) instanceof StateMachine))
+    throw new TypeError('exploreMachine takes an XState machine: agent.machine, or one of yours that invokes it.');
+  checkFields('exploreMachine', options, OPTION_FIELDS);
+  const {
+    input,
+    events = () => [],
+    invariants = {},
+    reaches = [],
+    agents = 'outcomes',
+    restores = false,
+    bounds = {},
+  } = options;
+  checkFields('exploreMachine: bounds', bounds, BOUND_FIELDS);
+  checkEach('exploreMachine: invariants', invariants, func);
+  for (const name of reaches) stateNamed('exploreMachine: `reaches`', [machine, ...workflowsIn(machine)], name);
+  checkEach('exploreMachine: bounds.inputs', bounds.inputs ?? {}, (value) =>
+    isObject(value) ? undefined : values(value),
+  );
+  if (isObject(bounds.outputs)) checkEach('exploreMachine: bounds.outputs', bounds.outputs, values);
+  const times = { ...DEFAULT_BOUNDS.times, ...bounds.times };
+  checkEach('exploreMachine: bounds.times', times, count(0));
+  const given = Object.fromEntries(Object.entries(bounds).filter(([, value]) => value !== undefined));
+  const inside = machinesIn(machine);
+  const predicates = inside.flatMap((each) => toolsBelow(configIn(each)).map(({ needsApproval }) => needsApproval));
+  const clues = new Clues(
+    [...inside.filter((each) => !chartOf(each)), ...workflowsIn(machine)],
+    [invariants, predicates],
+    interests,
+  );
+  const limits = { ...boundsFor(clues), ...given, times };
+  const model: Model = {
+    machine,
+    input,
+    events: events as Model['events'],
+    invariants: invariants as Model['invariants'],
+    restores,
+    bounds: limits,
+    values: new Values(limits, clues),
+    standIn: undefined,
+    names: ['agent'],
+    hasOneAgent: invokedBy(machine).length === 1 && declaredIn(machine).length <= 1,
+    followers: [],
+    approver: 'host',
+    isStored: false,
+  };
+  // The snapshots of an Exchange that is the root are its steps.
+  return agents === 'steps' || isExchange(machine) ? model : byOutcomes(model);
+}
+
+/** The machine of each `invoke`, for those that have one. */
+function invokedBy(machine: AnyStateMachine): AnyStateMachine[] {
+  const invokes = nodesBelow(machine.root).flatMap(({ config }) => config.invoke ?? []);
+  const logics: unknown[] = invokes.map(({ src }) =>
+    typeof src === 'string' ? machine.implementations.actors[src] : src,
+  );
+  return logics.filter((logic) => logic instanceof StateMachine);
+}
+
+function declaredIn({ implementations }: AnyStateMachine): AnyStateMachine[] {
+  return Object.values(implementations.actors).filter((logic) => logic instanceof StateMachine);
+}
+
+/** A machine and all that it can start, down to each agent's. */
+function machinesIn(root: AnyStateMachine): AnyStateMachine[] {
+  const inside = new Set([root]);
+  for (const machine of inside) {
+    if (!isExchange(machine)) for (const each of [...invokedBy(machine), ...declaredIn(machine)]) inside.add(each);
+  }
+  return [...inside];
+}
+
+export function workflowsIn(root: AnyStateMachine): AnyStateMachine[] {
+  return [...new Set(machinesIn(root).flatMap((machine) => configIn(machine)?.governor?.machine ?? []))];
+}
+
+function configIn(machine: AnyStateMachine): AgentConfig | undefined {
+  return (machine as Partial<ExchangeLogic>).agentConfig;
+}
+
+function checkEach(what: string, record: object, check: Check): void {
+  checkFields(what, record, Object.fromEntries(Object.keys(record).map((name) => [name, check])));
+}
