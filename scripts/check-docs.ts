@@ -9,6 +9,7 @@ const SCRATCH = 'dist-docs';
 const ONE_FILE = 'docs/getting-started.md';
 const pages = [
   'README.md',
+  'CHANGELOG.md',
   'CONTRIBUTING.md',
   ...readdirSync('docs', { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.md'))
