@@ -1,7 +1,7 @@
 import { sendParent, setup } from 'xstate';
+import type { LlmCallInput, LlmCallReport } from '../src/api/report.ts';
 import type { ToolUse } from '../src/history/message.ts';
 import { classifyReply, type Reply } from '../src/history/reply.ts';
-import type { LlmCallInput, LlmCallReport } from '../src/api/report.ts';
 import { noEffect } from './effect.ts';
 import { OURS } from './identity.ts';
 

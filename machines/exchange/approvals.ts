@@ -1,5 +1,5 @@
-import { canonical } from '../../src/json/text.ts';
 import { copyJson } from '../../src/json/sendable.ts';
+import { canonical } from '../../src/json/text.ts';
 import { type Approval, pendingApproval, requestOf } from '../../src/ledger/ledger.ts';
 import type { Decision } from '../../src/ledger/result.ts';
 import type { Proposal } from '../tool-execution.ts';

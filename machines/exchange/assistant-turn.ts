@@ -1,3 +1,4 @@
+import type { Failure, LlmCallInput, LlmCallReport } from '../../src/api/report.ts';
 import { carryOn, summaryLength } from '../../src/history/compaction.ts';
 import { openServerCalls } from '../../src/history/mend.ts';
 import { type ReplyKind, summaryOf, withoutCalls } from '../../src/history/reply.ts';
@@ -6,7 +7,6 @@ import { isHalting } from '../../src/ledger/ledger.ts';
 import type { LlmCallPurpose, LlmCallRecord } from '../../src/ledger/result.ts';
 import { trialMend } from '../../src/mend/mender.ts';
 import { wouldCompactionHelp } from '../../src/mend/shrink.ts';
-import type { Failure, LlmCallInput, LlmCallReport } from '../../src/api/report.ts';
 import type { LlmCallOutput } from '../llm-call.ts';
 import type { ExchangeContext } from './context.ts';
 import { dropStrayCalls } from './early-calls.ts';

@@ -1,10 +1,10 @@
-import { messageOf } from '../../src/thrown.ts';
 import { type ToolUse, textOf } from '../../src/history/message.ts';
 import { wholeEvent } from '../../src/ledger/announce.ts';
 import type { Fact } from '../../src/ledger/fact.ts';
 import { isHalting } from '../../src/ledger/ledger.ts';
 import type { Settlement } from '../../src/ledger/tool-outcome.ts';
 import type { WorkflowEvent, WorkflowState } from '../../src/ledger/workflow.ts';
+import { messageOf } from '../../src/thrown.ts';
 import { type Governor, readHostEvent } from '../../src/workflow/governor.ts';
 import { callAt, traitsOf } from './slots.ts';
 import type { EventOf, Step } from './step.ts';

@@ -1,9 +1,9 @@
 import { createActor } from 'xstate';
 import { conversationMachine } from '../../machines/conversation.ts';
+import type { Client } from '../api/client.ts';
 import { checkFields, name } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
-import type { Client } from '../api/client.ts';
 import { newId } from '../new-id.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import { ConversationLogic } from '../runtime/conversation-logic.ts';

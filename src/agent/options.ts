@@ -1,12 +1,12 @@
 import type { InspectionEvent } from 'xstate';
 import type * as z from 'zod';
 import { DEFAULT_SETTINGS, type ToolTraits } from '../../machines/exchange/context.ts';
-import { type Check, checkFields, count, flag, func, list, name, object } from '../fields.ts';
-import { copyJson } from '../json/sendable.ts';
-import { isBlankText } from '../history/message.ts';
 import { type Client, isFirstParty, isLegacyBedrock } from '../api/client.ts';
 import { type CompactionOptions, checkParams } from '../api/options.ts';
 import type { Prefix, RequestParams } from '../api/request.ts';
+import { type Check, checkFields, count, flag, func, list, name, object } from '../fields.ts';
+import { isBlankText } from '../history/message.ts';
+import { copyJson } from '../json/sendable.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import type { Hooks, StopWhen } from '../runtime/hooks.ts';
 import type { Instrument } from '../runtime/instrument.ts';

@@ -2,8 +2,8 @@ import type {
   BetaCacheControlEphemeral as Mark,
   MessageCreateParamsStreaming as RequestBody,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { isObject } from '../json/is-object.ts';
 import { type Block, blocksOf, isThinking, type Message } from '../history/message.ts';
+import { isObject } from '../json/is-object.ts';
 
 const MAX_MARKS = 4;
 /** From a mark, the API looks this many blocks back for an entry, the marked block included. */

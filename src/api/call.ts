@@ -1,7 +1,7 @@
 import type { Middleware } from '@anthropic-ai/sdk';
-import { messageOf } from '../thrown.ts';
 import type { Block, ToolUse } from '../history/message.ts';
 import type { LlmCallRecord } from '../ledger/result.ts';
+import { messageOf } from '../thrown.ts';
 import { after, now } from '../timer.ts';
 import { admissible } from './admit.ts';
 import { broken, nameOf } from './checked.ts';

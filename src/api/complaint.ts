@@ -1,8 +1,8 @@
 import { type Located, locateBlocks, type Place } from '../history/edit.ts';
-import { findUnsendable } from '../json/sendable.ts';
-import { isObject } from '../json/is-object.ts';
 import { blocksOf, isBlankText } from '../history/message.ts';
 import { contextSize, wireSize } from '../history/size.ts';
+import { isObject } from '../json/is-object.ts';
+import { findUnsendable } from '../json/sendable.ts';
 import type { Complaint } from '../mend/complaint.ts';
 import type { RequestBody } from './request.ts';
 

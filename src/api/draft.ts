@@ -1,6 +1,6 @@
+import type { Block } from '../history/message.ts';
 import { isObject } from '../json/is-object.ts';
 import { messageOf } from '../thrown.ts';
-import type { Block } from '../history/message.ts';
 import { broken, nameOf, textIn, wellFormed } from './checked.ts';
 
 /** One block of a reply while it streams. Whatever the server sends, `block` has the types that the API gives it. */

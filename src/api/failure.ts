@@ -1,6 +1,6 @@
 import type { APIError } from '@anthropic-ai/sdk';
-import { messageOf } from '../thrown.ts';
 import type { ErrorInfo } from '../ledger/result.ts';
+import { messageOf } from '../thrown.ts';
 import { complaintOf, type Request, type Topic } from './complaint.ts';
 import { redact, redactInPlace } from './redact.ts';
 import type { Failure } from './report.ts';

@@ -1,5 +1,5 @@
-import { isObject } from '../json/is-object.ts';
 import type { Block, ToolUse } from '../history/message.ts';
+import { isObject } from '../json/is-object.ts';
 import { broken, nameOf, textIn, wellFormed } from './checked.ts';
 import { Draft } from './draft.ts';
 import { StreamError } from './failure.ts';

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
-import { messageOf } from '../thrown.ts';
 import { printable } from '../printable.ts';
+import { messageOf } from '../thrown.ts';
 import { CommandError, EXIT } from './exit.ts';
 
 /** An abort waits for the store alone, so only a store that hangs can take this long. */

@@ -1,9 +1,9 @@
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
-import { messageOf } from '../thrown.ts';
 import type { Agent } from '../index.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
 import { printable } from '../printable.ts';
+import { messageOf } from '../thrown.ts';
 import { CommandError, EXIT, usageError } from './exit.ts';
 import { commandBeside } from './installation.ts';
 import { relay } from './json-stream/relay.ts';

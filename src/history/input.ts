@@ -1,5 +1,5 @@
-import { copyJson } from '../json/sendable.ts';
 import { isObject } from '../json/is-object.ts';
+import { copyJson } from '../json/sendable.ts';
 import { messageOf } from '../thrown.ts';
 import { type Block, blocksOf, isBlankText, type Message, type Prompt } from './message.ts';
 

@@ -1,6 +1,6 @@
-import { isStranded } from './briefing.ts';
-import { findUnsendable } from '../json/sendable.ts';
 import { isObject } from '../json/is-object.ts';
+import { findUnsendable } from '../json/sendable.ts';
+import { isStranded } from './briefing.ts';
 import {
   type Block,
   blocksOf,

@@ -1,6 +1,6 @@
+import type { Failure } from '../api/report.ts';
 import type { ExchangeKind } from '../history/input.ts';
 import type { Message, Prompt, ToolResult, ToolUse } from '../history/message.ts';
-import type { Failure } from '../api/report.ts';
 import type { Brief, KeptReply, NudgeReason, ShownCall } from './fact.ts';
 import type {
   ApprovalRequest,

@@ -1,5 +1,5 @@
-import { canonical } from '../json/text.ts';
 import type { ToolResult, ToolUse } from '../history/message.ts';
+import { canonical } from '../json/text.ts';
 
 const SAME_FAILURE_LIMIT = 3;
 const ALL_FAILED_LIMIT = 8;

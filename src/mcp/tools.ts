@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { checkFields, object } from '../fields.ts';
-import { messageOf } from '../thrown.ts';
 import { defineTool, type Tool, type ToolPolicy } from '../index.ts';
+import { messageOf } from '../thrown.ts';
 import { PARAM_FIELDS, POLICY_FIELDS, type ToolParams } from '../tools/policy.ts';
 import { toolResult } from '../tools/tool-result.ts';
 import { callTool, ListedTool, listTools, type McpClient } from './client.ts';

@@ -1,3 +1,4 @@
+import type { Failure } from '../api/report.ts';
 import type { Edit, Place } from '../history/edit.ts';
 import { noteOf } from '../history/input.ts';
 import { blocksOf, type Message } from '../history/message.ts';
@@ -6,7 +7,6 @@ import { withFacts } from '../ledger/fold.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { mendOf } from '../ledger/summary.ts';
 import { outcomeOf } from '../ledger/tool-outcome.ts';
-import type { Failure } from '../api/report.ts';
 import type { Complaint } from './complaint.ts';
 import { mendFor } from './mender.ts';
 import { counted, freshFrom, isInput, isPrompt, removeSpans, spansOf, unansweredFrom } from './turns.ts';

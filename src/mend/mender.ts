@@ -1,10 +1,10 @@
+import type { Failure } from '../api/report.ts';
 import { type Located, locateBlocks, type Place } from '../history/edit.ts';
 import { isNote } from '../history/input.ts';
 import { openServerCalls } from '../history/mend.ts';
 import { blocksOf, isServerCall, isThinking, type Message } from '../history/message.ts';
 import type { Mend } from '../ledger/fact.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { Failure } from '../api/report.ts';
 import type { Complaint } from './complaint.ts';
 import { removeBlocks } from './remove.ts';
 import { shrink } from './shrink.ts';

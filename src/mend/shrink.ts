@@ -1,3 +1,4 @@
+import type { Failure } from '../api/report.ts';
 import { summaryLength } from '../history/compaction.ts';
 import { applyEdits, type Edit, type Located, locateBlocks } from '../history/edit.ts';
 import { blocksOf, callerOf, type Message } from '../history/message.ts';
@@ -5,7 +6,6 @@ import { contextSize, isEncoded, wireSize } from '../history/size.ts';
 import { type Part, textIn } from '../history/truncate.ts';
 import type { Mend } from '../ledger/fact.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { Failure } from '../api/report.ts';
 import { removeBlock } from './remove.ts';
 import { counted, freshFrom, isPrompt, removeSpans, type Span, spansOf, unansweredFrom } from './turns.ts';
 

@@ -1,7 +1,7 @@
 import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
+import { checkParams } from '../api/options.ts';
 import { type Check, checkFields, name, object, oneOf, text } from '../fields.ts';
 import { copyJson } from '../json/sendable.ts';
-import { checkParams } from '../api/options.ts';
 import { frozen } from '../to-host.ts';
 import { nameOfTool } from '../tools/definition.ts';
 import type { HostCall } from './host-call.ts';

@@ -1,10 +1,10 @@
 import type { Proposal, ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { anything, checkFields, oneOf, text } from '../fields.ts';
-import { canonical } from '../json/text.ts';
-import { copyJson } from '../json/sendable.ts';
-import { messageOf } from '../thrown.ts';
 import type { ToolUse } from '../history/message.ts';
+import { copyJson } from '../json/sendable.ts';
+import { canonical } from '../json/text.ts';
 import type { Decision } from '../ledger/result.ts';
+import { messageOf } from '../thrown.ts';
 import { copied } from '../to-host.ts';
 import type { Parsed } from '../tools/schema.ts';
 import type { LoopTool } from '../tools/tool.ts';

@@ -1,10 +1,10 @@
 import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
 import type { EventOf } from '../../machines/exchange/step.ts';
 import { anything, checkFields, name } from '../fields.ts';
-import { messageOf } from '../thrown.ts';
 import { blocksOf, textOf } from '../history/message.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { ConversationError } from '../store/errors.ts';
+import { messageOf } from '../thrown.ts';
 import { copied } from '../to-host.ts';
 import { type Parsed, parseWith } from '../tools/schema.ts';
 import type { AgentConfig } from './config.ts';

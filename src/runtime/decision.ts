@@ -1,7 +1,7 @@
 import { type Check, checkFields, flag, text } from '../fields.ts';
 import { copyJson } from '../json/sendable.ts';
-import { messageOf } from '../thrown.ts';
 import type { Decision } from '../ledger/result.ts';
+import { messageOf } from '../thrown.ts';
 
 export const json: Check = (value) => {
   try {

@@ -1,7 +1,7 @@
+import type { RequestParams } from '../api/request.ts';
 import type { Message } from '../history/message.ts';
 import type { ApprovalRequest, Decision, LlmCallRecord } from '../ledger/result.ts';
 import type { Usage } from '../ledger/usage.ts';
-import type { RequestParams } from '../api/request.ts';
 import type { ToolContent } from '../tools/content.ts';
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook with nothing to say may simply not return

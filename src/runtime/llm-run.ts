@@ -1,10 +1,10 @@
 import type { AnyActorRef } from 'xstate';
-import type { Block, ToolUse } from '../history/message.ts';
-import { serverStepOf } from '../history/server-tools.ts';
-import type { LlmCallRecord } from '../ledger/result.ts';
 import { type CallListener, ModelCall } from '../api/call.ts';
 import type { LlmCallInput, LlmCallReport } from '../api/report.ts';
 import type { RequestBody } from '../api/request.ts';
+import type { Block, ToolUse } from '../history/message.ts';
+import { serverStepOf } from '../history/server-tools.ts';
+import type { LlmCallRecord } from '../ledger/result.ts';
 import type { LiveExchange } from './live-exchange.ts';
 
 /** The effect of one LlmCall: its deltas go to the listeners, and the rest of what happens to its chart. */

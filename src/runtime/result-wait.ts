@@ -1,6 +1,6 @@
 import { copyJson } from '../json/sendable.ts';
-import { messageOf } from '../thrown.ts';
 import type { ProvidedResult } from '../ledger/result.ts';
+import { messageOf } from '../thrown.ts';
 import { after } from '../timer.ts';
 import type { Parsed } from '../tools/schema.ts';
 import type { OutsideTool } from '../tools/tool.ts';

@@ -1,4 +1,6 @@
 import type { ExchangeContext, ExchangeInput, HostEvent, Opened } from '../../machines/exchange/context.ts';
+import { retiring } from '../api/prefix.ts';
+import type { Prefix } from '../api/request.ts';
 import { anything, type Check, checkFields, count, list, oneOf } from '../fields.ts';
 import { adoptHistory } from '../history/adopt.ts';
 import { estimateTokens } from '../history/compaction.ts';
@@ -6,8 +8,6 @@ import { cleanPrompt, EXCHANGE_KINDS, promptProblem } from '../history/input.ts'
 import type { Message } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { LedgerFold, withFacts } from '../ledger/fold.ts';
-import { retiring } from '../api/prefix.ts';
-import type { Prefix } from '../api/request.ts';
 import { newId } from '../new-id.ts';
 import type { Journal, OwnerJournal } from '../store/journal.ts';
 import type { TranscriptEntry } from '../view/transcript.ts';

@@ -1,12 +1,12 @@
 import { type AnyActorRef, type AnyMachineSnapshot, type AnyStateMachine, createActor } from 'xstate';
 import type { HostEvent } from '../../machines/exchange/context.ts';
 import type { ParentEvent } from '../../machines/outbox.ts';
-import { messageOf } from '../thrown.ts';
 import { isToolUse, type Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { withFacts } from '../ledger/fold.ts';
 import { pendingApproval } from '../ledger/ledger.ts';
 import type { ExchangeResult } from '../ledger/result.ts';
+import { messageOf } from '../thrown.ts';
 import { attach } from './attachment.ts';
 import type { AgentConfig } from './config.ts';
 import type { HookOptions } from './hooks.ts';

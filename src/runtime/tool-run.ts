@@ -1,11 +1,11 @@
 import type { AnyActorRef, AnyStateMachine } from 'xstate';
 import type { CheckedCall } from '../../machines/exchange/context.ts';
 import type { Proposal, ToolExecutionEvent, ToolExecutionInput } from '../../machines/tool-execution.ts';
-import { messageOf } from '../thrown.ts';
 import type { Prompt } from '../history/message.ts';
 import { awaitedResult } from '../ledger/ledger.ts';
 import type { Decision } from '../ledger/result.ts';
 import { answeredByLoop, keptOf, type Settlement } from '../ledger/tool-outcome.ts';
+import { messageOf } from '../thrown.ts';
 import { Countdown } from '../timer.ts';
 import { jsonOf, settlementOf, type ToolOutput } from '../tools/content.ts';
 import type { LoopTool, OutsideTool, Tool, ToolContext } from '../tools/tool.ts';

@@ -1,9 +1,9 @@
+import { retiring } from '../api/prefix.ts';
+import type { Prefix } from '../api/request.ts';
 import type { Message } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { withFacts } from '../ledger/fold.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { retiring } from '../api/prefix.ts';
-import type { Prefix } from '../api/request.ts';
 import { ConversationError } from './errors.ts';
 import type { OwnerJournal } from './journal.ts';
 import type { Log } from './log.ts';

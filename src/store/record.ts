@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import type { Prefix } from '../api/request.ts';
 import { EXCHANGE_KINDS } from '../history/input.ts';
 import { isObject } from '../json/is-object.ts';
 import type { Fact } from '../ledger/fact.ts';
-import type { Prefix } from '../api/request.ts';
 import { newId } from '../new-id.ts';
 import { ConversationError } from './errors.ts';
 import type { ConversationStatus, StoredRecord } from './store.ts';

@@ -1,7 +1,7 @@
-import { messageOf } from '../thrown.ts';
+import type { Prefix } from '../api/request.ts';
 import { LedgerFold } from '../ledger/fold.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { Prefix } from '../api/request.ts';
+import { messageOf } from '../thrown.ts';
 import { ConversationError } from './errors.ts';
 import { damaged, type Entry, type LogRecord } from './record.ts';
 

@@ -1,10 +1,10 @@
 // A host's event on its way to the agent's workflow. Only a worker has the machine, so a worker sends it.
 import { hasEvent } from '../agent/send-event.ts';
-import { messageOf } from '../thrown.ts';
 import { type Agent, ConversationError, type ConversationErrorCode, type Store } from '../index.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
 import type { Connection } from '../store/connection.ts';
 import { Log } from '../store/log.ts';
+import { messageOf } from '../thrown.ts';
 
 export interface HostEvent {
   event: WorkflowEvent;

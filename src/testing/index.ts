@@ -2,6 +2,15 @@ export { type AnyModel, type AnyModelOptions, anyModel } from './check/any-model
 export { type CheckReport, checkAgent } from './check/check-agent.ts';
 export type { Disturbance } from './check/moves.ts';
 export type { CheckOptions, CheckOutcome, CheckStep } from './check/options.ts';
+export type { Bounds } from './explore/bounds.ts';
+export {
+  type Exploration,
+  type ExploredPath,
+  exploreMachine,
+  type PlayablePath,
+} from './explore/explore-machine.ts';
+export type { ExploreOptions } from './explore/options.ts';
+export type { PlayOptions } from './explore/play.ts';
 export type { FakeApiOptions } from './fake/endpoint.ts';
 export { type FakeApi, type FakeServer, fakeApi } from './fake/fake-api.ts';
 export { type Gate, gate } from './fake/gate.ts';
@@ -18,15 +27,6 @@ export type {
   StepFunction,
 } from './fake/script.ts';
 export { InvariantError } from './invariant-error.ts';
-export type { Bounds } from './explore/bounds.ts';
-export {
-  type Exploration,
-  type ExploredPath,
-  exploreMachine,
-  type PlayablePath,
-} from './explore/explore-machine.ts';
-export type { ExploreOptions } from './explore/options.ts';
-export type { PlayOptions } from './explore/play.ts';
 export type { Move, MoveType } from './move.ts';
 export { type Recorder, type RecordOptions, record } from './recording/record.ts';
 export { type Replay, replay } from './recording/replay.ts';

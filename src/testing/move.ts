@@ -2,8 +2,8 @@ import type { AnyEventObject } from 'xstate';
 import type { Block, ToolUse } from '../history/message.ts';
 import type { Brief } from '../ledger/fact.ts';
 import type { Decision, StopReason } from '../ledger/result.ts';
-import type { ScriptedError } from './fake/script.ts';
 import type { Bounds } from './explore/bounds.ts';
+import type { ScriptedError } from './fake/script.ts';
 
 /** Who moves, then how. `host` sends an event to the root machine. */
 export type MoveType =

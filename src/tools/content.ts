@@ -1,11 +1,11 @@
-import { copyJson } from '../json/sendable.ts';
-import { isError as isAnError, messageOf } from '../thrown.ts';
-import { isObject } from '../json/is-object.ts';
-import { stringify } from '../json/text.ts';
 import { resultBlock } from '../history/mend.ts';
 import { callerOf, type ToolResult, type ToolUse } from '../history/message.ts';
 import { type Part, textIn, truncate } from '../history/truncate.ts';
+import { isObject } from '../json/is-object.ts';
+import { copyJson } from '../json/sendable.ts';
+import { stringify } from '../json/text.ts';
 import type { Settlement } from '../ledger/tool-outcome.ts';
+import { isError as isAnError, messageOf } from '../thrown.ts';
 import { isRichResult } from './tool-result.ts';
 
 /** The content of a tool result: text, or blocks of text, images and documents. */

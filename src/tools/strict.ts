@@ -1,7 +1,7 @@
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema';
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { copyJson } from '../json/sendable.ts';
 import { isObject } from '../json/is-object.ts';
+import { copyJson } from '../json/sendable.ts';
 import { childrenOf, fieldsOf, type Subschema, subschemasOf } from './subschemas.ts';
 
 const PLAIN_KEYWORD = /^(type|(additionalP|p)roperties|required|items|enum|const|anyOf|description|title|default)$/;

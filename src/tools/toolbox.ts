@@ -1,7 +1,7 @@
 import type { BetaClientToolUnion, BetaToolUnion } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { type Check, checkFields, func, object, text } from '../fields.ts';
-import { copyJson } from '../json/sendable.ts';
 import { isObject } from '../json/is-object.ts';
+import { copyJson } from '../json/sendable.ts';
 import { CLIENT_TYPE } from './definition.ts';
 import { type AnyInput, POLICY_FIELDS, policyIn } from './policy.ts';
 import { fromSdk, type SdkTool } from './sdk-tool.ts';

@@ -1,6 +1,6 @@
-import { copyJson } from '../json/sendable.ts';
-import { isObject } from '../json/is-object.ts';
 import type { Prompt } from '../index.ts';
+import { isObject } from '../json/is-object.ts';
+import { copyJson } from '../json/sendable.ts';
 import { lastStep } from './call-status.ts';
 import { blockOf, MAX_MESSAGE } from './files.ts';
 import { Refusal } from './refusal.ts';

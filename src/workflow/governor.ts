@@ -1,10 +1,10 @@
 import type { AnyMachineSnapshot, AnyStateMachine, AnyStateNode, StateValue } from 'xstate';
 import { isObject } from '../json/is-object.ts';
-import { messageOf } from '../thrown.ts';
 import { type Patch, patchBetween, strictJson } from '../ledger/patch.ts';
 import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import { LeanMachine } from '../runtime/lean-machine.ts';
 import { ConversationError } from '../store/errors.ts';
+import { messageOf } from '../thrown.ts';
 import { frozen } from '../to-host.ts';
 import { activeNodesOf, nodeById, pureScope } from '../xstate-internals.ts';
 import { synchronous } from './synchronous.ts';

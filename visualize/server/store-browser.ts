@@ -1,7 +1,7 @@
 import { exchangeMachine } from '../../machines/exchange.ts';
-import { messageOf } from '../../src/thrown.ts';
 import { type LogRecord, readRecord } from '../../src/store/record.ts';
 import type { ConversationStanding, Store } from '../../src/store/store.ts';
+import { messageOf } from '../../src/thrown.ts';
 import type { StoredConversation, StoreState } from '../protocol.ts';
 import { redacted } from '../trace/redact.ts';
 import { StoredTrack } from '../trace/stored-track.ts';

@@ -1,8 +1,8 @@
+import type { RequestBody } from '../../src/api/request.ts';
 import { isBriefing } from '../../src/history/briefing.ts';
 import { type Block, blocksOf, type Message, type Prompt, textOf } from '../../src/history/message.ts';
 import type { Decision } from '../../src/ledger/result.ts';
 import { totalInputTokens } from '../../src/ledger/usage.ts';
-import type { RequestBody } from '../../src/api/request.ts';
 import type { ScriptedError, ScriptedReply } from '../../src/testing/fake/script.ts';
 import { repliesIn, requestOf } from './calls.ts';
 import { ValueBuilder } from './changes.ts';

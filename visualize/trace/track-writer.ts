@@ -1,6 +1,6 @@
+import type { RequestBody } from '../../src/api/request.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
 import type { Brief } from '../../src/ledger/fact.ts';
-import type { RequestBody } from '../../src/api/request.ts';
 import { changesBetween } from './changes.ts';
 import { redacted } from './redact.ts';
 import { SecretFilter } from './secrets.ts';

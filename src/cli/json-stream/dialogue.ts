@@ -1,8 +1,8 @@
 import { optionsOf } from '../../agent/create-agent.ts';
-import { messageOf } from '../../thrown.ts';
 import { type Agent, type Exchange, type ExchangeResult, type Message, memoryStore, type Prompt } from '../../index.ts';
 import { NO_USAGE } from '../../ledger/usage.ts';
 import type { WorkflowEvent } from '../../ledger/workflow.ts';
+import { messageOf } from '../../thrown.ts';
 import { OutsideTools } from '../outside-tools.ts';
 import { settled } from '../settled.ts';
 import { describeStop } from '../wording.ts';

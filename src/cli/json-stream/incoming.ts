@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { promptProblem } from '../../history/input.ts';
-import { messageOf } from '../../thrown.ts';
 import type { Prompt } from '../../index.ts';
 import { excerpt } from '../../printable.ts';
+import { messageOf } from '../../thrown.ts';
 import { linesOf, TOO_LONG } from './lines.ts';
 
 /** The API refuses a larger request. */

@@ -1,6 +1,6 @@
-import { stringify } from '../../json/text.ts';
 import { textOf } from '../../history/message.ts';
 import type { ExchangeEvent, ExchangeResult, LlmCallRecord } from '../../index.ts';
+import { stringify } from '../../json/text.ts';
 import { totalInputTokens, type Usage } from '../../ledger/usage.ts';
 import { DISCARDED_NOTICE } from '../../ui/discarded.ts';
 import { type OutsideTools, outputSchemaOf } from '../outside-tools.ts';

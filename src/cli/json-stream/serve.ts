@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { messageOf } from '../../thrown.ts';
 import type { Agent } from '../../index.ts';
 import { excerpt } from '../../printable.ts';
+import { messageOf } from '../../thrown.ts';
 import { capabilitiesOf, MAX_BACKLOG } from './capabilities.ts';
 import { Dialogue, type DialogueOptions } from './dialogue.ts';
 import { type IncomingLine, incomingLines } from './incoming.ts';

@@ -1,7 +1,7 @@
-import { messageOf } from '../../thrown.ts';
 import type { Agent, Exchange, OutsideTool, ResultRequest } from '../../index.ts';
 import { spelledOut } from '../../printable.ts';
 import { parseResult } from '../../runtime/result-wait.ts';
+import { messageOf } from '../../thrown.ts';
 import { OutsideTools, outputSchemaOf, suspendWhenWaiting } from '../outside-tools.ts';
 import type { Keyboard } from './keyboard.ts';
 import type { Screen } from './screen.ts';

@@ -1,5 +1,5 @@
-import { messageOf } from '../../thrown.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
+import { messageOf } from '../../thrown.ts';
 import { BUILT_IN } from './built-in.ts';
 import type { CheckOutcome } from './options.ts';
 import type { Surroundings } from './process.ts';

@@ -1,7 +1,7 @@
 import type { FinishedResult } from '../../agent/exchange.ts';
 import { anything, type Check, checkFields, count, func, list, name, oneOf } from '../../fields.ts';
-import { isObject } from '../../json/is-object.ts';
 import type { Message, Prompt } from '../../history/message.ts';
+import { isObject } from '../../json/is-object.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
 import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';

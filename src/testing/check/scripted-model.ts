@@ -1,5 +1,5 @@
-import { messageOf } from '../../thrown.ts';
 import type { Client } from '../../api/client.ts';
+import { messageOf } from '../../thrown.ts';
 import { type FakeApi, fakeApi } from '../fake/fake-api.ts';
 import { gate } from '../fake/gate.ts';
 import { type FakeRequest, type Part, type ScriptedCall, type Step, takeStep } from '../fake/script.ts';

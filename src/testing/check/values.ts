@@ -1,6 +1,6 @@
 import fc, { type Arbitrary, type GeneratorValue } from 'fast-check';
-import { canonical } from '../../json/text.ts';
 import { isObject } from '../../json/is-object.ts';
+import { canonical } from '../../json/text.ts';
 import { messageOf } from '../../thrown.ts';
 import { isZodSchema, jsonSchemaOf, type Parse } from '../../tools/schema.ts';
 import type { Clues } from '../clues.ts';

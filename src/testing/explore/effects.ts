@@ -1,6 +1,6 @@
-import { answeredByLoop } from '../../ledger/tool-outcome.ts';
 import type { LlmCallInput } from '../../api/report.ts';
 import { RequestWriter } from '../../api/request.ts';
+import { answeredByLoop } from '../../ledger/tool-outcome.ts';
 import { labelOf } from '../move.ts';
 import { cancelStream } from './api-moves.ts';
 import { failure, inputOf } from './calls.ts';

@@ -1,11 +1,11 @@
 import type { AnyActorRef } from 'xstate';
 import { agentBehind } from '../../agent/sub-agent-tool.ts';
 import { copyJson } from '../../json/sendable.ts';
-import { messageOf } from '../../thrown.ts';
 import type { ProvidedResult } from '../../ledger/result.ts';
 import type { AgentConfig } from '../../runtime/config.ts';
 import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
 import { readResult } from '../../runtime/provided-result.ts';
+import { messageOf } from '../../thrown.ts';
 import { unicodePattern } from '../../tools/keywords.ts';
 import { isZodSchema, jsonSchemaOf, type Parse, type Parsed, parseWith } from '../../tools/schema.ts';
 import { fieldsOf, type Subschema, subschemasOf } from '../../tools/subschemas.ts';

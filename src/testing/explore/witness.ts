@@ -1,16 +1,16 @@
 import type { AnyEventObject } from 'xstate';
 import { agentBehind } from '../../agent/sub-agent-tool.ts';
+import type { LlmCallInput } from '../../api/report.ts';
 import { promptProblem } from '../../history/input.ts';
-import { canonical } from '../../json/text.ts';
 import { blocksOf, isToolUse, type Message, type ToolUse } from '../../history/message.ts';
 import { findViolation } from '../../history/rules.ts';
+import { canonical } from '../../json/text.ts';
 import type { EventBody } from '../../ledger/events.ts';
 import type { Brief } from '../../ledger/fact.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
 import type { Settlement } from '../../ledger/tool-outcome.ts';
 import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
-import type { LlmCallInput } from '../../api/report.ts';
 import type { AgentConfig } from '../../runtime/config.ts';
 import { breach } from './invariants.ts';
 

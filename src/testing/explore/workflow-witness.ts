@@ -1,5 +1,5 @@
-import { canonical } from '../../json/text.ts';
 import { textOf } from '../../history/message.ts';
+import { canonical } from '../../json/text.ts';
 import type { EventBody } from '../../ledger/events.ts';
 import { patched } from '../../ledger/patch.ts';
 import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';

@@ -1,5 +1,5 @@
-import { isObject } from '../../json/is-object.ts';
 import type { Block } from '../../history/message.ts';
+import { isObject } from '../../json/is-object.ts';
 import type { Deltas, Interruption, Raw, ScriptedBlock, ScriptedCall } from './script.ts';
 
 /** A block as it ends up, and the pieces in which its text or input is streamed. */

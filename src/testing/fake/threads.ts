@@ -1,6 +1,6 @@
 import type { BetaMessage } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { canonical } from '../../json/text.ts';
 import { type Block, blocksOf, isBlankText, isThinking, type Message } from '../../history/message.ts';
+import { canonical } from '../../json/text.ts';
 import type { FakeRequest, ScriptedError } from './script.ts';
 import { betasOf, invalid, type ModelInput } from './submission.ts';
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { copyJson } from '../../json/sendable.ts';
 import { isObject } from '../../json/is-object.ts';
+import { copyJson } from '../../json/sendable.ts';
 import { messageOf } from '../../thrown.ts';
 import { PLATFORM_FIELDS, type Platform } from './platform.ts';
 

@@ -1,7 +1,7 @@
 import type { APIError } from '@anthropic-ai/sdk';
 import { createParser } from 'eventsource-parser';
-import { checkFields, name } from '../../fields.ts';
 import type { Client } from '../../api/client.ts';
+import { checkFields, name } from '../../fields.ts';
 import { nodeModule } from '../node-module.ts';
 import { type Answer, type CallLine, writeRecording } from './format.ts';
 import { PLATFORM_FIELDS, platformOf } from './platform.ts';

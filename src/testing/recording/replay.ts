@@ -1,5 +1,5 @@
-import { copyJson } from '../../json/sendable.ts';
 import type { Client } from '../../api/client.ts';
+import { copyJson } from '../../json/sendable.ts';
 import { SealedClient } from '../fake/fake-api.ts';
 import type { Interruption } from '../fake/script.ts';
 import { eventStream, wait } from '../fake/wire.ts';

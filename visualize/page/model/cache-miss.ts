@@ -1,5 +1,5 @@
-import { blocksOf } from '../../../src/history/message.ts';
 import type { RequestBody } from '../../../src/api/request.ts';
+import { blocksOf } from '../../../src/history/message.ts';
 import { duration } from '../parts/format.ts';
 import { type Difference, firstDifference } from './difference.ts';
 import { callsOf, exchangeOf, type Span, seen } from './span.ts';

@@ -1,6 +1,6 @@
+import type { RequestBody } from '../../../src/api/request.ts';
 import type { Block } from '../../../src/history/message.ts';
 import type { Brief } from '../../../src/ledger/fact.ts';
-import type { RequestBody } from '../../../src/api/request.ts';
 import { requestOf } from '../../trace/calls.ts';
 import { ValueBuilder } from '../../trace/changes.ts';
 import type { Entry } from '../../trace/trace.ts';

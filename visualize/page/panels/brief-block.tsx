@@ -1,6 +1,6 @@
 import type { ReactElement } from 'react';
-import type { Brief } from '../../../src/ledger/fact.ts';
 import type { RequestBody } from '../../../src/api/request.ts';
+import type { Brief } from '../../../src/ledger/fact.ts';
 import { nameOfTool } from '../../../src/tools/definition.ts';
 import { Facts } from '../parts/facts.tsx';
 import { JsonTree } from '../parts/json-tree.tsx';

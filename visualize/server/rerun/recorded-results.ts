@@ -1,5 +1,5 @@
-import { canonical } from '../../../src/json/text.ts';
 import type { ToolUse } from '../../../src/history/message.ts';
+import { canonical } from '../../../src/json/text.ts';
 import type { KeptResult } from '../../../src/ledger/tool-outcome.ts';
 import type { Entry, LogRecord } from '../../../src/store/record.ts';
 import { type Replay, replay } from '../../../src/store/replay.ts';

@@ -1,5 +1,5 @@
-import { isObject } from '../../../json/is-object.ts';
 import { type Block, callerOf, type ToolResult, type ToolUse } from '../../../history/message.ts';
+import { isObject } from '../../../json/is-object.ts';
 import { foundBy } from '../offer.ts';
 import type { BlockOf, Located, Rule, Submission } from '../submission.ts';
 

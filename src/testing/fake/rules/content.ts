@@ -1,5 +1,5 @@
-import { findUnsendable } from '../../../json/sendable.ts';
 import { blocksOf, isBlankText, isServerCall, isThinking } from '../../../history/message.ts';
+import { findUnsendable } from '../../../json/sendable.ts';
 import type { BlockOf, Rule } from '../submission.ts';
 import { type Fields, fieldProblem } from './shape.ts';
 
