@@ -34,8 +34,8 @@ export type { Instrument } from './runtime/instrument.ts';
 export { intercept, type PendingEffect } from './runtime/intercept.ts';
 export { checkPrompt } from './runtime/start-request.ts';
 export { watch } from './runtime/watch.ts';
-export type { Conversation } from './store/conversation.ts';
 export { ConversationError, type ConversationErrorCode } from './store/errors.ts';
+export type { Conversation } from './store/log/conversation.ts';
 export { memoryStore } from './store/memory.ts';
 export {
   type ConversationFilter,

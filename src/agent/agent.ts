@@ -4,7 +4,7 @@ import type { Message, Prompt } from '../history/message.ts';
 import type { Decision, ProvidedResult, ResultBody } from '../ledger/result.ts';
 import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import type { OnApproval } from '../runtime/hooks.ts';
-import type { Conversation } from '../store/conversation.ts';
+import type { Conversation } from '../store/log/conversation.ts';
 import type { InputSchema } from '../tools/schema.ts';
 import type { InputOf, Tool, ToolPolicy } from '../tools/tool.ts';
 import type { Exchange, FinishedResult } from './exchange.ts';

@@ -3,7 +3,7 @@ import { cleanPrompt } from '../history/input.ts';
 import { readDecision } from '../runtime/decision.ts';
 import { readResult } from '../runtime/provided-result.ts';
 import { checkPrompt, INPUT_FIELDS } from '../runtime/start-request.ts';
-import type { ForkPoint } from '../store/fork.ts';
+import type { ForkPoint } from '../store/going-back/fork.ts';
 import type { ForkOptions, ResumeOptions, StartOptions } from './agent.ts';
 import type { Answers } from './stored-conversation.ts';
 

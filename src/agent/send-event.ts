@@ -1,13 +1,13 @@
 import type { ExchangeResult } from '../ledger/result.ts';
 import { resultOf } from '../ledger/summary.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
-import type { Connection } from '../store/connection.ts';
+import type { Connection } from '../store/connection/connection.ts';
 import { ConversationError } from '../store/errors.ts';
 import { sendWhileIdle } from '../store/idle-event.ts';
-import { Log } from '../store/log.ts';
-import type { Command } from '../store/messages.ts';
-import { Sender } from '../store/sender.ts';
-import { verdictOn } from '../store/verdict.ts';
+import { verdictOn } from '../store/inbox/command-status.ts';
+import type { Command } from '../store/inbox/messages.ts';
+import { Sender } from '../store/inbox/sender.ts';
+import { Log } from '../store/log/log.ts';
 import type { Governor } from '../workflow/governor.ts';
 import { ExchangeError } from './exchange-error.ts';
 

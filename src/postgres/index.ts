@@ -1,6 +1,6 @@
-import { withCheckedArguments } from '../store/arguments.ts';
+import { withCheckedArguments } from '../store/driver/arguments.ts';
+import { type LogRow, readLog } from '../store/driver/tables.ts';
 import { type ConversationStanding, type ConversationSummary, type Store, StoreConflictError } from '../store/store.ts';
-import { type LogRow, readLog } from '../store/tables.ts';
 import { batched } from './batch.ts';
 import { type PostgresPool, query, surviveDroppedConnections } from './pool.ts';
 import { setUpSchema } from './schema.ts';

@@ -1,4 +1,4 @@
-import { checkSchemaVersion } from '../store/tables.ts';
+import { checkSchemaVersion } from '../store/driver/tables.ts';
 import { type PostgresPool, query } from './pool.ts';
 
 // Records are text, since jsonb reorders keys and refuses \u0000. "C" sorts by code point and lets LIKE use an index.

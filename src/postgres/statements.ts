@@ -1,4 +1,4 @@
-import { HIDDEN } from '../store/arguments.ts';
+import { HIDDEN } from '../store/driver/arguments.ts';
 import type { ConversationFilter } from '../store/store.ts';
 
 /** Stands between the contents of a batch. JSON holds no raw control character. */

@@ -9,7 +9,7 @@ import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
 import type { ErrorInfo } from '../ledger/result.ts';
 import { newId } from '../new-id.ts';
 import { ConversationError } from '../store/errors.ts';
-import type { Journal, OwnerJournal } from '../store/journal.ts';
+import type { Journal, OwnerJournal } from '../store/owner/journal.ts';
 import { messageOf } from '../thrown.ts';
 import { now } from '../timer.ts';
 import { copiedEvent, frozen } from '../to-host.ts';

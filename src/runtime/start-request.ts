@@ -9,7 +9,7 @@ import type { Message } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { LedgerFold, withFacts } from '../ledger/fold.ts';
 import { newId } from '../new-id.ts';
-import type { Journal, OwnerJournal } from '../store/journal.ts';
+import type { Journal, OwnerJournal } from '../store/owner/journal.ts';
 import type { TranscriptEntry } from '../view/transcript.ts';
 import { importedWorkflow, workflowFacts } from '../workflow/opening.ts';
 import type { AgentConfig } from './config.ts';

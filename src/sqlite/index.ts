@@ -1,6 +1,6 @@
-import { withCheckedArguments } from '../store/arguments.ts';
+import { withCheckedArguments } from '../store/driver/arguments.ts';
+import { type LogRow, readLog } from '../store/driver/tables.ts';
 import { type ConversationStatus, type Store, StoreConflictError } from '../store/store.ts';
-import { type LogRow, readLog } from '../store/tables.ts';
 import { DatabaseFile } from './database-file.ts';
 import { setUpSchema } from './schema.ts';
 import { listQuery, SQL } from './statements.ts';

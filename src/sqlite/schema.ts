@@ -1,4 +1,4 @@
-import { checkSchemaVersion } from '../store/tables.ts';
+import { checkSchemaVersion } from '../store/driver/tables.ts';
 import type { DatabaseFile } from './database-file.ts';
 
 // The version has a table because `PRAGMA user_version` belongs to whoever else uses the file.

@@ -1,4 +1,4 @@
-import { HIDDEN } from '../store/arguments.ts';
+import { HIDDEN } from '../store/driver/arguments.ts';
 import type { ConversationFilter } from '../store/store.ts';
 
 /** The database's clock, in microseconds since 1970. */

@@ -3,8 +3,8 @@ import { withFacts } from '../ledger/fold.ts';
 import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import type { Governor } from '../workflow/governor.ts';
 import { workflowFacts } from '../workflow/opening.ts';
-import type { Log } from './log.ts';
-import { originOf, signed, toRecords } from './record.ts';
+import type { Log } from './log/log.ts';
+import { originOf, signed, toRecords } from './log/record.ts';
 
 /**
  * Gives a host's event to the workflow of a conversation that is between Exchanges. It takes no lease: the append is

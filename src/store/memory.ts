@@ -1,4 +1,4 @@
-import { HIDDEN, withCheckedArguments } from './arguments.ts';
+import { HIDDEN, withCheckedArguments } from './driver/arguments.ts';
 import { type ConversationStatus, type Store, StoreConflictError } from './store.ts';
 
 interface MemoryLog {

@@ -1,8 +1,8 @@
 import { awaitedResult, pendingResults } from '../ledger/ledger.ts';
 import type { ProvidedResult } from '../ledger/result.ts';
 import { ConversationError } from './errors.ts';
-import type { Log } from './log.ts';
-import type { Replay } from './replay.ts';
+import type { Log } from './log/log.ts';
+import type { Replay } from './log/replay.ts';
 
 /** The names of the tools that lead to a call which awaits its result: those that run sub-agents, then its own. */
 export function toolPathTo(state: Replay | undefined, toolCallId: string): string[] {

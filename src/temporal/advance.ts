@@ -11,7 +11,7 @@ import {
   type Store,
 } from '../index.ts';
 import { excerpt } from '../printable.ts';
-import { keyOf } from '../store/messages.ts';
+import { keyOf } from '../store/inbox/messages.ts';
 import { readInput, readStagedDecision } from './content.ts';
 import type { InputOrder, Orders, Report } from './protocol.ts';
 import { readStanding, type Standing } from './standing.ts';

@@ -7,10 +7,10 @@ import type { ResultBody } from '../ledger/result.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
 import { readDecision } from '../runtime/decision.ts';
 import { readResult } from '../runtime/provided-result.ts';
-import { Connection } from '../store/connection.ts';
-import { Log } from '../store/log.ts';
-import { resultCommand } from '../store/messages.ts';
-import { Sender } from '../store/sender.ts';
+import { Connection } from '../store/connection/connection.ts';
+import { resultCommand } from '../store/inbox/messages.ts';
+import { Sender } from '../store/inbox/sender.ts';
+import { Log } from '../store/log/log.ts';
 import { postInput } from './content.ts';
 import { postEvent, wasTaken } from './events.ts';
 import {

@@ -1,8 +1,8 @@
 // Prompts, decisions, results and events wait in the conversation's inbox, since a Temporal payload stops at 2 MiB.
 import type { Decision, ExchangeKind, Prompt, Store } from '../index.ts';
-import { HIDDEN } from '../store/arguments.ts';
-import type { Connection } from '../store/connection.ts';
-import { keyOf } from '../store/messages.ts';
+import type { Connection } from '../store/connection/connection.ts';
+import { HIDDEN } from '../store/driver/arguments.ts';
+import { keyOf } from '../store/inbox/messages.ts';
 import type { InputOrder } from './protocol.ts';
 
 export interface Input {

@@ -2,8 +2,8 @@
 import { hasEvent } from '../agent/send-event.ts';
 import { type Agent, ConversationError, type ConversationErrorCode, type Store } from '../index.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
-import type { Connection } from '../store/connection.ts';
-import { Log } from '../store/log.ts';
+import type { Connection } from '../store/connection/connection.ts';
+import { Log } from '../store/log/log.ts';
 import { messageOf } from '../thrown.ts';
 
 export interface HostEvent {

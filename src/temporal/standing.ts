@@ -1,6 +1,6 @@
 import type { Store } from '../index.ts';
-import { enteredIds } from '../store/log.ts';
-import type { LogRecord } from '../store/record.ts';
+import { enteredIds } from '../store/log/log.ts';
+import type { LogRecord } from '../store/log/record.ts';
 import type { Report } from './protocol.ts';
 
 /** What a conversation's log says about the work that a Temporal workflow hands out. */

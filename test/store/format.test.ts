@@ -52,7 +52,7 @@ test('the stored samples, the reader and the manual know the same record types',
   const inSample = new Set(
     [...sample(1), ...sample(2), ...sample('2-governed')].map((record) => (record.entry ?? record).type),
   ).add('sub_agent');
-  const source = read('../../src/ledger/fact.ts') + read('../../src/store/record.ts');
+  const source = read('../../src/ledger/fact.ts') + read('../../src/store/log/record.ts');
   expect(inSample).toEqual(namesIn(source, /\btype: '(\w+)'/g));
   expect(inSample).toEqual(namesIn(read('../../docs/storage.md').split('## Record format')[1], /^\| `(\w+)` +\|/gm));
 });

@@ -2,7 +2,7 @@
 // most once. The clock is a move like any other, so a process can be late by any amount at any step.
 import { expect, test } from 'vitest';
 import { initialTransition, transition } from 'xstate';
-import { ownershipMachine } from '../../src/store/ownership.ts';
+import { ownershipMachine } from '../../src/store/owner/ownership.ts';
 
 const RULES = { fencesByLength: true, honoursLease: true, keepsLateResult: true };
 

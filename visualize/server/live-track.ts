@@ -4,7 +4,7 @@ import { exchangeMachine } from '../../machines/exchange.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
 import { attachmentOf, subscribe } from '../../src/runtime/attachment.ts';
 import { intercept, type PendingEffect } from '../../src/runtime/intercept.ts';
-import type { LogRecord } from '../../src/store/record.ts';
+import type { LogRecord } from '../../src/store/log/record.ts';
 import type { LoopTool } from '../../src/tools/tool.ts';
 import { parentOf } from '../../src/xstate-internals.ts';
 import { Announcements } from '../trace/announcements.ts';

@@ -7,7 +7,7 @@ import {
   isMachineSnapshot,
 } from 'xstate';
 import { attachmentOf } from '../../src/runtime/attachment.ts';
-import type { LogRecord } from '../../src/store/record.ts';
+import type { LogRecord } from '../../src/store/log/record.ts';
 import { transitionsIn } from '../../src/xstate-internals.ts';
 import type { RerunEntry } from '../trace/trace.ts';
 import type { Breakpoints } from './breakpoints.ts';

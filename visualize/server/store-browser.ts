@@ -1,5 +1,5 @@
 import { exchangeMachine } from '../../machines/exchange.ts';
-import { type LogRecord, readRecord } from '../../src/store/record.ts';
+import { type LogRecord, readRecord } from '../../src/store/log/record.ts';
 import type { ConversationStanding, Store } from '../../src/store/store.ts';
 import { messageOf } from '../../src/thrown.ts';
 import type { StoredConversation, StoreState } from '../protocol.ts';

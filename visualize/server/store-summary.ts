@@ -1,5 +1,5 @@
 import { textOf } from '../../src/history/message.ts';
-import type { LogRecord } from '../../src/store/record.ts';
+import type { LogRecord } from '../../src/store/log/record.ts';
 import type { StoredExchange } from '../protocol.ts';
 import { redacted } from '../trace/redact.ts';
 

@@ -1,9 +1,9 @@
 import type { Block } from '../../src/history/message.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
-import { replayEvents } from '../../src/store/events.ts';
-import type { LogRecord, Entry as StoredEntry } from '../../src/store/record.ts';
-import { Replay, replay } from '../../src/store/replay.ts';
-import { Turns } from '../../src/store/turns.ts';
+import { Turns } from '../../src/store/follower/turn-events.ts';
+import { replayEvents } from '../../src/store/log/past-events.ts';
+import type { LogRecord, Entry as StoredEntry } from '../../src/store/log/record.ts';
+import { Replay, replay } from '../../src/store/log/replay.ts';
 import type { ChartState } from '../chart/graph.ts';
 import { ImpliedStates } from './implied-states.ts';
 import type { Charted } from './recorder.ts';

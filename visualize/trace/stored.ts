@@ -1,5 +1,5 @@
-import { Connection } from '../../src/store/connection.ts';
-import { Log } from '../../src/store/log.ts';
+import { Connection } from '../../src/store/connection/connection.ts';
+import { Log } from '../../src/store/log/log.ts';
 import type { Store } from '../../src/store/store.ts';
 import { toGraph } from '../chart/graph.ts';
 import { StoredTrack } from './stored-track.ts';

@@ -5,8 +5,8 @@ import type { Fact } from '../../../src/ledger/fact.ts';
 import type { Ledger } from '../../../src/ledger/ledger.ts';
 import type { AgentConfig } from '../../../src/runtime/config.ts';
 import type { LiveExchange } from '../../../src/runtime/live-exchange.ts';
-import { Owner } from '../../../src/store/owner.ts';
-import { type Entry, type LogRecord, toRecords } from '../../../src/store/record.ts';
+import { type Entry, type LogRecord, toRecords } from '../../../src/store/log/record.ts';
+import { Owner } from '../../../src/store/owner/owner.ts';
 import { importedWorkflow } from '../../../src/workflow/opening.ts';
 
 /** What it takes to run an Exchange again. Unlike a trace it is not redacted, so it never leaves the process. */

@@ -1,0 +1,144 @@
+import type { ConversationStanding, LeaseRenewal, Store } from '../store.ts';
+
+/** Followers, and owners that are streaming, are polled at every tick: 14 times a second. */
+const TICK_MS = 70;
+/** Other owners are polled at every third tick, or less often still, so that the rows read in a second stay bounded too. */
+const FEWEST_TICKS = 3;
+const OWNERS_PER_TICK = 300;
+/** A poll that takes longer no longer holds up the next. */
+const STALLED_MS = 2000;
+/** A follower hears at least this often that nothing has changed, which is how it knows that the store answers. */
+const QUIET_MS = 500;
+
+/** An Exchange that this process runs. */
+export interface Holder {
+  readonly lease: LeaseRenewal;
+  /** Whether it is to be polled at every tick. */
+  readonly isStreaming: boolean;
+  see(standing: ConversationStanding): void;
+}
+
+interface Question {
+  id: string;
+  /** The standing that is no news, until this time. */
+  known: ConversationStanding | undefined;
+  until: number;
+  resolve(standing: ConversationStanding): void;
+  reject(error: unknown): void;
+}
+
+const keepers = new WeakMap<Store, Keeper>();
+
+/** Renews every lease of this process in one query, and polls all that it owns or follows in another. */
+export class Keeper {
+  readonly #store: Store;
+  readonly #holders = new Set<Holder>();
+  #questions: Question[] = [];
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  /** A third of the shortest lease, so that one renewal can fail. */
+  #renewEveryMs = Number.POSITIVE_INFINITY;
+  #renewedAt = 0;
+  #tickedAt = 0;
+  #ticks = 0;
+  #pollingSince: number | undefined;
+
+  static of(store: Store): Keeper {
+    const keeper = keepers.get(store) ?? new Keeper(store);
+    keepers.set(store, keeper);
+    return keeper;
+  }
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  hold(holder: Holder): void {
+    if (this.#holders.size === 0) {
+      this.#renewEveryMs = Number.POSITIVE_INFINITY;
+      this.#renewedAt = performance.now();
+    }
+    this.#holders.add(holder);
+    this.#renewEveryMs = Math.min(this.#renewEveryMs, holder.lease.ms / 3);
+    this.#schedule();
+  }
+
+  release(holder: Holder): void {
+    this.#holders.delete(holder);
+    this.#schedule();
+  }
+
+  /** Where a conversation stands, at the first poll that differs from `known` or in half a second. */
+  next(id: string, known?: ConversationStanding): Promise<ConversationStanding> {
+    return new Promise((resolve, reject) => {
+      this.#questions.push({ id, known, until: performance.now() + QUIET_MS, resolve, reject });
+      this.#schedule();
+    });
+  }
+
+  /** For an Exchange so quick that it never gives a timer its turn. */
+  tickIfOverdue(): void {
+    if (this.#timer === undefined || performance.now() - this.#tickedAt < 2 * TICK_MS) return;
+    this.#ticks = Number.POSITIVE_INFINITY;
+    this.#tick();
+  }
+
+  #schedule(): void {
+    const isIdle = this.#holders.size + this.#questions.length === 0;
+    if (isIdle) this.#cancel();
+    if (isIdle || this.#timer !== undefined) return;
+    this.#tickedAt = performance.now();
+    this.#timer = setTimeout(() => this.#tick(), Math.min(TICK_MS, this.#renewEveryMs / 2));
+    // An Exchange that only waits does not keep its process alive. A follower's own deadline does.
+    this.#timer.unref?.();
+  }
+
+  #cancel(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+  }
+
+  #tick(): void {
+    this.#cancel();
+    this.#schedule();
+    const now = performance.now();
+    if (this.#holders.size > 0 && now - this.#renewedAt >= this.#renewEveryMs) void this.#renew(now);
+    if (this.#pollingSince === undefined || now - this.#pollingSince > STALLED_MS) void this.#poll(now);
+  }
+
+  async #renew(now: number): Promise<void> {
+    this.#renewedAt = now;
+    try {
+      await this.#store.renew(Array.from(this.#holders, ({ lease }) => ({ ...lease })));
+    } catch {
+      this.#renewedAt = Number.NEGATIVE_INFINITY;
+    }
+  }
+
+  async #poll(now: number): Promise<void> {
+    const isEveryonesTurn = ++this.#ticks >= Math.max(FEWEST_TICKS, this.#holders.size / OWNERS_PER_TICK);
+    if (isEveryonesTurn) this.#ticks = 0;
+    const holders = [...this.#holders].filter(({ isStreaming }) => isEveryonesTurn || isStreaming);
+    const questions = this.#questions.splice(0);
+    const ids = [...questions.map(({ id }) => id), ...holders.map(({ lease }) => lease.id)];
+    if (ids.length === 0) return;
+    this.#pollingSince = now;
+    try {
+      const standings = await this.#store.poll(ids);
+      const at = (index: number): ConversationStanding => standings[index] as ConversationStanding;
+      for (const [index, question] of questions.entries()) {
+        if (now < question.until && isSame(at(index), question.known)) this.#questions.push(question);
+        else question.resolve(at(index));
+      }
+      this.#schedule();
+      for (const [index, holder] of holders.entries()) holder.see(at(questions.length + index));
+    } catch (error) {
+      // An owner needs no news to go on. If the store stays away, its next write says so.
+      for (const { reject } of questions) reject(error);
+    }
+    if (this.#pollingSince === now) this.#pollingSince = undefined;
+  }
+}
+
+function isSame(a: ConversationStanding, b: ConversationStanding | undefined): boolean {
+  return a.length === b?.length && a.isLeased === b.isLeased && a.inbox.join() === b.inbox.join();
+}

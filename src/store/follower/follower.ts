@@ -1,0 +1,199 @@
+import type { ExchangeEvent } from '../../ledger/events.ts';
+import { type Ledger, pendingApprovals } from '../../ledger/ledger.ts';
+import type { Decision } from '../../ledger/result.ts';
+import { continuable } from '../../ledger/summary.ts';
+import { newId } from '../../new-id.ts';
+import type { TranscriptEntry } from '../../view/transcript.ts';
+import { isSameLog } from '../connection/connection.ts';
+import type { ConversationError } from '../errors.ts';
+import { decisionsIn, refuseContrary } from '../inbox/answers.ts';
+import { type Command, keyOf, typeIn } from '../inbox/messages.ts';
+import { Sender } from '../inbox/sender.ts';
+import { readLog } from '../log/conversation.ts';
+import { Log, unknownConversation } from '../log/log.ts';
+import { type LogRecord, originOf } from '../log/record.ts';
+import type { Replay } from '../log/replay.ts';
+import type { Claim } from '../owner/claim.ts';
+import type { Intent, Sighting } from '../owner/ownership.ts';
+import type { ConversationStanding } from '../store.ts';
+import { DraftReader } from './drafts.ts';
+import { Turns } from './turn-events.ts';
+
+export type Ending = Pick<Ledger, 'stopReason' | 'error'>;
+
+/** What a handle can do to an Exchange that another process runs. */
+export interface Following {
+  /** The transcript before the Exchange. */
+  past(): TranscriptEntry[];
+  readonly log: Log;
+  /** Whether the command was taken. Rejects on an invalid result, which `vet` may find before it is sent. */
+  send(command: Command, vet?: () => Promise<void>): Promise<boolean>;
+  /** Ends the following with this result, and leaves the Exchange alone. */
+  leave(ending: Ending): void;
+}
+
+/** The handle's side of following. */
+export interface Audience {
+  /** Whether to leave as `suspended` once the Exchange does nothing but wait for approvals or results. */
+  readonly suspends: boolean;
+  begin(following: Following): void;
+  hear(event: ExchangeEvent): void;
+  /** Called after each poll that finds a live owner. */
+  update(ledger: Ledger): void;
+}
+
+/** Tells an Exchange from its beginning and then live, from the log and the owner's drafts. */
+export class Follower implements Following {
+  readonly log: Log;
+  readonly #audience: Audience;
+  readonly #decisions: readonly Decision[];
+  readonly #start: number;
+  readonly #origin: string;
+  readonly #sender: Sender;
+  readonly #reader: DraftReader;
+  readonly #turns: Turns;
+  readonly #markKey = keyOf('follow', newId());
+  #standing: ConversationStanding | undefined;
+  #marked: Promise<void> | undefined;
+  #ownerlessSince: number | undefined;
+  #leftAs: Ending | undefined;
+  #onLeave: (() => void) | undefined;
+
+  /** The decisions, or the abort of a `stop`, are in the inbox before the first event is told. */
+  static async begin(
+    loaded: Log,
+    intent: Intent,
+    decisions: readonly Decision[],
+    audience: Audience,
+  ): Promise<Follower> {
+    const follower = new Follower(loaded, decisions, audience);
+    const commands: Command[] = decisions.map((decision) => ({ type: 'decide', decision }));
+    if (intent === 'stop') commands.push({ type: 'abort' });
+    follower.#sender.expectsOwner = intent !== 'follow';
+    for (const command of commands) await follower.#sender.post(command);
+    audience.begin(follower);
+    follower.#tell(loaded.records.slice(follower.#start));
+    return follower;
+  }
+
+  private constructor({ connection, records }: Log, decisions: readonly Decision[], audience: Audience) {
+    this.#audience = audience;
+    this.#decisions = decisions;
+    this.#start = records.findLastIndex(({ type }) => type === 'exchange_started');
+    this.#origin = originOf(records);
+    this.log = new Log(connection, records.slice(0, this.#start), ({ event }) => this.#hear(event));
+    this.#sender = new Sender(connection, records);
+    this.#turns = new Turns((event) => audience.hear(event));
+    this.#reader = new DraftReader((event) => this.#turns.add(event));
+  }
+
+  get hasWaitedOneLease(): boolean {
+    return performance.now() - (this.#ownerlessSince ?? Number.POSITIVE_INFINITY) >= this.log.connection.leaseMs;
+  }
+
+  past(): TranscriptEntry[] {
+    return readLog(this.log.connection.id, this.log.records.slice(0, this.#start)).transcript;
+  }
+
+  async send(command: Command, vet?: () => Promise<void>): Promise<boolean> {
+    const isTaken = await this.#sender.send(command, { vet }).catch((error: ConversationError) => {
+      if (error.code === 'invalid_result' || error.code === 'workflow_error') throw error;
+    });
+    return isTaken === true;
+  }
+
+  leave(ending: Ending): void {
+    this.#leftAs ??= ending;
+    this.#onLeave?.();
+  }
+
+  /** Waits for the next poll, and tells what is new. Gives the Exchange as it stands if the following ends here. */
+  async next(): Promise<Sighting | Claim> {
+    const { connection, state } = this.log;
+    const mark = { key: this.#markKey, type: 'follow', exchangeId: state.ledger.exchangeId } as const;
+    this.#marked ??= connection.post(mark).catch(() => {});
+    const sighting = await new Promise<Sighting | undefined>((resolve, reject) => {
+      this.#onLeave = () => resolve(undefined);
+      if (this.#leftAs) resolve(undefined);
+      else
+        connection.nextStanding(this.#standing).then((standing) => this.#see(standing).then(resolve, reject), reject);
+    });
+    return this.#leftAs ? this.#endedAs(this.#leftAs) : (sighting as Sighting);
+  }
+
+  endedWith(cause: ConversationError): Claim {
+    return { ...this.#endedAs({ stopReason: 'error', error: { code: cause.code, message: cause.message } }), cause };
+  }
+
+  /** Ends all that has been told to begin. A reply that is streaming stays only if its owner may yet finish it. */
+  end(hasClaimed: boolean): void {
+    this.#sender.expectsOwner = false;
+    this.#reader.endReplies(hasClaimed);
+    this.#turns.endAll();
+    void this.#marked?.then(() => this.log.connection.discard([this.#markKey]));
+  }
+
+  #endedAs(ending: Ending): Claim {
+    const { ledger, prefix } = this.log.state;
+    // The input that waits is stored, and the owner will deliver it.
+    return { ledger: { ...ledger, messages: continuable(ledger), inbox: [], ...ending }, prefix };
+  }
+
+  async #see(standing: ConversationStanding): Promise<Sighting> {
+    const { length, isLeased, inbox } = standing;
+    const { records, state } = this.log;
+    const lengthBefore = records.length;
+    await this.#catchUp(standing);
+    const { status } = this.log;
+    // Records that came after the poll show that someone is at work, whatever it said of the lease.
+    const hasOwner = status === 'running' && (isLeased || length !== records.length);
+    this.#ownerlessSince = hasOwner ? undefined : (this.#ownerlessSince ?? performance.now());
+    const isAtRest =
+      hasOwner && records.length === lengthBefore && !inbox.some((key) => /^(decide|result)$/.test(typeIn(key)));
+    if (isAtRest && this.#audience.suspends && onlyWaits(state)) this.leave({ stopReason: 'suspended', error: null });
+    if (hasOwner && !this.#leftAs) this.#audience.update(state.ledger);
+    return { type: 'seen', status, isLeased: hasOwner };
+  }
+
+  async #catchUp(standing: ConversationStanding): Promise<void> {
+    const { connection, records } = this.log;
+    if (!isSameLog(standing, this.#origin)) throw unknownConversation(connection.id);
+    const known = new Set(this.#standing?.inbox);
+    this.#standing = standing;
+    const [added, drafts] = await Promise.all([
+      standing.length > records.length ? connection.loadFrom(records.length) : [],
+      connection.read(standing.inbox.filter((key) => typeIn(key) === 'draft' && !known.has(key))),
+    ]);
+    if (this.#leftAs) return;
+    this.#tell(added);
+    for (const draft of drafts)
+      if (draft.type === 'draft' && this.log.status === 'running') this.#reader.addDraft(draft);
+    refuseContrary(decisionsIn({ records: added }), this.#decisions);
+  }
+
+  #tell(records: readonly LogRecord[]): void {
+    for (const record of records) {
+      // What follows the end and is idle too is an event that the workflow took since.
+      if (this.log.records.length > this.#start && this.log.status === 'idle' && record.status !== 'idle') return;
+      if (record.type === 'exchange_started' || record.type === 'exchange_resumed') this.#reader.changeOwner(record.n);
+      this.log.add([record]);
+    }
+  }
+
+  /** The handle's Exchange starts once and ends once, however often other processes hand it on in between. */
+  #hear(event: ExchangeEvent): void {
+    const isHandOver = event.type === 'exchange_end' || (event.type === 'exchange_start' && event.resumed);
+    if (!isHandOver || event.parentToolCallId !== undefined) this.#reader.addStored(event);
+  }
+}
+
+/** A call waits, and each that has started awaits its result, or is a sub-agent of which the same holds. */
+function onlyWaits({ ledger, subAgents }: Replay): boolean {
+  const { calls, states, awaited } = ledger.round;
+  const isWaiting = (index: number): boolean => {
+    const subAgent = subAgents.get(calls[index]?.id as string);
+    return subAgent ? onlyWaits(subAgent) : awaited.some((each) => each.index === index);
+  };
+  const hasRequests = pendingApprovals(ledger).length + awaited.length > 0;
+  return hasRequests && states.every((state, index) => state !== 'started' || isWaiting(index));
+}

@@ -1,0 +1,68 @@
+import { retiring } from '../../api/prefix.ts';
+import type { Prefix } from '../../api/request.ts';
+import type { Message } from '../../history/message.ts';
+import type { Fact } from '../../ledger/fact.ts';
+import { withFacts } from '../../ledger/fold.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { ConversationError } from '../errors.ts';
+import type { Log } from '../log/log.ts';
+import { type Entry, originOf, signed, toRecords } from '../log/record.ts';
+import type { OwnerJournal } from './journal.ts';
+import { Owner } from './owner.ts';
+
+/** An Exchange as it stands. It has a journal if this process is to run it. */
+export interface Claim {
+  ledger: Ledger;
+  prefix: Prefix | undefined;
+  journal?: OwnerJournal;
+  /** What ended the following, if the ledger's error is not the Exchange's own. */
+  cause?: ConversationError;
+}
+
+/** Writes the first records of a new Exchange. `facts` begin with any replacement, and end with its `exchange_started`. */
+export function claimToStart(log: Log, facts: Fact[], prefix: Prefix, adopt: boolean): Promise<Claim> {
+  const { connection, state } = log;
+  if (log.status !== 'idle') {
+    const mend = 'Call resume() to finish it, or pass `supersede: true` to abort it.';
+    throw new ConversationError(
+      'conversation_busy',
+      `Conversation ${JSON.stringify(connection.id)} has an unfinished Exchange. ${mend}`,
+    );
+  }
+  const before = facts.filter(({ type }) => type === 'exchanges_replaced');
+  const { messages } = withFacts(state.ledger, before);
+  const kept = adopt ? prefix : (state.prefix ?? prefix);
+  const entries: Entry[] = [...before, ...adopting(state.prefix, kept, messages)];
+  // The container holds the files that the conversation's code has written.
+  const { container } = state.ledger;
+  for (const fact of facts.slice(before.length))
+    entries.push(container && fact.type === 'exchange_started' ? { ...fact, container } : fact);
+  return claim(log, entries, false);
+}
+
+/** The records that put a history under another `system` and other tools, if they are others. */
+export function adopting(old: Prefix | undefined, prefix: Prefix, messages: readonly Message[]): Entry[] {
+  const set: Entry = { type: 'prefix_set', ...prefix };
+  if (!old) return [set];
+  const isChanged = JSON.stringify(old) !== JSON.stringify(prefix);
+  return [...(isChanged ? [set, { type: 'thinking_dropped' } as const] : []), ...retiring(messages, prefix)];
+}
+
+/** Becomes the owner by appending `entries`. Rejects with `store_conflict` if the log has grown, or a lease is in the way. */
+export async function claim(log: Log, entries: Entry[], ifLapsed: boolean): Promise<Claim> {
+  const { connection, records, state } = log;
+  const isNew = records.length === 0;
+  const added = toRecords(entries.with(0, signed(entries[0] as Entry)), records.length);
+  // Nothing can have been sent to an Exchange that starts here, so its inbox is looked at meanwhile, for late results.
+  const early = isNew || log.status !== 'idle' ? undefined : connection.standing();
+  early?.catch(() => {});
+  await connection.append(records.length, added, originOf(isNew ? added : records), {
+    ms: connection.leaseMs,
+    ifLapsed,
+  });
+  log.add(added);
+  const journal = new Owner(log);
+  // Otherwise after the claim, so that nothing is missed whose sender saw no owner and was told that it would be delivered.
+  if (!isNew) await journal.readInbox(log, early ?? connection.standing());
+  return { ledger: state.ledger, prefix: state.prefix, journal };
+}
