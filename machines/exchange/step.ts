@@ -21,10 +21,10 @@ export class Step {
   #fold: LedgerFold | undefined;
   #slots: Slots | undefined;
 
-  constructor(context: ExchangeContext, self: AnyActorRef, spawn: Spawn) {
+  constructor(context: ExchangeContext, outbox: Outbox, governor: Governor | undefined, spawn: Spawn) {
     this.context = { ...context };
-    this.#outbox = outboxOf(self);
-    this.governor = governorOf(self);
+    this.#outbox = outbox;
+    this.governor = governor;
     this.spawn = spawn;
   }
 
@@ -59,7 +59,7 @@ type Any = any;
 export function action<Trigger, Params = undefined>(body: (step: Step, event: Trigger, params: Params) => void) {
   return assign<ExchangeContext, ExchangeChartEvent, Any, ExchangeChartEvent, Any>(
     ({ context, event, spawn, self }, params) => {
-      const step = new Step(context, self, spawn as Spawn);
+      const step = new Step(context, outboxOf(self), governorOf(self), spawn as Spawn);
       body(step, event as Trigger, params as Params);
       return step.context;
     },

@@ -131,15 +131,15 @@ class ChartAgent {
   sendEvent(conversationId: string, given: WorkflowEvent, options: { id?: string } = {}): Promise<boolean> {
     checkFields('sendEvent', { ...options, conversationId }, { id: name, conversationId: name }, ['conversationId']);
     const event = readHostEvent(this.#config.governor, given);
-    const visit = async (): Promise<void> => {
+    const readInbox = async (): Promise<void> => {
       const opening = openingOf([], conversationId);
-      const exchange = this.#launchStored('sendEvent', opening, (stored) => stored.openToVisit(), {}, 'wait');
+      const exchange = this.#launchStored('sendEvent', opening, (stored) => stored.openToReadInbox(), {}, 'wait');
       exchange.suspend();
       // Another process that takes over meanwhile reads the inbox in our place.
       await exchange.result.catch((error: ExchangeError) => error.code === 'store_conflict' || Promise.reject(error));
     };
     return storedConversation(this.#config, this.#store('sendEvent'), conversationId).then((stored) =>
-      stored.sendEvent(event, options.id ?? newId(), visit),
+      stored.sendEvent(event, options.id ?? newId(), readInbox),
     );
   }
 
@@ -184,9 +184,10 @@ class ChartAgent {
     const supersede = options.supersede
       ? () => this.stop(id).catch((error: Error) => Promise.reject(error.cause ?? error))
       : undefined;
+    const opening = openingOf(facts, id);
     const start = {
       facts,
-      started,
+      given: opening.ledger,
       adopt,
       supersede,
       workflowInput,
@@ -194,13 +195,7 @@ class ChartAgent {
       pastEffects,
       isNew: id !== conversationId,
     };
-    return this.#launchStored(
-      need ?? method,
-      openingOf(facts, id),
-      (stored) => stored.openToStart(start),
-      options,
-      onApproval,
-    );
+    return this.#launchStored(need ?? method, opening, (stored) => stored.openToStart(start), options, onApproval);
   }
 
   #join(method: string, id: string, intent: Intent, options: ResumeOptions, answers: Answers = {}): Exchange {

@@ -1,47 +1,46 @@
 import { anything, checkFields, name } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
-import { withFacts } from '../ledger/fold.ts';
-import { emptyLedger } from '../ledger/ledger.ts';
-import type { Decision, ProvidedResult } from '../ledger/result.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Decision, ExchangeResult, ProvidedResult } from '../ledger/result.ts';
+import { resultOf } from '../ledger/summary.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
 import { newId } from '../new-id.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import type { LiveExchange } from '../runtime/live-exchange.ts';
-import { invalidResult } from '../runtime/provided-result.ts';
 import { Relay } from '../runtime/relay.ts';
 import { parseResult } from '../runtime/result-wait.ts';
-import { INPUT_FIELDS, imported, type Opening, type Started, startedBy } from '../runtime/start-request.ts';
+import { INPUT_FIELDS, imported, type Opening, openingOf, startedBy } from '../runtime/start-request.ts';
 import { Connection } from '../store/connection/connection.ts';
-import { ConversationError } from '../store/errors.ts';
-import { type ForkPoint, forkedRecords } from '../store/going-back/fork.ts';
+import { ConversationError, invalidResult, isConflict } from '../store/errors.ts';
+import { type ForkPoint, forkedRecords, writeFork } from '../store/going-back/fork.ts';
 import { replacing } from '../store/going-back/replace.ts';
 import type { IsHarmless } from '../store/going-back/side-effects.ts';
-import { sendWhileIdle } from '../store/idle-event.ts';
-import { checkDecisions } from '../store/inbox/answers.ts';
+import { awaitedAmong, checkDecisions, toolPathTo } from '../store/inbox/answers.ts';
 import { resultCommand } from '../store/inbox/messages.ts';
+import { sendEvent } from '../store/inbox/send-event.ts';
 import { Sender } from '../store/inbox/sender.ts';
-import { type Conversation, loadConversation, readLog, writeFork } from '../store/log/conversation.ts';
+import { type Conversation, loadConversation, replayTranscript } from '../store/log/conversation.ts';
 import { Log } from '../store/log/log.ts';
 import type { Replay } from '../store/log/replay.ts';
 import { type Claim, claimToStart } from '../store/owner/claim.ts';
-import { join, tryToClaim } from '../store/owner/claim-or-follow.ts';
+import { claimOrFollow, tryToClaim } from '../store/owner/claim-or-follow.ts';
 import type { Intent } from '../store/owner/ownership.ts';
-import { awaitedAmong, toolPathTo } from '../store/results.ts';
 import type { Store } from '../store/store.ts';
 import { type Governor, readHostEvent } from '../workflow/governor.ts';
 import { workflowFacts } from '../workflow/opening.ts';
+import { ExchangeError } from './exchange-error.ts';
 import type { StoredExchangeInput } from './machine-types.ts';
-import { sendEvent } from './send-event.ts';
 import { toolAt, toolsBehind } from './sub-agent-tool.ts';
 
 const { messages: _, workflow: __, ...SHARED_FIELDS } = INPUT_FIELDS;
 const STORED_FIELDS = { ...SHARED_FIELDS, prompt: anything, scope: anything, conversationId: name, exchangeId: name };
 
 export interface StoredStart {
-  /** Any imported history, then `started`. */
+  /** Any imported history and workflow, then the Exchange's start. */
   facts: Fact[];
-  started: Started;
+  /** What those facts add up to. */
+  given: Ledger;
   adopt: boolean;
   workflowInput: unknown;
   replace?: string;
@@ -87,14 +86,13 @@ export class StoredConversation {
   }
 
   async openToStart(start: StoredStart, loaded?: Log): Promise<Opening> {
-    const { facts, started, adopt, isNew, supersede, workflowInput, replace, pastEffects = true } = start;
+    const { facts, given, adopt, isNew, supersede, workflowInput, replace, pastEffects = true } = start;
     const connection = this.#connection;
     const log = loaded ?? (isNew ? new Log(connection, []) : await Log.load(connection));
-    if (log.hasExchange(started.exchangeId)) {
-      const message = `Conversation ${JSON.stringify(connection.id)} already has Exchange ${JSON.stringify(started.exchangeId)}, so its input was not added again.`;
+    if (log.startOf(given.exchangeId) >= 0) {
+      const message = `Conversation ${JSON.stringify(connection.id)} already has Exchange ${JSON.stringify(given.exchangeId)}, so its input was not added again.`;
       throw new ConversationError('duplicate_exchange', message);
     }
-    const given = withFacts(emptyLedger(), facts);
     const workflow = log.state.ledger.workflow ?? given.workflow;
     const begun = workflowFacts(this.#config.governor, workflow, workflowInput, given.messages);
     const replaced = replace === undefined ? [] : [replacing(log, replace, pastEffects, this.#isHarmless)];
@@ -112,8 +110,8 @@ export class StoredConversation {
       );
       return this.#opening(claim, log, length + replaced.length, false);
     } catch (error) {
-      // An event for the workflow is no rival, and may be written at any time between two Exchanges.
-      const news = workflow && isConflict(error) ? await connection.loadFrom(length) : [];
+      // An event for the workflow may be written at any time between two Exchanges, and is no reason to give up.
+      const news = workflow && isConflict(error) ? await connection.loadMore(length) : [];
       if (news.length === 0 || news.some(({ status }) => status !== 'idle')) throw error;
       return this.openToStart(start);
     }
@@ -122,10 +120,11 @@ export class StoredConversation {
   /** Opens the latest Exchange once this process owns it or it is over, and follows it until then. */
   async openToJoin(intent: Intent, answers: Answers, exchange: LiveExchange, loaded?: Log): Promise<Opening> {
     const { decisions = [], results = [] } = answers;
-    const log = loaded ?? (await Log.load(this.#connection));
-    if (results.length > 0) await this.#postResults(log.mustExist(), results, decisions);
-    const relay = new Relay(exchange, (result, state) => this.#vet(result, state));
-    const { cause, ...claim } = await join(log, intent, decisions, relay, this.#config);
+    const log = (loaded ?? (await Log.load(this.#connection))).mustExist();
+    await checkDecisions(log, decisions);
+    if (results.length > 0) await this.#postResults(log, results);
+    const relay = new Relay(exchange, (result, state) => this.#validate(result, state));
+    const { cause, ...claim } = await claimOrFollow(log, intent, decisions, relay, this.#config);
     const wasFollowed = relay.isActive;
     if (cause) exchange.keepCause(cause, cause);
     if (claim.journal) relay.isActive = false;
@@ -133,28 +132,36 @@ export class StoredConversation {
   }
 
   /** Results go through the inbox, whoever owns the Exchange, so that they are safe while they are judged. */
-  async #postResults(log: Log, results: ProvidedResult[], decisions: Decision[]): Promise<void> {
-    await checkDecisions(log, decisions);
+  async #postResults(log: Log, results: ProvidedResult[]): Promise<void> {
     const awaited = awaitedAmong(log, results);
-    for (const result of awaited) await this.#vet(result, log.state);
-    const sender = new Sender(this.#connection, log.records);
+    for (const result of awaited) await this.#validate(result, log.state);
+    const sender = Sender.of(log);
     for (const result of awaited) await sender.post(resultCommand(result));
   }
 
   /** Refuses an invalid result at once. The owner judges it again, and alone if this agent does not have the tool. */
-  async #vet(result: ProvidedResult, state: Replay): Promise<void> {
+  async #validate(result: ProvidedResult, state: Replay): Promise<void> {
     const tool = toolAt(this.#config.tools, toolPathTo(state, result.toolCallId));
     const { problem } = tool && !tool.run ? await parseResult(tool, result) : {};
     if (problem !== undefined) throw invalidResult(result.toolCallId, problem);
   }
 
-  /** `visit` runs `openToVisit`. */
-  sendEvent(event: WorkflowEvent, id: string, visit: () => Promise<void>): Promise<boolean> {
-    return sendEvent(this.#connection, this.#config.governor as Governor, { event, id }, visit);
+  /** `readInbox` runs an Exchange that `openToReadInbox` opens. */
+  async sendEvent(event: WorkflowEvent, id: string, readInbox: () => Promise<void>): Promise<boolean> {
+    const connection = this.#connection;
+    try {
+      return await sendEvent(connection, this.#config.governor as Governor, { event, id }, readInbox);
+    } catch (cause) {
+      if (!(cause instanceof ConversationError) || cause.code !== 'workflow_error') throw cause;
+      const { ledger } = (await Log.load(connection)).state;
+      const error = { code: cause.code, message: cause.message };
+      const result = resultOf({ ...ledger, stopReason: 'error', error }, undefined, connection.id);
+      throw new ExchangeError(result as ExchangeResult & { stopReason: 'error' }, cause);
+    }
   }
 
   /** Opens an Exchange that has no owner, to be suspended at once, so that it reads its inbox and runs nothing. */
-  async openToVisit(): Promise<Opening> {
+  async openToReadInbox(): Promise<Opening> {
     const log = await Log.load(this.#connection);
     const { status } = log;
     const claim = status === 'idle' ? undefined : await tryToClaim(log, 'resume', { governor: this.#config.governor });
@@ -166,36 +173,38 @@ export class StoredConversation {
   /** Starts the Exchange with this id, resumes it, or gives its result, by what the log holds of it. */
   async openById(input: StoredExchangeInput, exchange: LiveExchange): Promise<Opening> {
     checkFields('The input of agent.storedMachine', input, STORED_FIELDS, ['conversationId']);
-    const { exchangeId, prompt, workflowInput } = input;
+    const { prompt, workflowInput } = input;
     let log = await Log.load(this.#connection);
-    const startsNone = prompt === undefined || log.hasExchange(exchangeId as string);
-    // No Exchange will run to take the events that the host has sent meanwhile.
-    for (let at = 0; startsNone && log.status === 'idle' && at < exchange.chart.held.length; at++) {
+    const exchangeId = input.exchangeId ?? log.mustExist().state.ledger.exchangeId;
+    if (prompt !== undefined && log.startOf(exchangeId) < 0) {
+      const config = this.#config;
+      const facts = [...imported(config, { workflowInput }), startedBy(config, { ...input, prompt }, exchangeId)];
+      return this.openToStart({ facts, given: openingOf(facts).ledger, adopt: true, workflowInput }, log);
+    }
+    if (log.status === 'idle') log = await this.#sendHeldEvents(exchange, log);
+    if (log.state.ledger.exchangeId !== exchangeId) log = new Log(this.#connection, log.recordsThrough(exchangeId));
+    return this.openToJoin('resume', {}, exchange, log);
+  }
+
+  /** No Exchange will run to take the events that the host has sent to a finished one. Gives the log after them. */
+  async #sendHeldEvents(exchange: LiveExchange, loaded: Log): Promise<Log> {
+    const { governor } = this.#config;
+    let log = loaded;
+    // By position, since the host may send more meanwhile.
+    for (let at = 0; at < exchange.chart.held.length; at++) {
       const held = exchange.chart.held[at];
       if (held?.type !== 'workflow') continue;
-      const { governor } = this.#config;
-      await sendWhileIdle(log.mustExist(), governor as Governor, readHostEvent(governor, held.event), newId());
+      const event = readHostEvent(governor, held.event);
+      await sendEvent(this.#connection, governor as Governor, { event, id: newId() });
       log = await Log.load(this.#connection);
     }
-    if (exchangeId === undefined || log.state.ledger.exchangeId === exchangeId)
-      return this.openToJoin('resume', {}, exchange, log);
-    if (prompt === undefined || startsNone)
-      return this.openToJoin('resume', {}, exchange, new Log(this.#connection, log.recordsThrough(exchangeId)));
-    const started = startedBy(this.#config, { ...input, prompt }, exchangeId);
-    return this.openToStart(
-      { facts: [...imported(this.#config, { workflowInput }), started], started, adopt: true, workflowInput },
-      log,
-    );
+    return log;
   }
 
-  /** The first `length` records of the log are what came before the Exchange's first event. */
+  /** `length` is how many records came before the first event that the handle will emit. */
   #opening(claim: Claim, { records }: Log, length: number, resumed: boolean): Opening {
     const { id } = this.#connection;
-    const past = length > 0 ? () => readLog(id, records.slice(0, length)).transcript : undefined;
+    const past = length > 0 ? () => replayTranscript(id, records.slice(0, length)).transcript : undefined;
     return { ...claim, past, resumed, decisions: [], waiting: claim.journal?.waiting, conversationId: id };
   }
-}
-
-function isConflict(error: unknown): boolean {
-  return error instanceof ConversationError && error.code === 'store_conflict';
 }

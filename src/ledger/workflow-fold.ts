@@ -10,7 +10,8 @@ export function applyWorkflowFact(ledger: Ledger, fact: Extract<Fact, { type: `w
     ledger.workflow = patched(ledger.workflow, fact.patch) as WorkflowState;
     if (fact.index !== undefined)
       ledger.round = { ...ledger.round, inFlight: { index: fact.index, input: fact.event.input } };
-    if (!fact.isHosts) return;
+    // Between two Exchanges no event waits, and a repeated id is found in the log.
+    if (!fact.isHosts || fact.isIdle) return;
   }
   if (id !== undefined && !ledger.eventIds.includes(id)) ledger.eventIds = ledger.eventIds.concat(id);
   // The host's events are judged in order, so a verdict is on the oldest that waits.

@@ -1,5 +1,5 @@
 import { withCheckedArguments } from '../store/driver/arguments.ts';
-import { type LogRow, readLog } from '../store/driver/tables.ts';
+import { type LogRow, parseRows } from '../store/driver/tables.ts';
 import { type ConversationStanding, type ConversationSummary, type Store, StoreConflictError } from '../store/store.ts';
 import { batched } from './batch.ts';
 import { type PostgresPool, query, surviveDroppedConnections } from './pool.ts';
@@ -62,7 +62,7 @@ export function postgresStore(pool: PostgresPool): Store {
   }
 
   return withCheckedArguments({
-    load: (id, from = 0) => attemptOn('load', id, async () => readLog(await load({ id, start: from }), from, String)),
+    load: (id, from = 0) => attemptOn('load', id, async () => parseRows(await load({ id, start: from }), from, String)),
 
     append(id, expected, records, origin = '', lease = undefined) {
       const content = records.map((record) => JSON.stringify(record)).join('\n');

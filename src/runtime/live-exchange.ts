@@ -135,7 +135,7 @@ export class LiveExchange {
   }
 
   #begin({ prefix, journal, past, ...opened }: Opening): void {
-    this.#owner = journal && 'attend' in journal ? journal : undefined;
+    this.#owner = journal && 'connect' in journal ? journal : undefined;
     if (this.#isOver) return void this.#owner?.close();
     const { ledger } = opened;
     this.exchangeId = ledger.exchangeId;
@@ -149,7 +149,7 @@ export class LiveExchange {
     const approver = approverOf(request.onApproval);
     const provider = typeof request.onApproval === 'function' ? approverOf(request.byDefault ?? 'wait') : approver;
     this.send({ type: 'opened', ...opened, settings, approver, provider });
-    this.#owner?.attend(this);
+    this.#owner?.connect(this);
     this.relay?.handBack();
   }
 

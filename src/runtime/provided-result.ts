@@ -1,7 +1,6 @@
 import { checkFields, text } from '../fields.ts';
 import { copyJson } from '../json/sendable.ts';
 import type { ProvidedResult } from '../ledger/result.ts';
-import { ConversationError } from '../store/errors.ts';
 import { json } from './decision.ts';
 
 /** Checks the form of a result from outside, and copies it. Its `output` is for the tool's schema to judge. */
@@ -10,9 +9,4 @@ export function readResult(owner: string, given: ProvidedResult): ProvidedResult
   if ((given.output === undefined) === (given.error === undefined))
     throw new TypeError(`${owner}: give either \`output\` or \`error\`.`);
   return copyJson(given);
-}
-
-export function invalidResult(toolCallId: string, problem: string): ConversationError {
-  const message = `The result does not fit its tool's \`output\`, so call ${JSON.stringify(toolCallId)} goes on waiting.\n${problem}`;
-  return new ConversationError('invalid_result', message);
 }

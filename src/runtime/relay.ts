@@ -6,7 +6,7 @@ import type { ExchangeEvent } from '../ledger/events.ts';
 import { type Ledger, pendingApprovals, pendingResults } from '../ledger/ledger.ts';
 import type { ProvidedResult } from '../ledger/result.ts';
 import { newId } from '../new-id.ts';
-import type { Audience, Following } from '../store/follower/follower.ts';
+import type { Following, FollowListener } from '../store/follower/follower.ts';
 import { resultCommand } from '../store/inbox/messages.ts';
 import type { Replay } from '../store/log/replay.ts';
 import { copied } from '../to-host.ts';
@@ -22,7 +22,7 @@ const HOST_EVENTS = ['abort', 'suspend', 'steer', 'approve', 'deny', 'provideRes
  * Stands in for the chart while another process runs the Exchange. The chart stays in `opening`: the owner's events go
  * to this actor's listeners, and what the host sends goes to the owner.
  */
-export class Relay implements Audience {
+export class Relay implements FollowListener {
   /** From the first event that is told until this process takes over. */
   isActive = false;
   readonly #exchange: LiveExchange;

@@ -22,7 +22,7 @@ export interface Opening extends Omit<Opened, 'type' | 'settings' | 'approver' |
   prefix?: Prefix;
   /** The stored transcript so far. */
   past?: () => TranscriptEntry[];
-  /** A sub-agent's is part of its parent's, which alone attends to the store. */
+  /** A sub-agent's is part of its parent's, which alone holds the lease and reads the inbox. */
   journal?: Journal | OwnerJournal;
 }
 

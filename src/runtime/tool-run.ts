@@ -8,6 +8,7 @@ import { answeredByLoop, keptOf, type Settlement } from '../ledger/tool-outcome.
 import { messageOf } from '../thrown.ts';
 import { Countdown } from '../timer.ts';
 import { jsonOf, settlementOf, type ToolOutput } from '../tools/content.ts';
+import { readReturned } from '../tools/returned.ts';
 import type { LoopTool, OutsideTool, Tool, ToolContext } from '../tools/tool.ts';
 import { TOOL_RUN } from './attachment.ts';
 import { type Check, type Checked, checkCall, isGoverned, recheckCall } from './check-call.ts';
@@ -16,7 +17,7 @@ import { HostCall } from './host-call.ts';
 import type { EffectBody } from './intercept.ts';
 import type { LiveExchange } from './live-exchange.ts';
 import { type Offered, ResultWait } from './result-wait.ts';
-import { afterToolCall, readReturned } from './returned.ts';
+import { afterToolCall } from './returned.ts';
 import { shownAs } from './shown-input.ts';
 import { resultEvent, SubAgentCall } from './sub-agent.ts';
 
@@ -130,7 +131,8 @@ export class ToolRun {
     const hostCall = new HostCall();
     this.#hostCall = hostCall;
     this.resultWait = new ResultWait(tool, deadline, {
-      take: (value, isError) => this.#returned(hostCall, readReturned(this.exchange, this.input.call, value, isError)),
+      take: (value, isError) =>
+        this.#returned(hostCall, readReturned(this.exchange.config, this.input.call, value, isError)),
       refuse: (problem) => this.actor.send({ type: 'invalid', problem }),
       expire: () => this.#fail('No result came for this call in time, and it may have taken effect.', true),
     });
@@ -172,7 +174,7 @@ export class ToolRun {
       returned = Promise.reject(error);
     }
     Promise.resolve(returned).then(
-      (value) => this.#returned(hostCall, readReturned(this.exchange, this.input.call, value, false)),
+      (value) => this.#returned(hostCall, readReturned(this.exchange.config, this.input.call, value, false)),
       (error: unknown) => {
         const isUncertain = this.subAgent?.hasActed || undefined;
         this.#returned(hostCall, { content: messageOf(error), isError: true, isUncertain }, true);

@@ -1,5 +1,5 @@
 import { withCheckedArguments } from '../store/driver/arguments.ts';
-import { type LogRow, readLog } from '../store/driver/tables.ts';
+import { type LogRow, parseRows } from '../store/driver/tables.ts';
 import { type ConversationStatus, type Store, StoreConflictError } from '../store/store.ts';
 import { DatabaseFile } from './database-file.ts';
 import { setUpSchema } from './schema.ts';
@@ -36,7 +36,7 @@ export function sqliteStore(path: string): SqliteStore {
 
   const store = withCheckedArguments({
     load: (id, from = 0) =>
-      attempt('load', id, () => readLog(file.all<LogRow<ArrayBuffer>>(SQL.load, id, from), from, decode)),
+      attempt('load', id, () => parseRows(file.all<LogRow<ArrayBuffer>>(SQL.load, id, from), from, decode)),
 
     append(id, expectedLength, records, origin = '', lease = undefined) {
       const status = records.at(-1)?.status;

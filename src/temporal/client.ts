@@ -201,7 +201,7 @@ export function createConversationClient(options: ConversationClientOptions): Co
     const sent = { event: strictJson(event, 'sendEvent: event'), id: given.id ?? crypto.randomUUID() };
     const key = await postEvent(connection, sent);
     await tell(conversationId, { type: 'event', key });
-    return wasTaken(connection, key, sent, given.signal);
+    return wasTaken(connection, key, sent.id, given.signal);
   }
 
   async function ask(

@@ -1,15 +1,9 @@
 // A host's event on its way to the agent's workflow. Only a worker has the machine, so a worker sends it.
-import { hasEvent } from '../agent/send-event.ts';
-import { type Agent, ConversationError, type ConversationErrorCode, type Store } from '../index.ts';
-import type { WorkflowEvent } from '../ledger/workflow.ts';
-import type { Connection } from '../store/connection/connection.ts';
-import { Log } from '../store/log/log.ts';
-import { messageOf } from '../thrown.ts';
 
-export interface HostEvent {
-  event: WorkflowEvent;
-  id: string;
-}
+import { type Agent, ConversationError, type ConversationErrorCode, type Store } from '../index.ts';
+import type { Connection } from '../store/connection/connection.ts';
+import { hasEvent, type SentEvent } from '../store/inbox/send-event.ts';
+import { messageOf } from '../thrown.ts';
 
 /** Why `agent.sendEvent` threw. A `TypeError` has no code. */
 interface Failure {
@@ -23,7 +17,7 @@ const FINAL_CODES: unknown[] = ['workflow_error', 'unknown_conversation'] satisf
 const failureKey = (key: string): string => `failure:${key}`;
 
 /** Gives the event's key, which is of a type that no Exchange reads. */
-export async function postEvent({ store, id }: Connection, sent: HostEvent): Promise<string> {
+export async function postEvent({ store, id }: Connection, sent: SentEvent): Promise<string> {
   const key = `event:${crypto.randomUUID()}`;
   await store.post(id, { key, ...sent });
   return key;
@@ -37,7 +31,7 @@ export async function deliverEvent(
   key: string,
   hasInput: boolean,
 ): Promise<boolean> {
-  const [sent] = (await store.read(conversationId, [key])) as unknown as HostEvent[];
+  const [sent] = (await store.read(conversationId, [key])) as unknown as SentEvent[];
   try {
     if (sent) await agent.sendEvent(conversationId, sent.event, { id: sent.id });
   } catch (error) {
@@ -53,7 +47,7 @@ export async function deliverEvent(
 export async function wasTaken(
   connection: Connection,
   key: string,
-  sent: HostEvent,
+  id: string,
   signal: AbortSignal | undefined,
 ): Promise<boolean> {
   for (let standing = await connection.standing(); standing.inbox.includes(key); ) {
@@ -61,7 +55,7 @@ export async function wasTaken(
     standing = await connection.nextStanding();
   }
   const [failure] = (await connection.read([failureKey(key)])) as unknown as Failure[];
-  if (!failure) return hasEvent(await Log.load(connection), sent.event, sent.id);
+  if (!failure) return hasEvent(connection, id);
   await connection.discard([failureKey(key)]);
   throw failure.code ? new ConversationError(failure.code, failure.message) : new TypeError(failure.message);
 }

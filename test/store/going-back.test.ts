@@ -1,7 +1,7 @@
-import { createView, memoryStore } from 'turnchart';
-import { gate } from 'turnchart/testing';
+import { createAgent, createView, memoryStore } from 'turnchart';
+import { fakeApi, gate } from 'turnchart/testing';
 import { describe, expect, it } from 'vitest';
-import { resultsIn, scripted, spyTool } from '../support/agent.ts';
+import { MODEL, resultsIn, scripted, spyTool } from '../support/agent.ts';
 import { CHOOSE, changesIn, IDENTIFY, READY, REFUND, returnsAgent } from '../workflow/returns.ts';
 
 const [READ, PAY] = [
@@ -195,4 +195,61 @@ it('a fork asks afresh for a call that the original approved and did not finish'
   const copy = await agent.fork('c', { at: 'r', result: { output: 'Other' } });
   const { pendingApprovals } = await agent.resume(copy, { onApproval: 'suspend' }).result;
   expect([pendingApprovals?.map(({ name }) => name), pay.runs.length]).toEqual([['pay'], 1]);
+});
+
+describe("a fork's code", () => {
+  const inBox = (content) => ({ content, container: 'box' });
+
+  it.each([
+    {},
+    { at: 'one' },
+    { at: 'two', prompt: 'other' },
+    { at: 'one.2' },
+    { at: 'two.1' },
+    { at: 'r' },
+    { at: 'r', result: { output: 'RIGHT' } },
+  ])("never runs in the original's container: %j", async (point) => {
+    const { agent, api, run } = shop([inBox([READ]), inBox('A'), inBox('B'), 'C', 'D', 'E']);
+    for (const id of ['one', 'two']) await run(id);
+    const conversationId = await agent.fork('c', point);
+    await agent.resume(conversationId).result;
+    await agent.run('More', { conversationId });
+    expect(new Set(api.requests.slice(3).map(({ container }) => container))).toEqual(new Set([undefined]));
+    await run('three');
+    expect(api.requests.at(-1).container).toBe('box');
+  });
+
+  it("nor does that of the fork's sub-agent", async () => {
+    const inner = shop([inBox([READ]), 'Read.', 'Read again.']);
+    const helper = inner.agent.with({ store: undefined }).asTool({ name: 'helper', description: '' });
+    const { agent, run } = shop([[{ tool: 'helper', input: { prompt: 'Read' } }], 'A', 'B'], { tools: [helper] });
+    await run('one');
+    await agent.resume(await agent.fork('c', { at: 'r' })).result;
+    expect(inner.api.requests.map(({ container }) => container)).toEqual([undefined, 'box', undefined]);
+  });
+
+  it("is not continued if it was waiting for a tool in the original's container", async () => {
+    const code = { type: 'server_tool_use', id: 'srvtoolu_1', name: 'code_execution', input: { code: 'read()' } };
+    const caller = { type: 'code_execution_20250825', tool_id: code.id };
+    const api = fakeApi([inBox([code, { type: 'tool_use', id: 'r', name: 'read', input: {}, caller }]), 'Again.']);
+    const tools = [spyTool('read', { needsApproval: true })];
+    const agent = createAgent({ client: api.client, model: MODEL, tools, store: memoryStore() });
+    await agent.run('Go', { conversationId: 'c' });
+    const fork = await agent.fork('c', { at: 'r', result: { output: 'RIGHT' } });
+    expect((await agent.resume(fork).result).text).toBe('Again.');
+    expect(api.requests.filter(({ container }) => container)).toEqual([]);
+    expect(JSON.stringify(api.requests.at(-1).messages)).toContain('RIGHT');
+  });
+
+  it('gets a new container in a log of version 1 too, where a fork cannot be told from its original', async () => {
+    const { agent, api, store, run } = shop([inBox('A'), 'B']);
+    await run('one');
+    await store.append(
+      'old',
+      0,
+      (await store.load('c')).map((record) => ({ ...record, v: 1 })),
+    );
+    await agent.run('More', { conversationId: 'old' });
+    expect(api.requests[1].container).toBeUndefined();
+  });
 });

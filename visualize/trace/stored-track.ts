@@ -1,6 +1,6 @@
 import type { Block } from '../../src/history/message.ts';
 import type { ExchangeEvent } from '../../src/ledger/events.ts';
-import { Turns } from '../../src/store/follower/turn-events.ts';
+import { TurnEvents } from '../../src/store/follower/turn-events.ts';
 import { replayEvents } from '../../src/store/log/past-events.ts';
 import type { LogRecord, Entry as StoredEntry } from '../../src/store/log/record.ts';
 import { Replay, replay } from '../../src/store/log/replay.ts';
@@ -17,7 +17,7 @@ export class StoredTrack {
   readonly #chart: Charted;
   readonly #state = new Replay();
   readonly #states = new ImpliedStates();
-  readonly #turns = new Turns((event) => this.#tell(event));
+  readonly #turns = new TurnEvents((event) => this.#tell(event));
   /** By Exchange, and by the id of each tool call that one made. */
   readonly #actors = new Map<string | undefined, number>();
   readonly #callers = new Map<string | undefined, number | undefined>();

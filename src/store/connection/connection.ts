@@ -1,6 +1,7 @@
+import { messageOf } from '../../thrown.ts';
+import { ConversationError, isConflict } from '../errors.ts';
 import type { Message } from '../inbox/messages.ts';
-import { type LogRecord, readRecord } from '../log/record.ts';
-import { isConflict, storeError } from '../log/replay.ts';
+import { type Entry, type LogRecord, originOf, readRecord, toRecords, withWriterId } from '../log/record.ts';
 import {
   type ConversationStanding,
   DEFAULT_LEASE_MS,
@@ -9,12 +10,12 @@ import {
   type Store,
   type StoredRecord,
 } from '../store.ts';
-import { Keeper } from './poller.ts';
-import { type Patience, persist } from './retry.ts';
+import { Poller } from './poller.ts';
+import { type RetryLimits, withRetries } from './retry.ts';
 
 /** However short the lease, a slow store gets this long to answer. */
 const SHORTEST_DEADLINE_MS = 3000;
-const BEQUEST_MS = 3_600_000;
+const KEEP_POSTING_MS = 3_600_000;
 
 /** False if the log of this origin has been deleted, even if another has its id now. */
 export function isSameLog(standing: ConversationStanding, origin: string): boolean {
@@ -26,24 +27,25 @@ export class Connection {
   readonly store: Store;
   readonly id: string;
   readonly leaseMs: number;
-  readonly keeper: Keeper;
-  readonly #patience: Patience;
+  readonly poller: Poller;
+  readonly #limits: RetryLimits;
 
   constructor(store: Store, id: string, leaseMs = DEFAULT_LEASE_MS) {
     this.store = store;
     this.id = id;
     this.leaseMs = leaseMs;
-    this.keeper = Keeper.of(store);
-    this.#patience = { retryMs: leaseMs, deadlineMs: Math.max(leaseMs, SHORTEST_DEADLINE_MS) };
+    this.poller = Poller.of(store);
+    this.#limits = { retryMs: leaseMs, deadlineMs: Math.max(leaseMs, SHORTEST_DEADLINE_MS) };
   }
 
-  /** The whole log. A caller waits for it and has nothing to lose yet, so a store that fails is given less time. */
-  load(): Promise<LogRecord[]> {
-    return this.#records(0, { ...this.#patience, retryMs: this.leaseMs / 5 });
+  /** The log from a position on. A caller waits for it and has nothing to lose yet, so a store that fails is given less time. */
+  load(from = 0): Promise<LogRecord[]> {
+    return this.#records(from, { ...this.#limits, retryMs: this.leaseMs / 5 });
   }
 
-  loadFrom(position: number): Promise<LogRecord[]> {
-    return this.#records(position, this.#patience);
+  /** For a caller that is under way, and would have to give up its work. */
+  loadMore(position: number): Promise<LogRecord[]> {
+    return this.#records(position, this.#limits);
   }
 
   /** An attempt whose reply was lost conflicts with its own repeat, so a conflict counts only if the records are not there. */
@@ -60,14 +62,21 @@ export class Connection {
     });
   }
 
+  /** A process's first append, in which it may race with others. Without an `origin`, it begins the log. */
+  async appendFirst(length: number, entries: Entry[], origin?: string, lease?: LeaseRequest): Promise<StoredRecord[]> {
+    const records = toRecords(entries.with(0, withWriterId(entries[0] as Entry)), length);
+    await this.append(length, records, origin ?? originOf(records), lease);
+    return records;
+  }
+
   /** Asks at once, in a query of its own. */
   standing(): Promise<ConversationStanding> {
     return this.#call('read', async () => (await this.store.poll([this.id]))[0] as ConversationStanding);
   }
 
-  /** Waits for the polls that the whole process shares, while they repeat what is `known`. */
+  /** Waits for a poll that the whole process shares. One that only repeats `known` is skipped. */
   nextStanding(known?: ConversationStanding): Promise<ConversationStanding> {
-    return this.#call('read', () => this.keeper.next(this.id, known));
+    return this.#call('read', () => this.poller.next(this.id, known));
   }
 
   post(message: Message): Promise<void> {
@@ -75,8 +84,8 @@ export class Connection {
   }
 
   /** Posts what must not be lost, trying for an hour, unless its log has been deleted. Never rejects. */
-  async bequeath(message: Message, origin: string): Promise<void> {
-    for (const deadline = performance.now() + BEQUEST_MS; ; ) {
+  async postEventually(message: Message, origin: string): Promise<void> {
+    for (const deadline = performance.now() + KEEP_POSTING_MS; ; ) {
       try {
         if (isSameLog(await this.standing(), origin)) await this.post(message);
         return;
@@ -102,13 +111,13 @@ export class Connection {
     return this.#once(() => this.store.renew([{ id: this.id, length, ms: 0 }]));
   }
 
-  async #records(from: number, patience: Patience): Promise<LogRecord[]> {
-    const records = await this.#call('read', () => this.store.load(this.id, from), patience);
+  async #records(from: number, limits: RetryLimits): Promise<LogRecord[]> {
+    const records = await this.#call('read', () => this.store.load(this.id, from), limits);
     return records.map((record, offset) => readRecord(this.id, record, from + offset));
   }
 
-  #call<Result>(verb: 'read' | 'write', call: () => Promise<Result>, patience = this.#patience): Promise<Result> {
-    return persist(call, patience).catch((error) => Promise.reject(storeError(this.id, verb, error)));
+  #call<Result>(verb: 'read' | 'write', call: () => Promise<Result>, limits = this.#limits): Promise<Result> {
+    return withRetries(call, limits).catch((error) => Promise.reject(storeError(this.id, verb, error)));
   }
 
   async #once(call: () => Promise<void>): Promise<void> {
@@ -116,4 +125,20 @@ export class Connection {
       .then(call)
       .catch(() => {});
   }
+}
+
+export function storeError(id: string, verb: 'read' | 'write', cause: unknown): ConversationError {
+  const conversation = `conversation ${JSON.stringify(id)}`;
+  if (isConflict(cause))
+    return new ConversationError(
+      'store_conflict',
+      `Another writer changed ${conversation} first, so this one stopped. Load it to see where it stands.`,
+      { cause },
+    );
+  const advice = verb === 'write' ? ' Nothing more was started. Call resume() once the store works.' : '';
+  return new ConversationError(
+    'store_failed',
+    `The store could not ${verb} ${conversation}: ${messageOf(cause).replace(/\.?$/, '.')}${advice}`,
+    { cause },
+  );
 }

@@ -11,29 +11,29 @@ const STALLED_MS = 2000;
 const QUIET_MS = 500;
 
 /** An Exchange that this process runs. */
-export interface Holder {
+export interface LeaseHolder {
   readonly lease: LeaseRenewal;
   /** Whether it is to be polled at every tick. */
   readonly isStreaming: boolean;
   see(standing: ConversationStanding): void;
 }
 
-interface Question {
+interface Wait {
   id: string;
-  /** The standing that is no news, until this time. */
+  /** A poll that only repeats `known` does not end the wait, unless the time `until` has passed. */
   known: ConversationStanding | undefined;
   until: number;
   resolve(standing: ConversationStanding): void;
   reject(error: unknown): void;
 }
 
-const keepers = new WeakMap<Store, Keeper>();
+const pollers = new WeakMap<Store, Poller>();
 
 /** Renews every lease of this process in one query, and polls all that it owns or follows in another. */
-export class Keeper {
+export class Poller {
   readonly #store: Store;
-  readonly #holders = new Set<Holder>();
-  #questions: Question[] = [];
+  readonly #holders = new Set<LeaseHolder>();
+  #waits: Wait[] = [];
   #timer: ReturnType<typeof setTimeout> | undefined;
   /** A third of the shortest lease, so that one renewal can fail. */
   #renewEveryMs = Number.POSITIVE_INFINITY;
@@ -42,17 +42,17 @@ export class Keeper {
   #ticks = 0;
   #pollingSince: number | undefined;
 
-  static of(store: Store): Keeper {
-    const keeper = keepers.get(store) ?? new Keeper(store);
-    keepers.set(store, keeper);
-    return keeper;
+  static of(store: Store): Poller {
+    const poller = pollers.get(store) ?? new Poller(store);
+    pollers.set(store, poller);
+    return poller;
   }
 
   constructor(store: Store) {
     this.#store = store;
   }
 
-  hold(holder: Holder): void {
+  hold(holder: LeaseHolder): void {
     if (this.#holders.size === 0) {
       this.#renewEveryMs = Number.POSITIVE_INFINITY;
       this.#renewedAt = performance.now();
@@ -62,7 +62,7 @@ export class Keeper {
     this.#schedule();
   }
 
-  release(holder: Holder): void {
+  release(holder: LeaseHolder): void {
     this.#holders.delete(holder);
     this.#schedule();
   }
@@ -70,12 +70,12 @@ export class Keeper {
   /** Where a conversation stands, at the first poll that differs from `known` or in half a second. */
   next(id: string, known?: ConversationStanding): Promise<ConversationStanding> {
     return new Promise((resolve, reject) => {
-      this.#questions.push({ id, known, until: performance.now() + QUIET_MS, resolve, reject });
+      this.#waits.push({ id, known, until: performance.now() + QUIET_MS, resolve, reject });
       this.#schedule();
     });
   }
 
-  /** For an Exchange so quick that it never gives a timer its turn. */
+  /** An Exchange whose model and tools never wait would starve the timer, so each write checks it. */
   tickIfOverdue(): void {
     if (this.#timer === undefined || performance.now() - this.#tickedAt < 2 * TICK_MS) return;
     this.#ticks = Number.POSITIVE_INFINITY;
@@ -83,7 +83,7 @@ export class Keeper {
   }
 
   #schedule(): void {
-    const isIdle = this.#holders.size + this.#questions.length === 0;
+    const isIdle = this.#holders.size + this.#waits.length === 0;
     if (isIdle) this.#cancel();
     if (isIdle || this.#timer !== undefined) return;
     this.#tickedAt = performance.now();
@@ -115,25 +115,25 @@ export class Keeper {
   }
 
   async #poll(now: number): Promise<void> {
-    const isEveryonesTurn = ++this.#ticks >= Math.max(FEWEST_TICKS, this.#holders.size / OWNERS_PER_TICK);
-    if (isEveryonesTurn) this.#ticks = 0;
-    const holders = [...this.#holders].filter(({ isStreaming }) => isEveryonesTurn || isStreaming);
-    const questions = this.#questions.splice(0);
-    const ids = [...questions.map(({ id }) => id), ...holders.map(({ lease }) => lease.id)];
+    const pollsAll = ++this.#ticks >= Math.max(FEWEST_TICKS, this.#holders.size / OWNERS_PER_TICK);
+    if (pollsAll) this.#ticks = 0;
+    const holders = [...this.#holders].filter(({ isStreaming }) => pollsAll || isStreaming);
+    const waits = this.#waits.splice(0);
+    const ids = [...waits.map(({ id }) => id), ...holders.map(({ lease }) => lease.id)];
     if (ids.length === 0) return;
     this.#pollingSince = now;
     try {
       const standings = await this.#store.poll(ids);
       const at = (index: number): ConversationStanding => standings[index] as ConversationStanding;
-      for (const [index, question] of questions.entries()) {
-        if (now < question.until && isSame(at(index), question.known)) this.#questions.push(question);
-        else question.resolve(at(index));
+      for (const [index, wait] of waits.entries()) {
+        if (now < wait.until && isSame(at(index), wait.known)) this.#waits.push(wait);
+        else wait.resolve(at(index));
       }
       this.#schedule();
-      for (const [index, holder] of holders.entries()) holder.see(at(questions.length + index));
+      for (const [index, holder] of holders.entries()) holder.see(at(waits.length + index));
     } catch (error) {
       // An owner needs no news to go on. If the store stays away, its next write says so.
-      for (const { reject } of questions) reject(error);
+      for (const { reject } of waits) reject(error);
     }
     if (this.#pollingSince === now) this.#pollingSince = undefined;
   }

@@ -1,22 +1,25 @@
 import { ArgumentError } from '../driver/arguments.ts';
-import { isConflict } from '../log/replay.ts';
+import { isConflict } from '../errors.ts';
 
 const FIRST_PAUSE_MS = 10;
 const LONGEST_PAUSE_MS = 500;
 
 /** How long to keep trying a call that fails, and how long to wait for one that does not answer. */
-export interface Patience {
+export interface RetryLimits {
   retryMs: number;
   deadlineMs: number;
 }
 
 /**
- * Makes a store call that is safe to repeat, until it succeeds or patience runs out. A call that stays silent is made
+ * Makes a store call that is safe to repeat, until it succeeds or a limit is reached. A call that stays silent is made
  * again beside itself, since its connection may be dead, and the first answer wins.
  *
  * Time is counted wait by wait and not read from a clock, so a process that was frozen does not give up as it wakes.
  */
-export function persist<Result>(call: () => Promise<Result>, { retryMs, deadlineMs }: Patience): Promise<Result> {
+export function withRetries<Result>(
+  call: () => Promise<Result>,
+  { retryMs, deadlineMs }: RetryLimits,
+): Promise<Result> {
   return new Promise((resolve, reject) => {
     const silenceMs = deadlineMs / 3;
     let timer: ReturnType<typeof setTimeout>;

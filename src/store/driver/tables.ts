@@ -25,7 +25,7 @@ export interface LogRow<Cell> {
 }
 
 /** Turns rows ordered by position into the records from `from` on, or throws at the first that is missing or unreadable. */
-export function readLog<Cell>(
+export function parseRows<Cell>(
   rows: readonly LogRow<Cell>[],
   from: number,
   toText: (cell: Cell) => string,

@@ -5,19 +5,19 @@ import { continuable } from '../../ledger/summary.ts';
 import { newId } from '../../new-id.ts';
 import type { TranscriptEntry } from '../../view/transcript.ts';
 import { isSameLog } from '../connection/connection.ts';
-import type { ConversationError } from '../errors.ts';
+import { type ConversationError, unknownConversation } from '../errors.ts';
 import { decisionsIn, refuseContrary } from '../inbox/answers.ts';
 import { type Command, keyOf, typeIn } from '../inbox/messages.ts';
 import { Sender } from '../inbox/sender.ts';
-import { readLog } from '../log/conversation.ts';
-import { Log, unknownConversation } from '../log/log.ts';
-import { type LogRecord, originOf } from '../log/record.ts';
+import { replayTranscript } from '../log/conversation.ts';
+import { Log } from '../log/log.ts';
+import type { LogRecord } from '../log/record.ts';
 import type { Replay } from '../log/replay.ts';
 import type { Claim } from '../owner/claim.ts';
-import type { Intent, Sighting } from '../owner/ownership.ts';
+import type { Intent, Observation } from '../owner/ownership.ts';
 import type { ConversationStanding } from '../store.ts';
 import { DraftReader } from './drafts.ts';
-import { Turns } from './turn-events.ts';
+import { TurnEvents } from './turn-events.ts';
 
 export type Ending = Pick<Ledger, 'stopReason' | 'error'>;
 
@@ -26,14 +26,14 @@ export interface Following {
   /** The transcript before the Exchange. */
   past(): TranscriptEntry[];
   readonly log: Log;
-  /** Whether the command was taken. Rejects on an invalid result, which `vet` may find before it is sent. */
-  send(command: Command, vet?: () => Promise<void>): Promise<boolean>;
+  /** Whether the command was taken. Rejects on an invalid result, which `validate` may find before it is sent. */
+  send(command: Command, validate?: () => Promise<void>): Promise<boolean>;
   /** Ends the following with this result, and leaves the Exchange alone. */
   leave(ending: Ending): void;
 }
 
 /** The handle's side of following. */
-export interface Audience {
+export interface FollowListener {
   /** Whether to leave as `suspended` once the Exchange does nothing but wait for approvals or results. */
   readonly suspends: boolean;
   begin(following: Following): void;
@@ -42,16 +42,16 @@ export interface Audience {
   update(ledger: Ledger): void;
 }
 
-/** Tells an Exchange from its beginning and then live, from the log and the owner's drafts. */
+/** Emits an Exchange's events from its beginning and then live, from the log and the owner's drafts. */
 export class Follower implements Following {
   readonly log: Log;
-  readonly #audience: Audience;
+  readonly #listener: FollowListener;
   readonly #decisions: readonly Decision[];
   readonly #start: number;
   readonly #origin: string;
   readonly #sender: Sender;
   readonly #reader: DraftReader;
-  readonly #turns: Turns;
+  readonly #turns: TurnEvents;
   readonly #markKey = keyOf('follow', newId());
   #standing: ConversationStanding | undefined;
   #marked: Promise<void> | undefined;
@@ -64,26 +64,26 @@ export class Follower implements Following {
     loaded: Log,
     intent: Intent,
     decisions: readonly Decision[],
-    audience: Audience,
+    listener: FollowListener,
   ): Promise<Follower> {
-    const follower = new Follower(loaded, decisions, audience);
+    const follower = new Follower(loaded, decisions, listener);
     const commands: Command[] = decisions.map((decision) => ({ type: 'decide', decision }));
     if (intent === 'stop') commands.push({ type: 'abort' });
     follower.#sender.expectsOwner = intent !== 'follow';
     for (const command of commands) await follower.#sender.post(command);
-    audience.begin(follower);
+    listener.begin(follower);
     follower.#tell(loaded.records.slice(follower.#start));
     return follower;
   }
 
-  private constructor({ connection, records }: Log, decisions: readonly Decision[], audience: Audience) {
-    this.#audience = audience;
+  private constructor(loaded: Log, decisions: readonly Decision[], listener: FollowListener) {
+    this.#listener = listener;
     this.#decisions = decisions;
-    this.#start = records.findLastIndex(({ type }) => type === 'exchange_started');
-    this.#origin = originOf(records);
-    this.log = new Log(connection, records.slice(0, this.#start), ({ event }) => this.#hear(event));
-    this.#sender = new Sender(connection, records);
-    this.#turns = new Turns((event) => audience.hear(event));
+    this.#start = loaded.latestStart;
+    this.#origin = loaded.origin;
+    this.log = new Log(loaded.connection, loaded.records.slice(0, this.#start), ({ event }) => this.#hear(event));
+    this.#sender = Sender.of(loaded);
+    this.#turns = new TurnEvents((event) => listener.hear(event));
     this.#reader = new DraftReader((event) => this.#turns.add(event));
   }
 
@@ -92,11 +92,11 @@ export class Follower implements Following {
   }
 
   past(): TranscriptEntry[] {
-    return readLog(this.log.connection.id, this.log.records.slice(0, this.#start)).transcript;
+    return replayTranscript(this.log.connection.id, this.log.records.slice(0, this.#start)).transcript;
   }
 
-  async send(command: Command, vet?: () => Promise<void>): Promise<boolean> {
-    const isTaken = await this.#sender.send(command, { vet }).catch((error: ConversationError) => {
+  async send(command: Command, validate?: () => Promise<void>): Promise<boolean> {
+    const isTaken = await this.#sender.send(command, { validate }).catch((error: ConversationError) => {
       if (error.code === 'invalid_result' || error.code === 'workflow_error') throw error;
     });
     return isTaken === true;
@@ -108,24 +108,24 @@ export class Follower implements Following {
   }
 
   /** Waits for the next poll, and tells what is new. Gives the Exchange as it stands if the following ends here. */
-  async next(): Promise<Sighting | Claim> {
+  async next(): Promise<Observation | Claim> {
     const { connection, state } = this.log;
     const mark = { key: this.#markKey, type: 'follow', exchangeId: state.ledger.exchangeId } as const;
     this.#marked ??= connection.post(mark).catch(() => {});
-    const sighting = await new Promise<Sighting | undefined>((resolve, reject) => {
+    const observation = await new Promise<Observation | undefined>((resolve, reject) => {
       this.#onLeave = () => resolve(undefined);
       if (this.#leftAs) resolve(undefined);
       else
         connection.nextStanding(this.#standing).then((standing) => this.#see(standing).then(resolve, reject), reject);
     });
-    return this.#leftAs ? this.#endedAs(this.#leftAs) : (sighting as Sighting);
+    return this.#leftAs ? this.#endedAs(this.#leftAs) : (observation as Observation);
   }
 
   endedWith(cause: ConversationError): Claim {
     return { ...this.#endedAs({ stopReason: 'error', error: { code: cause.code, message: cause.message } }), cause };
   }
 
-  /** Ends all that has been told to begin. A reply that is streaming stays only if its owner may yet finish it. */
+  /** Emits the end of each open turn and reply. After a claim the reply is discarded, since it will be asked for again. */
   end(hasClaimed: boolean): void {
     this.#sender.expectsOwner = false;
     this.#reader.endReplies(hasClaimed);
@@ -139,7 +139,7 @@ export class Follower implements Following {
     return { ledger: { ...ledger, messages: continuable(ledger), inbox: [], ...ending }, prefix };
   }
 
-  async #see(standing: ConversationStanding): Promise<Sighting> {
+  async #see(standing: ConversationStanding): Promise<Observation> {
     const { length, isLeased, inbox } = standing;
     const { records, state } = this.log;
     const lengthBefore = records.length;
@@ -150,8 +150,8 @@ export class Follower implements Following {
     this.#ownerlessSince = hasOwner ? undefined : (this.#ownerlessSince ?? performance.now());
     const isAtRest =
       hasOwner && records.length === lengthBefore && !inbox.some((key) => /^(decide|result)$/.test(typeIn(key)));
-    if (isAtRest && this.#audience.suspends && onlyWaits(state)) this.leave({ stopReason: 'suspended', error: null });
-    if (hasOwner && !this.#leftAs) this.#audience.update(state.ledger);
+    if (isAtRest && this.#listener.suspends && onlyWaits(state)) this.leave({ stopReason: 'suspended', error: null });
+    if (hasOwner && !this.#leftAs) this.#listener.update(state.ledger);
     return { type: 'seen', status, isLeased: hasOwner };
   }
 
@@ -161,14 +161,14 @@ export class Follower implements Following {
     const known = new Set(this.#standing?.inbox);
     this.#standing = standing;
     const [added, drafts] = await Promise.all([
-      standing.length > records.length ? connection.loadFrom(records.length) : [],
+      standing.length > records.length ? connection.loadMore(records.length) : [],
       connection.read(standing.inbox.filter((key) => typeIn(key) === 'draft' && !known.has(key))),
     ]);
     if (this.#leftAs) return;
     this.#tell(added);
     for (const draft of drafts)
       if (draft.type === 'draft' && this.log.status === 'running') this.#reader.addDraft(draft);
-    refuseContrary(decisionsIn({ records: added }), this.#decisions);
+    refuseContrary(decisionsIn(added), this.#decisions);
   }
 
   #tell(records: readonly LogRecord[]): void {

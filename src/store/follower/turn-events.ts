@@ -3,7 +3,7 @@ import type { ExchangeEvent } from '../../ledger/events.ts';
 type Turn = Pick<ExchangeEvent, 'exchangeId' | 'parentToolCallId'> & { actor: 'assistant' | 'tool' };
 
 /** Puts the starts and ends of assistant and tool turns, which leave no record, among the events of a log. */
-export class Turns {
+export class TurnEvents {
   readonly #tell: (event: ExchangeEvent) => void;
   /** By Exchange, since sub-agents take turns of their own. */
   readonly #open = new Map<string, Turn>();

@@ -1,5 +1,6 @@
 import { isToolUse } from '../../history/message.ts';
-import type { Entry, LogRecord } from '../log/record.ts';
+import { type Entry, innermost, type LogRecord } from '../log/record.ts';
+import { type Replay, replay } from '../log/replay.ts';
 
 /** Where a fork from inside an Exchange leaves the log. */
 export interface Cut {
@@ -39,4 +40,39 @@ export function findCut(records: readonly LogRecord[], at: string, atResult: boo
     return { length: records.slice(record.n).find(isPast)?.n ?? records.length, path, index };
   }
   return undefined;
+}
+
+/** The id of the call whose approval an entry asks for or decides. */
+export function approvalIn(entry: Entry): string | undefined {
+  if (entry.type === 'approval_requested') return entry.request.toolCallId;
+  return entry.type === 'approval_decided' ? entry.decision.toolCallId : undefined;
+}
+
+/** The state of the Exchange, and of each sub-agent on the way to the cut. */
+export function levelsOf(root: Replay, path: readonly string[]): Replay[] {
+  const [first, ...rest] = path;
+  return first === undefined ? [root] : [root, ...levelsOf(root.subAgent(first), rest)];
+}
+
+/** The records before the cut, but for those that stopped the Exchange or belong to steps that the fork has yet to take. */
+export function keptRecords(id: string, records: readonly LogRecord[], { path, index }: Cut): LogRecord[] {
+  const levels = levelsOf(replay(id, records), path);
+  const { ledger } = levels.at(-1) as Replay;
+  const start = records.findLastIndex(({ type }) => type === 'exchange_started');
+  const brief = ledger.brief && records.findLast((record) => entryAt(record, path)?.type === 'briefed');
+  const unstarted = levels.flatMap(({ ledger: { round } }) =>
+    round.calls.filter((_, at) => round.states[at] === 'open'),
+  );
+  const target = ledger.round.calls[index ?? -1]?.id;
+  const isLeftOut = (entry: Entry): boolean =>
+    entry.type === 'abort_requested' ||
+    entry.type === 'fault_raised' ||
+    unstarted.some(({ id }) => id === approvalIn(entry)) ||
+    (entry.type === 'result_requested' && entry.request.toolCallId === target) ||
+    (entry.type === 'result_judged' && entry.toolCallId === target);
+  const isOnPath = (record: LogRecord): boolean =>
+    levels.some((_, depth) => entryAt(record, path.slice(0, depth)) === innermost(record));
+  return records
+    .filter((record) => record.n <= start || (record !== brief && !(isOnPath(record) && isLeftOut(innermost(record)))))
+    .map((record, n) => ({ ...record, n }));
 }

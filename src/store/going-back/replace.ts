@@ -20,7 +20,7 @@ export function replacedIn(records: readonly LogRecord[]): Set<string> {
 export function replacing(log: Log, exchangeId: string, pastEffects: boolean, isHarmless: IsHarmless): Fact {
   const { records, state } = log;
   const { id } = log.connection;
-  const start = records.findIndex((record) => record.type === 'exchange_started' && record.exchangeId === exchangeId);
+  const start = log.startOf(exchangeId);
   const name = JSON.stringify(exchangeId);
   if (start < 0 || replacedIn(records).has(exchangeId))
     throw new ConversationError(

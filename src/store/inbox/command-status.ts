@@ -1,6 +1,6 @@
 import { canonical } from '../../json/text.ts';
-import { invalidResult } from '../../runtime/provided-result.ts';
 import { workflowError } from '../../workflow/governor.ts';
+import { invalidResult } from '../errors.ts';
 import type { LogRecord } from '../log/record.ts';
 import type { Command } from './messages.ts';
 

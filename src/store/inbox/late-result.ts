@@ -1,5 +1,5 @@
 import { blocksOf, type Prompt, type ToolResult, type ToolUse } from '../../history/message.ts';
-import type { Entry, LogRecord } from '../log/record.ts';
+import { type Entry, innermost, type LogRecord } from '../log/record.ts';
 import { type Replay, replay } from '../log/replay.ts';
 import type { LateResult } from './messages.ts';
 
@@ -7,10 +7,6 @@ import type { LateResult } from './messages.ts';
 const USER_BLOCKS = ['text', 'image', 'document', 'search_result'];
 
 type ToolEnded = Extract<Entry, { type: 'tool_ended' }>;
-
-export function innermost(entry: Entry): Entry {
-  return entry.type === 'sub_agent' ? innermost(entry.entry) : entry;
-}
 
 /**
  * What a late result is good for: it is `awaited` if its call has no answer yet, `needless` if the history says as much

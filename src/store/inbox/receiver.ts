@@ -19,7 +19,7 @@ export interface Delivery {
 }
 
 /** The owner's side of the inbox: decides what each message means for its Exchange, once. */
-export class Inbox {
+export class Receiver {
   readonly #connection: Connection;
   readonly #exchangeId: string;
   readonly #seen = new Set<string>();

@@ -1,17 +1,17 @@
 import { decisionOn } from '../../../machines/exchange/approvals.ts';
 import { newId } from '../../new-id.ts';
 import type { Connection } from '../connection/connection.ts';
-import type { ConversationError } from '../errors.ts';
-import { enteredIds } from '../log/log.ts';
-import { type LogRecord, originOf, signed, toRecords } from '../log/record.ts';
+import { unlessConflict } from '../errors.ts';
+import { enteredIds, Log } from '../log/log.ts';
+import type { LogRecord } from '../log/record.ts';
 import { awaitsResult, lastOnApproval, verdictOn } from './command-status.ts';
 import { type Command, keyOf, type Message, typeIn } from './messages.ts';
 
 interface SendOptions {
   /** Rejects if the command is not to be sent. It keeps the command's place in the order. */
-  vet?(): Promise<void>;
+  validate?(): Promise<void>;
   /** Owns the Exchange for long enough to read its inbox, when nobody else does. */
-  visit?(): Promise<void>;
+  readInbox?(): Promise<void>;
   /** Calls an owner, once the command is in the inbox under this key. */
   wake?(key: string): Promise<void>;
   /** Ends the wait for the verdict. The command stays in the inbox. */
@@ -33,25 +33,30 @@ export class Sender {
 
   /** For a conversation's latest Exchange, if it has one. */
   static async load(connection: Connection): Promise<Sender | undefined> {
-    const records = await connection.load();
-    return records.some(isStart) ? new Sender(connection, records) : undefined;
+    const log = await Log.load(connection);
+    return log.latestStart < 0 ? undefined : Sender.of(log);
   }
 
-  constructor(connection: Connection, log: readonly LogRecord[]) {
+  static of({ connection, origin, records, latestStart }: Log): Sender {
+    return new Sender(connection, origin, records.slice(latestStart), enteredIds(records.slice(0, latestStart)));
+  }
+
+  /** `records` begin with the Exchange's start. The rest of them are loaded before anything is posted. */
+  constructor(connection: Connection, origin: string, records: LogRecord[], entered = new Set<string | undefined>()) {
     this.#connection = connection;
-    this.#origin = originOf(log);
-    this.#records = log.slice(log.findLastIndex(isStart));
-    this.#entered = enteredIds(log.slice(0, -this.#records.length));
-    this.#exchangeId = (this.#records[0] as { exchangeId: string }).exchangeId;
+    this.#origin = origin;
+    this.#records = records;
+    this.#entered = entered;
+    this.#exchangeId = (records[0] as { exchangeId: string }).exchangeId;
   }
 
   /** Gives the message once it is in the inbox, and nothing if the log shows that it could have no effect. */
-  post(command: Command, vet?: SendOptions['vet']): Promise<(Command & Message) | undefined> {
+  post(command: Command, validate?: SendOptions['validate']): Promise<(Command & Message) | undefined> {
     const posted = this.#lastPost.then(async () => {
       await this.#catchUp();
       const message = this.#hasEnded() ? undefined : this.#messageFor(command);
       if (!message) return undefined;
-      await vet?.();
+      await validate?.();
       await this.#connection.post(message);
       return message;
     });
@@ -63,23 +68,23 @@ export class Sender {
    * True once the owner has stored the command, or once it waits for an Exchange that has no owner. Nothing if the
    * Exchange ended without reading it.
    */
-  async send(command: Command, { vet, visit, wake, signal }: SendOptions = {}): Promise<boolean | undefined> {
+  async send(command: Command, { validate, readInbox, wake, signal }: SendOptions = {}): Promise<boolean | undefined> {
     if (command.type === 'steer' && this.#entered.has(command.id)) return true;
-    const message = await this.post(command, vet);
+    const message = await this.post(command, validate);
     if (!message)
       return command.type === 'steer' || command.type === 'workflow'
         ? (verdictOn(this.#records, command) as boolean | undefined)
         : false;
     await wake?.(message.key);
-    for (let isFresh = visit !== undefined; ; ) {
+    for (let pollsAtOnce = readInbox !== undefined; ; ) {
       signal?.throwIfAborted();
-      const { length, isLeased, inbox } = await (isFresh
+      const { length, isLeased, inbox } = await (pollsAtOnce
         ? this.#connection.standing()
         : this.#connection.nextStanding());
       if (length > this.#length) await this.#catchUp();
       const verdict = verdictOn(this.#records, message);
       const hasOwner = isLeased || this.expectsOwner;
-      isFresh = false;
+      pollsAtOnce = false;
       if (typeof verdict === 'boolean') return verdict;
       if (verdict === 'waits') {
         if (hasOwner) continue;
@@ -88,12 +93,12 @@ export class Sender {
       if (this.#hasEnded()) return void this.#connection.discard([message.key]);
       if (!inbox.includes(message.key)) return false;
       if (hasOwner) continue;
-      if (visit) {
-        await visit().catch((error: unknown) =>
+      if (readInbox) {
+        await readInbox().catch((error: unknown) =>
           this.#connection.discard([message.key]).then(() => Promise.reject(error)),
         );
-        isFresh = true;
-      } else if (await this.#deposeLapsedOwner()) {
+        pollsAtOnce = true;
+      } else if (await this.#shutOutLapsedOwner()) {
         const first = await this.#firstLike(message, inbox);
         if (first) return JSON.stringify(first) === JSON.stringify(message);
       }
@@ -111,16 +116,11 @@ export class Sender {
    * An owner whose lease has lapsed may still write, and could end the Exchange or decide otherwise without having read
    * the inbox. A claim with no lease stops that. False if the log has grown, or the lease has been renewed.
    */
-  async #deposeLapsedOwner(): Promise<boolean> {
+  async #shutOutLapsedOwner(): Promise<boolean> {
     if (this.#records.at(-1)?.status !== 'running') return true;
-    const claim = toRecords([signed({ type: 'exchange_resumed' })], this.#length);
-    try {
-      await this.#connection.append(this.#length, claim, this.#origin, { ms: 0, ifLapsed: true });
-      return true;
-    } catch (error) {
-      if ((error as ConversationError).code === 'store_conflict') return false;
-      throw error;
-    }
+    const lease = { ms: 0, ifLapsed: true };
+    const claim = this.#connection.appendFirst(this.#length, [{ type: 'exchange_resumed' }], this.#origin, lease);
+    return (await unlessConflict(claim)) !== undefined;
   }
 
   get #length(): number {
@@ -133,7 +133,7 @@ export class Sender {
 
   async #catchUp(): Promise<void> {
     if (this.#hasEnded()) return;
-    for (const record of await this.#connection.loadFrom(this.#length))
+    for (const record of await this.#connection.loadMore(this.#length))
       if (record.n === this.#length && !this.#hasEnded()) this.#records.push(record);
   }
 
@@ -149,8 +149,4 @@ export class Sender {
     if (last?.type !== 'approval_requested') return undefined;
     return { type: 'decide', decision: decisionOn(last, command.decision), key: keyOf('decide', last.n), exchangeId };
   }
-}
-
-function isStart({ type }: LogRecord): boolean {
-  return type === 'exchange_started';
 }

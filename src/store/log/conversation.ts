@@ -6,12 +6,10 @@ import type { WorkflowState } from '../../ledger/workflow.ts';
 import { copied } from '../../to-host.ts';
 import { Transcript, type TranscriptEntry } from '../../view/transcript.ts';
 import type { Connection } from '../connection/connection.ts';
-import { ConversationError } from '../errors.ts';
 import { replacedIn } from '../going-back/replace.ts';
-import type { ConversationStatus, StoredRecord } from '../store.ts';
+import type { ConversationStatus } from '../store.ts';
 import { type PastEvent, replayEvents } from './past-events.ts';
 import type { LogRecord } from './record.ts';
-import { originOf, signed } from './record.ts';
 
 /** A stored conversation at rest. An unknown id reads as an idle one with nothing in it. */
 export interface Conversation {
@@ -29,7 +27,10 @@ export interface Conversation {
 }
 
 /** What a log shows, and the ledger that it adds up to. */
-export function readLog(id: string, records: readonly LogRecord[]): { transcript: TranscriptEntry[]; ledger: Ledger } {
+export function replayTranscript(
+  id: string,
+  records: readonly LogRecord[],
+): { transcript: TranscriptEntry[]; ledger: Ledger } {
   const transcript = new Transcript();
   for (const record of records) if (record.type === 'history_imported') transcript.addHistory(record.messages);
   const replaced = replacedIn(records);
@@ -50,7 +51,7 @@ export function readLog(id: string, records: readonly LogRecord[]): { transcript
 
 export async function loadConversation(connection: Connection): Promise<Conversation> {
   const records = await connection.load();
-  const { transcript, ledger } = readLog(connection.id, records);
+  const { transcript, ledger } = replayTranscript(connection.id, records);
   return copied({
     status: records.at(-1)?.status ?? 'idle',
     exchangeId: ledger.exchangeId || null,
@@ -60,14 +61,4 @@ export async function loadConversation(connection: Connection): Promise<Conversa
     pendingResults: pendingResults(ledger),
     ...(ledger.workflow && { workflow: ledger.workflow }),
   });
-}
-
-export async function writeFork(fork: Connection, [first, ...rest]: LogRecord[]): Promise<string> {
-  const records = [signed(first as LogRecord), ...rest];
-  await fork.append(0, records as StoredRecord[], originOf(records)).catch((cause: ConversationError) => {
-    if (cause.code !== 'store_conflict') throw cause;
-    const message = `Conversation ${JSON.stringify(fork.id)} already exists. Fork to another id.`;
-    throw new ConversationError('store_conflict', message, { cause: cause.cause });
-  });
-  return fork.id;
 }

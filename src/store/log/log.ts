@@ -1,8 +1,8 @@
 import type { Connection } from '../connection/connection.ts';
-import { ConversationError } from '../errors.ts';
+import { ConversationError, unknownConversation } from '../errors.ts';
 import type { ConversationStatus, StoredRecord } from '../store.ts';
 import { type PastEvent, replayEvents } from './past-events.ts';
-import type { LogRecord } from './record.ts';
+import { type LogRecord, originOf } from './record.ts';
 import { type Replay, replay } from './replay.ts';
 
 /** A conversation's records as far as this process has read them, and what they add up to. */
@@ -28,6 +28,15 @@ export class Log {
     return this.records.at(-1)?.status ?? 'idle';
   }
 
+  get origin(): string {
+    return originOf(this.records);
+  }
+
+  /** The position at which the latest Exchange starts, or -1. */
+  get latestStart(): number {
+    return this.records.findLastIndex(({ type }) => type === 'exchange_started');
+  }
+
   /** Adds the records that come next. */
   add(added: readonly (LogRecord | StoredRecord)[]): void {
     const records = added as LogRecord[];
@@ -36,8 +45,9 @@ export class Log {
     for (const record of records) this.records.push(record);
   }
 
-  hasExchange(exchangeId: string): boolean {
-    return this.records.some((record) => record.type === 'exchange_started' && record.exchangeId === exchangeId);
+  /** The position at which an Exchange starts, or -1. */
+  startOf(exchangeId: string | undefined): number {
+    return this.records.findIndex((record) => record.type === 'exchange_started' && record.exchangeId === exchangeId);
   }
 
   mustExist(): this {
@@ -48,7 +58,7 @@ export class Log {
   /** The records up to the end of an Exchange, or up to the end of the last finished one. */
   recordsThrough(exchangeId: string | undefined): LogRecord[] {
     const { records, connection } = this;
-    const start = records.findIndex((record) => record.type === 'exchange_started' && record.exchangeId === exchangeId);
+    const start = this.startOf(exchangeId);
     const end =
       exchangeId === undefined
         ? records.findLastIndex(({ status }) => status === 'idle')
@@ -59,11 +69,6 @@ export class Log {
       `Conversation ${JSON.stringify(connection.id)} has no finished Exchange${exchangeId ? ` ${JSON.stringify(exchangeId)}` : ''}.`,
     );
   }
-}
-
-export function unknownConversation(id: string): ConversationError {
-  const message = `The store has no conversation ${JSON.stringify(id)}. Begin one with start().`;
-  return new ConversationError('unknown_conversation', message);
 }
 
 /** The ids of the prompts and the steering that are in the history. */

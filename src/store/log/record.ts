@@ -32,8 +32,8 @@ export function toRecords(entries: readonly Entry[], length: number): StoredReco
   }));
 }
 
-/** Rivals can write the same records in the same millisecond. With this on its first, each can tell whose went in. */
-export function signed<Record extends object>(record: Record): Record {
+/** Two processes can write equal records in the same millisecond. A random id lets each tell whose went in. */
+export function withWriterId<Record extends object>(record: Record): Record {
   return { ...record, writer: newId().slice(1, 7) };
 }
 
@@ -48,6 +48,11 @@ export function statusAfter(entry: Entry): ConversationStatus {
   const { type } = entry;
   if (type === 'workflow_changed' && entry.isIdle) return 'idle';
   return type === 'exchange_ended' ? 'idle' : type === 'exchange_suspended' ? 'suspended' : 'running';
+}
+
+/** What an entry says, however deep in sub-agents it lies. */
+export function innermost(entry: Entry): Entry {
+  return entry.type === 'sub_agent' ? innermost(entry.entry) : entry;
 }
 
 let schema: z.ZodType | undefined;

@@ -2,7 +2,6 @@ import type { Prefix } from '../../api/request.ts';
 import { LedgerFold } from '../../ledger/fold.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { messageOf } from '../../thrown.ts';
-import { ConversationError } from '../errors.ts';
 import { damaged, type Entry, type LogRecord } from './record.ts';
 
 /** What a run of entries adds up to: a conversation, or a sub-agent inside one. */
@@ -49,35 +48,20 @@ export function replay(
   visit?: (record: LogRecord, before: Replay) => void,
   state = new Replay(),
 ): Replay {
-  for (const record of records) {
-    try {
+  for (const record of records)
+    applying(id, record, () => {
       visit?.(record, state);
       const { v: _, n: __, time: ___, status: ____, ...entry } = record;
       state.add(entry);
-    } catch (error) {
-      throw damaged(id, record.n, `it does not follow from the records before it (${messageOf(error)})`);
-    }
-  }
+    });
   return state;
 }
 
-/** By name, since a store may have been written against another copy of this package. */
-export function isConflict(error: unknown): boolean {
-  return (Object(error) as Error).name === 'StoreConflictError';
-}
-
-export function storeError(id: string, verb: 'read' | 'write', cause: unknown): ConversationError {
-  const conversation = `conversation ${JSON.stringify(id)}`;
-  if (isConflict(cause))
-    return new ConversationError(
-      'store_conflict',
-      `Another writer changed ${conversation} first, so this one stopped. Load it to see where it stands.`,
-      { cause },
-    );
-  const advice = verb === 'write' ? ' Nothing more was started. Call resume() once the store works.' : '';
-  return new ConversationError(
-    'store_failed',
-    `The store could not ${verb} ${conversation}: ${messageOf(cause).replace(/\.?$/, '.')}${advice}`,
-    { cause },
-  );
+/** A record that is well formed but cannot be applied is damaged too. */
+export function applying(id: string, record: LogRecord, apply: () => void): void {
+  try {
+    apply();
+  } catch (error) {
+    throw damaged(id, record.n, `it does not follow from the records before it (${messageOf(error)})`);
+  }
 }

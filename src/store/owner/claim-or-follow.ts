@@ -2,35 +2,33 @@ import { initialTransition, transition } from 'xstate';
 import type { Decision } from '../../ledger/result.ts';
 import type { AgentConfig } from '../../runtime/config.ts';
 import { workflowFacts } from '../../workflow/opening.ts';
-import { ConversationError } from '../errors.ts';
-import { type Audience, Follower } from '../follower/follower.ts';
-import { checkDecisions } from '../inbox/answers.ts';
+import { ConversationError, unlessConflict } from '../errors.ts';
+import { Follower, type FollowListener } from '../follower/follower.ts';
 import type { Log } from '../log/log.ts';
 import type { Entry } from '../log/record.ts';
 import { adopting, type Claim, claim } from './claim.ts';
 import { type Intent, type OwnershipEvent, ownershipMachine } from './ownership.ts';
 
-/** Without a `prefix`, it leaves a fork for another agent to adopt. */
+/** The agent that claims. One with no `prefix` leaves a fork's `system` and tools for the next agent to set. */
 type Claimant = Pick<AgentConfig, 'governor'> & Partial<Pick<AgentConfig, 'prefix'>>;
 
-/** Plays the ownership chart for a conversation's latest Exchange, until this process owns it or has its result. */
-export async function join(
+/** Runs the ownership chart for a conversation's latest Exchange, until this process owns it or has its result. */
+export async function claimOrFollow(
   loaded: Log,
   intent: Intent,
   decisions: Decision[],
-  audience: Audience,
+  listener: FollowListener,
   agent: Claimant,
 ): Promise<Claim> {
-  await checkDecisions(loaded.mustExist(), decisions);
   let follower: Follower | undefined;
   let [snapshot] = initialTransition(ownershipMachine, intent);
   const take = (event: OwnershipEvent): void => {
     [snapshot] = transition(ownershipMachine, snapshot, event);
   };
-  // The lease is not asked about first, since a claim that it is in the way of is refused.
+  // There is no need to ask about the lease first: the store refuses a claim while another process holds it.
   take({ type: 'seen', status: loaded.status, isLeased: false });
   try {
-    if (intent === 'follow') follower = await Follower.begin(loaded, intent, decisions, audience);
+    if (intent === 'follow') follower = await Follower.begin(loaded, intent, decisions, listener);
     for (;;) {
       const log = follower?.log ?? loaded;
       if (snapshot.matches('over')) return { ledger: log.state.ledger, prefix: log.state.prefix };
@@ -40,7 +38,7 @@ export async function join(
         take({ type: won ? 'claimWon' : 'claimRefused' });
         if (won) return won;
       }
-      follower ??= await Follower.begin(loaded, intent, decisions, audience);
+      follower ??= await Follower.begin(loaded, intent, decisions, listener);
       const news = await follower.next();
       if ('ledger' in news) return news;
       take(news);
@@ -68,12 +66,7 @@ export async function tryToClaim(log: Log, intent: Intent, agent: Claimant): Pro
     const adoption = adopting(prefix, agent.prefix, ledger.messages);
     entries.push(...(adoption.length > 0 ? adoption : [{ type: 'prefix_set', ...agent.prefix } as const]));
   }
-  try {
-    return await claim(log, entries, intent !== 'takeOver');
-  } catch (error) {
-    if ((error as ConversationError).code === 'store_conflict') return undefined;
-    throw error;
-  }
+  return unlessConflict(claim(log, entries, intent !== 'takeOver'));
 }
 
 function ownerLost(id: string): ConversationError {

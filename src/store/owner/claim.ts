@@ -6,7 +6,7 @@ import { withFacts } from '../../ledger/fold.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { ConversationError } from '../errors.ts';
 import type { Log } from '../log/log.ts';
-import { type Entry, originOf, signed, toRecords } from '../log/record.ts';
+import type { Entry } from '../log/record.ts';
 import type { OwnerJournal } from './journal.ts';
 import { Owner } from './owner.ts';
 
@@ -33,8 +33,9 @@ export function claimToStart(log: Log, facts: Fact[], prefix: Prefix, adopt: boo
   const { messages } = withFacts(state.ledger, before);
   const kept = adopt ? prefix : (state.prefix ?? prefix);
   const entries: Entry[] = [...before, ...adopting(state.prefix, kept, messages)];
-  // The container holds the files that the conversation's code has written.
-  const { container } = state.ledger;
+  // The container holds the files that the conversation's code has written. A log of version 1 may be a fork that
+  // still names its original's, so that one is not used.
+  const container = log.records[log.latestStart]?.v === 1 ? null : state.ledger.container;
   for (const fact of facts.slice(before.length))
     entries.push(container && fact.type === 'exchange_started' ? { ...fact, container } : fact);
   return claim(log, entries, false);
@@ -52,17 +53,13 @@ export function adopting(old: Prefix | undefined, prefix: Prefix, messages: read
 export async function claim(log: Log, entries: Entry[], ifLapsed: boolean): Promise<Claim> {
   const { connection, records, state } = log;
   const isNew = records.length === 0;
-  const added = toRecords(entries.with(0, signed(entries[0] as Entry)), records.length);
-  // Nothing can have been sent to an Exchange that starts here, so its inbox is looked at meanwhile, for late results.
+  // The inbox of an idle conversation can hold only late results, so it is polled while the claim is written.
   const early = isNew || log.status !== 'idle' ? undefined : connection.standing();
   early?.catch(() => {});
-  await connection.append(records.length, added, originOf(isNew ? added : records), {
-    ms: connection.leaseMs,
-    ifLapsed,
-  });
-  log.add(added);
+  const lease = { ms: connection.leaseMs, ifLapsed };
+  log.add(await connection.appendFirst(records.length, entries, isNew ? undefined : log.origin, lease));
   const journal = new Owner(log);
-  // Otherwise after the claim, so that nothing is missed whose sender saw no owner and was told that it would be delivered.
+  // Any other is polled after the claim, since a sender that saw no owner was told that the next one would get its command.
   if (!isNew) await journal.readInbox(log, early ?? connection.standing());
   return { ledger: state.ledger, prefix: state.prefix, journal };
 }

@@ -25,7 +25,7 @@ export interface Journal {
 }
 
 /** What the journal needs of the live Exchange. */
-export interface Attendee {
+export interface RunningExchange {
   send(event: InboxEvent): void;
   failStore(failure: NonNullable<Journal['failure']>): void;
 }
@@ -34,10 +34,10 @@ export interface Attendee {
 export interface OwnerJournal extends Journal {
   /** What waited in the inbox when the log was claimed. The Exchange opens with these. */
   readonly waiting: readonly (InboxEvent | Recovered)[];
-  /** The claim is only a visit: an Exchange that had lost its owner must be left for the next, and not suspended. */
+  /** Set if the claim is only to read the inbox of an orphan. It must stay `running`, so that a sweep still finds it. */
   leavesRunning: boolean;
   /** Starts to renew the lease, and to hand over what arrives in the inbox. */
-  attend(exchange: Attendee): void;
+  connect(exchange: RunningExchange): void;
   /** Lets go of the conversation, once what was written is durable. */
   close(): void;
 }

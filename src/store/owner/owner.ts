@@ -1,33 +1,32 @@
 import type { InboxEvent, Recovered } from '../../../machines/exchange/context.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
 import { newId } from '../../new-id.ts';
-import { type Connection, isSameLog } from '../connection/connection.ts';
-import type { Holder } from '../connection/poller.ts';
+import { type Connection, isSameLog, storeError } from '../connection/connection.ts';
+import type { LeaseHolder } from '../connection/poller.ts';
 import type { ConversationError } from '../errors.ts';
 import { DraftWriter } from '../follower/drafts.ts';
-import { innermost } from '../inbox/late-result.ts';
 import { keyOf, typeIn } from '../inbox/messages.ts';
-import { type Delivery, Inbox } from '../inbox/receiver.ts';
+import { type Delivery, Receiver } from '../inbox/receiver.ts';
 import type { Log } from '../log/log.ts';
-import { type Entry, originOf, statusAfter, toRecords } from '../log/record.ts';
-import { type Replay, storeError } from '../log/replay.ts';
+import { type Entry, innermost, statusAfter, toRecords } from '../log/record.ts';
+import type { Replay } from '../log/replay.ts';
 import { type ConversationStanding, type LeaseRenewal, StoreConflictError } from '../store.ts';
-import type { Attendee, Journal, OwnerJournal } from './journal.ts';
+import type { Journal, OwnerJournal, RunningExchange } from './journal.ts';
 import { nestedJournal } from './nested-journal.ts';
 
 /** A call whose checks wait for nothing starts within this many microtasks of its reply, and the two share one write. */
 const CHECK_MICROTASKS = 16;
 
 /** The process that has claimed a log. It appends in order, one write at a time, each with all that has queued meanwhile. */
-export class Owner implements OwnerJournal, Holder {
+export class Owner implements OwnerJournal, LeaseHolder {
   failure: Journal['failure'];
   length: number;
   leavesRunning = false;
   readonly past: Replay;
-  readonly #connection: Connection;
+  readonly connection: Connection;
   readonly #origin: string;
   readonly #exchangeId: string;
-  readonly #inbox: Inbox;
+  readonly #receiver: Receiver;
   readonly #drafts: DraftWriter;
   #waiting: Delivery[] = [];
   #queued: Entry[] = [];
@@ -36,24 +35,20 @@ export class Owner implements OwnerJournal, Holder {
   #isWriting = false;
   /** The last entry has been queued, or the Exchange was stopped without one. */
   #isClosed = false;
-  #exchange: Attendee | undefined;
+  #exchange: RunningExchange | undefined;
 
-  constructor({ connection, records, state }: Log) {
-    this.#connection = connection;
-    this.#origin = originOf(records);
+  constructor({ connection, records, origin, state }: Log) {
+    this.connection = connection;
+    this.#origin = origin;
     this.#exchangeId = state.ledger.exchangeId;
     this.length = records.length;
     this.past = state;
-    this.#inbox = new Inbox(connection, this.#exchangeId);
+    this.#receiver = new Receiver(connection, this.#exchangeId);
     this.#drafts = new DraftWriter(connection, this.length);
   }
 
-  get connection(): Connection {
-    return this.#connection;
-  }
-
   get lease(): LeaseRenewal {
-    return { id: this.#connection.id, length: this.length, ms: this.#connection.leaseMs };
+    return { id: this.connection.id, length: this.length, ms: this.connection.leaseMs };
   }
 
   get waiting(): (InboxEvent | Recovered)[] {
@@ -74,7 +69,7 @@ export class Owner implements OwnerJournal, Holder {
   /** Reads the inbox before the Exchange opens. A result that has come in time becomes its call's own. */
   async readInbox(log: Log, standing: Promise<ConversationStanding>): Promise<void> {
     try {
-      this.#waiting = await this.#inbox.readWaiting((await standing).inbox, log.records);
+      this.#waiting = await this.#receiver.readWaiting((await standing).inbox, log.records);
       const results = this.#waiting.flatMap(({ result }) => (result && !this.#isInFlight(result) ? result : []));
       log.add(toRecords(results, this.length));
       this.write(results);
@@ -83,10 +78,10 @@ export class Owner implements OwnerJournal, Holder {
     }
   }
 
-  attend(exchange: Attendee): void {
+  connect(exchange: RunningExchange): void {
     this.#exchange = exchange;
     if (this.failure) exchange.failStore(this.failure);
-    else if (!this.#isClosed) this.#connection.keeper.hold(this);
+    else if (!this.#isClosed) this.connection.poller.hold(this);
     this.#discardWhenDurable(this.#waiting.splice(0).flatMap(({ spent }) => spent ?? []));
   }
 
@@ -115,7 +110,7 @@ export class Owner implements OwnerJournal, Holder {
   }
 
   keepLateResult(at: number, entry: Entry): void {
-    void this.#connection.bequeath(
+    void this.connection.postEventually(
       { key: keyOf('late_result', newId()), type: 'late_result', at, entry },
       this.#origin,
     );
@@ -130,9 +125,9 @@ export class Owner implements OwnerJournal, Holder {
     this.#isClosed = true;
     this.#exchange = undefined;
     this.whenDurable(() => {
-      this.#connection.keeper.release(this);
+      this.connection.poller.release(this);
       this.#drafts.setFollowed(false);
-      if (!hasEnded || this.failure) void this.#connection.giveUpLease(this.length);
+      if (!hasEnded || this.failure) void this.connection.giveUpLease(this.length);
     });
   }
 
@@ -140,7 +135,7 @@ export class Owner implements OwnerJournal, Holder {
     const { length, inbox } = standing;
     if (this.#isClosed || this.failure) return;
     if (!isSameLog(standing, this.#origin) || length > this.length + this.#inFlight.length) {
-      const { id } = this.#connection;
+      const { id } = this.connection;
       this.#fail(storeError(id, 'write', new StoreConflictError(id, this.length)));
       return;
     }
@@ -150,7 +145,7 @@ export class Owner implements OwnerJournal, Holder {
 
   async #receive(keys: string[]): Promise<void> {
     const spentKeys: string[] = [];
-    for (const { event, spent } of await this.#inbox.readNews(keys, this.length)) {
+    for (const { event, spent } of await this.#receiver.readNews(keys, this.length)) {
       // What comes too late stays in the inbox, and its sender learns of that from the log.
       if (this.#isClosed || this.failure) break;
       if (event) this.#exchange?.send(event);
@@ -161,7 +156,7 @@ export class Owner implements OwnerJournal, Holder {
 
   /** A message leaves the inbox only once what it led to is in the log. The microtask lets the chart finish its step. */
   #discardWhenDurable(keys: string[]): void {
-    if (keys.length > 0) queueMicrotask(() => this.whenDurable(() => this.failure || this.#connection.discard(keys)));
+    if (keys.length > 0) queueMicrotask(() => this.whenDurable(() => this.failure || this.connection.discard(keys)));
   }
 
   async #flush(): Promise<void> {
@@ -177,14 +172,14 @@ export class Owner implements OwnerJournal, Holder {
   }
 
   async #append(entries: Entry[]): Promise<void> {
-    const connection = this.#connection;
+    const { connection } = this;
     const records = toRecords(entries, this.length);
     const lease = records.at(-1)?.status === 'running' ? { ms: connection.leaseMs } : undefined;
     try {
       await connection.append(this.length, records, this.#origin, lease);
       this.length += entries.length;
       this.#inFlight = [];
-      connection.keeper.tickIfOverdue();
+      connection.poller.tickIfOverdue();
     } catch (error) {
       this.#fail(error as ConversationError);
     }
@@ -194,14 +189,14 @@ export class Owner implements OwnerJournal, Holder {
   #fail(cause: ConversationError): void {
     if (this.failure) return;
     this.failure = { error: { code: cause.code, message: cause.message }, cause };
-    this.#connection.keeper.release(this);
+    this.connection.poller.release(this);
     for (const entry of [...this.#inFlight.splice(0), ...this.#queued.splice(0)]) {
       const inner = innermost(entry);
       if (inner.type === 'tool_ended' && (inner.outcome === 'succeeded' || inner.outcome === 'failed'))
         this.keepLateResult(this.length, entry);
       if (entry.type !== 'abort_requested') continue;
       const abort = { key: keyOf('abort', newId()), type: 'abort', exchangeId: this.#exchangeId } as const;
-      void this.#connection.bequeath(abort, this.#origin);
+      void this.connection.postEventually(abort, this.#origin);
     }
     this.#exchange?.failStore(this.failure);
   }

@@ -5,16 +5,16 @@ import type { ConversationStatus } from '../store.ts';
 export type Intent = 'follow' | 'resume' | 'takeOver' | 'stop';
 
 /** What a process has learned of the Exchange from the log, and of its lease from the store. */
-export interface Sighting {
+export interface Observation {
   type: 'seen';
   status: ConversationStatus;
   isLeased: boolean;
 }
 
-export type OwnershipEvent = Sighting | { type: 'claimWon' | 'claimRefused' | 'waitedOneLease' };
+export type OwnershipEvent = Observation | { type: 'claimWon' | 'claimRefused' | 'waitedOneLease' };
 
 /**
- * How a process comes to own an Exchange, or follows the one that does. A sighting is stale as soon as it is made, so
+ * How a process comes to own an Exchange, or follows the one that does. An observation is stale as soon as it is made, so
  * it only says when a claim is worth trying. The store decides: a claim is an append, which needs the log's length
  * and, except for `takeOver`, a lease that has lapsed.
  */

@@ -1,0 +1,68 @@
+import { memoryStore } from 'turnchart';
+import { expect, test, vi } from 'vitest';
+import { assign, createActor, createMachine, toPromise } from 'xstate';
+import { scripted } from '../support/agent.ts';
+
+const machine = createMachine({
+  context: { count: 0 },
+  on: { add: { actions: assign({ count: ({ context }) => context.count + 1 }) } },
+});
+const ADD = { type: 'add' };
+
+/** Two agents that share their data and nothing else, as those of two processes do. */
+async function counters() {
+  const store = memoryStore();
+  const { agent } = scripted(() => 'Hi.', { store, workflow: { machine, governs: [] } });
+  await agent.run('Hello', { conversationId: 'c' });
+  const count = async () => (await agent.load('c')).workflow.context.count;
+  return { store, agent, other: agent.with({ store: { ...store } }), count };
+}
+
+test('an event loads only the records that were added since the one before it', async () => {
+  const { store, agent, count } = await counters();
+  for (let n = 0; n < 50; n++) await agent.sendEvent('c', ADD);
+  const load = vi.spyOn(store, 'load');
+  await agent.sendEvent('c', ADD);
+  await agent.sendEvent('c', ADD, { id: 'mine' });
+  const loaded = await Promise.all(load.mock.results.map(({ value }) => value));
+  expect(loaded.map(({ length }) => length)).toEqual([2, 2]);
+  expect(await count()).toBe(52);
+});
+
+test('each event counts once, among the events and Exchanges of other processes', async () => {
+  const { agent, other, count } = await counters();
+  await agent.sendEvent('c', ADD, { id: 'a' });
+  await other.sendEvent('c', ADD, { id: 'b' });
+  await other.run('Again', { conversationId: 'c' });
+  const sent = [agent, other].flatMap((each) => [...'abcdde'].map((id) => each.sendEvent('c', ADD, { id })));
+  expect(new Set(await Promise.all(sent))).toEqual(new Set([true]));
+  expect(await count()).toBe(5);
+});
+
+test.each([0, 2, 5])(
+  'nothing is remembered of a deleted conversation whose successor has %i events',
+  async (events) => {
+    const { store, agent, other, count } = await counters();
+    await agent.fork('c', { to: 'copy' });
+    for (const id of 'abc') await agent.sendEvent('c', ADD, { id });
+    await store.delete('c');
+    await expect(other.sendEvent('c', ADD)).rejects.toMatchObject({ code: 'unknown_conversation' });
+    await other.fork('copy', { to: 'c' });
+    for (let n = 0; n < events; n++) await other.sendEvent('c', ADD);
+    await agent.sendEvent('c', ADD, { id: 'a' });
+    expect(await count()).toBe(events + 1);
+  },
+);
+
+test('an event that a machine sends to a finished Exchange is stored, though another process writes first', async () => {
+  const { store, agent, other, count } = await counters();
+  const { append } = store;
+  vi.spyOn(store, 'append').mockImplementationOnce(async (...write) => {
+    await other.sendEvent('c', ADD);
+    return append(...write);
+  });
+  const actor = createActor(agent.storedMachine, { input: { conversationId: 'c' } }).start();
+  actor.send({ type: 'workflow', event: ADD });
+  expect(await toPromise(actor)).toMatchObject({ stopReason: 'end_turn', workflow: { context: { count: 2 } } });
+  expect(await count()).toBe(2);
+});
