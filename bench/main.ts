@@ -4,7 +4,7 @@ import { checkLimits } from './harness/limits.ts';
 import { choose, readOptions, USAGE, UsageError } from './harness/options.ts';
 import { comparePeers } from './harness/peers.ts';
 import { record } from './harness/record.ts';
-import { compareStores } from './harness/stores.ts';
+import { compareStores, measureScale } from './harness/stores.ts';
 
 const OLDEST_NODE = 24;
 
@@ -13,6 +13,7 @@ const suites = [
   { id: 'doors', run: timeDoors },
   { id: 'limits', run: checkLimits },
   { id: 'stores', run: compareStores },
+  { id: 'scale', run: measureScale },
 ];
 
 async function main(): Promise<void> {

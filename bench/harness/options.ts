@@ -24,6 +24,7 @@ Suites
   doors    each way into turnchart, at two sizes
   limits   memory over time, start-up and bundle size
   stores   stored Exchanges on PostgreSQL, beside LangGraph.js
+  scale    SQLite, Temporal, and events for a workflow
 
 Flags
   -w, --rows a,b        only these rows

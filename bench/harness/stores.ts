@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { startPostgres } from '../../examples/temporal/servers/postgres.ts';
+import { startTemporal } from '../../examples/temporal/servers/temporal.ts';
 import { kilobytes, table, times } from './format.ts';
 import { benchFolder } from './install.ts';
 import { median } from './median.ts';
@@ -59,4 +60,16 @@ export async function compareStores({ rows, rounds }: Options): Promise<string> 
     await server.stop();
   }
   return [table(HEAD, body), table(['What', 'Measured'], costs)].filter(Boolean).join('\n\n');
+}
+
+/** What has no peer to stand beside. */
+export async function measureScale(): Promise<string> {
+  const temporal = await startTemporal();
+  try {
+    const postgres = await startPostgres();
+    const rows = await measure<string[][]>('scale.ts', postgres.url, temporal.address).finally(postgres.stop);
+    return table(['What', 'Measured'], rows);
+  } finally {
+    await temporal.stop();
+  }
 }

@@ -4,8 +4,11 @@ import type { World } from '../cell/world.ts';
 
 const RESULT_CHARS = 2000;
 
-/** Opens a store at `url`, and gives a way to make any number of loops on it. Each runs one Exchange under an id. */
-export type Open = (url: string) => Promise<(world: World) => (conversationId: string) => Promise<unknown>>;
+/** Makes a loop on a store, which runs one Exchange under an id. */
+export type LoopOn = (world: World) => (conversationId: string) => Promise<unknown>;
+
+/** Opens the store at `url`. */
+export type Open = (url: string) => Promise<LoopOn>;
 
 /** Made-up words, since a database would compress a repeated line to nothing. */
 function prose(seed: number): string {

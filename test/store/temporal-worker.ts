@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../../src/temporal/index.ts';
-import { referenceAgent } from './editor-agent.ts';
 import { openStore } from './open-store.ts';
 import { refundAgent } from './refund-agent.ts';
 import { TWO_EXCHANGES } from './scripts.ts';
@@ -11,7 +10,6 @@ const [address, url, folder, workload] = process.argv.slice(2);
 Runtime.install({ logger: new DefaultLogger('ERROR') });
 const store = await openStore(url);
 function agent(id) {
-  if (workload === 'reference') return referenceAgent(store);
   if (workload === 'refund') return refundAgent(join(folder, id));
   return witnessedAgent(join(folder, id), store, TWO_EXCHANGES, 100, { leaseMs: 5000 });
 }
