@@ -13,10 +13,10 @@ import {
 import { excerpt } from '../printable.ts';
 import { keyOf } from '../store/inbox/messages.ts';
 import { readInput, readStagedDecision } from './content.ts';
+import { type Progress, readProgress } from './progress.ts';
 import type { InputOrder, Orders, Report } from './protocol.ts';
-import { readStanding, type Standing } from './standing.ts';
 
-type Act = (exchange: Exchange) => unknown;
+type Action = (exchange: Exchange) => unknown;
 
 /** One attempt of the activity. What it does follows from the log, so any number of attempts do the work once. */
 export async function advance(
@@ -27,13 +27,13 @@ export async function advance(
   onEvent: ((event: ExchangeEvent) => unknown) | undefined,
 ): Promise<Report> {
   const { conversationId, input, steering } = orders;
-  const before = await readStanding(store, conversationId);
+  const before = await readProgress(store, conversationId);
   const isNew = input && before.unfinished === undefined && !before.entered.has(input.id);
   const content = isNew ? await readInput(store, conversationId, input.key) : undefined;
   if (!content && before.unfinished === undefined)
     return { awaiting: [], spent: input ? [input.key] : [], last: before.last };
 
-  const acts = await actsFor(store, orders, before);
+  const actions = await actionsFor(store, orders, before);
   const onApproval = 'suspend';
   const { prompt, kind, workflowInput } = content ?? {};
   if (input && workflowInput !== undefined && !optionsOf(agent)?.workflow)
@@ -42,8 +42,8 @@ export async function advance(
     ? agent.start(prompt, { conversationId, exchangeId: input?.id, kind, workflowInput, onApproval })
     : agent.resume(conversationId, { onApproval });
   if (onEvent) exchange.on('*', onEvent);
-  for (const act of acts) act(exchange);
-  heedCancellation(activity, exchange);
+  for (const action of actions) action(exchange);
+  stopOnCancellation(activity, exchange);
   try {
     await exchange.accepted;
   } catch (error) {
@@ -56,7 +56,7 @@ export async function advance(
   if (stopReason === 'suspended' && activity.cancellationSignal.aborted)
     throw new Error(`Conversation ${JSON.stringify(conversationId)} was suspended, for another worker to resume.`);
 
-  const { entered, last } = await readStanding(store, conversationId);
+  const { entered, last } = await readProgress(store, conversationId);
   return {
     awaiting: pendingApprovals.map(({ toolCallId }) => toolCallId),
     ...waitFor(pendingResults),
@@ -79,35 +79,35 @@ function refused({ id, key }: InputOrder, message: string): Report {
   return { awaiting: [], spent: [key], last: { exchangeId: id, stopReason: 'error', refusal } };
 }
 
-/** Tells the Exchange in hand to abort, through the inbox. A cancellation would reach it only with a heartbeat. */
+/** Tells the current Exchange to abort, through the inbox. A cancellation would reach it only with a heartbeat. */
 export async function interrupt(store: Store, { conversationId, input }: Orders): Promise<void> {
-  const { unfinished, entered } = await readStanding(store, conversationId);
+  const { unfinished, entered } = await readProgress(store, conversationId);
   const exchangeId = unfinished ?? (entered.has(input?.id) ? undefined : input?.id);
   if (exchangeId === undefined) return;
   await store.post(conversationId, { key: keyOf('abort', crypto.randomUUID()), type: 'abort', exchangeId });
 }
 
 /** Fetches what the orders need, so that all can be given in one tick, before the Exchange takes a step. */
-async function actsFor(store: Store, orders: Orders, { entered }: Standing): Promise<Act[]> {
-  const acts: Act[] = orders.abort ? [(exchange) => exchange.abort()] : [];
+async function actionsFor(store: Store, orders: Orders, { entered }: Progress): Promise<Action[]> {
+  const actions: Action[] = orders.abort ? [(exchange) => exchange.abort()] : [];
   for (const { key } of orders.decisions) {
     const decision = await readStagedDecision(store, key);
     if (!decision) continue;
     const { toolCallId, approved, reason, by } = decision;
-    acts.push((exchange) =>
+    actions.push((exchange) =>
       approved ? exchange.approve(toolCallId, { by }) : exchange.deny(toolCallId, reason, { by }),
     );
   }
   for (const { id, key } of orders.steering) {
     const input =
       entered.has(id) || id === orders.input?.id ? undefined : await readInput(store, orders.conversationId, key);
-    if (input) acts.push((exchange) => exchange.steer(input.prompt, { id }));
+    if (input) actions.push((exchange) => exchange.steer(input.prompt, { id }));
   }
-  return acts;
+  return actions;
 }
 
 /** A shutdown, a missed heartbeat and a paused activity cancel it too, and none of those means "abort". */
-function heedCancellation(activity: Context, exchange: Exchange): void {
+function stopOnCancellation(activity: Context, exchange: Exchange): void {
   activity.cancelled.catch(() =>
     activity.cancellationDetails?.cancelRequested ? exchange.abort() : exchange.suspend(),
   );

@@ -1,5 +1,6 @@
 import { type Client, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
 import * as z from 'zod';
+import { EXCHANGE_KINDS } from '../history/input.ts';
 import { type Conversation, checkPrompt, type Decision, type ExchangeKind, type Prompt, type Store } from '../index.ts';
 import { pendingResults } from '../ledger/ledger.ts';
 import { strictJson } from '../ledger/patch.ts';
@@ -14,7 +15,7 @@ import { Log } from '../store/log/log.ts';
 import { postInput } from './content.ts';
 import { postEvent, wasTaken } from './events.ts';
 import {
-  type Carried,
+  type ConversationState,
   type InputOrder,
   ORDER_SIGNAL,
   type Order,
@@ -53,7 +54,7 @@ interface VerdictOptions {
 export interface ConversationClient {
   /** Queues an Exchange, and gives its id. An `id` that the conversation has seen adds nothing, so a retry is safe. */
   send(conversationId: string, prompt: Prompt, options?: InputOptions): Promise<string>;
-  /** Adds a user turn to the Exchange in hand. If it comes too late for that, it gets an Exchange of its own. */
+  /** Adds a user turn to the current Exchange. If it comes too late for that, it gets an Exchange of its own. */
   steer(conversationId: string, prompt: Prompt, options?: { id?: string }): Promise<string>;
   /** The first decision on a call stands, and one for a call that awaits none does nothing. */
   approve(conversationId: string, toolCallId: string, options?: { input?: unknown; by?: string }): Promise<void>;
@@ -71,7 +72,7 @@ export interface ConversationClient {
   ): Promise<boolean>;
   /** Has a worker do `agent.sendEvent`, and gives its answer or its error. A repeat with the same `id` does nothing. */
   sendEvent(conversationId: string, event: WorkflowEvent, options?: VerdictOptions & { id?: string }): Promise<boolean>;
-  /** Aborts the Exchange in hand. Queued input still runs. */
+  /** Aborts the current Exchange. Queued input still runs. */
   abort(conversationId: string): Promise<void>;
   /** Needs a worker, as every Temporal query does. */
   status(conversationId: string): Promise<TemporalStatus>;
@@ -84,12 +85,6 @@ export interface ConversationClient {
 const id = z
   .string()
   .regex(/^(?=.*\S)[^\0\p{Cs}]{1,240}$/su, 'Expected 1 to 240 characters, with no NUL or lone surrogate');
-const KINDS: { [Kind in ExchangeKind]: Kind } = {
-  user: 'user',
-  notification: 'notification',
-  event: 'event',
-  reminder: 'reminder',
-};
 const abortSignal = z.instanceof(AbortSignal).optional();
 const SCHEMAS = {
   client: z.strictObject({
@@ -99,7 +94,11 @@ const SCHEMAS = {
     heartbeatTimeoutMs: z.int().min(1000).optional(),
   }),
   conversation: z.object({ conversationId: id }),
-  send: z.strictObject({ id: id.optional(), kind: z.enum(KINDS).optional(), workflowInput: z.unknown().optional() }),
+  send: z.strictObject({
+    id: id.optional(),
+    kind: z.enum(EXCHANGE_KINDS).optional(),
+    workflowInput: z.unknown().optional(),
+  }),
   steer: z.strictObject({ id: id.optional() }),
   decision: z.strictObject({
     toolCallId: id,
@@ -142,8 +141,8 @@ export function createConversationClient(options: ConversationClientOptions): Co
     return new Connection(store, conversationId);
   }
 
-  async function tell(conversationId: string, order: Order): Promise<void> {
-    const state: Carried = { conversationId, heartbeatTimeoutMs };
+  async function sendOrder(conversationId: string, order: Order): Promise<void> {
+    const state: ConversationState = { conversationId, heartbeatTimeoutMs };
     await client.workflow.signalWithStart(WORKFLOW_TYPE, {
       workflowId: workflowIdOf(conversationId),
       taskQueue,
@@ -164,7 +163,7 @@ export function createConversationClient(options: ConversationClientOptions): Co
     const { id = `ex_${crypto.randomUUID()}`, kind } = given;
     const { workflowInput } = strictJson({ workflowInput: given.workflowInput }, 'send');
     const key = await postInput(connect(conversationId), { type, id }, { prompt, kind, workflowInput });
-    await tell(conversationId, { type, id, key });
+    await sendOrder(conversationId, { type, id, key });
     return id;
   }
 
@@ -173,7 +172,7 @@ export function createConversationClient(options: ConversationClientOptions): Co
     const decision = readDecision('turnchart/temporal', given);
     const sender = await Sender.load(connect(conversationId));
     const posted = await sender?.post({ type: 'decide', decision });
-    if (posted) await tell(conversationId, { type: 'decide', key: posted.key });
+    if (posted) await sendOrder(conversationId, { type: 'decide', key: posted.key });
   }
 
   async function provideResult(
@@ -187,7 +186,7 @@ export function createConversationClient(options: ConversationClientOptions): Co
     const sender = await Sender.load(connect(conversationId));
     if (!sender) return false;
     sender.expectsOwner = true;
-    const wake = (key: string): Promise<void> => tell(conversationId, { type: 'decide', key });
+    const wake = (key: string): Promise<void> => sendOrder(conversationId, { type: 'decide', key });
     return (await sender.send(command, { wake, signal: given.signal })) === true;
   }
 
@@ -200,16 +199,16 @@ export function createConversationClient(options: ConversationClientOptions): Co
     const connection = connect(conversationId);
     const sent = { event: strictJson(event, 'sendEvent: event'), id: given.id ?? crypto.randomUUID() };
     const key = await postEvent(connection, sent);
-    await tell(conversationId, { type: 'event', key });
+    await sendOrder(conversationId, { type: 'event', key });
     return wasTaken(connection, key, sent.id, given.signal);
   }
 
-  async function ask(
+  async function statusBy(
     conversationId: string,
-    question: (handle: WorkflowHandle) => Promise<WorkflowStatus>,
+    read: (handle: WorkflowHandle) => Promise<WorkflowStatus>,
   ): Promise<TemporalStatus> {
     const handle = client.workflow.getHandle(workflowIdOf(conversationId));
-    const status = await question(handle).catch((error: unknown): WorkflowStatus => {
+    const status = await read(handle).catch((error: unknown): WorkflowStatus => {
       if (error instanceof WorkflowNotFoundError) return { state: 'idle', inputs: [], awaiting: [], last: null };
       throw error;
     });
@@ -225,8 +224,8 @@ export function createConversationClient(options: ConversationClientOptions): Co
       decide(conversationId, { ...given, toolCallId, approved: false, reason }),
     provideResult,
     sendEvent,
-    abort: (conversationId) => tell(conversationId, { type: 'abort' }),
-    status: (conversationId) => ask(conversationId, (handle) => handle.query(STATUS_QUERY)),
-    whenIdle: (conversationId) => ask(conversationId, (handle) => handle.result()),
+    abort: (conversationId) => sendOrder(conversationId, { type: 'abort' }),
+    status: (conversationId) => statusBy(conversationId, (handle) => handle.query(STATUS_QUERY)),
+    whenIdle: (conversationId) => statusBy(conversationId, (handle) => handle.result()),
   };
 }

@@ -10,7 +10,7 @@ export interface InputOrder {
   type: 'send' | 'steer';
   id: string;
   key: string;
-  /** Set by an abort that came while this was the input in hand. */
+  /** Set by an abort that came while this was the current input. */
   isAborted?: boolean;
 }
 
@@ -28,7 +28,7 @@ export interface EventOrder {
 
 export type Order = InputOrder | DecisionOrder | EventOrder | { type: 'abort' };
 
-/** What the Exchange in hand is to do. */
+/** What the current Exchange is to do. */
 export interface Orders {
   conversationId: string;
   /** The input that it begins with, unless the conversation has an unfinished Exchange. */
@@ -62,7 +62,7 @@ export interface WorkflowStatus {
 }
 
 /** What a Temporal workflow begins with. All but the first two fields are what it carries when it continues as new. */
-export interface Carried {
+export interface ConversationState {
   conversationId: string;
   heartbeatTimeoutMs: number;
   inputs?: InputOrder[];
@@ -72,7 +72,7 @@ export interface Carried {
   awaitsResult?: boolean;
   /** When the Exchange that waits is to be resumed, even if nothing comes for it. */
   wakeAt?: number | null;
-  /** An abort came with no input in hand, so it is for an Exchange that began outside this Temporal workflow, if any. */
+  /** An abort came with no current input, so it is for an Exchange that began outside this Temporal workflow, if any. */
   abortsOther?: boolean;
   last?: WorkflowStatus['last'];
 }
@@ -85,6 +85,6 @@ export interface ConversationActivities {
   turnchartSendEvent(key: string, conversationId: string, hasInput: boolean): Promise<boolean>;
   /** Aborts the Exchange that `turnchartAdvance` is running. */
   turnchartInterrupt(orders: Orders): Promise<void>;
-  /** Removes content that has served. */
+  /** Removes content from the inbox once it has been used. */
   turnchartDiscard(keys: string[], conversationId: string): Promise<void>;
 }

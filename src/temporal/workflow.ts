@@ -15,8 +15,8 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import {
-  type Carried,
   type ConversationActivities,
+  type ConversationState,
   type EventOrder,
   ORDER_SIGNAL,
   type Order,
@@ -41,8 +41,8 @@ const { turnchartDiscard, turnchartInterrupt } = proxyLocalActivities<Conversati
  * One conversation: runs its inputs in order, an Exchange each, and completes when it has nothing left to do.
  * Export it from your worker's workflows module.
  */
-export async function turnchartConversation(carried: Carried): Promise<WorkflowStatus> {
-  const conversation = new Conversation(carried);
+export async function turnchartConversation(initial: ConversationState): Promise<WorkflowStatus> {
+  const conversation = new Conversation(initial);
   setHandler(defineSignal<[Order]>(ORDER_SIGNAL), (order) => conversation.take(order));
   setHandler(defineQuery<WorkflowStatus>(STATUS_QUERY), () => conversation.status());
 
@@ -62,16 +62,16 @@ export async function turnchartConversation(carried: Carried): Promise<WorkflowS
 }
 
 class Conversation {
-  readonly state: Required<Carried>;
+  readonly state: Required<ConversationState>;
   #attempt: CancellationScope | undefined;
   #interruption: Promise<void> | undefined;
   #sending: Promise<void> | undefined;
   #isCancelled = false;
   #isHandingOver = false;
 
-  constructor(carried: Carried) {
+  constructor(initial: ConversationState) {
     const waits = { awaiting: [], awaitsResult: false, wakeAt: null };
-    this.state = { inputs: [], decisions: [], events: [], ...waits, abortsOther: false, last: null, ...carried };
+    this.state = { inputs: [], decisions: [], events: [], ...waits, abortsOther: false, last: null, ...initial };
   }
 
   take(order: Order): void {
@@ -93,7 +93,7 @@ class Conversation {
     }
   }
 
-  /** Aborts the Exchange in hand and each that is queued, so that every input still enters the history. */
+  /** Aborts the current Exchange and each that is queued, so that every input still enters the history. */
   cancel(): void {
     this.#isCancelled = true;
     this.take({ type: 'abort' });
@@ -146,7 +146,7 @@ class Conversation {
     return continueAsNew<typeof turnchartConversation>(this.state);
   }
 
-  /** Events go in order, and beside the Exchange in hand, which they neither wait for nor wake. */
+  /** Events go in order, and beside the current Exchange, which they neither wait for nor wake. */
   async sendEvents(): Promise<never> {
     for (;;) {
       await condition(() => this.state.events.length > 0 && !this.#isHandingOver);

@@ -54,7 +54,9 @@ test('the stored samples, the reader and the manual know the same record types',
   ).add('sub_agent');
   const source = read('../../src/ledger/fact.ts') + read('../../src/store/log/record.ts');
   expect(inSample).toEqual(namesIn(source, /\btype: '(\w+)'/g));
-  expect(inSample).toEqual(namesIn(read('../../docs/reference/storage.md').split('## Record format')[1], /^\| `(\w+)` +\|/gm));
+  expect(inSample).toEqual(
+    namesIn(read('../../docs/reference/storage.md').split('## Record format')[1], /^\| `(\w+)` +\|/gm),
+  );
 });
 
 const at = (type) => sample().findIndex((record) => record.type === type);

@@ -83,7 +83,7 @@ export class Connection {
     return this.#call('write', () => this.store.post(this.id, message as unknown as InboxMessage));
   }
 
-  /** Posts what must not be lost, trying for an hour, unless its log has been deleted. Never rejects. */
+  /** Keeps trying for an hour to post a message, unless its log has been deleted. Never rejects. */
   async postEventually(message: Message, origin: string): Promise<void> {
     for (const deadline = performance.now() + KEEP_POSTING_MS; ; ) {
       try {

@@ -21,7 +21,7 @@ export interface Driver extends Omit<Store, 'list'> {
   list(filter: ConversationFilter, showsHidden: boolean): Promise<ConversationSummary[] | undefined>;
 }
 
-/** A call that no repeat could mend. A plain `TypeError` is also how `fetch` reports that the network is away. */
+/** A call that is not worth repeating. A plain `TypeError` cannot say so, since `fetch` throws one when the network is down. */
 export class ArgumentError extends TypeError {}
 
 /** Refuses text that a database would cut short or alter, which would merge two conversations into one. */

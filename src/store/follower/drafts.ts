@@ -21,7 +21,7 @@ export class DraftWriter {
   readonly #connection: Connection;
   readonly #since: number;
   readonly #replies = new Map<string, Streamed>();
-  /** The replies as the drafts in the inbox tell them. */
+  /** The replies as the drafts in the inbox have them. */
   #posted = new Map<string, Streamed>();
   #keys: string[] = [];
   #count = 0;
@@ -88,46 +88,46 @@ export class DraftWriter {
     return true;
   }
 
-  /** Gives the keys of the drafts so far, which are then needless. */
+  /** Forgets what has been posted, and gives the keys of those drafts, to be discarded. */
   #startAfresh(): string[] {
     this.#posted.clear();
     return this.#keys.splice(0);
   }
 }
 
-/** The follower's side: merges drafts with the events of the log, so that each piece of text is told once. */
+/** The follower's side: merges drafts with the events of the log, so that each piece of text is emitted once. */
 export class DraftReader {
-  readonly #tell: (event: ExchangeEvent) => void;
-  /** The replies that drafts have begun to tell. */
-  readonly #told = new Map<string, Streamed>();
-  /** The text from the log of a reply that is being told, until its end says that it is whole. */
+  readonly #emit: (event: ExchangeEvent) => void;
+  /** The replies that drafts have begun to emit. */
+  readonly #emitted = new Map<string, Streamed>();
+  /** The text from the log of a reply that is being emitted, until its end says that it is whole. */
   #stored: Streamed | undefined;
   readonly #ended = new Set<string>();
   #claimedAt = 0;
 
-  constructor(tell: (event: ExchangeEvent) => void) {
-    this.#tell = tell;
+  constructor(emit: (event: ExchangeEvent) => void) {
+    this.#emit = emit;
   }
 
   addDraft({ since, replies }: Draft): void {
     if (since <= this.#claimedAt) return;
     for (const { start, ...pieces } of replies) {
       if (this.#ended.has(start.llmCallId)) continue;
-      const told = this.#told.get(start.llmCallId) ?? this.#begin(start);
+      const emitted = this.#emitted.get(start.llmCallId) ?? this.#begin(start);
       for (const kind of KINDS) {
         const [offset, text] = pieces[kind];
-        if (offset <= told[kind].length) this.#extend(told, kind, text.slice(told[kind].length - offset));
+        if (offset <= emitted[kind].length) this.#extend(emitted, kind, text.slice(emitted[kind].length - offset));
       }
     }
   }
 
   addStored(event: ExchangeEvent): void {
-    if (event.type === 'llm_call_start' && this.#told.has(event.llmCallId)) this.#stored = streamedFrom(event);
+    if (event.type === 'llm_call_start' && this.#emitted.has(event.llmCallId)) this.#stored = streamedFrom(event);
     else if (this.#stored && (event.type === 'text_delta' || event.type === 'thinking_delta'))
       this.#stored[event.type] += event.text;
     else {
       if (event.type === 'llm_call_end') this.#complete(event.llmCallId, event.discarded);
-      this.#tell(event);
+      this.#emit(event);
     }
   }
 
@@ -139,36 +139,36 @@ export class DraftReader {
   }
 
   endReplies(discarded: boolean): void {
-    for (const { start } of this.#told.values()) {
+    for (const { start } of this.#emitted.values()) {
       const unfinished = { outcome: 'aborted', stopReason: null, requestId: null, timeToFirstTokenMs: null } as const;
-      this.#tell({ ...start, type: 'llm_call_end', ...unfinished, usage: NO_USAGE, durationMs: 0, discarded });
+      this.#emit({ ...start, type: 'llm_call_end', ...unfinished, usage: NO_USAGE, durationMs: 0, discarded });
     }
-    this.#told.clear();
+    this.#emitted.clear();
   }
 
   #complete(llmCallId: string, isDiscarded: boolean): void {
-    const [stored, told] = [this.#stored, this.#told.get(llmCallId)];
-    if (stored && told && !isDiscarded) {
-      // A second `llm_call_start` takes back what was told, where the stored reply does not begin with it.
-      const base = KINDS.every((kind) => stored[kind].startsWith(told[kind])) ? told : this.#begin(stored.start);
+    const [stored, emitted] = [this.#stored, this.#emitted.get(llmCallId)];
+    if (stored && emitted && !isDiscarded) {
+      // A second `llm_call_start` takes back what was emitted, where the stored reply does not begin with it.
+      const base = KINDS.every((kind) => stored[kind].startsWith(emitted[kind])) ? emitted : this.#begin(stored.start);
       for (const kind of KINDS) this.#extend(base, kind, stored[kind].slice(base[kind].length));
     }
     this.#stored = undefined;
-    this.#told.delete(llmCallId);
+    this.#emitted.delete(llmCallId);
     this.#ended.add(llmCallId);
   }
 
   #begin(start: Start): Streamed {
-    const told = streamedFrom(start);
-    this.#told.set(start.llmCallId, told);
-    this.#tell(start);
-    return told;
+    const emitted = streamedFrom(start);
+    this.#emitted.set(start.llmCallId, emitted);
+    this.#emit(start);
+    return emitted;
   }
 
-  #extend(told: Streamed, type: (typeof KINDS)[number], text: string): void {
+  #extend(emitted: Streamed, type: (typeof KINDS)[number], text: string): void {
     if (!text) return;
-    told[type] += text;
-    const { model: _, purpose: __, ...place } = told.start;
-    this.#tell({ ...place, type, text });
+    emitted[type] += text;
+    const { model: _, purpose: __, ...place } = emitted.start;
+    this.#emit({ ...place, type, text });
   }
 }

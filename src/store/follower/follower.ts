@@ -59,7 +59,7 @@ export class Follower implements Following {
   #leftAs: Ending | undefined;
   #onLeave: (() => void) | undefined;
 
-  /** The decisions, or the abort of a `stop`, are in the inbox before the first event is told. */
+  /** The decisions, or the abort of a `stop`, are in the inbox before the first event is emitted. */
   static async begin(
     loaded: Log,
     intent: Intent,
@@ -72,7 +72,7 @@ export class Follower implements Following {
     follower.#sender.expectsOwner = intent !== 'follow';
     for (const command of commands) await follower.#sender.post(command);
     listener.begin(follower);
-    follower.#tell(loaded.records.slice(follower.#start));
+    follower.#emit(loaded.records.slice(follower.#start));
     return follower;
   }
 
@@ -107,7 +107,7 @@ export class Follower implements Following {
     this.#onLeave?.();
   }
 
-  /** Waits for the next poll, and tells what is new. Gives the Exchange as it stands if the following ends here. */
+  /** Waits for the next poll, and emits what is new. Gives the Exchange as it stands if the following ends here. */
   async next(): Promise<Observation | Claim> {
     const { connection, state } = this.log;
     const mark = { key: this.#markKey, type: 'follow', exchangeId: state.ledger.exchangeId } as const;
@@ -165,13 +165,13 @@ export class Follower implements Following {
       connection.read(standing.inbox.filter((key) => typeIn(key) === 'draft' && !known.has(key))),
     ]);
     if (this.#leftAs) return;
-    this.#tell(added);
+    this.#emit(added);
     for (const draft of drafts)
       if (draft.type === 'draft' && this.log.status === 'running') this.#reader.addDraft(draft);
     refuseContrary(decisionsIn(added), this.#decisions);
   }
 
-  #tell(records: readonly LogRecord[]): void {
+  #emit(records: readonly LogRecord[]): void {
     for (const record of records) {
       // What follows the end and is idle too is an event that the workflow took since.
       if (this.log.records.length > this.#start && this.log.status === 'idle' && record.status !== 'idle') return;

@@ -4,12 +4,12 @@ type Turn = Pick<ExchangeEvent, 'exchangeId' | 'parentToolCallId'> & { actor: 'a
 
 /** Puts the starts and ends of assistant and tool turns, which leave no record, among the events of a log. */
 export class TurnEvents {
-  readonly #tell: (event: ExchangeEvent) => void;
+  readonly #emit: (event: ExchangeEvent) => void;
   /** By Exchange, since sub-agents take turns of their own. */
   readonly #open = new Map<string, Turn>();
 
-  constructor(tell: (event: ExchangeEvent) => void) {
-    this.#tell = tell;
+  constructor(emit: (event: ExchangeEvent) => void) {
+    this.#emit = emit;
   }
 
   add(event: ExchangeEvent): void {
@@ -20,9 +20,9 @@ export class TurnEvents {
     if (isNewTurn) {
       const turn: Turn = { actor, exchangeId, ...(parentToolCallId !== undefined && { parentToolCallId }) };
       this.#open.set(exchangeId, turn);
-      this.#tell({ type: 'turn_start', ...turn });
+      this.#emit({ type: 'turn_start', ...turn });
     }
-    this.#tell(event);
+    this.#emit(event);
   }
 
   endAll(): void {
@@ -32,6 +32,6 @@ export class TurnEvents {
   #end(exchangeId: string): void {
     const turn = this.#open.get(exchangeId);
     this.#open.delete(exchangeId);
-    if (turn) this.#tell({ type: 'turn_end', ...turn });
+    if (turn) this.#emit({ type: 'turn_end', ...turn });
   }
 }

@@ -12,7 +12,7 @@ export interface Cut {
   index?: number;
 }
 
-/** What a record says of the sub-agent at `path`, or of the Exchange itself if that is empty. */
+/** What an entry says of the sub-agent at `path`, or of the Exchange itself if that is empty. */
 export function entryAt(entry: Entry | undefined, path: readonly string[]): Entry | undefined {
   if (path.length === 0) return entry;
   return entry?.type === 'sub_agent' && entry.toolCallId === path[0] ? entryAt(entry.entry, path.slice(1)) : undefined;

@@ -5,7 +5,7 @@ import type { LogRecord } from '../log/record.ts';
 import type { Command } from './messages.ts';
 
 /** The record of a call's request for approval, or of the decision on it if it has one. */
-export function lastOnApproval(records: readonly LogRecord[], toolCallId: string): LogRecord | undefined {
+export function lastApprovalRecord(records: readonly LogRecord[], toolCallId: string): LogRecord | undefined {
   return records.findLast(
     (record) =>
       (record.type === 'approval_requested' && record.request.toolCallId === toolCallId) ||
@@ -27,14 +27,14 @@ export function awaitsResult(records: readonly LogRecord[], toolCallId: string, 
  * What a log says of a command: whether it was taken, that it is stored and `waits` for a governed call to end, or
  * nothing yet. Throws if it was an invalid result, or an event on which the workflow failed.
  */
-export function verdictOn(records: readonly LogRecord[], command: Command): boolean | 'waits' | undefined {
+export function statusOf(records: readonly LogRecord[], command: Command): boolean | 'waits' | undefined {
   switch (command.type) {
     case 'abort':
       return records.some(({ type }) => type === 'abort_requested') || undefined;
     case 'steer':
       return records.some((record) => record.type === 'steering_accepted' && record.id === command.id) || undefined;
     case 'decide': {
-      const last = lastOnApproval(records, command.decision.toolCallId);
+      const last = lastApprovalRecord(records, command.decision.toolCallId);
       return (
         (last?.type === 'approval_decided' && canonical(last.decision) === canonical(command.decision)) || undefined
       );

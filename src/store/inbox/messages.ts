@@ -6,7 +6,7 @@ import type { WorkflowEvent } from '../../ledger/workflow.ts';
 import { newId } from '../../new-id.ts';
 import type { Entry } from '../log/record.ts';
 
-/** What a host asks of an Exchange. With no `exchangeId`, it is for whichever is in hand. */
+/** What a host asks of an Exchange. With no `exchangeId`, it is for whichever is current. */
 export type Command = { exchangeId?: string } & (
   | { type: 'abort' }
   | { type: 'steer'; prompt: Prompt; id: string }
@@ -15,7 +15,7 @@ export type Command = { exchangeId?: string } & (
   | { type: 'workflow'; event: WorkflowEvent; id: string }
 );
 
-/** Its id is its key in the inbox, where it stays until the log has the verdict on it. */
+/** Its id is its key in the inbox, where it stays until the log says whether it was taken. */
 export function resultCommand(result: ProvidedResult): Command {
   return { type: 'result', result, id: keyOf('result', newId()), at: Date.now() };
 }

@@ -33,7 +33,7 @@ export class Receiver {
     this.#exchangeId = exchangeId;
   }
 
-  /** For an Exchange that has not opened yet, whose log is at hand. */
+  /** For an Exchange that has not opened yet, whose log is loaded. */
   async readWaiting(keys: readonly string[], records: readonly LogRecord[]): Promise<Delivery[]> {
     const results: Entry[] = [];
     return (await this.#unseen(keys)).map((message) => {
@@ -80,7 +80,7 @@ export class Receiver {
     if (message.type === 'draft' || this.#isStale(message, records)) return { spent: key };
     if (message.type === 'follow') return {};
     // Steering for no Exchange in particular may have to outlast this one, so its sender removes it. A result takes time
-    // to judge, and is removed with its verdict.
+    // to judge, and is removed once that is stored.
     return needsLog(message) || message.type === 'result'
       ? { event: eventOf(message) }
       : { event: eventOf(message), spent: key };

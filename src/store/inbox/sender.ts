@@ -4,17 +4,17 @@ import type { Connection } from '../connection/connection.ts';
 import { unlessConflict } from '../errors.ts';
 import { enteredIds, Log } from '../log/log.ts';
 import type { LogRecord } from '../log/record.ts';
-import { awaitsResult, lastOnApproval, verdictOn } from './command-status.ts';
+import { awaitsResult, lastApprovalRecord, statusOf } from './command-status.ts';
 import { type Command, keyOf, type Message, typeIn } from './messages.ts';
 
 interface SendOptions {
   /** Rejects if the command is not to be sent. It keeps the command's place in the order. */
   validate?(): Promise<void>;
-  /** Owns the Exchange for long enough to read its inbox, when nobody else does. */
+  /** Claims an Exchange that has no owner, for just long enough to read its inbox. */
   readInbox?(): Promise<void>;
-  /** Calls an owner, once the command is in the inbox under this key. */
+  /** Asks for an owner, once the command is in the inbox under this key. */
   wake?(key: string): Promise<void>;
-  /** Ends the wait for the verdict. The command stays in the inbox. */
+  /** Ends the wait for the owner's answer. The command stays in the inbox. */
   signal?: AbortSignal;
 }
 
@@ -27,7 +27,7 @@ export class Sender {
   readonly #exchangeId: string;
   /** The ids of the input of earlier Exchanges. A request that was held up may come after its repeat has been answered. */
   readonly #entered: Set<string | undefined>;
-  /** The Exchange's records, from its start. They are read here too, since a verdict may come after the following has ended. */
+  /** The Exchange's records, from its start. They are read here too, since the owner may answer after the following has ended. */
   readonly #records: LogRecord[];
   #lastPost: Promise<unknown> = Promise.resolve();
 
@@ -73,7 +73,7 @@ export class Sender {
     const message = await this.post(command, validate);
     if (!message)
       return command.type === 'steer' || command.type === 'workflow'
-        ? (verdictOn(this.#records, command) as boolean | undefined)
+        ? (statusOf(this.#records, command) as boolean | undefined)
         : false;
     await wake?.(message.key);
     for (let pollsAtOnce = readInbox !== undefined; ; ) {
@@ -82,11 +82,11 @@ export class Sender {
         ? this.#connection.standing()
         : this.#connection.nextStanding());
       if (length > this.#length) await this.#catchUp();
-      const verdict = verdictOn(this.#records, message);
+      const status = statusOf(this.#records, message);
       const hasOwner = isLeased || this.expectsOwner;
       pollsAtOnce = false;
-      if (typeof verdict === 'boolean') return verdict;
-      if (verdict === 'waits') {
+      if (typeof status === 'boolean') return status;
+      if (status === 'waits') {
         if (hasOwner) continue;
         return true;
       }
@@ -145,7 +145,7 @@ export class Sender {
         ? { ...command, key: command.id, exchangeId }
         : undefined;
     if (command.type !== 'decide') return { ...command, key: keyOf(command.type, newId()), exchangeId };
-    const last = lastOnApproval(this.#records, command.decision.toolCallId);
+    const last = lastApprovalRecord(this.#records, command.decision.toolCallId);
     if (last?.type !== 'approval_requested') return undefined;
     return { type: 'decide', decision: decisionOn(last, command.decision), key: keyOf('decide', last.n), exchangeId };
   }

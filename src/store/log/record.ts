@@ -37,7 +37,7 @@ export function withWriterId<Record extends object>(record: Record): Record {
   return { ...record, writer: newId().slice(1, 7) };
 }
 
-/** What tells this log from any other that has had its id: when it began, and with which Exchange. */
+/** Tells this log from a deleted one with the same id, by when it began and with which Exchange. */
 export function originOf(records: readonly (LogRecord | StoredRecord)[]): string {
   const first = records.find(({ type }) => type === 'exchange_started') as { time?: number; exchangeId?: string };
   // As JSON, since a host's id may hold what a database cannot.

@@ -12,7 +12,7 @@ export class Replay {
   prefix: Prefix | undefined;
   /** The Exchange is a fork, and takes the prefix of the agent that first resumes it. */
   isFreshFork = false;
-  /** The sub-agents of the tool turn in hand, by the call that runs each. */
+  /** The sub-agents of the current tool turn, by the call that runs each. */
   readonly subAgents = new Map<string, Replay>();
 
   add(entry: Entry): void {

@@ -1,7 +1,7 @@
 import { and, not, setup } from 'xstate';
 import type { ConversationStatus } from '../store.ts';
 
-/** Why a process comes to a conversation that it did not begin: `follow`, `resume`, `takeOver: true` or `stop`. */
+/** What a process wants with an Exchange that it did not start: `follow`, `resume`, `takeOver: true` or `stop`. */
 export type Intent = 'follow' | 'resume' | 'takeOver' | 'stop';
 
 /** What a process has learned of the Exchange from the log, and of its lease from the store. */
@@ -59,6 +59,6 @@ export const ownershipMachine = setup({
     },
     owner: { description: 'Runs the Exchange, for as long as its appends go in.', type: 'final' },
     over: { description: 'The Exchange has ended or is suspended, and the log has its result.', type: 'final' },
-    ownerLost: { description: 'Nobody came for the Exchange.', type: 'final' },
+    ownerLost: { description: 'No process took the Exchange over.', type: 'final' },
   },
 });

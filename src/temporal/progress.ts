@@ -4,7 +4,7 @@ import type { LogRecord } from '../store/log/record.ts';
 import type { Report } from './protocol.ts';
 
 /** What a conversation's log says about the work that a Temporal workflow hands out. */
-export interface Standing {
+export interface Progress {
   /** The id of the Exchange that is unfinished. */
   unfinished: string | undefined;
   /** The ids of the prompts and the steering that are in the history. */
@@ -13,8 +13,8 @@ export interface Standing {
   last: Report['last'];
 }
 
-/** The log is the only witness of what an attempt did before its worker died. */
-export async function readStanding(store: Store, conversationId: string): Promise<Standing> {
+/** An earlier attempt may have died before it could report, so each begins by reading the log. */
+export async function readProgress(store: Store, conversationId: string): Promise<Progress> {
   const records = (await store.load(conversationId)) as LogRecord[];
   let unfinished: string | undefined;
   let last: Report['last'] = null;
