@@ -1,5 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { toSvg } from '../visualize/chart/index.ts';
+import { toSvg } from '../visualize/index.ts';
 import { PICTURES } from './pictures.ts';
 
 for (const [file, options] of Object.entries(PICTURES))

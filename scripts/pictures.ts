@@ -1,4 +1,4 @@
-import type { SvgOptions } from '../visualize/chart/index.ts';
+import type { SvgOptions } from '../visualize/index.ts';
 
 const highlight = ['assistantTurn', 'toolTurn', 'isFinalText', 'maxTurnsReached', 'isAborted'];
 

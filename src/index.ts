@@ -3,7 +3,7 @@ export type { ExchangeContext, ExchangeInput, HostEvent } from '../machines/exch
 export type { ExchangeTag } from '../machines/exchange.ts';
 export type { ApprovalRequestEvent, ResultRequestEvent, WorkflowChangedEvent } from '../machines/outbox.ts';
 export type { Agent, ForkOptions, ResumeOptions, StartOptions } from './agent/agent.ts';
-export { createAgent } from './agent/create-agent.ts';
+export { createAgent, optionsOf } from './agent/create-agent.ts';
 export { createView, type View, type ViewSnapshot } from './agent/create-view.ts';
 export type { Exchange, FinishedResult } from './agent/exchange.ts';
 export { ExchangeError } from './agent/exchange-error.ts';
@@ -15,7 +15,7 @@ export type {
 } from './agent/machine-types.ts';
 export type { AgentOptions } from './agent/options.ts';
 export type { ExchangeKind } from './history/input.ts';
-export type { Message, Prompt } from './history/message.ts';
+export { type Message, type Prompt, textOf } from './history/message.ts';
 export type { ExchangeEvent } from './ledger/events.ts';
 export type {
   ApprovalRequest,
@@ -24,11 +24,12 @@ export type {
   ExchangeResult,
   LlmCallRecord,
   ProvidedResult,
+  ResultBody,
   ResultRequest,
   StopReason,
 } from './ledger/result.ts';
-export type { Usage } from './ledger/usage.ts';
-export type { WorkflowState } from './ledger/workflow.ts';
+export { totalInputTokens, type Usage } from './ledger/usage.ts';
+export type { WorkflowEvent, WorkflowState } from './ledger/workflow.ts';
 export type { Hooks, OnApproval, Progress } from './runtime/hooks.ts';
 export type { Instrument } from './runtime/instrument.ts';
 export { intercept, type PendingEffect } from './runtime/intercept.ts';

@@ -45,9 +45,9 @@ export function createAgent<Context = unknown, Output = undefined>(
 
 const OPTIONS = Symbol.for('turnchart.options');
 
-/** What an agent was made with, by this copy of the package or another, or nothing if it is no agent. */
-export function optionsOf(agent: object): AnyOptions | undefined {
-  return (agent as Partial<ChartAgent>)[OPTIONS];
+/** The options that an agent was made with. Given a tool from `asTool`, it gives the sub-agent's, and for anything else nothing. */
+export function optionsOf(agentOrTool: object): Readonly<AnyOptions> | undefined {
+  return ((agentBehind(Object(agentOrTool).run) ?? agentOrTool) as Partial<ChartAgent>)[OPTIONS];
 }
 
 class ChartAgent {
@@ -61,7 +61,7 @@ class ChartAgent {
   constructor(options: AnyOptions, context: unknown) {
     const contextFor = typeof context === 'function' ? (context as AgentConfig['contextFor']) : () => context;
     this.#config = configOf(options, contextFor);
-    this.#options = { ...options };
+    this.#options = Object.freeze({ ...options });
     this.#context = context;
   }
 

@@ -1,4 +1,4 @@
-import { type ChartId, charts, toGraph, toMermaid, toSvg } from '../../visualize/chart/index.ts';
+import { type ChartId, charts, toGraph, toMermaid, toSvg } from '../../visualize/index.ts';
 import { choose, readArguments } from './arguments.ts';
 import { EXIT } from './exit.ts';
 import { stdout } from './process.ts';

@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { optionsOf } from '../agent/create-agent.ts';
-import type { Agent } from '../index.ts';
+import { type Agent, optionsOf } from '../index.ts';
 import { messageOf } from '../thrown.ts';
 import { CommandError, usageError } from './exit.ts';
 import { mustBeFile, openStore } from './files.ts';

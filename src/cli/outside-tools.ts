@@ -1,8 +1,5 @@
 import * as z from 'zod';
-import { optionsOf } from '../agent/create-agent.ts';
-import { agentBehind } from '../agent/sub-agent-tool.ts';
-import type { Agent, Exchange, ExchangeEvent, OutsideTool, Tool } from '../index.ts';
-import { isZodSchema } from '../tools/schema.ts';
+import { type Agent, type Exchange, type ExchangeEvent, type OutsideTool, optionsOf, type Tool } from '../index.ts';
 
 /** Finds the tool behind each call of an Exchange, through its sub-agents, so that a request can say what it wants. */
 export class OutsideTools {
@@ -22,8 +19,8 @@ export class OutsideTools {
 
   #toolOf(toolCallId: string): Tool | OutsideTool | undefined {
     const { name, parentToolCallId: parent } = this.#calls.get(toolCallId) ?? {};
-    const agent = parent === undefined ? this.#agent : agentBehind(this.#toolOf(parent)?.run);
-    const tools = (agent && optionsOf(agent)?.tools) as (Tool | OutsideTool)[] | undefined;
+    const owner = parent === undefined ? this.#agent : this.#toolOf(parent);
+    const tools = (owner && optionsOf(owner)?.tools) as (Tool | OutsideTool)[] | undefined;
     return tools?.find((tool) => tool.name === name);
   }
 }
@@ -31,7 +28,9 @@ export class OutsideTools {
 /** What a result must fit, as JSON Schema. */
 export function outputSchemaOf({ output }: OutsideTool): Record<string, unknown> {
   const options = { io: 'input', unrepresentable: 'any' } as const;
-  const { $schema: _, ...schema } = Object(isZodSchema(output) ? z.toJSONSchema(output, options) : output);
+  const { $schema: _, ...schema } = Object(
+    output instanceof z.core.$ZodType ? z.toJSONSchema(output, options) : output,
+  );
   return schema;
 }
 

@@ -1,5 +1,4 @@
-import type { ProvidedResult } from '../index.ts';
-import type { WorkflowEvent } from '../ledger/workflow.ts';
+import type { ProvidedResult, WorkflowEvent } from '../index.ts';
 import { json, readArguments, wholeNumber } from './arguments.ts';
 import { usageError } from './exit.ts';
 import { INSPECTOR_FLAGS, type InspectorOptions, inspectorOptions } from './inspector.ts';

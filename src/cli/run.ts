@@ -1,7 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
-import type { Agent } from '../index.ts';
-import type { WorkflowEvent } from '../ledger/workflow.ts';
+import type { Agent, WorkflowEvent } from '../index.ts';
 import { printable } from '../printable.ts';
 import { messageOf } from '../thrown.ts';
 import { CommandError, EXIT, usageError } from './exit.ts';

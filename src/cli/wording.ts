@@ -1,7 +1,7 @@
 import type { StateValue } from 'xstate';
 import type { ExchangeEvent, ExchangeResult, ResultRequest, StopReason } from '../index.ts';
 import { excerpt } from '../printable.ts';
-import { pathsOf } from '../workflow/governor.ts';
+import { pathsOf } from '../state-paths.ts';
 
 const STOPS: Record<Exclude<StopReason, 'end_turn' | 'error'>, string> = {
   aborted: 'aborted.',

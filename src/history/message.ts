@@ -18,6 +18,7 @@ export function blocksOf(content: Message['content']): Block[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []);
 }
 
+/** The text in a prompt, a message or a tool's result, whether that is a string or blocks. */
 export function textOf(content: string | readonly { type: string; text?: string }[]): string {
   if (typeof content === 'string') return content;
   let text = '';

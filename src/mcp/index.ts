@@ -1,2 +1,3 @@
 export type { McpClient } from './client.ts';
+export { isMcpTool } from './mark.ts';
 export { type McpToolsOptions, mcpTools } from './tools.ts';

@@ -1,6 +1,6 @@
 import { type Attributes, context, type Span, SpanKind, SpanStatusCode, type Tracer, trace } from '@opentelemetry/api';
-import { serverResultText } from '../history/server-result.ts';
 import type { ExchangeEvent, Instrument, Message, PendingEffect, Prompt } from '../index.ts';
+import { serverResultText } from '../shown-text.ts';
 import {
   type EventOf,
   guidanceIn,

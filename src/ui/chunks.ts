@@ -1,6 +1,7 @@
 import { asSchema, type DynamicToolUIPart, type InferUIMessageChunk, uiMessageChunkSchema } from 'ai';
+import { DISCARDED_NOTICE } from '../shown-text.ts';
 import { noteOf } from './call-status.ts';
-import { DISCARDED, DISCARDED_NOTICE } from './discarded.ts';
+import { DISCARDED } from './discarded.ts';
 import type { ExchangeUIMessage } from './messages.ts';
 import type { Part } from './parts.ts';
 

@@ -4,9 +4,6 @@ import { callStatus, lastStep } from './call-status.ts';
 /** `ai` 6 can add to a message and never remove from it, so there a part is taken back with a mark. */
 export const DISCARDED = { turnchart: { discarded: true } };
 
-/** Ends discarded text. A reader that takes the text back never shows this, and one that does not has been told. */
-export const DISCARDED_NOTICE = '\n\n(The text above was discarded.)\n\n';
-
 const kept = new WeakMap<UIMessage, UIMessage>();
 
 /**

@@ -3,6 +3,7 @@ import { isObject } from '../json/is-object.ts';
 import { type Patch, patchBetween, strictJson } from '../ledger/patch.ts';
 import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import { LeanMachine } from '../runtime/lean-machine.ts';
+import { pathsOf } from '../state-paths.ts';
 import { ConversationError } from '../store/errors.ts';
 import { messageOf } from '../thrown.ts';
 import { frozen } from '../to-host.ts';
@@ -200,12 +201,4 @@ function stateOf({ value, context, status, tags, historyValue, output }: AnyMach
 function nameOf(value: StateValue): string {
   const names = pathsOf(value).map((path) => `"${path}"`);
   return names.join(' and ') || '(root)';
-}
-
-export function pathsOf(value: StateValue): string[] {
-  if (typeof value === 'string') return [value];
-  return Object.entries(value).flatMap(([key, inner = {}]) => {
-    const paths = pathsOf(inner);
-    return paths.length > 0 ? paths.map((path) => `${key}.${path}`) : key;
-  });
 }

@@ -1,4 +1,4 @@
-import { createAgent, defineTool } from 'turnchart';
+import { createAgent, defineTool, optionsOf } from 'turnchart';
 import { fakeApi } from 'turnchart/testing';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod';
@@ -116,4 +116,13 @@ describe("a host's history", () => {
     expect(() => agent.run('Hi', { messages })).toThrow(message);
     expect(api.requests).toEqual([]);
   });
+});
+
+it("optionsOf reads an agent's options, and a sub-agent's through its tool, and cannot change them", () => {
+  const helper = createAgent({ client, model: 'small' }).asTool({ name: 'helper', description: 'Helps' });
+  const tools = [{ ...helper, needsApproval: true }, spyTool('read')];
+  const options = optionsOf(createAgent({ client, model: MODEL, tools }).with({ maxTurns: 3 }));
+  expect(options).toMatchObject({ model: MODEL, maxTurns: 3 });
+  expect(options.tools.map((tool) => optionsOf(tool)?.model)).toEqual(['small', undefined]);
+  expect(() => Object.assign(options, { maxTurns: 9 })).toThrow(TypeError);
 });

@@ -1,6 +1,5 @@
 import { type Agent, createAgent } from '../../index.ts';
-import { type FakeApi, fakeApi } from '../../testing/fake/fake-api.ts';
-import type { Script } from '../../testing/fake/script.ts';
+import { type FakeApi, fakeApi, type Script } from '../../testing/index.ts';
 import { copySample } from './project.ts';
 import type { Scenario } from './scenarios.ts';
 import { fileTools } from './tools.ts';

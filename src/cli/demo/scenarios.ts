@@ -1,5 +1,4 @@
-import { blocksOf } from '../../history/message.ts';
-import type { FakeRequest, ScriptedReply, Step, StepFunction } from '../../testing/fake/script.ts';
+import type { FakeRequest, ScriptedReply, Step, StepFunction } from '../../testing/index.ts';
 
 /** What the scripted model does, and how fast. */
 export interface Scenario {
@@ -28,8 +27,8 @@ function tokens(uncached: number, cacheWrite: number, cacheRead: number, output:
 
 /** The last reply follows what Edit really did. */
 function answer({ history }: FakeRequest): string {
-  const results = blocksOf(history.at(-1)?.content ?? []);
-  return results.some((block) => block.type === 'tool_result' && block.is_error)
+  const results = history.at(-1)?.content;
+  return Array.isArray(results) && results.some((block) => block.type === 'tool_result' && block.is_error)
     ? 'I changed nothing. To fix it, multiply by item.quantity in src/cart.js.'
     : 'Fixed: total() in src/cart.js now multiplies each price by its quantity.';
 }

@@ -1,6 +1,5 @@
-import { optionsOf } from '../../agent/create-agent.ts';
-import type { Agent } from '../../index.ts';
-import { FROM_MCP } from '../../mcp/mark.ts';
+import { type Agent, optionsOf } from '../../index.ts';
+import { isMcpTool } from '../../mcp/index.ts';
 import { MAX_LINE_BYTES } from './incoming.ts';
 
 export const MAX_BACKLOG = 1000;
@@ -17,7 +16,7 @@ export function capabilitiesOf(agent: Agent): Record<string, unknown> {
     effort_levels: [],
     modes: ['default'],
     current_mode: 'default',
-    mcp: tools.map(Object).some(({ type, run }) => type === 'mcp_toolset' || run?.[FROM_MCP] === true),
+    mcp: tools.some((tool) => isMcpTool(tool) || Object(tool).type === 'mcp_toolset'),
     turn_events: true,
     outside_results: true,
     workflow: workflow !== undefined,

@@ -1,7 +1,13 @@
-import { optionsOf } from '../../agent/create-agent.ts';
-import { type Agent, type Exchange, type ExchangeResult, type Message, memoryStore, type Prompt } from '../../index.ts';
-import { NO_USAGE } from '../../ledger/usage.ts';
-import type { WorkflowEvent } from '../../ledger/workflow.ts';
+import {
+  type Agent,
+  type Exchange,
+  type ExchangeResult,
+  type Message,
+  memoryStore,
+  optionsOf,
+  type Prompt,
+  type WorkflowEvent,
+} from '../../index.ts';
 import { messageOf } from '../../thrown.ts';
 import { OutsideTools } from '../outside-tools.ts';
 import { settled } from '../settled.ts';
@@ -10,7 +16,11 @@ import { Approvals } from './approvals.ts';
 import { endLine, errorLine, narrator, type OutgoingLine } from './outgoing.ts';
 import { Results } from './results.ts';
 
-const NOTHING_DONE = { usage: NO_USAGE, turns: 0, text: '' };
+const NOTHING_DONE = {
+  usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 },
+  turns: 0,
+  text: '',
+};
 
 export interface DialogueOptions {
   conversationId?: string;

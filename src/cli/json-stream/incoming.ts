@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { promptProblem } from '../../history/input.ts';
-import type { Prompt } from '../../index.ts';
+import { checkPrompt, type Prompt } from '../../index.ts';
 import { excerpt } from '../../printable.ts';
 import { messageOf } from '../../thrown.ts';
 import { linesOf, TOO_LONG } from './lines.ts';
@@ -8,7 +7,13 @@ import { linesOf, TOO_LONG } from './lines.ts';
 /** The API refuses a larger request. */
 export const MAX_LINE_BYTES = 32 * 2 ** 20;
 
-const content = z.custom<Prompt>((value) => !promptProblem(value), { error: ({ input }) => promptProblem(input) });
+const content = z.custom<Prompt>().superRefine((value, context) => {
+  try {
+    checkPrompt(value);
+  } catch (error) {
+    context.addIssue(messageOf(error).replace(/\.$/, ''));
+  }
+});
 
 const SCHEMAS = {
   message: z.object({

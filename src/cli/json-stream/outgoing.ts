@@ -1,8 +1,13 @@
-import { textOf } from '../../history/message.ts';
-import type { ExchangeEvent, ExchangeResult, LlmCallRecord } from '../../index.ts';
+import {
+  type ExchangeEvent,
+  type ExchangeResult,
+  type LlmCallRecord,
+  textOf,
+  totalInputTokens,
+  type Usage,
+} from '../../index.ts';
 import { stringify } from '../../json/text.ts';
-import { totalInputTokens, type Usage } from '../../ledger/usage.ts';
-import { DISCARDED_NOTICE } from '../../ui/discarded.ts';
+import { DISCARDED_NOTICE } from '../../shown-text.ts';
 import { type OutsideTools, outputSchemaOf } from '../outside-tools.ts';
 import { describeCall, describeRetry } from '../wording.ts';
 import { ServerTools } from './server-tools.ts';

@@ -1,5 +1,4 @@
-import type { Exchange } from '../../index.ts';
-import type { ResultBody } from '../../ledger/result.ts';
+import type { Exchange, ResultBody } from '../../index.ts';
 import { suspendWhenWaiting } from '../outside-tools.ts';
 
 /** The calls that wait for the host to give their results. */

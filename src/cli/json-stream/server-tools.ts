@@ -1,5 +1,5 @@
-import { serverResultText } from '../../history/server-result.ts';
 import type { ExchangeEvent } from '../../index.ts';
+import { serverResultText } from '../../shown-text.ts';
 import type { OutgoingLine } from './outgoing.ts';
 
 type Call = Extract<ExchangeEvent, { type: 'server_tool_call' }>;

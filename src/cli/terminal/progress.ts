@@ -1,10 +1,6 @@
-import { textOf } from '../../history/message.ts';
-import { serverResultText } from '../../history/server-result.ts';
-import type { Citation } from '../../history/server-tools.ts';
-import type { ExchangeEvent, ExchangeResult } from '../../index.ts';
-import { totalInputTokens } from '../../ledger/usage.ts';
+import { type ExchangeEvent, type ExchangeResult, textOf, totalInputTokens } from '../../index.ts';
 import { excerpt } from '../../printable.ts';
-import { DISCARDED_NOTICE } from '../../ui/discarded.ts';
+import { DISCARDED_NOTICE, serverResultText } from '../../shown-text.ts';
 import { describeCall, describeRetry, describeState } from '../wording.ts';
 import type { Screen } from './screen.ts';
 
@@ -113,7 +109,7 @@ export class Progress {
 }
 
 /** On one line, since a page's title is anybody's text and must not pass for a line of ours. */
-function sourceOf(citation: Citation): string {
+function sourceOf(citation: object): string {
   const { title, document_title, document_index, url, source } = Object(citation);
   const name = excerpt(
     title ?? document_title ?? (document_index === undefined ? '' : `Document ${document_index + 1}`),

@@ -1,6 +1,5 @@
 import type { Agent, Exchange, OutsideTool, ResultRequest } from '../../index.ts';
 import { spelledOut } from '../../printable.ts';
-import { parseResult } from '../../runtime/result-wait.ts';
 import { messageOf } from '../../thrown.ts';
 import { OutsideTools, outputSchemaOf, suspendWhenWaiting } from '../outside-tools.ts';
 import type { Keyboard } from './keyboard.ts';
@@ -61,7 +60,7 @@ function promptFor(tool: OutsideTool | undefined): string {
 
 /** A line is text if the tool takes it as text, so that "42" can be either. Otherwise it is read as JSON, if it is that. */
 async function outputIn(line: string, tool: OutsideTool | undefined): Promise<unknown> {
-  if (tool && (await parseResult(tool, { toolCallId: '', output: line })).problem === undefined) return line;
+  if (tool && (await tool.parseOutput(line)).problem === undefined) return line;
   try {
     return JSON.parse(line);
   } catch {

@@ -1,4 +1,7 @@
-import { isObject } from '../json/is-object.ts';
+import { isObject } from './json/is-object.ts';
+
+/** Ends discarded text. A reader that takes the text back never shows this, and one that does not has been told. */
+export const DISCARDED_NOTICE = '\n\n(The text above was discarded.)\n\n';
 
 /** What a server tool found, as text for a person. It leaves out what only the API can read, and files in base64. */
 export function serverResultText(content: unknown): string {
