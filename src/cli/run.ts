@@ -9,12 +9,12 @@ import { relay } from './json-stream/relay.ts';
 import { loadAgent } from './load-agent.ts';
 import { reserveStdout } from './process.ts';
 import { readRunOptions } from './run-options.ts';
-import { attend } from './terminal/attend.ts';
+import { runAtTerminal } from './terminal/run-exchange.ts';
 import { describeState } from './wording.ts';
 
 export async function run(args: string[]): Promise<number> {
   const options = readRunOptions(args);
-  // An inspector hears only the agents of its own copy of the library, so the project's copy takes over.
+  // An inspector sees only the agents of its own copy of the library, so the project's copy takes over.
   // It reads the same arguments, and ends the process.
   const theirs = commandBeside(options.module);
   if (theirs) return import(pathToFileURL(theirs).href);
@@ -26,13 +26,13 @@ export async function run(args: string[]): Promise<number> {
   const loaded = await loadAgent(options);
   if (event) await sendEvent(loaded, conversationId as string, event);
   if (!prompt && resume === undefined) return EXIT.ok;
-  return attend({
+  return runAtTerminal({
     agent: loaded,
     inspector,
-    launch(agent, common) {
+    start(agent, common) {
       if (resume !== undefined) return agent.resume(resume, { ...common, takeOver, results });
       const exchange = agent.start(prompt, { ...common, conversationId, maxTurns, adopt, workflowInput });
-      // A made-up id is shown first, since a crash is when it is needed.
+      // A generated id is printed at once, because it is needed to resume after a crash.
       exchange.on('exchange_start', ({ conversationId: id, parentToolCallId }) => {
         if (id && id !== conversationId && !parentToolCallId) process.stderr.write(`[conversation: ${id}]\n`);
       });

@@ -20,7 +20,7 @@ export async function enableTypeScript(): Promise<boolean> {
   const byNode = extensions['.js'];
   commonJs.register();
   modules.register();
-  // For a CommonJS project tsx would compile a second copy of turnchart, whose agents an inspector cannot hear.
+  // For a CommonJS project tsx would compile a second copy of turnchart, whose agents an inspector cannot observe.
   const byTsx = extensions['.js'];
   extensions['.js'] = (module, file) => (file.startsWith(LIBRARY) ? byNode : byTsx)(module, file);
   return true;

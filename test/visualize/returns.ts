@@ -20,7 +20,7 @@ const machine = setup({ guards: { isReturnable: ({ event }) => event.input.sku =
 });
 
 /** The options of an agent that takes back a purchase, step by step. */
-export function returns(run = (_name) => undefined) {
+export function returns(run = (_name: string): unknown => undefined) {
   const tools = ['identify', 'choose', 'refund'].map((name) =>
     defineTool({ name, description: `The ${name} step`, input: { type: 'object' }, run: () => run(name) ?? 'Done.' }),
   );

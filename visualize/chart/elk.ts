@@ -8,25 +8,25 @@ export type Side = 'NORTH' | 'EAST' | 'SOUTH' | 'WEST';
 /** The side that faces against a direction, and the side that faces along it. */
 export const SIDES = { DOWN: ['NORTH', 'SOUTH'], RIGHT: ['WEST', 'EAST'] } as const;
 
-/** Something to place. */
-export interface Piece extends Size {
-  /** It may grow across the direction, so that its wires need no bend. */
+/** A box for ELK to place: a state, a label or a marker. */
+export interface LayoutNode extends Size {
+  /** It may grow across the direction, so that its edges need no bend. */
   stretches?: boolean;
-  /** Its pins come in the order of the wires. */
+  /** Its ports come in the order of the edges. */
   isOrdered?: boolean;
 }
 
-/** Where a wire ends: on a piece, or without one on the frame around them all. */
-export interface Pin {
-  piece?: Piece;
+/** Where an edge ends: on a node, or without one on the frame around them all. */
+export interface Port {
+  node?: LayoutNode;
   side: Side;
-  /** Given for all the pins of a piece, or for none. */
+  /** Given for all the ports of a node, or for none. */
   at?: Point;
 }
 
-export interface Wire {
-  from: Pin;
-  to: Pin;
+export interface LayoutEdge {
+  from: Port;
+  to: Port;
   /** It runs against the direction. */
   isBackward: boolean;
   /** How much it matters that it is straight. */
@@ -36,9 +36,9 @@ export interface Wire {
 }
 
 export interface Arrangement extends Size {
-  boxOf(piece: Piece): Box;
-  routeOf(wire: Wire): Point[];
-  /** The pieces, and each straight stretch of a wire. */
+  boxOf(node: LayoutNode): Box;
+  routeOf(edge: LayoutEdge): Point[];
+  /** The nodes, and each straight stretch of an edge. */
   obstacles: Box[];
 }
 
@@ -57,27 +57,27 @@ const OPTIONS: LayoutOptions = {
 };
 
 const BY_DIRECTION: Record<Direction, LayoutOptions> = {
-  // ELK reads the layers off the places that the pieces are given.
+  // ELK reads the layers off the places that the nodes are given.
   DOWN: { 'elk.layered.layering.strategy': 'INTERACTIVE', 'elk.spacing.portPort': '14' },
-  // Pins are a label's height apart, so that arrows side by side need no bend.
+  // Ports are a label's height apart, so that arrows side by side need no bend.
   RIGHT: { 'elk.layered.layering.strategy': 'NETWORK_SIMPLEX', 'elk.spacing.portPort': '30' },
 };
-/** More than any piece is high. */
+/** More than any node is high. */
 const LAYER_PITCH = 1e6;
 
-/** Honours order and weights, and stretches pieces. That takes quadratic time, so it is only for few wires. */
+/** Honours order and weights, and stretches nodes. That takes quadratic time, so it is only for few edges. */
 const CAREFUL: LayoutOptions = {
   'elk.layered.considerModelOrder.strategy': 'NODES_AND_EDGES',
   'elk.layered.nodePlacement.strategy': 'NETWORK_SIMPLEX',
   'elk.layered.nodePlacement.favorStraightEdges': 'false',
 };
 const QUICK: LayoutOptions = { 'elk.layered.thoroughness': '1', 'elk.layered.nodePlacement.strategy': 'BRANDES_KOEPF' };
-const FEW_WIRES = 100;
+const FEW_EDGES = 100;
 
 let engine: Promise<ELK> | undefined;
 
-/** Places pieces in layers, and routes the wires between them at right angles. */
-export async function arrange(direction: Direction, pieces: Piece[], wires: Wire[]): Promise<Arrangement> {
+/** Places nodes in layers, and routes the edges between them at right angles. */
+export async function arrange(direction: Direction, nodes: LayoutNode[], edges: LayoutEdge[]): Promise<Arrangement> {
   // Loaded late, since it is large and nothing else needs it.
   engine ??= import('elkjs/lib/elk.bundled.js').then(({ default: Elk }) => new (Elk as unknown as new () => ELK)());
 
@@ -89,62 +89,62 @@ export async function arrange(direction: Direction, pieces: Piece[], wires: Wire
       'elk.direction': direction,
       ...BY_DIRECTION[direction],
 
-      ...(wires.length <= FEW_WIRES ? CAREFUL : QUICK),
+      ...(edges.length <= FEW_EDGES ? CAREFUL : QUICK),
     },
   };
-  const nodes = new Map(pieces.map((piece, index) => [piece, nodeFor(piece, `piece${index}`, direction)]));
-  for (const [piece, layer] of layersOf(pieces, wires))
-    Object.assign(nodes.get(piece) ?? {}, { y: layer * LAYER_PITCH });
-  function portFor({ piece, side, at }: Pin, id: string): string[] {
-    const node = (piece && nodes.get(piece)) ?? frame;
-    const port: ElkPort = {
+  const elkNodes = new Map(nodes.map((node, index) => [node, nodeFor(node, `node${index}`, direction)]));
+  for (const [node, layer] of layersOf(nodes, edges))
+    Object.assign(elkNodes.get(node) ?? {}, { y: layer * LAYER_PITCH });
+  function portFor({ node, side, at }: Port, id: string): string[] {
+    const elkNode = (node && elkNodes.get(node)) ?? frame;
+    const elkPort: ElkPort = {
       id,
       width: 0,
       height: 0,
       ...at,
-      layoutOptions: { 'elk.port.side': side, 'elk.port.index': `${node.ports?.length}` },
+      layoutOptions: { 'elk.port.side': side, 'elk.port.index': `${elkNode.ports?.length}` },
     };
-    node.ports?.push(port);
-    if (at) node.layoutOptions = { 'elk.portConstraints': 'FIXED_POS' };
+    elkNode.ports?.push(elkPort);
+    if (at) elkNode.layoutOptions = { 'elk.portConstraints': 'FIXED_POS' };
     return [id];
   }
-  const edges = new Map(
-    wires.map((wire, index): [Wire, ElkExtendedEdge] => [
-      wire,
+  const elkEdges = new Map(
+    edges.map((edge, index): [LayoutEdge, ElkExtendedEdge] => [
+      edge,
       {
-        id: `wire${index}`,
-        sources: portFor(wire.isBackward ? wire.to : wire.from, `source${index}`),
-        targets: portFor(wire.isBackward ? wire.from : wire.to, `target${index}`),
+        id: `edge${index}`,
+        sources: portFor(edge.isBackward ? edge.to : edge.from, `source${index}`),
+        targets: portFor(edge.isBackward ? edge.from : edge.to, `target${index}`),
         layoutOptions: {
-          'elk.layered.priority.straightness': `${wire.weight}`,
+          'elk.layered.priority.straightness': `${edge.weight}`,
         },
       },
     ]),
   );
-  Object.assign(frame, { children: [...nodes.values()], edges: [...edges.values()] });
+  Object.assign(frame, { children: [...elkNodes.values()], edges: [...elkEdges.values()] });
 
   // ELK places ports only on a node that has a parent. It writes its results into the objects that it is given.
   await (await engine).layout({ id: 'root', children: [frame] });
-  const boxOf = (piece: Piece): Box => boxIn(nodes.get(piece));
-  function routeOf(wire: Wire): Point[] {
-    const points = (edges.get(wire)?.sections ?? []).flatMap((s) => [
+  const boxOf = (node: LayoutNode): Box => boxIn(elkNodes.get(node));
+  function routeOf(edge: LayoutEdge): Point[] {
+    const points = (elkEdges.get(edge)?.sections ?? []).flatMap((s) => [
       s.startPoint,
       ...(s.bendPoints ?? []),
       s.endPoint,
     ]);
-    return wire.isBackward ? points.toReversed() : points;
+    return edge.isBackward ? points.toReversed() : points;
   }
-  const stretches = wires
+  const stretches = edges
     .map(routeOf)
     .flatMap((route) => route.map((point, i) => spanning(point, route[i + 1] ?? point)));
-  return { ...boxIn(frame), boxOf, routeOf, obstacles: [...pieces.map(boxOf), ...stretches] };
+  return { ...boxIn(frame), boxOf, routeOf, obstacles: [...nodes.map(boxOf), ...stretches] };
 }
 
 function spanning(a: Point, b: Point): Box {
   return { x: Math.min(a.x, b.x), y: Math.min(a.y, b.y), width: Math.abs(a.x - b.x), height: Math.abs(a.y - b.y) };
 }
 
-function nodeFor({ width, height, stretches, isOrdered }: Piece, id: string, direction: Direction): ElkNode {
+function nodeFor({ width, height, stretches, isOrdered }: LayoutNode, id: string, direction: Direction): ElkNode {
   const layoutOptions = {
     'elk.alignment': direction === 'RIGHT' ? 'LEFT' : 'CENTER',
     'elk.portConstraints': isOrdered ? 'FIXED_ORDER' : 'FIXED_SIDE',

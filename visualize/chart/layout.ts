@@ -1,8 +1,8 @@
-import { type Arrangement, arrange, type Direction, type Piece, type Pin, SIDES, type Side } from './elk.ts';
-import { boxed, type Figure, frame, labelled, reserveGate } from './figure.ts';
-import { type End, type Leg, legsIn, wire } from './legs.ts';
-import type { Arrow, Outline } from './outline.ts';
-import { plan } from './plan.ts';
+import { orderChildren } from './child-order.ts';
+import { type Arrangement, arrange, type Direction, type LayoutNode, type Port, SIDES, type Side } from './elk.ts';
+import { type End, edgesBetween, type Segment, segmentsIn } from './segments.ts';
+import { boxAround, labelOf, reservePort, type StateBox, textBox } from './state-box.ts';
+import type { Arrow, StateTree } from './state-tree.ts';
 import type { Box, Point } from './typeset.ts';
 
 const MAIN_WEIGHT = 4;
@@ -15,81 +15,87 @@ const MAIN_WEIGHT = 4;
  * @param sides The side at which each arrow from or to the outside meets this state's border.
  */
 export async function layOut(
-  outline: Outline,
+  tree: StateTree,
   arrows: Arrow[],
   sides: Map<Arrow, Side> = new Map(),
   inherited: Direction = 'DOWN',
-): Promise<Figure> {
-  if (outline.children.length === 0) return boxed(outline);
-  const planned = plan(outline, arrows, inherited);
-  const { direction, children, hub } = planned;
+): Promise<StateBox> {
+  if (tree.children.length === 0) return textBox(tree);
+  const order = orderChildren(tree, arrows, inherited);
+  const { direction, children, hub } = order;
   const [before, after] = SIDES[direction];
-  const legs = legsIn(outline, arrows, planned, sides);
+  const segments = segmentsIn(tree, arrows, order, sides);
 
-  const figures = new Map<Outline | undefined, Figure & Piece>();
+  const stateBoxes = new Map<StateTree | undefined, StateBox & LayoutNode>();
   for (const child of children) {
     const itsSides = new Map(
-      legs.flatMap(({ arrow, source, target }) =>
+      segments.flatMap(({ arrow, source, target }) =>
         [source, target].filter((end) => end.child === child).map(({ side }) => [arrow, side] as const),
       ),
     );
     const itsArrows = arrows.filter(({ from, to }) => from.includes(child) || to.includes(child));
-    const figure = await layOut(child, itsArrows, itsSides, direction);
+    const stateBox = await layOut(child, itsArrows, itsSides, direction);
     const stretches = child.children.length === 0 && direction === 'RIGHT' && children.length > 2;
-    figures.set(child, { ...figure, stretches, isOrdered: child === hub });
+    stateBoxes.set(child, { ...stateBox, stretches, isOrdered: child === hub });
   }
 
-  const routes = legs.map((leg) => {
-    const { arrow, source, target } = leg;
-    const pin = ({ child, side }: End): Pin => ({
-      piece: figures.get(child),
+  const routes = segments.map((segment) => {
+    const { arrow, source, target } = segment;
+    const port = ({ child, side }: End): Port => ({
+      node: stateBoxes.get(child),
       side,
-      at: figures.get(child)?.gates.get(arrow),
+      at: stateBoxes.get(child)?.ports.get(arrow),
     });
-    const label = source.child && arrow.to.includes(outline) ? labelled(arrow, direction) : undefined;
+    const label = source.child && arrow.to.includes(tree) ? labelOf(arrow, direction) : undefined;
     return {
-      ...leg,
+      ...segment,
       label,
-      wires: wire(pin(source), pin(target), label, planned, isDefault(arrow) ? MAIN_WEIGHT : 1),
+      edges: edgesBetween(port(source), port(target), label, order, isDefault(arrow) ? MAIN_WEIGHT : 1),
     };
   });
-  const initial = figures.get(children.find(({ state }) => state.id === outline.state.initial));
-  const marker: Pin = { piece: { width: 2, height: 2 }, side: after };
+  const initial = stateBoxes.get(children.find(({ state }) => state.id === tree.state.initial));
+  const marker: Port = { node: { width: 2, height: 2 }, side: after };
   const start = initial
-    ? wire(marker, { piece: initial, side: before, at: reserveGate(initial, before) }, undefined, planned, MAIN_WEIGHT)
+    ? edgesBetween(
+        marker,
+        { node: initial, side: before, at: reservePort(initial, before) },
+        undefined,
+        order,
+        MAIN_WEIGHT,
+      )
     : [];
 
-  function arrangeWithout(left: Leg[]): Promise<Arrangement> {
-    const wires = [...start, ...routes.flatMap((route) => (left.includes(route) ? [] : route.wires))];
-    const pieces = new Set([
-      ...figures.values(),
-      ...wires.flatMap(({ to, from }) => [from.piece ?? [], to.piece ?? []].flat()),
+  function arrangeWithout(left: Segment[]): Promise<Arrangement> {
+    const edges = [...start, ...routes.flatMap((route) => (left.includes(route) ? [] : route.edges))];
+    const nodes = new Set([
+      ...stateBoxes.values(),
+      ...edges.flatMap(({ to, from }) => [from.node ?? [], to.node ?? []].flat()),
     ]);
-    return arrange(direction, [...pieces], wires);
+    return arrange(direction, [...nodes], edges);
   }
   // ELK takes an arrow out through the bottom of a sideways layout by a detour. If nothing is below, it can just drop.
   const drops = routes.filter(
     ({ arrow, source, target }) =>
       direction === 'RIGHT' && !target.child && target.side === 'SOUTH' && source.child === arrow.from.at(-1),
   );
-  const dropFrom = ({ source }: Leg, placed: Arrangement): Point => {
-    const { x, y, width, height } = placed.boxOf(figures.get(source.child) as Figure);
+  const dropFrom = ({ source }: Segment, placed: Arrangement): Point => {
+    const { x, y, width, height } = placed.boxOf(stateBoxes.get(source.child) as StateBox);
     return { x: x + Math.round(width / 2), y: y + height };
   };
-  const hopeful = await arrangeWithout(drops);
+  const withoutDrops = await arrangeWithout(drops);
   const canDrop =
     new Set(drops.map(({ source }) => source.child)).size === drops.length &&
-    drops.every((drop) => !hopeful.obstacles.some((box) => isBelow(box, dropFrom(drop, hopeful))));
-  const placed = canDrop ? hopeful : await arrangeWithout([]);
+    drops.every((drop) => !withoutDrops.obstacles.some((box) => isBelow(box, dropFrom(drop, withoutDrops))));
+  const placed = canDrop ? withoutDrops : await arrangeWithout([]);
 
-  return frame(outline, sides, {
+  return boxAround(tree, sides, {
     width: placed.width,
     height: placed.height,
-    children: [...figures.values()].map((figure) => ({ ...figure, ...placed.boxOf(figure) })),
+    children: [...stateBoxes.values()].map((stateBox) => ({ ...stateBox, ...placed.boxOf(stateBox) })),
     start: start.flatMap(placed.routeOf),
-    legs: routes.map((route) => ({
+    segments: routes.map((route) => ({
       ...route,
-      points: canDrop && drops.includes(route) ? [dropFrom(route, placed)] : route.wires.flatMap(placed.routeOf),
+      points: canDrop && drops.includes(route) ? [dropFrom(route, placed)] : route.edges.flatMap(placed.routeOf),
       label: route.label && { ...route.label, ...placed.boxOf(route.label) },
     })),
   });

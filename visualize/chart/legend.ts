@@ -1,5 +1,5 @@
-import { type Figure, shift } from './figure.ts';
 import { element } from './markup.ts';
+import { type StateBox, shift } from './state-box.ts';
 import { type Box, measure, type Point } from './typeset.ts';
 
 const ROW = 22;
@@ -7,7 +7,7 @@ const MARGIN = 24;
 const MEANING_X = 76;
 
 /** Explains the notation in the bottom right corner, if the chart leaves that empty. */
-export function drawLegend(root: Figure): string[] {
+export function drawLegend(root: StateBox): string[] {
   const text = (role: string, words: string, { x, y }: Point): string =>
     element('text', { class: role, x, y: y + 4 }, words);
   const chip = (at: Point): string =>

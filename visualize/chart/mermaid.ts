@@ -1,14 +1,14 @@
 import { type ChartSource, toGraph } from './graph.ts';
-import { captionOf, idOf, type Outline, outline } from './outline.ts';
+import { captionOf, idOf, type StateTree, treeOf } from './state-tree.ts';
 
 /** Writes a chart as a Mermaid state diagram. */
 export function toMermaid(chart: ChartSource): string {
   const graph = toGraph(chart);
-  const { root, arrows } = outline(graph);
+  const { root, arrows } = treeOf(graph);
   // Numbered, since a key can repeat, or be one of Mermaid's keywords.
   const aliases = new Map(graph.states.map(({ id }, index) => [id, `s${index}`]));
 
-  function declare({ state, children, inner }: Outline): string[] {
+  function declare({ state, children, inner }: StateTree): string[] {
     const alias = aliases.get(state.id);
     const name = state.history ? `${state.key} (${state.history} history)` : state.key;
     const details = [

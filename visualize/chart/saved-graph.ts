@@ -4,7 +4,7 @@ import type { ChartGraph } from './graph.ts';
 const optional = z.string().optional();
 const names = z.array(z.string());
 
-const shape: z.ZodType<ChartGraph> = z.object({
+export const graphSchema: z.ZodType<ChartGraph> = z.object({
   id: z.string(),
   states: z
     .array(
@@ -40,17 +40,23 @@ const shape: z.ZodType<ChartGraph> = z.object({
 
 /** Checks a graph that may have come from a file. */
 export function readSavedGraph(saved: unknown): ChartGraph {
-  const { data: graph, error } = shape.safeParse(saved);
+  const { data: graph, error } = graphSchema.safeParse(saved);
   if (!graph) throw damaged(z.prettifyError(error));
+  const problem = referenceProblem(graph);
+  if (problem) throw damaged(problem);
+  return graph;
+}
+
+/** What is wrong with the ids by which a graph's states and transitions name each other, if anything. */
+export function referenceProblem({ states, transitions }: ChartGraph): string | undefined {
   const ids = new Set<string | undefined>();
-  for (const { id, parent } of graph.states) {
+  for (const { id, parent } of states) {
     const isPlaced = ids.size === 0 ? parent === undefined : ids.has(parent);
-    if (!isPlaced || ids.has(id)) throw damaged(`State ${JSON.stringify(id)} must come once, after its parent.`);
+    if (!isPlaced || ids.has(id)) return `State ${JSON.stringify(id)} must come once, after its parent.`;
     ids.add(id);
   }
-  const unknown = graph.transitions.flatMap(({ source, targets }) => [source, ...targets]).find((id) => !ids.has(id));
-  if (unknown !== undefined) throw damaged(`A transition names ${JSON.stringify(unknown)}, which is no state.`);
-  return graph;
+  const unknown = transitions.flatMap(({ source, targets }) => [source, ...targets]).find((id) => !ids.has(id));
+  return unknown === undefined ? undefined : `A transition names ${JSON.stringify(unknown)}, which is no state.`;
 }
 
 function damaged(cause: string): TypeError {

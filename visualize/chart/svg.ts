@@ -1,13 +1,13 @@
 import { drawArrow } from './arrow.ts';
 import { COVERAGE_STYLE, untakenIn } from './coverage.ts';
-import { type Figure, LABEL_PADDING, STATE_PADDING, shift } from './figure.ts';
 import { fold, statesAt } from './fold.ts';
 import { type ChartSource, toGraph } from './graph.ts';
 import { layOut } from './layout.ts';
 import { drawLegend } from './legend.ts';
 import { classes, decimal, element, escapeXml } from './markup.ts';
-import { type Arrow, captionOf, type Outline, outline } from './outline.ts';
 import { overview } from './overview.ts';
+import { LABEL_PADDING, STATE_PADDING, type StateBox, shift } from './state-box.ts';
+import { type Arrow, captionOf, type StateTree, treeOf } from './state-tree.ts';
 import { STYLE } from './style.ts';
 import { readSvgOptions, type SvgOptions } from './svg-options.ts';
 import type { Box, Point, TextBlock } from './typeset.ts';
@@ -25,28 +25,28 @@ const MAX_PARTS = 300;
  */
 export async function toSvg(chart: ChartSource, options: SvgOptions = {}): Promise<string> {
   const graph = toGraph(chart);
-  const { depth, overview: isBrief, highlight, coverage } = readSvgOptions(options, graph);
+  const { depth, overview: isOverview, highlight, coverage } = readSvgOptions(options, graph);
   const view = depth ? fold(graph, statesAt(graph, depth)) : graph;
-  const { root, arrows } = outline(isBrief && view.states.length <= MAX_PARTS ? overview(view) : view, isBrief);
+  const { root, arrows } = treeOf(isOverview && view.states.length <= MAX_PARTS ? overview(view) : view, isOverview);
   if (Math.max(view.states.length, arrows.length) > MAX_PARTS) {
     throw new RangeError(
       `The machine ${JSON.stringify(graph.id)} has ${view.states.length} states and ${arrows.length} arrows, and a picture holds ${MAX_PARTS} of each. Fold it with the option depth, or use toGraph or toMermaid, which have no limit.`,
     );
   }
   const marks: Marks = { main: new Set(highlight), untaken: coverage ? untakenIn(graph, coverage) : new Set() };
-  const figure = await layOut(root, arrows);
+  const stateBox = await layOut(root, arrows);
   // Half a pixel in, so that thin lines are sharp.
-  const figures = flatten(figure, { x: 0.5, y: 0.5 }, []);
-  const placed = new Map(figures.map((each) => [each.outline, each]));
-  const [width, height] = [Math.ceil(figure.width) + 1, Math.ceil(figure.height) + 1];
+  const stateBoxes = flatten(stateBox, { x: 0.5, y: 0.5 }, []);
+  const placed = new Map(stateBoxes.map((each) => [each.tree, each]));
+  const [width, height] = [Math.ceil(stateBox.width) + 1, Math.ceil(stateBox.height) + 1];
 
   const parts = [
     element('style', {}, coverage ? `${STYLE}\n${COVERAGE_STYLE}` : STYLE),
-    ...figures.map((each) => drawState(each, marks)),
-    ...figures.flatMap(drawStart),
+    ...stateBoxes.map((each) => drawState(each, marks)),
+    ...stateBoxes.flatMap(drawStart),
     ...arrows.map((arrow) => drawEdge(arrow, placed, marks)),
-    ...figures.flatMap((each) => drawLabels(each, marks)),
-    ...(isBrief ? [] : drawLegend(figure)),
+    ...stateBoxes.flatMap((each) => drawLabels(each, marks)),
+    ...(isOverview ? [] : drawLegend(stateBox)),
   ];
   const attributes = {
     xmlns: 'http://www.w3.org/2000/svg',
@@ -74,12 +74,12 @@ function isMain({ from, to, transitions }: Arrow, { main }: Marks): boolean {
   return transitions.some(({ guard }) => main.has(guard)) || [from, to].every((end) => main.has(end.at(-1)?.state.key));
 }
 
-type Placed = Figure & { ancestors: Outline[] };
+type Placed = StateBox & { ancestors: StateTree[] };
 
 /** Groups do not nest, so that a class on a state lights that state alone. */
-function flatten(figure: Figure, origin: Point, ancestors: Outline[]): Placed[] {
-  const placed = { ...shift(figure, origin), ancestors };
-  return [placed, ...figure.children.flatMap((child) => flatten(child, placed, [...ancestors, figure.outline]))];
+function flatten(stateBox: StateBox, origin: Point, ancestors: StateTree[]): Placed[] {
+  const placed = { ...shift(stateBox, origin), ancestors };
+  return [placed, ...stateBox.children.flatMap((child) => flatten(child, placed, [...ancestors, stateBox.tree]))];
 }
 
 function rectangle(name: string, { x, y, width, height }: Box, rx: number, inset: Point = { x: 0, y: 0 }): string {
@@ -100,27 +100,27 @@ function describe({ id, description, tags = [], folded = [], entry, exit }: View
   ].flat();
 }
 
-function drawState(figure: Placed, marks: Marks): string {
-  const { state, children } = figure.outline;
+function drawState(stateBox: Placed, marks: Marks): string {
+  const { state, children } = stateBox.tree;
   const isGroup = children.length > 0;
   const flags = {
-    root: figure.ancestors.length === 0,
+    root: stateBox.ancestors.length === 0,
     group: isGroup,
-    subgroup: isGroup && figure.ancestors.length % 2 === 0,
-    region: figure.ancestors.at(-1)?.state.type === 'parallel',
+    subgroup: isGroup && stateBox.ancestors.length % 2 === 0,
+    region: stateBox.ancestors.at(-1)?.state.type === 'parallel',
     main: marks.main.has(state.key),
     untaken: marks.untaken.has(state.id),
   };
   const isRound = state.type === 'final' || state.type === 'history';
   const radius = isRound ? 17 : isGroup ? 12 : 8;
-  const top = isGroup ? STATE_PADDING.y : (figure.height - figure.text.height) / 2;
+  const top = isGroup ? STATE_PADDING.y : (stateBox.height - stateBox.text.height) / 2;
   return element(
     'g',
     { class: classes('state', flags), 'data-state': state.id },
     tooltip(describe(state)),
-    rectangle('box', figure, radius),
-    state.type === 'final' ? rectangle('ring', figure, radius - 3, { x: 3, y: 3 }) : '',
-    drawText(figure.text, shift({ x: STATE_PADDING.x, y: top }, figure), marks, true),
+    rectangle('box', stateBox, radius),
+    state.type === 'final' ? rectangle('ring', stateBox, radius - 3, { x: 3, y: 3 }) : '',
+    drawText(stateBox.text, shift({ x: STATE_PADDING.x, y: top }, stateBox), marks, true),
   );
 }
 
@@ -154,18 +154,18 @@ function drawText({ phrases }: TextBlock, origin: Point, marks: Marks, hasChips 
   return drawn.join('');
 }
 
-function drawStart(figure: Placed): string[] {
-  const route = figure.start.map((point) => shift(point, figure));
+function drawStart(stateBox: Placed): string[] {
+  const route = stateBox.start.map((point) => shift(point, stateBox));
   if (!route[0]) return [];
   const dot = element('circle', { class: 'tip', cx: route[0].x, cy: route[0].y, r: 4.5 });
   return [element('g', { class: 'edge is-start' }, dot, drawArrow(route))];
 }
 
-function drawEdge(arrow: Arrow, placed: Map<Outline, Placed>, marks: Marks): string {
+function drawEdge(arrow: Arrow, placed: Map<StateTree, Placed>, marks: Marks): string {
   const upAndDown = [...arrow.from.toReversed(), ...arrow.to.filter((each) => !arrow.from.includes(each))];
   const route = upAndDown.flatMap((each) => {
-    const figure = placed.get(each) as Placed;
-    return figure.lines.get(arrow)?.map((point) => shift(point, figure)) ?? [];
+    const stateBox = placed.get(each) as Placed;
+    return stateBox.lines.get(arrow)?.map((point) => shift(point, stateBox)) ?? [];
   });
   const keys = arrow.transitions.map(({ key }) => key).join(' ');
   return element(
@@ -178,9 +178,9 @@ function drawEdge(arrow: Arrow, placed: Map<Outline, Placed>, marks: Marks): str
   );
 }
 
-function drawLabels(figure: Placed, marks: Marks): string[] {
-  return [...figure.labels].map(([arrow, label]) => {
-    const box = shift(label, figure);
+function drawLabels(stateBox: Placed, marks: Marks): string[] {
+  return [...stateBox.labels].map(([arrow, label]) => {
+    const box = shift(label, stateBox);
     return element(
       'g',
       { class: classes('label', { main: isMain(arrow, marks) }) },

@@ -1,5 +1,5 @@
 import type { ChartTransition } from './graph.ts';
-import { type Arrow, conditionOf, type Outline } from './outline.ts';
+import { type Arrow, conditionOf, type StateTree } from './state-tree.ts';
 
 export interface Point {
   x: number;
@@ -89,7 +89,7 @@ export function typesetLabel({ from, transitions }: Arrow, wrapAt: number): Text
   const digits = Math.max(...transitions.map(({ order }) => order?.toString().length ?? 0));
   const rows = transitions.flatMap((transition, index) => {
     const { via, order } = transition;
-    const own = [row(transition, wrapAt, from[0]?.isBrief ? undefined : order?.toString().padStart(digits))];
+    const own = [row(transition, wrapAt, from[0]?.isOverview ? undefined : order?.toString().padStart(digits))];
     return via && via !== transitions[index - 1]?.via ? [[phrase([word('aside', `via ${via}`)])], own] : [own];
   });
   return flow(rows, wrapAt);
@@ -105,7 +105,7 @@ function prose(text: string, wrapAt: number): Phrase[] {
 }
 
 /** A state's name, and in an overview its description. Otherwise its tags and actors. Then what it handles inside. */
-export function typesetState({ state, isBrief, children, inner }: Outline, wrapAt: number): TextBlock {
+export function typesetState({ state, isOverview, children, inner }: StateTree, wrapAt: number): TextBlock {
   const text = state.history ? `${state.history === 'deep' ? 'H*' : 'H'} ${state.key}` : state.key;
   const name = phrase([[{ role: 'name', text }]]);
   const tags = (state.tags ?? []).map((tag) => phrase([word('aside', `#${tag}`)]));
@@ -113,7 +113,7 @@ export function typesetState({ state, isBrief, children, inner }: Outline, wrapA
     state[verb].map((actor) => phrase([[...word('hint', verb), ...word('actor', actor)]])),
   );
   // Final states tend to stand in a row, which descriptions would make too wide.
-  const about = isBrief ? [prose((state.type !== 'final' && state.description) || '', wrapAt)] : [tags, actors];
+  const about = isOverview ? [prose((state.type !== 'final' && state.description) || '', wrapAt)] : [tags, actors];
   const count = state.folded?.length;
   const size = count ? [phrase([word('aside', `${count} ${count === 1 ? 'state' : 'states'} inside`)])] : [];
   const rows = inner.map(({ transition, targets }) => row(transition, wrapAt, transition.order?.toString(), targets));

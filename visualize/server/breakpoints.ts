@@ -46,7 +46,7 @@ export class Breakpoints {
     this.release((hold) => hold.track === track);
   }
 
-  /** With no page left to say so, nothing may wait for one. */
+  /** Lets everything go on, for when no page is left to release it. */
   clear(): void {
     this.#breakpoints = { llm_call: false, tool: false };
     this.#isPaused = false;

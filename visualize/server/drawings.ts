@@ -1,6 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import { messageOf } from '../../src/thrown.ts';
-import { foldedGraph, foldingsOf } from '../chart/folds.ts';
+import { foldedGraph, foldingsOf } from '../chart/foldings.ts';
 import type { ChartGraph } from '../chart/graph.ts';
 import type { Drawing } from '../protocol.ts';
 import { builtFile } from './built.ts';

@@ -6,7 +6,7 @@ import type { Drawings } from './drawings.ts';
 import type { Log, Track } from './log.ts';
 import type { StoreBrowser } from './store-browser.ts';
 
-const FAREWELL_MS = 2000;
+const LAST_FLUSH_MS = 2000;
 const BATCH_MS = 25;
 const BATCH_SIZE = 2 ** 20;
 
@@ -57,7 +57,7 @@ export class Feed {
 
   /** Sends the rest, so that a page still shows the end of a script that closes its inspector at once. */
   async end(): Promise<void> {
-    const closed = once(this.#response, 'close', { signal: AbortSignal.timeout(FAREWELL_MS) });
+    const closed = once(this.#response, 'close', { signal: AbortSignal.timeout(LAST_FLUSH_MS) });
     this.#isEnding = true;
     this.#flush();
     await closed.catch(() => this.#response.destroy());

@@ -12,7 +12,7 @@ import { StoreSummary } from './store-summary.ts';
 const PAGE = 500;
 const LOADS_AT_ONCE = 16;
 
-interface Shelved {
+interface Known {
   standing: ConversationStanding;
   summary: StoreSummary;
   followed?: { track: Track; stored: StoredTrack };
@@ -26,7 +26,7 @@ export class StoreBrowser {
   readonly #store: Store;
   readonly #log: Log;
   readonly #onChange: () => void;
-  readonly #shelf = new Map<string, Shelved>();
+  readonly #known = new Map<string, Known>();
   #limit = PAGE;
   /** Two readings at once would each add the same records. */
   #lastReading: Promise<unknown> = Promise.resolve();
@@ -39,7 +39,7 @@ export class StoreBrowser {
 
   /** Reads what is new. A failure is shown in the page, and the next reading tries again. */
   refresh(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#inOrder(async () => {
       this.state = await this.#readAll().then(
         (hasMore) => ({ hasMore }),
         (error: unknown) => ({ ...this.state, problem: redacted(messageOf(error)) }),
@@ -62,8 +62,8 @@ export class StoreBrowser {
 
   /** Gives the track that follows a conversation. */
   open(id: string): Promise<number> {
-    return this.#inTurn(async () => {
-      const known = this.#shelf.get(id)?.followed?.track;
+    return this.#inOrder(async () => {
+      const known = this.#known.get(id)?.followed?.track;
       if (known && isRecorded(known)) return known.id;
       const [standing] = await this.#store.poll([id]);
       const records = await this.#load(id, 0);
@@ -80,7 +80,7 @@ export class StoreBrowser {
     });
   }
 
-  #inTurn<Result>(read: () => Promise<Result>): Promise<Result> {
+  #inOrder<Result>(read: () => Promise<Result>): Promise<Result> {
     const result = this.#lastReading.then(read);
     this.#lastReading = result.catch(() => {});
     return result;
@@ -89,11 +89,11 @@ export class StoreBrowser {
   /** Says whether the store has more than is listed. */
   async #readAll(): Promise<boolean> {
     const listed = await this.#store.list({ order: 'recent', limit: this.#limit + 1 });
-    const opened = [...this.#shelf].flatMap(([id, { followed }]) => (followed ? id : []));
+    const opened = [...this.#known].flatMap(([id, { followed }]) => (followed ? id : []));
     const ids = [...new Set([...opened, ...listed.slice(0, this.#limit).map(({ id }) => id)])];
     const standings = await this.#store.poll(ids);
     const present = new Set(ids.filter((_, index) => standings[index]?.length));
-    for (const id of this.#shelf.keys()) if (!present.has(id) && this.#shelf.delete(id)) this.conversations.delete(id);
+    for (const id of this.#known.keys()) if (!present.has(id) && this.#known.delete(id)) this.conversations.delete(id);
     for (let from = 0; from < ids.length; from += LOADS_AT_ONCE) {
       const some = ids.slice(from, from + LOADS_AT_ONCE);
       await Promise.all(some.map((id, index) => this.#read(id, standings[from + index] as ConversationStanding)));
@@ -102,17 +102,17 @@ export class StoreBrowser {
   }
 
   async #read(id: string, standing: ConversationStanding): Promise<void> {
-    const known = this.#shelf.get(id);
+    const known = this.#known.get(id);
     const isSameLog = known?.standing.origin === standing.origin && known.standing.length <= standing.length;
     const isSame = isSameLog && known.standing.length === standing.length;
     if (standing.length === 0 || (isSame && known.standing.isLeased === standing.isLeased)) return;
-    const shelved = isSameLog ? { ...known, standing } : { standing, summary: new StoreSummary() };
+    const updated = isSameLog ? { ...known, standing } : { standing, summary: new StoreSummary() };
     try {
-      this.#take(id, shelved, await this.#load(id, shelved.summary.length));
+      this.#take(id, updated, await this.#load(id, updated.summary.length));
     } catch (error) {
       // One damaged conversation must not hide the others.
       if (!['damaged_record', 'newer_record'].includes(Object(error).code)) throw error;
-      this.#shelf.set(id, shelved);
+      this.#known.set(id, updated);
       const damaged = { exchangeId: '', prompt: messageOf(error), time: 0, status: 'damaged' };
       this.conversations.set(id, { id, exchanges: [damaged] });
     }
@@ -122,11 +122,11 @@ export class StoreBrowser {
     return (await this.#store.load(id, from)).map((record, offset) => readRecord(id, record, from + offset));
   }
 
-  #take(id: string, shelved: Shelved, records: LogRecord[]): void {
-    const { summary, standing, followed } = shelved;
+  #take(id: string, updated: Known, records: LogRecord[]): void {
+    const { summary, standing, followed } = updated;
     followed?.stored.add(records);
     summary.add(records);
-    this.#shelf.set(id, shelved);
+    this.#known.set(id, updated);
     this.conversations.set(id, { id, exchanges: summary.exchanges(standing.isLeased), track: followed?.track.id });
     this.#onChange();
   }

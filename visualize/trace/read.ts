@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { isObject } from '../../src/json/is-object.ts';
 import { messageOf } from '../../src/thrown.ts';
+import { referenceProblem } from '../chart/saved-graph.ts';
 import { MAX_DEPTH } from './redact.ts';
 import { traceSchema } from './schema.ts';
 import { FORMAT, type Trace, VERSION } from './trace.ts';
@@ -32,16 +33,8 @@ export function readTrace(text: string): Trace {
 }
 
 function checkReferences({ charts, tracks }: Trace): void {
-  for (const [index, { states, transitions }] of charts.entries()) {
-    const ids = new Set<string | undefined>();
-    const isTree = states.every(({ id, parent }) => {
-      const fits = !ids.has(id) && (ids.size === 0 ? parent === undefined : ids.has(parent));
-      ids.add(id);
-      return fits;
-    });
-    if (!isTree || !transitions.every(({ source, targets }) => [source, ...targets].every((id) => ids.has(id))))
-      throw damaged(`charts[${index}] names a state that it does not have`);
-  }
+  for (const [index, chart] of charts.entries())
+    if (referenceProblem(chart)) throw damaged(`charts[${index}] names a state that it does not have`);
   for (const [track, entries] of tracks.entries()) {
     let actors = 0;
     for (const [index, entry] of entries.entries()) {

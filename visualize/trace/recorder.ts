@@ -9,7 +9,7 @@ import type { TrackWriter } from './track-writer.ts';
 import { loopChartOf, visibleContext } from './visible.ts';
 
 /** A machine's place among a trace's charts. */
-export interface Charted {
+export interface IndexedChart {
   index: number;
   graph: ChartGraph;
 }
@@ -25,10 +25,10 @@ interface Followed {
 /** Records the machines at or below one root actor, microstep by microstep. */
 export class StepRecorder {
   readonly #writer: TrackWriter;
-  readonly #chartOf: (snapshot: AnyMachineSnapshot) => Charted;
+  readonly #chartOf: (snapshot: AnyMachineSnapshot) => IndexedChart;
   readonly #actors = new WeakMap<AnyActorRef, Followed>();
 
-  constructor(writer: TrackWriter, chartOf: (snapshot: AnyMachineSnapshot) => Charted) {
+  constructor(writer: TrackWriter, chartOf: (snapshot: AnyMachineSnapshot) => IndexedChart) {
     this.#writer = writer;
     this.#chartOf = chartOf;
   }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { graphSchema } from '../chart/saved-graph.ts';
 import { type EntryBody, type TracedEvent, VERSION } from './trace.ts';
 
 /** Far above any chart that a person could read, and below one whose layout would take minutes. */
@@ -81,34 +82,10 @@ export function traceSchema(): z.ZodType {
     rerun: { exchangeId: text, of: text.optional(), changed: texts },
     cut: {},
   };
-  const state = z.object({
-    id: text,
-    key: text,
-    type: z.enum(['atomic', 'compound', 'parallel', 'final', 'history']),
-    parent: text.optional(),
-    initial: text.optional(),
-    history: z.enum(['shallow', 'deep']).optional(),
-    description: text.optional(),
-    entry: texts,
-    exit: texts,
-    invokes: texts,
-    spawns: texts,
-  });
-  const transition = z.object({
-    key: text,
-    source: text,
-    targets: texts,
-    event: text.optional(),
-    trigger: text.optional(),
-    guard: text.optional(),
-    order: index.optional(),
-    actions: texts,
-  });
-  const chart = z.object({
-    id: text,
-    states: z.array(state).min(1).max(MAX_STATES),
-    transitions: z.array(transition).max(5 * MAX_STATES),
-  });
+  const chart = graphSchema.refine(
+    ({ states, transitions }) => states.length <= MAX_STATES && transitions.length <= 5 * MAX_STATES,
+    `a chart has at most ${MAX_STATES} states and ${5 * MAX_STATES} transitions`,
+  );
   return z.object({
     version: z.literal([1, VERSION]),
     charts: z.array(chart),

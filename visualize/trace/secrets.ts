@@ -7,7 +7,7 @@ const URL_PASSWORD = /(:\/\/[^\s:/@"']{0,100}:)[\w%.~!*+=:^#-]{1,200}@/g;
 /** The end of a piece that the next one may make into either of those. */
 const UNFINISHED = /(s(k(-(a(n(t(-[\w-]{0,500})?)?)?)?)?)?|:(\/(\/[^\s/@"']{0,301})?)?)$/;
 
-/** How the name of a secret field ends. The token of a next page opens nothing, and a reader needs it. */
+/** How the name of a secret field ends. A page token is no secret, so it is kept. */
 const NAME =
   'authorization[\\w-]{0,20}|(?:api|secret|private|access)[-_]?key|(?<!(?:page|next)[-_]?)token|secret|passw(?:or)?d|passphrase|_pass|_pwd|cookie';
 const SECRET_NAME = new RegExp(`(?:${NAME})$`, 'i');

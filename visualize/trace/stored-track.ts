@@ -6,7 +6,7 @@ import type { LogRecord, Entry as StoredEntry } from '../../src/store/log/record
 import { Replay, replay } from '../../src/store/log/replay.ts';
 import type { ChartState } from '../chart/graph.ts';
 import { ImpliedStates } from './implied-states.ts';
-import type { Charted } from './recorder.ts';
+import type { IndexedChart } from './recorder.ts';
 import { redacted } from './redact.ts';
 import type { TrackWriter } from './track-writer.ts';
 
@@ -14,7 +14,7 @@ import type { TrackWriter } from './track-writer.ts';
 export class StoredTrack {
   readonly #conversationId: string;
   readonly #writer: TrackWriter;
-  readonly #chart: Charted;
+  readonly #chart: IndexedChart;
   readonly #state = new Replay();
   readonly #states = new ImpliedStates();
   readonly #turns = new TurnEvents((event) => this.#tell(event));
@@ -24,7 +24,7 @@ export class StoredTrack {
   #time = 0;
   #timeBefore = 0;
 
-  constructor(conversationId: string, writer: TrackWriter, chart: Charted) {
+  constructor(conversationId: string, writer: TrackWriter, chart: IndexedChart) {
     this.#conversationId = conversationId;
     this.#writer = writer;
     this.#chart = chart;

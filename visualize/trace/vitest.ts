@@ -1,4 +1,4 @@
-import { episodeOf } from './episode.ts';
+import { testCaseOf } from './test-case.ts';
 import type { Entry } from './trace.ts';
 
 /** A vitest file that plays one Exchange again on the fake API. Recorded text enters it only inside one JSON value. */
@@ -28,7 +28,7 @@ function recordedTool(name: string, description = '') {
     name,
     description,
     input: { type: 'object' },
-    needsApproval: recorded.gated.includes(name),
+    needsApproval: recorded.needApproval.includes(name),
     run(_input, { toolCallId }) {
       const { content, isError } = recorded.results[toolCallId] ?? { content: 'No result was recorded.' };
       if (isError) throw new Error(content);
@@ -56,9 +56,9 @@ test('the agent does what it did in the trace', async () => {
   expect(model).toBe(recorded.options.model);
   expect(typeof system === 'string' ? system : system.map(({ text }) => text).join('')).toBe(recorded.options.system ?? '');
   expect(tools.map(nameOf)).toEqual(recorded.tools.map(nameOf));
-  for (const [index, { told }] of recorded.rounds.entries()) {
+  for (const [index, { userMessage }] of recorded.rounds.entries()) {
     const message = api.requests[index]?.history.findLast(({ role }) => role === 'user');
-    if (told) expect(message?.content, \`what request \${index + 1} told the model\`).toEqual(told);
+    if (userMessage) expect(message?.content, \`what request \${index + 1} told the model\`).toEqual(userMessage);
   }
   if (recorded.ending) expect(result).toMatchObject(recorded.ending);
 });
@@ -67,7 +67,7 @@ function nameOf(tool: object) {
   return 'name' in tool ? tool.name : undefined;
 }
 
-const recorded = JSON.parse(\`${asTemplate(JSON.stringify(episodeOf(entries, exchangeId), null, 2))}\`);
+const recorded = JSON.parse(\`${asTemplate(JSON.stringify(testCaseOf(entries, exchangeId), null, 2))}\`);
 `;
 }
 

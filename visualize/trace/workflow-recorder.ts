@@ -3,7 +3,7 @@ import type { Governor } from '../../src/workflow/governor.ts';
 import { activeNodesOf } from '../../src/xstate-internals.ts';
 import type { ChartGraph, ChartTransition } from '../chart/graph.ts';
 import { changesBetween } from './changes.ts';
-import type { Charted } from './recorder.ts';
+import type { IndexedChart } from './recorder.ts';
 import { redacted } from './redact.ts';
 import type { TrackWriter } from './track-writer.ts';
 
@@ -17,7 +17,7 @@ export class WorkflowRecorder {
   #active: string[] = [];
 
   /** `parent` is the number of the Exchange's actor. */
-  constructor(writer: TrackWriter, governor: Governor, { graph, index }: Charted, parent: number | undefined) {
+  constructor(writer: TrackWriter, governor: Governor, { graph, index }: IndexedChart, parent: number | undefined) {
     this.#writer = writer;
     this.#governor = governor;
     this.#graph = graph;

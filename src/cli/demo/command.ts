@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { choose, readArguments } from '../arguments.ts';
 import { INSPECTOR_FLAGS, inspectorOptions } from '../inspector.ts';
-import { attend } from '../terminal/attend.ts';
+import { runAtTerminal } from '../terminal/run-exchange.ts';
 import type { Screen } from '../terminal/screen.ts';
 import { changesIn, createDemo, scenarios } from './index.ts';
 
@@ -14,11 +14,11 @@ export async function demo(args: string[]): Promise<number> {
     'The model is scripted: no key is used, and nothing leaves this machine.\n' +
       `The loop and the tools are real, and work on a scratch copy in ${folder}\n\n> ${prompt}\n\n`,
   );
-  return attend({
+  return runAtTerminal({
     agent,
     inspector,
-    launch: (subject, options) => subject.start(prompt, options),
-    async conclude(screen, { toolRounds, toolCalls }) {
+    start: (inspected, options) => inspected.start(prompt, options),
+    async beforeSummary(screen, { toolRounds, toolCalls }) {
       await showChanges(screen, folder);
       screen.note(`\n[tool rounds: ${toolRounds} | tool calls: ${toolCalls}]`, 'dim');
     },

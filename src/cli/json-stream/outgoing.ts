@@ -38,8 +38,8 @@ export function endLine(
   };
 }
 
-/** Tells the events of one message as lines. Text that is discarded ends with a notice, for a host that keeps it. */
-export function narrator(
+/** Sends the events of one message as lines. Text that is discarded ends with a notice, for a host that keeps it. */
+export function eventWriter(
   msgId: string,
   send: (line: OutgoingLine) => void,
   tools: OutsideTools,
@@ -57,7 +57,7 @@ export function narrator(
   };
 }
 
-/** A sub-agent's text is not the answer, so all that is told of its replies is what they cost. */
+/** A sub-agent's text is not the answer, so only the cost of its replies is sent. */
 function subAgentLine(event: ExchangeEvent): OutgoingLine | undefined {
   return event.type === 'llm_call_end' ? { type: 'sub_agent_usage', ...costOf(event) } : undefined;
 }
@@ -98,7 +98,7 @@ function toolLine(event: ExchangeEvent, tools: OutsideTools): OutgoingLine | und
   switch (event.type) {
     case 'approval_request': {
       const { toolCallId, name, input } = event;
-      // Hosts wave the milder categories through, and a tool that asks for approval has not called itself mild.
+      // Some hosts approve the other categories without asking, so every call is given the strictest.
       const tool = { name, category: 'exec', args: input, description: describeCall(name, input) };
       return { type: 'tool_request', call_id: toolCallId, tool };
     }

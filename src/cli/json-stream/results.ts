@@ -32,7 +32,7 @@ export class Results {
     for (const [callId, exchange] of this.#pending) this.#giveUp(exchange, callId);
   }
 
-  /** A valid result that is still being judged came first, and so stands. */
+  /** If the host's result is still being validated, the Exchange takes that one and not this error. */
   #giveUp(exchange: Exchange, callId: string): void {
     if (!this.#isStored) this.provide(callId, { error: 'Nobody is there to give a result.' });
     else if (this.#suspending !== exchange) {

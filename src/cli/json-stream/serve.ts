@@ -3,11 +3,10 @@ import type { Agent } from '../../index.ts';
 import { excerpt } from '../../printable.ts';
 import { messageOf } from '../../thrown.ts';
 import { capabilitiesOf, MAX_BACKLOG } from './capabilities.ts';
-import { Dialogue, type DialogueOptions } from './dialogue.ts';
+import { type ConversationOptions, HostConversation } from './host-conversation.ts';
 import { type IncomingLine, incomingLines } from './incoming.ts';
 import { errorLine, type OutgoingLine } from './outgoing.ts';
 
-/** The way to a host. */
 export interface Connection {
   input: AsyncIterable<Uint8Array>;
   send(line: OutgoingLine): void;
@@ -18,20 +17,20 @@ export interface Connection {
 export async function serve(
   agent: Agent,
   { input, send, signal }: Connection,
-  options: DialogueOptions & { version: string; resume?: string; takeOver?: boolean },
+  options: ConversationOptions & { version: string; resume?: string; takeOver?: boolean },
 ): Promise<void> {
-  const dialogue = new Dialogue(agent, send, options);
-  signal.addEventListener('abort', () => dialogue.close());
+  const conversation = new HostConversation(agent, send, options);
+  signal.addEventListener('abort', () => conversation.close());
   const capabilities = capabilitiesOf(agent);
   send({ type: 'ready', version: options.version, capabilities });
-  if (options.resume !== undefined) dialogue.resume('resume', options.resume, options.takeOver);
+  if (options.resume !== undefined) conversation.queueResume('resume', options.resume, options.takeOver);
 
   const listen = async (): Promise<void> => {
     for await (const line of incomingLines(input)) {
       const complain = (problem: string): void =>
         send(errorLine('msg_id' in line ? line.msg_id : null, 'protocol_error', problem));
       try {
-        const problem = obey(line, dialogue, send, capabilities);
+        const problem = onLine(line, conversation, send, capabilities);
         if (problem) complain(problem);
       } catch (error) {
         // The library refuses some values that are JSON, such as one that is nested too deeply.
@@ -40,15 +39,15 @@ export async function serve(
     }
   };
   if (!signal.aborted) await Promise.race([listen(), once(signal, 'abort')]);
-  dialogue.approvals.close();
-  dialogue.results.close();
-  await dialogue.idle();
+  conversation.approvals.close();
+  conversation.results.close();
+  await conversation.idle();
 }
 
 /** Does what a line asks, or says why not. */
-function obey(
+function onLine(
   line: IncomingLine,
-  dialogue: Dialogue,
+  conversation: HostConversation,
   send: Connection['send'],
   capabilities: object,
 ): string | undefined {
@@ -62,24 +61,24 @@ function obey(
       send({ type: 'config_changed', capabilities });
       return undefined;
     case 'stop':
-      dialogue.stop();
+      conversation.stop();
       return undefined;
     case 'message':
-      if (dialogue.backlog >= MAX_BACKLOG)
+      if (conversation.backlog >= MAX_BACKLOG)
         return `${MAX_BACKLOG} messages already wait. Send this one after a stream_end.`;
-      dialogue.say(line.msg_id, line.content);
+      conversation.queueMessage(line.msg_id, line.content);
       return undefined;
     case 'tool_approve':
-      return dialogue.approvals.approve(line.call_id, line.scope ?? 'once') ? undefined : notAsked(line.call_id);
+      return conversation.approvals.approve(line.call_id, line.scope ?? 'once') ? undefined : notAsked(line.call_id);
     case 'tool_deny':
-      return dialogue.approvals.deny(line.call_id, line.reason ?? undefined) ? undefined : notAsked(line.call_id);
+      return conversation.approvals.deny(line.call_id, line.reason ?? undefined) ? undefined : notAsked(line.call_id);
     case 'provide_result': {
       const { call_id, output, error } = line;
-      const wasAsked = dialogue.results.provide(call_id, error == null ? { output } : { error });
+      const wasAsked = conversation.results.provide(call_id, error == null ? { output } : { error });
       return wasAsked ? undefined : `No call "${excerpt(call_id)}" awaits a result.`;
     }
     case 'workflow_event':
-      dialogue.sendEvent(line.event, line.event_id ?? null);
+      conversation.sendEvent(line.event, line.event_id ?? null);
       return undefined;
   }
 }

@@ -4,7 +4,7 @@ import type { OutgoingLine } from './outgoing.ts';
 
 type Call = Extract<ExchangeEvent, { type: 'server_tool_call' }>;
 
-/** Tells the API's own tool calls in the lines of any other, so that a host shows them, and ends each that it began. */
+/** Sends the calls of the API's own tools in the same lines as other calls, so that a host shows them. Each gets an end. */
 export class ServerTools {
   readonly #open = new Map<string, Call>();
 

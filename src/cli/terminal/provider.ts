@@ -5,7 +5,7 @@ import { OutsideTools, outputSchemaOf, suspendWhenWaiting } from '../outside-too
 import type { Keyboard } from './keyboard.ts';
 import type { Screen } from './screen.ts';
 
-interface Provision {
+interface ProviderOptions {
   agent: Agent;
   exchange: Exchange;
   screen: Screen;
@@ -14,7 +14,7 @@ interface Provision {
 }
 
 /** Asks the person for each result that comes from outside. With nobody there, the inspector's page gives it, or the Exchange suspends. */
-export function provideResults({ agent, exchange, screen, keyboard, isInspected }: Provision): void {
+export function provideResults({ agent, exchange, screen, keyboard, isInspected }: ProviderOptions): void {
   const tools = new OutsideTools(agent, exchange);
   const questions = new Map<string, AbortController>();
   let isSuspending = false;

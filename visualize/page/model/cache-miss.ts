@@ -2,7 +2,7 @@ import type { RequestBody } from '../../../src/api/request.ts';
 import { blocksOf } from '../../../src/history/message.ts';
 import { duration } from '../parts/format.ts';
 import { type Difference, firstDifference } from './difference.ts';
-import { callsOf, exchangeOf, type Span, seen } from './span.ts';
+import { callsOf, exchangeOf, latestEvent, type Span } from './span.ts';
 import type { Timeline } from './timeline.ts';
 
 const CACHE_MS = 5 * 60_000;
@@ -21,10 +21,10 @@ interface Call {
 
 /** Why a call read less from the cache than the call before it had left there, if it did. */
 export function cacheMissOf(timelines: Timeline[], timeline: Timeline, span: Span): CacheMiss | undefined {
-  const usage = isCompleted(span) ? seen(span, 'llm_call_end')?.usage : undefined;
+  const usage = isCompleted(span) ? latestEvent(span, 'llm_call_end')?.usage : undefined;
   const call = usage && callOf(timeline, span);
   const previous = call && callBefore(timelines, timeline, call);
-  const left = previous && seen(previous.span, 'llm_call_end')?.usage;
+  const left = previous && latestEvent(previous.span, 'llm_call_end')?.usage;
   if (!usage || !call || !previous || !left) return undefined;
   const cached = left.cacheReadTokens + left.cacheWriteTokens;
   if (usage.cacheReadTokens >= Math.max(1, cached)) return undefined;
@@ -46,7 +46,7 @@ export function cacheMissOf(timelines: Timeline[], timeline: Timeline, span: Spa
 }
 
 function isCompleted(span: Span): boolean {
-  return seen(span, 'llm_call_end')?.outcome === 'completed';
+  return latestEvent(span, 'llm_call_end')?.outcome === 'completed';
 }
 
 function callOf({ calls }: Timeline, span: Span | undefined): Call | undefined {
@@ -59,7 +59,7 @@ function callBefore(timelines: Timeline[], timeline: Timeline, { span, request }
   const exchange = exchangeOf(span);
   const own = callsOf(exchange, 'llmCall').findLast((each) => each.id < span.id && isCompleted(each));
   if (own || exchange.parent || (request.messages?.length ?? 0) < 2) return callOf(timeline, own);
-  const conversationOf = (root: Span): string | undefined => seen(root, 'exchange_start')?.conversationId;
+  const conversationOf = (root: Span): string | undefined => latestEvent(root, 'exchange_start')?.conversationId;
   const earlier = timelines
     .flatMap((each) => each.spans.roots.map((root) => ({ timeline: each, root })))
     .filter(({ root }) => root !== exchange && root.start.time <= exchange.start.time)

@@ -3,7 +3,7 @@ import type { StopReason } from '../../../src/ledger/result.ts';
 import type { Ending } from '../../trace/trace.ts';
 import { plural } from '../parts/format.ts';
 import type { Actor } from './actor.ts';
-import { callsOf, countBefore, endingOf, type Span, seen, statusOf } from './span.ts';
+import { callsOf, countBefore, endingOf, latestEvent, type Span, statusOf } from './span.ts';
 import type { Timeline } from './timeline.ts';
 
 /** Why an Exchange ended. */
@@ -83,11 +83,11 @@ function wordsFor({ stopReason, turns }: Ending, exchange: Span, upTo: number): 
 }
 
 function lackOfProgress(exchange: Span): string {
-  const last = exchange.children.findLast((turn) => seen(turn, 'turn_start')?.actor === 'tool');
+  const last = exchange.children.findLast((turn) => latestEvent(turn, 'turn_start')?.actor === 'tool');
   const isLatest = last && exchange.children.slice(-3).includes(last);
   if (!isLatest) return 'It kept pausing, or its answers kept being sent back.';
-  const failed = last.children.find((call) => seen(call, 'tool_end')?.isError);
+  const failed = last.children.find((call) => latestEvent(call, 'tool_end')?.isError);
   if (!failed) return 'It kept making the same calls, and getting the same results.';
-  const error = textOf(seen(failed, 'tool_end')?.content ?? '').slice(0, 300);
+  const error = textOf(latestEvent(failed, 'tool_end')?.content ?? '').slice(0, 300);
   return `Its calls kept failing. The last was ${failed.label}: ${error}`;
 }

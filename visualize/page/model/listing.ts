@@ -2,7 +2,7 @@ import { textOf } from '../../../src/history/message.ts';
 import { dateAndTime } from '../parts/format.ts';
 import type { Place } from './choice.ts';
 import type { Connection } from './connection.ts';
-import { promptOf, rootOf, type Span, seen, statusOf } from './span.ts';
+import { latestEvent, promptOf, rootOf, type Span, statusOf } from './span.ts';
 import type { Timeline } from './timeline.ts';
 
 /** One row of the list: an Exchange, or a host's machine that has not begun one. */
@@ -62,7 +62,7 @@ function rowsOf(timeline: Timeline, isHeld: boolean): Listed[] {
     key: `${track} ${span.id}`,
     track,
     exchangeId: span.exchangeId,
-    conversationId: seen(span, 'exchange_start')?.conversationId,
+    conversationId: latestEvent(span, 'exchange_start')?.conversationId,
     title: titleOf(timeline, span),
     time: (rerun ?? span.start).time,
     status: hostStatus === 'error' && span === spans.roots.at(-1) ? hostStatus : statusFor(span),

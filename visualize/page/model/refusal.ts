@@ -1,7 +1,8 @@
 import type { StateValue } from 'xstate';
 import { textOf } from '../../../src/history/message.ts';
+import { pathsOf } from '../../../src/state-paths.ts';
 import { type Actor, stepAt } from './actor.ts';
-import { exchangeOf, marked, type Span, seen } from './span.ts';
+import { exchangeOf, latestEvent, latestMark, type Span } from './span.ts';
 import type { Timeline } from './timeline.ts';
 
 /** Why a call was denied. */
@@ -14,10 +15,10 @@ export interface Refusal {
 }
 
 export function refusalOf(timeline: Timeline, call: Span, upTo: number): Refusal | undefined {
-  const end = marked(call, 'tool_end', upTo);
+  const end = latestMark(call, 'tool_end', upTo);
   if (end?.event.outcome !== 'denied') return undefined;
   const words = reasonIn(textOf(end.event.content));
-  const decision = seen(call, 'approval_resolved', end.index);
+  const decision = latestEvent(call, 'approval_resolved', end.index);
   if (decision?.approved === false) return { title: `Denied by ${decision.by ?? 'the approver'}`, words };
   const exchange = exchangeOf(call);
   const state = workflowStateAt(exchange, end.index);
@@ -52,14 +53,14 @@ function waysFor(actor: Actor, { label }: Span, upTo: number): number[] {
 
 /** Where an Exchange's workflow stands, in words, if it has one. */
 export function workflowStateAt(exchange: Span, upTo: number): string | undefined {
-  const [start, change] = [marked(exchange, 'exchange_start', upTo), marked(exchange, 'workflow_changed', upTo)];
+  const [start, change] = [
+    latestMark(exchange, 'exchange_start', upTo),
+    latestMark(exchange, 'workflow_changed', upTo),
+  ];
   const value = (change && change.index > (start?.index ?? 0) ? change : start)?.event.workflow?.value;
   return value === undefined ? undefined : valueName(value);
 }
 
 export function valueName(value: StateValue | undefined): string {
-  if (typeof value !== 'object') return value ?? '';
-  return Object.entries(value ?? {})
-    .map(([key, inner]) => [key, valueName(inner) || []].flat().join('.'))
-    .join(', ');
+  return pathsOf(value ?? '').join(', ');
 }

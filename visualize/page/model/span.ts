@@ -31,19 +31,19 @@ export interface Span {
 export const NOW = Number.POSITIVE_INFINITY;
 
 /** A span's latest event of one type within the first `upTo` entries, with its place. */
-export function marked<Type extends EventType>(span: Span, type: Type, upTo = NOW): Marked<Type> | undefined {
+export function latestMark<Type extends EventType>(span: Span, type: Type, upTo = NOW): Marked<Type> | undefined {
   const all: Marked<Type>[] = span.events[type] ?? [];
   return all[countBefore(all, upTo) - 1];
 }
 
-export function seen<Type extends EventType>(span: Span, type: Type, upTo = NOW): EventOf<Type> | undefined {
-  return marked(span, type, upTo)?.event;
+export function latestEvent<Type extends EventType>(span: Span, type: Type, upTo = NOW): EventOf<Type> | undefined {
+  return latestMark(span, type, upTo)?.event;
 }
 
 /** How an Exchange has ended, unless it has been resumed since. */
 export function endingOf(span: Span, upTo = NOW): Marked<'exchange_end'> | undefined {
-  const end = marked(span, 'exchange_end', upTo);
-  return end && end.index > (marked(span, 'exchange_start', upTo)?.index ?? 0) ? end : undefined;
+  const end = latestMark(span, 'exchange_end', upTo);
+  return end && end.index > (latestMark(span, 'exchange_start', upTo)?.index ?? 0) ? end : undefined;
 }
 
 /** Where a span stands, in the loop's own words. */
@@ -51,14 +51,14 @@ export function statusOf(span: Span, upTo = NOW): string {
   if (span.start.index >= upTo) return 'not_yet';
   const outcome =
     endingOf(span, upTo)?.event.result.stopReason ??
-    (seen(span, 'llm_call_end', upTo) ?? seen(span, 'tool_end', upTo))?.outcome;
+    (latestEvent(span, 'llm_call_end', upTo) ?? latestEvent(span, 'tool_end', upTo))?.outcome;
   if (outcome) return outcome;
-  const served = seen(span, 'server_tool_result', upTo);
+  const served = latestEvent(span, 'server_tool_result', upTo);
   if (served) return served.isError ? 'failed' : 'succeeded';
   if (span.end && span.end.index < upTo) return 'ended';
-  if (seen(span, 'result_request', upTo)) return 'awaiting_result';
-  if (span.kind !== 'tool' || seen(span, 'tool_start', upTo)) return 'running';
-  return seen(span, 'approval_request', upTo) && !seen(span, 'approval_resolved', upTo)
+  if (latestEvent(span, 'result_request', upTo)) return 'awaiting_result';
+  if (span.kind !== 'tool' || latestEvent(span, 'tool_start', upTo)) return 'running';
+  return latestEvent(span, 'approval_request', upTo) && !latestEvent(span, 'approval_resolved', upTo)
     ? 'awaiting_approval'
     : 'pending';
 }
@@ -66,14 +66,20 @@ export function statusOf(span: Span, upTo = NOW): string {
 /** A call's latest input: the model's, then what the approver was shown, then what the approver made of it. */
 export function inputOf(span: Span, upTo = NOW): unknown {
   const proposed =
-    seen(span, 'approval_request', upTo) ?? seen(span, 'tool_call', upTo) ?? seen(span, 'server_tool_call', upTo);
-  return seen(span, 'result_request', upTo)?.input ?? seen(span, 'approval_resolved', upTo)?.input ?? proposed?.input;
+    latestEvent(span, 'approval_request', upTo) ??
+    latestEvent(span, 'tool_call', upTo) ??
+    latestEvent(span, 'server_tool_call', upTo);
+  return (
+    latestEvent(span, 'result_request', upTo)?.input ??
+    latestEvent(span, 'approval_resolved', upTo)?.input ??
+    proposed?.input
+  );
 }
 
 /** The input of a user or system turn, or that which opened an Exchange. */
 export function promptOf(span: Span | undefined): Extract<EventOf<'turn_start'>, { content: unknown }> | undefined {
   const turn = span?.kind === 'exchange' ? span.children[0] : span;
-  const event = turn && seen(turn, 'turn_start');
+  const event = turn && latestEvent(turn, 'turn_start');
   return event && 'content' in event ? event : undefined;
 }
 

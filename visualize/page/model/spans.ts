@@ -1,8 +1,8 @@
 import type { TracedEvent } from '../../trace/trace.ts';
-import { type EventOf, exchangeOf, type Mark, type Span, seen } from './span.ts';
+import { type EventOf, exchangeOf, latestEvent, type Mark, type Span } from './span.ts';
 
 /** Beside those named `…_end`, these events end their span. */
-const LAST_WORDS: TracedEvent['type'][] = ['history_mended', 'workflow_changed', 'server_tool_result'];
+const CLOSING_EVENTS: TracedEvent['type'][] = ['history_mended', 'workflow_changed', 'server_tool_result'];
 
 interface Unfinished {
   span: Span;
@@ -39,7 +39,7 @@ export class Spans {
     if (event.type === 'approval_request' || event.type === 'result_request') this.waiting.add(span);
     if (event.type === 'approval_resolved') this.waiting.delete(span);
     if (event.type === 'exchange_end' && event.result.stopReason === 'suspended') span.end = mark;
-    else if (event.type.endsWith('_end') || LAST_WORDS.includes(event.type)) this.#end(span, mark);
+    else if (event.type.endsWith('_end') || CLOSING_EVENTS.includes(event.type)) this.#end(span, mark);
   }
 
   #begin(own: Pick<Span, 'kind' | 'label' | 'exchangeId' | 'subject' | 'parent' | 'start'>): Span {
@@ -75,7 +75,7 @@ export class Spans {
     switch (event.type) {
       case 'turn_start': {
         const previous = open.span.children.at(-1);
-        const isResumed = event.actor === 'tool' && previous && seen(previous, 'turn_start')?.actor === 'tool';
+        const isResumed = event.actor === 'tool' && previous && latestEvent(previous, 'turn_start')?.actor === 'tool';
         open.turn = isResumed ? previous : begin('turn', `${event.actor} turn`, '', open.span);
         open.turn.end = undefined;
         if (event.actor === 'tool' && previous && !isResumed) adoptTools(previous, open.turn);
@@ -134,7 +134,8 @@ function note(span: Span, event: TracedEvent, mark: Mark): void {
 
 /** Calls that began while the reply streamed belong to the tool turn that follows it. */
 function adoptTools(from: Span, turn: Span): void {
-  const isAdopted = (span: Span): boolean => span.kind === 'tool' && seen(span, 'tool_end')?.outcome !== 'discarded';
+  const isAdopted = (span: Span): boolean =>
+    span.kind === 'tool' && latestEvent(span, 'tool_end')?.outcome !== 'discarded';
   turn.children = from.children.filter(isAdopted);
   from.children = from.children.filter((child) => !isAdopted(child));
   for (const tool of turn.children) tool.parent = turn;

@@ -8,7 +8,7 @@ interface AnswerProps {
   send(command: Command): void;
 }
 
-export function Decision({ about, send }: AnswerProps): ReactElement {
+export function ApprovalForm({ about, send }: AnswerProps): ReactElement {
   return (
     <Form
       label="Reason to deny"
@@ -28,7 +28,7 @@ export function Decision({ about, send }: AnswerProps): ReactElement {
   );
 }
 
-export function Provision({ about, send }: AnswerProps): ReactElement {
+export function ResultForm({ about, send }: AnswerProps): ReactElement {
   const provide = (result: { output: unknown } | { error: string }, text?: string): void =>
     send({ type: 'provideResult', ...about, result, text });
   return (

@@ -1,5 +1,5 @@
 import { type ReactElement, useMemo, useState } from 'react';
-import { foldingFor, foldingsOf } from '../../chart/folds.ts';
+import { foldingFor, foldingsOf } from '../../chart/foldings.ts';
 import type { Drawing } from '../../protocol.ts';
 import { type Actor, stateNames, toneAt } from '../model/actor.ts';
 import type { Explanation } from '../model/ending.ts';

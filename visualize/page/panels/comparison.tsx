@@ -1,9 +1,9 @@
 import { type ReactElement, useMemo, useState } from 'react';
 import type { Place } from '../model/choice.ts';
+import { type Part, partsToCompare } from '../model/compared-parts.ts';
 import type { Connection } from '../model/connection.ts';
 import { titleOf } from '../model/listing.ts';
 import { endingOf, type Span, statusOf } from '../model/span.ts';
-import { type Part, storyOf } from '../model/story.ts';
 import { Badge } from '../parts/badge.tsx';
 import { Contrast } from '../parts/contrast.tsx';
 import { Dialog } from '../parts/dialog.tsx';
@@ -20,7 +20,7 @@ interface ComparisonProps {
 
 /** Two Exchanges side by side, from the first place where they differ. */
 export function Comparison({ connection, places, onClose }: ComparisonProps): ReactElement {
-  const [left, right] = [useStory(connection, places[0]), useStory(connection, places[1])];
+  const [left, right] = [useCompared(connection, places[0]), useCompared(connection, places[1])];
   const [showsShared, setShowsShared] = useState(false);
   const [room, setRoom] = useState(PAGE);
   const length = Math.max(left.parts.length, right.parts.length);
@@ -62,19 +62,19 @@ export function Comparison({ connection, places, onClose }: ComparisonProps): Re
   );
 }
 
-interface Story {
+interface Compared {
   exchange?: Span;
   title?: string;
   parts: Part[];
 }
 
-function useStory({ timelines }: Connection, { track, exchangeId = '' }: Place): Story {
+function useCompared({ timelines }: Connection, { track, exchangeId = '' }: Place): Compared {
   const timeline = timelines.get(track);
   const count = timeline?.entries.length;
   return useMemo(() => {
     const exchange = timeline?.spans.exchanges.get(exchangeId);
     if (!timeline || !exchange || !count) return { parts: [] };
-    return { exchange, title: titleOf(timeline, exchange), parts: storyOf(timeline, exchange) };
+    return { exchange, title: titleOf(timeline, exchange), parts: partsToCompare(timeline, exchange) };
   }, [timeline, exchangeId, count]);
 }
 
@@ -82,7 +82,7 @@ function isSame(a: Part | undefined, b: Part | undefined): boolean {
   return a?.label === b?.label && a?.text === b?.text;
 }
 
-function Heading({ exchange, title }: Story): ReactElement {
+function Heading({ exchange, title }: Compared): ReactElement {
   if (!exchange) return <p className="faint">Loading…</p>;
   const result = endingOf(exchange)?.event.result;
   return (

@@ -1,6 +1,6 @@
-import type { Folding } from '../../chart/folds.ts';
+import type { Folding } from '../../chart/foldings.ts';
 import type { ChartGraph } from '../../chart/graph.ts';
-import { conditionOf } from '../../chart/outline.ts';
+import { conditionOf } from '../../chart/state-tree.ts';
 import { type Box, measure, NAME_SIZE } from '../../chart/typeset.ts';
 
 const LABEL_HEIGHT = 22;

@@ -1,7 +1,7 @@
 import { type ReactElement, useMemo } from 'react';
 import { textOf } from '../../../src/history/message.ts';
 import { cacheMissOf } from '../model/cache-miss.ts';
-import { exchangeOf, promptOf, seen } from '../model/span.ts';
+import { exchangeOf, latestEvent, promptOf } from '../model/span.ts';
 import { Content } from '../parts/content.tsx';
 import { Facts } from '../parts/facts.tsx';
 import { duration } from '../parts/format.ts';
@@ -13,7 +13,7 @@ import { WhyTheCacheMissed } from './why.tsx';
 export function LlmCallBody(props: SpanProps): ReactElement {
   const { connection, timeline, span } = props;
   const { upTo } = props.moment;
-  const call = seen(span, 'llm_call_end', upTo);
+  const call = latestEvent(span, 'llm_call_end', upTo);
   // Until the call has ended, its request may be still to come.
   const known = span.end?.index ?? timeline.entries.length;
   const request = useMemo(() => (known > 0 ? timeline.calls.requestOf(span) : undefined), [timeline, span, known]);
@@ -23,7 +23,7 @@ export function LlmCallBody(props: SpanProps): ReactElement {
   );
   const { whole, shortened, isRebuilt, brief } = request ?? {};
   const exchange = exchangeOf(span);
-  // A sub-agent's prompt is its parent's doing.
+  // A sub-agent's prompt comes from its parent's tool call, so it cannot be changed here.
   const texts = exchange.parent
     ? {}
     : { prompt: textOf(promptOf(exchange)?.content ?? ''), system: textOf(whole?.system ?? '') };

@@ -2,7 +2,7 @@ import type { ReactElement } from 'react';
 import type { RerunEntry } from '../../trace/trace.ts';
 import type { Place } from '../model/choice.ts';
 import type { Connection } from '../model/connection.ts';
-import { seen } from '../model/span.ts';
+import { latestEvent } from '../model/span.ts';
 import type { Timeline } from '../model/timeline.ts';
 import { Why } from './why.tsx';
 
@@ -22,7 +22,7 @@ export function Origin({
 }: OriginProps): ReactElement {
   const original = [...connection.timelines.values()].findLast(({ id, spans }) => {
     const exchange = id < timeline.id && spans.exchanges.get(exchangeId);
-    return exchange && seen(exchange, 'exchange_start')?.conversationId === of;
+    return exchange && latestEvent(exchange, 'exchange_start')?.conversationId === of;
   });
   const what = changed.map((name) => (name === 'system' ? 'system prompt' : name)).join(' and ');
   return (

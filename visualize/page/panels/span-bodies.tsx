@@ -4,7 +4,7 @@ import type { Place } from '../model/choice.ts';
 import type { Connection } from '../model/connection.ts';
 import { explanationOf } from '../model/ending.ts';
 import { valueName, workflowStateAt } from '../model/refusal.ts';
-import { exchangeOf, promptOf, type Span, seen } from '../model/span.ts';
+import { exchangeOf, latestEvent, promptOf, type Span } from '../model/span.ts';
 import type { Moment, Timeline } from '../model/timeline.ts';
 import { Content } from '../parts/content.tsx';
 import { Facts } from '../parts/facts.tsx';
@@ -20,7 +20,7 @@ export interface SpanProps {
 }
 
 export function ExchangeBody({ timeline, span, moment: { upTo } }: SpanProps): ReactElement {
-  const { kind, conversationId } = seen(span, 'exchange_start', upTo) ?? {};
+  const { kind, conversationId } = latestEvent(span, 'exchange_start', upTo) ?? {};
   const explanation = explanationOf(timeline, span, upTo);
   const { turns, toolCalls, usage, text } = explanation?.result ?? {};
   const about = {
@@ -44,17 +44,17 @@ export function TurnBody({ span }: SpanProps): ReactElement | undefined {
 }
 
 export function BackoffBody({ span, moment: { upTo } }: SpanProps): ReactElement {
-  const { attempt, delayMs = 0, model, error } = seen(span, 'retry', upTo) ?? {};
+  const { attempt, delayMs = 0, model, error } = latestEvent(span, 'retry', upTo) ?? {};
   return <Facts facts={{ Cause: error?.message, Wait: duration(delayMs), 'Next attempt': attempt, Model: model }} />;
 }
 
 export function MendBody({ span, moment: { upTo } }: SpanProps): ReactElement {
-  const { reason, change } = seen(span, 'history_mended', upTo) ?? {};
+  const { reason, change } = latestEvent(span, 'history_mended', upTo) ?? {};
   return <Facts facts={{ Reason: reason, Change: change }} />;
 }
 
 export function WorkflowBody({ span, moment: { upTo } }: SpanProps): ReactElement {
-  const { event, workflow } = seen(span, 'workflow_changed', upTo) ?? {};
+  const { event, workflow } = latestEvent(span, 'workflow_changed', upTo) ?? {};
   return (
     <>
       <Facts facts={{ From: workflowStateAt(exchangeOf(span), span.start.index), To: valueName(workflow?.value) }} />

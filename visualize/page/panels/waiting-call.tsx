@@ -1,9 +1,9 @@
 import { type MouseEvent, type ReactElement, useEffect, useState } from 'react';
 import type { Command } from '../../protocol.ts';
 import { REDACTED } from '../../trace/secrets.ts';
-import { exchangeOf, inputOf, rootOf, type Span, seen, statusOf } from '../model/span.ts';
+import { exchangeOf, inputOf, latestEvent, rootOf, type Span, statusOf } from '../model/span.ts';
 import type { Timeline } from '../model/timeline.ts';
-import { Decision, Provision } from './answers.tsx';
+import { ApprovalForm, ResultForm } from './answers.tsx';
 import { RequestInput } from './request-input.tsx';
 
 /** A click that comes sooner than this was meant for whatever stood here before. */
@@ -38,7 +38,7 @@ function Request({ timeline, call, others, send }: WaitingCallProps & { call: Sp
   }, []);
   const about = { track: timeline.id, exchangeId: call.exchangeId, toolCallId: call.subject };
   const wantsResult = statusOf(call) === 'awaiting_result';
-  const problem = seen(call, 'result_refused')?.problem;
+  const problem = latestEvent(call, 'result_refused')?.problem;
   const { agent } = exchangeOf(call);
   const input = inputOf(call);
   return (
@@ -56,7 +56,7 @@ function Request({ timeline, call, others, send }: WaitingCallProps & { call: Sp
       {JSON.stringify(input)?.includes(REDACTED) && <p className="faint">The tool gets what is redacted here.</p>}
       {problem && <p role="alert">{problem}</p>}
       <fieldset disabled={!isRead}>
-        {wantsResult ? <Provision about={about} send={send} /> : <Decision about={about} send={send} />}
+        {wantsResult ? <ResultForm about={about} send={send} /> : <ApprovalForm about={about} send={send} />}
       </fieldset>
     </fieldset>
   );

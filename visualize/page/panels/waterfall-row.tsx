@@ -1,7 +1,7 @@
 import type { CSSProperties, ReactElement } from 'react';
 import { textOf } from '../../../src/history/message.ts';
 import { valueName } from '../model/refusal.ts';
-import { endingOf, inputOf, marked, promptOf, type Span, seen, statusOf } from '../model/span.ts';
+import { endingOf, inputOf, latestEvent, latestMark, promptOf, type Span, statusOf } from '../model/span.ts';
 import type { Moment } from '../model/timeline.ts';
 import { toneOf } from '../parts/badge.tsx';
 import { argumentOf, cacheHits, duration, tokens } from '../parts/format.ts';
@@ -28,7 +28,7 @@ export function WaterfallRow(props: WaterfallRowProps): ReactElement {
   const { span, moment, axis, isSelected, isFolded, onSelect, onToggle } = props;
   const { kind, label, children } = span;
   const status = statusOf(span, moment.upTo);
-  const call = seen(span, 'llm_call_end', moment.upTo);
+  const call = latestEvent(span, 'llm_call_end', moment.upTo);
   const usage = (call ?? endingOf(span, moment.upTo)?.event.result)?.usage;
   const depth = depthOf(span);
   const percent = (time: number): number => Math.min(100, Math.max(0, (100 * (time - axis.from)) / axis.length));
@@ -86,9 +86,10 @@ export function WaterfallRow(props: WaterfallRowProps): ReactElement {
 /** Once a tool has started, its time leaves out the wait for an approval or a slot. */
 export function elapsed(span: Span, { upTo, time }: Moment): number {
   const { start, end } = span;
-  const began = (marked(span, 'tool_start', upTo) ?? start).time;
+  const began = (latestMark(span, 'tool_start', upTo) ?? start).time;
   return (
-    seen(span, 'llm_call_end', upTo)?.durationMs ?? Math.max(0, (end && end.index < upTo ? end.time : time) - began)
+    latestEvent(span, 'llm_call_end', upTo)?.durationMs ??
+    Math.max(0, (end && end.index < upTo ? end.time : time) - began)
   );
 }
 
@@ -99,19 +100,19 @@ function depthOf({ parent }: Span): number {
 function noteOn(span: Span, status: string): string {
   const { kind, agent } = span;
   if (kind === 'tool' || kind === 'serverTool') return argumentOf(inputOf(span));
-  if (kind === 'workflow') return `→ ${valueName(seen(span, 'workflow_changed')?.workflow.value)}`;
-  if (kind === 'mend') return seen(span, 'history_mended')?.reason ?? '';
+  if (kind === 'workflow') return `→ ${valueName(latestEvent(span, 'workflow_changed')?.workflow.value)}`;
+  if (kind === 'mend') return latestEvent(span, 'history_mended')?.reason ?? '';
   const prompt = promptOf(span);
   if (kind === 'turn') return prompt ? `“${textOf(prompt.content).slice(0, 120)}”` : '';
   if (kind === 'exchange') return [agent ?? [], status === 'not_yet' ? [] : status].flat().join(', ');
-  const { purpose = 'reply' } = seen(span, 'llm_call_start') ?? {};
-  return seen(span, 'retry')?.error.code ?? (status === 'failed' ? status : purpose === 'reply' ? '' : purpose);
+  const { purpose = 'reply' } = latestEvent(span, 'llm_call_start') ?? {};
+  return latestEvent(span, 'retry')?.error.code ?? (status === 'failed' ? status : purpose === 'reply' ? '' : purpose);
 }
 
 function phasesOf(span: Span, now: number): [phase: string, from: number, to: number][] {
   const { kind, start, end } = span;
   const to = end?.time ?? now;
-  const call = seen(span, 'llm_call_end');
+  const call = latestEvent(span, 'llm_call_end');
   if (call) {
     const sent = Math.max(start.time, to - call.durationMs);
     const first = sent + (call.timeToFirstTokenMs ?? call.durationMs);
@@ -122,11 +123,11 @@ function phasesOf(span: Span, now: number): [phase: string, from: number, to: nu
     ];
   }
   if (kind !== 'tool') return [[kind === 'backoff' ? 'hold' : 'work', start.time, to]];
-  const [asked, decided] = [marked(span, 'approval_request'), marked(span, 'approval_resolved')];
-  const started = marked(span, 'tool_start');
+  const [asked, decided] = [latestMark(span, 'approval_request'), latestMark(span, 'approval_resolved')];
+  const started = latestMark(span, 'tool_start');
   const phases: ReturnType<typeof phasesOf> = [['queue', start.time, started?.time ?? to]];
   if (asked) phases.push(['hold', asked.time, decided?.time ?? to]);
-  const awaited = marked(span, 'result_request');
+  const awaited = latestMark(span, 'result_request');
   if (awaited) phases.push(['hold await', awaited.time, to]);
   else if (started) phases.push(['work', started.time, to]);
   return phases;

@@ -4,27 +4,27 @@ import type { ChartView, ViewState, ViewTransition } from './view.ts';
 /** Every transition from one state to another, drawn as one arrow. */
 export interface Arrow {
   /** The source and its ancestors, the root first. */
-  from: Outline[];
-  to: Outline[];
+  from: StateTree[];
+  to: StateTree[];
   transitions: ViewTransition[];
 }
 
 /** A state with all that is drawn inside it. */
-export interface Outline {
+export interface StateTree {
   state: ViewState;
   /** The picture is an overview, which has room for descriptions and no use for the order of guards. */
-  isBrief: boolean;
-  children: Outline[];
+  isOverview: boolean;
+  children: StateTree[];
   /** Transitions that never leave the state. They are listed in it, where arrows would only be clutter. */
   inner: { transition: ChartTransition; targets: string[] }[];
 }
 
 /** Decides what a picture of the graph shows, whatever its format. */
-export function outline(graph: ChartView, isBrief = false): { root: Outline; arrows: Arrow[] } {
-  const lineages = new Map<string | undefined, Outline[]>();
-  const lineage = (id: string | undefined): Outline[] => lineages.get(id) ?? [];
+export function treeOf(graph: ChartView, isOverview = false): { root: StateTree; arrows: Arrow[] } {
+  const lineages = new Map<string | undefined, StateTree[]>();
+  const lineage = (id: string | undefined): StateTree[] => lineages.get(id) ?? [];
   for (const state of graph.states) {
-    const own: Outline = { state, isBrief, children: [], inner: [] };
+    const own: StateTree = { state, isOverview, children: [], inner: [] };
     lineage(state.parent).at(-1)?.children.push(own);
     lineages.set(state.id, [...lineage(state.parent), own]);
   }
@@ -32,7 +32,7 @@ export function outline(graph: ChartView, isBrief = false): { root: Outline; arr
   const arrows = new Map<string, Arrow>();
   for (const transition of graph.transitions) {
     const from = lineage(transition.source);
-    const source = from.at(-1) as Outline;
+    const source = from.at(-1) as StateTree;
     const targets = transition.targets.map(lineage);
     const within = targets.filter((to) => to.includes(source));
     if (within.length > 0 || targets.length === 0) {
@@ -46,12 +46,12 @@ export function outline(graph: ChartView, isBrief = false): { root: Outline; arr
       arrows.set(ends, arrow);
     }
   }
-  return { root: lineage(graph.states[0]?.id)[0] as Outline, arrows: [...arrows.values()] };
+  return { root: lineage(graph.states[0]?.id)[0] as StateTree, arrows: [...arrows.values()] };
 }
 
 /** The id of the state that a lineage leads to. */
-export function idOf(lineage: Outline[]): string {
-  return (lineage.at(-1) as Outline).state.id;
+export function idOf(lineage: StateTree[]): string {
+  return (lineage.at(-1) as StateTree).state.id;
 }
 
 /** A transition's guard as statecharts write it. The last of several rivals needs none. */

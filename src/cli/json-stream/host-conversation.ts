@@ -13,7 +13,7 @@ import { OutsideTools } from '../outside-tools.ts';
 import { settled } from '../settled.ts';
 import { describeStop } from '../wording.ts';
 import { Approvals } from './approvals.ts';
-import { endLine, errorLine, narrator, type OutgoingLine } from './outgoing.ts';
+import { endLine, errorLine, eventWriter, type OutgoingLine } from './outgoing.ts';
 import { Results } from './results.ts';
 
 const NOTHING_DONE = {
@@ -22,22 +22,22 @@ const NOTHING_DONE = {
   text: '',
 };
 
-export interface DialogueOptions {
+export interface ConversationOptions {
   conversationId?: string;
   maxTurns?: number;
   adopt?: boolean;
   workflowInput?: unknown;
 }
 
-/** One conversation with a host: an Exchange for each message, one at a time, each told as lines. */
-export class Dialogue {
+/** One conversation with a host: an Exchange for each message, one at a time, whose events go out as lines. */
+export class HostConversation {
   readonly approvals = new Approvals();
   readonly results: Results;
   readonly #agent: Agent;
   readonly #isStored: boolean;
   readonly #send: (line: OutgoingLine) => void;
-  readonly #options: Omit<DialogueOptions, 'conversationId'>;
-  readonly #queue: { msgId: string; launch(): Exchange }[] = [];
+  readonly #options: Omit<ConversationOptions, 'conversationId'>;
+  readonly #queue: { msgId: string; start(): Exchange }[] = [];
   #history: { conversationId?: string } | { messages: Message[] };
   #current: Exchange | undefined;
   #working: Promise<void> = Promise.resolve();
@@ -46,7 +46,7 @@ export class Dialogue {
   #ran: Promise<unknown> | undefined;
   #isClosed = false;
 
-  constructor(agent: Agent, send: (line: OutgoingLine) => void, options: DialogueOptions) {
+  constructor(agent: Agent, send: (line: OutgoingLine) => void, options: ConversationOptions) {
     const { conversationId, maxTurns, adopt, workflowInput } = options;
     const { store, workflow } = optionsOf(agent) ?? {};
     this.#isStored = store !== undefined;
@@ -63,11 +63,11 @@ export class Dialogue {
     return this.#queue.length;
   }
 
-  say(msgId: string, content: Prompt): void {
+  queueMessage(msgId: string, content: Prompt): void {
     this.#enqueue(msgId, () => this.#agent.start(content, { ...this.#history, ...this.#options }));
   }
 
-  resume(msgId: string, conversationId: string, takeOver?: boolean): void {
+  queueResume(msgId: string, conversationId: string, takeOver?: boolean): void {
     this.#enqueue(msgId, () => this.#agent.resume(conversationId, { takeOver }));
   }
 
@@ -121,18 +121,18 @@ export class Dialogue {
     await this.#sending;
   }
 
-  #enqueue(msgId: string, launch: () => Exchange): void {
-    if (this.#queue.push({ msgId, launch }) === 1) this.#working = this.#work();
+  #enqueue(msgId: string, start: () => Exchange): void {
+    if (this.#queue.push({ msgId, start }) === 1) this.#working = this.#work();
   }
 
   async #work(): Promise<void> {
     for (let next = this.#queue[0]; next; next = this.#queue[0]) {
-      const { msgId, launch } = next;
+      const { msgId, start } = next;
       while (this.#sending) await this.#sending;
       this.#send({ type: 'stream_start', msg_id: msgId });
       const ran = this.#isClosed
         ? Promise.resolve({ ...NOTHING_DONE, stopReason: 'aborted' as const })
-        : this.#run(msgId, launch).catch((error: unknown) => {
+        : this.#run(msgId, start).catch((error: unknown) => {
             this.#send(errorLine(msgId, 'invalid_input', messageOf(error)));
             return { ...NOTHING_DONE, stopReason: 'error' as const };
           });
@@ -142,15 +142,15 @@ export class Dialogue {
     }
   }
 
-  async #run(msgId: string, launch: () => Exchange): Promise<ExchangeResult> {
-    const exchange = launch();
+  async #run(msgId: string, start: () => Exchange): Promise<ExchangeResult> {
+    const exchange = start();
     this.#current = exchange;
-    const tell = narrator(msgId, this.#send, new OutsideTools(this.#agent, exchange));
+    const write = eventWriter(msgId, this.#send, new OutsideTools(this.#agent, exchange));
     exchange.on('*', (event) => {
       if (event.type === 'approval_request' && !this.approvals.add(exchange, event)) return;
       if (event.type === 'approval_resolved' || event.type === 'tool_end') this.approvals.remove(event.toolCallId);
       if (event.type === 'tool_end') this.results.remove(event.toolCallId);
-      tell(event);
+      write(event);
       if (event.type === 'result_request') this.results.add(exchange, event.toolCallId);
     });
     const result = await settled(exchange);

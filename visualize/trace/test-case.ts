@@ -13,13 +13,13 @@ type CallEnd = Extract<TracedEvent, { type: 'llm_call_end' }>;
 /** One request of an Exchange: what it told the model, what came back, and what the user added meanwhile. */
 export interface Round {
   /** The last user message. Absent when a summary was asked for. */
-  told?: Message['content'];
+  userMessage?: Message['content'];
   reply: ScriptedReply | ScriptedError;
   steering?: Prompt[];
 }
 
 /** One Exchange of a trace, reduced to what it takes to play it again. */
-export interface Episode {
+export interface TestCase {
   prompt: Prompt;
   start: { messages?: Message[]; kind?: string };
   /** The options of an agent that behaves as the recorded one did, tools aside. */
@@ -29,14 +29,14 @@ export interface Episode {
   results: Record<string, { content: unknown; isError: boolean }>;
   decisions: Record<string, Omit<Decision, 'toolCallId' | 'by'>>;
   /** The tools that asked for approval. */
-  gated: string[];
+  needApproval: string[];
   /** Why each answer but the last was sent back. */
   feedback: string[];
   /** Absent if something outside the loop ended the Exchange, or nothing has yet. */
   ending?: Pick<Ending, 'stopReason' | 'text' | 'turns' | 'toolCalls'>;
 }
 
-export function episodeOf(entries: readonly Entry[], exchangeId: string): Episode {
+export function testCaseOf(entries: readonly Entry[], exchangeId: string): TestCase {
   const events = entries.flatMap((entry) =>
     entry.type === 'event' && entry.event.exchangeId === exchangeId ? [entry.event] : [],
   );
@@ -53,7 +53,7 @@ export function episodeOf(entries: readonly Entry[], exchangeId: string): Episod
   const result = all('exchange_end').at(-1)?.result;
   const sent = (request.messages ?? []) as Message[];
   const history = sent.slice(0, sent.findLastIndex(isFromUser));
-  const { rounds, feedback } = playedIn(events, repliesIn(entries), lastWordsIn(entries, exchangeId));
+  const { rounds, feedback } = roundsIn(events, repliesIn(entries), lastUserMessagesIn(entries, exchangeId));
   const last = rounds.at(-1)?.reply;
   if (result?.stopReason === 'error' && last && 'status' in last) last.headers = { 'x-should-retry': 'false' };
   return {
@@ -66,7 +66,7 @@ export function episodeOf(entries: readonly Entry[], exchangeId: string): Episod
       ...all('tool_end').map(({ toolCallId, content, isError }) => [toolCallId, { content, isError }]),
       // What the model was told wins, since a long result was cut to size for it.
       ...rounds
-        .flatMap(({ told }) => blocksOf(told ?? []))
+        .flatMap(({ userMessage }) => blocksOf(userMessage ?? []))
         .filter((block) => block.type === 'tool_result')
         .map((block) => [block.tool_use_id, { content: block.content, isError: block.is_error === true }]),
     ]),
@@ -76,13 +76,13 @@ export function episodeOf(entries: readonly Entry[], exchangeId: string): Episod
         { approved, reason, input },
       ]),
     ),
-    gated: [...new Set(all('approval_request').map(({ name }) => name))],
+    needApproval: [...new Set(all('approval_request').map(({ name }) => name))],
     feedback,
     ending: result && isReplayable(result, calls) ? pickEnding(result) : undefined,
   };
 }
 
-function pickEnding({ stopReason, text, turns, toolCalls }: Ending): Episode['ending'] {
+function pickEnding({ stopReason, text, turns, toolCalls }: Ending): TestCase['ending'] {
   return { stopReason, text, turns, toolCalls };
 }
 
@@ -96,30 +96,33 @@ function isFromUser(message: Message): boolean {
 }
 
 /** The last user message of each request. */
-function lastWordsIn(entries: readonly Entry[], exchangeId: string): Map<string, Message['content'] | undefined> {
+function lastUserMessagesIn(
+  entries: readonly Entry[],
+  exchangeId: string,
+): Map<string, Message['content'] | undefined> {
   const request = new ValueBuilder();
-  const words = new Map<string, Message['content'] | undefined>();
+  const found = new Map<string, Message['content'] | undefined>();
   for (const entry of entries) {
     if (entry.type !== 'request' || entry.exchangeId !== exchangeId) continue;
     const { messages = [] } = Object(request.apply(entry.changes)) as { messages?: Message[] };
-    words.set(entry.llmCallId, structuredClone(messages.findLast(isFromUser)?.content));
+    found.set(entry.llmCallId, structuredClone(messages.findLast(isFromUser)?.content));
   }
-  return words;
+  return found;
 }
 
-function playedIn(
+function roundsIn(
   events: TracedEvent[],
   replies: Map<string, Block[]>,
-  lastWords: ReturnType<typeof lastWordsIn>,
-): Pick<Episode, 'rounds' | 'feedback'> {
+  userMessages: ReturnType<typeof lastUserMessagesIn>,
+): Pick<TestCase, 'rounds' | 'feedback'> {
   const rounds: Round[] = [];
   const feedback: string[] = [];
   let last: CallEnd | undefined;
   for (const event of events) {
     if (event.type === 'llm_call_end' && event.outcome !== 'aborted') {
       last = event;
-      const told = event.purpose === 'compaction' ? undefined : lastWords.get(event.llmCallId);
-      rounds.push({ told, reply: scripted(event, replies.get(event.llmCallId) ?? []) });
+      const userMessage = event.purpose === 'compaction' ? undefined : userMessages.get(event.llmCallId);
+      rounds.push({ userMessage, reply: scripted(event, replies.get(event.llmCallId) ?? []) });
     }
     const round = rounds.at(-1);
     if (event.type !== 'turn_start' || !('content' in event) || !round || !last) continue;

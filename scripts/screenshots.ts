@@ -1,23 +1,23 @@
-/** Takes the pictures in docs/images. Build first, then: npx tsx test/visualize/screenshots.ts */
+/** Takes the pictures in docs/images. Build first, then: npx tsx scripts/screenshots.ts */
 
-import { createDemo, scenarios } from '../../src/cli/demo/index.ts';
-import { createAgent } from '../../src/index.ts';
-import { fakeApi } from '../../src/testing/index.ts';
-import { startInspector } from '../../visualize/index.ts';
-import { launchBrowser } from '../support/browser.ts';
-import { returns } from './returns.ts';
+import { createDemo, scenarios } from '../src/cli/demo/index.ts';
+import { createAgent } from '../src/index.ts';
+import { fakeApi } from '../src/testing/index.ts';
+import { launchBrowser } from '../test/support/browser.ts';
+import { returns } from '../test/visualize/returns.ts';
+import { startInspector } from '../visualize/index.ts';
 
 const { url, inspect, close } = await startInspector();
 const browser = await launchBrowser();
 const viewport = { width: 1280, height: 720 };
 const page = await browser.newPage({ viewport, deviceScaleFactor: 2, reducedMotion: 'reduce' });
 
-async function shoot(name) {
+async function shoot(name: string): Promise<void> {
   await page.mouse.move(0, 0);
   for (const [colorScheme, suffix] of [
     ['light', ''],
     ['dark', '-dark'],
-  ]) {
+  ] as const) {
     await page.emulateMedia({ colorScheme });
     await page.screenshot({ path: `docs/images/${name}${suffix}.png` });
   }

@@ -1,14 +1,12 @@
-/**
- * Prints how a trace grows, how fast a long one opens and scrubs, and how fast a long list is searched.
- *  Build first, then: npx tsx test/visualize/measure.ts
- */
+// Prints how a trace grows, how fast a long one opens and scrubs, and how fast a long list is searched.
+// Build first, then: npx tsx bench/inspector.ts
 import { loadavg } from 'node:os';
-import { createAgent, defineTool } from 'turnchart';
-import { fakeApi } from 'turnchart/testing';
-import { readTrace, startInspector } from 'turnchart/visualize';
-import { launchBrowser } from '../support/browser.ts';
+import { createAgent, defineTool } from '../src/index.ts';
+import { fakeApi } from '../src/testing/index.ts';
+import { launchBrowser } from '../test/support/browser.ts';
+import { readTrace, startInspector } from '../visualize/index.ts';
 
-async function traceFile(calls) {
+async function traceFile(calls: number): Promise<string> {
   const { inspect, trace, close } = await startInspector();
   const { client } = fakeApi((_request, index) =>
     index + 1 < calls ? [`Reading file ${index}.`, { tool: 'read', input: { path: `${index}.ts` } }] : 'All read.',
@@ -28,8 +26,10 @@ for (let round = 0; round < 3; round++) {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   const devtools = await page.context().newCDPSession(page);
   await devtools.send('Performance.enable');
-  const pageCpu = async () =>
-    1000 * (await devtools.send('Performance.getMetrics')).metrics.find(({ name }) => name === 'ThreadTime').value;
+  const pageCpu = async (): Promise<number> => {
+    const { metrics } = await devtools.send('Performance.getMetrics');
+    return 1000 * Number(metrics.find(({ name }) => name === 'ThreadTime')?.value);
+  };
   const before = await pageCpu();
   const start = performance.now();
   const { url, close } = await startInspector({ trace: readTrace(text) });
@@ -38,7 +38,7 @@ for (let round = 0; round < 3; round++) {
   const shown = performance.now();
   const opened = await pageCpu();
   // Each frame jumps to a far step.
-  const frames = await page.evaluate(`(async () => {
+  const frameMs = await page.evaluate<number>(`(async () => {
     const slider = document.querySelector('[type=range]');
     const times = [];
     for (let jump = 1; jump <= 100; jump++) {
@@ -48,11 +48,11 @@ for (let round = 0; round < 3; round++) {
       await new Promise(requestAnimationFrame);
       times.push(performance.now() - before);
     }
-    return times.sort((a, b) => a - b);
+    return times.sort((a, b) => a - b)[50];
   })()`);
-  const ms = (value) => `${Math.round(value)} ms`;
+  const ms = (value: number): string => `${Math.round(value)} ms`;
   console.log(
-    `opens in ${ms(shown - start)}, median frame ${ms(frames[50])}, load ${loadavg()[0]}.`,
+    `opens in ${ms(shown - start)}, median frame ${ms(frameMs)}, load ${loadavg()[0]}.`,
     `CPU of the page's thread: ${ms(opened - before)} to open, ${ms(((await pageCpu()) - opened) / 100)} a frame.`,
   );
   await page.close();
@@ -66,7 +66,7 @@ const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
 await page.goto(listing.url);
 await page.getByText('500 Exchanges').waitFor();
 // React renders an input event at once, and reading a height makes the browser lay the result out.
-const keys = await page.evaluate(`(() => {
+const [median, slowest, footer] = await page.evaluate<[number, number, string]>(`(() => {
   const input = document.querySelector('[type=search]');
   const times = [];
   for (let key = 0; key < 100; key++) {
@@ -76,10 +76,11 @@ const keys = await page.evaluate(`(() => {
     document.body.offsetHeight;
     times.push(performance.now() - before);
   }
-  return [times.sort((a, b) => a - b), document.querySelector('.list footer').textContent];
+  times.sort((a, b) => a - b);
+  return [times[50], times[99], document.querySelector('.list footer').textContent];
 })()`);
 console.log(
-  `500 Exchanges: a key takes ${keys[0][50].toFixed(1)} ms, and at most ${keys[0][99].toFixed(1)} ms. Last: ${keys[1]}.`,
+  `500 Exchanges: a key takes ${median.toFixed(1)} ms, and at most ${slowest.toFixed(1)} ms. Last: ${footer}.`,
 );
 await listing.close();
 await browser.close();

@@ -10,23 +10,23 @@ import { Progress, summaryLine } from './progress.ts';
 import { provideResults } from './provider.ts';
 import { Screen } from './screen.ts';
 
-export interface Attendance {
+export interface TerminalRun {
   agent: Agent;
   inspector: InspectorOptions | undefined;
-  launch(agent: Agent, options: { signal: AbortSignal; onApproval: OnApproval }): Exchange;
+  start(agent: Agent, options: { signal: AbortSignal; onApproval: OnApproval }): Exchange;
   /** Adds to what is shown before the last line. */
-  conclude?(screen: Screen, result: ExchangeResult): unknown;
+  beforeSummary?(screen: Screen, result: ExchangeResult): unknown;
 }
 
 /** Runs one Exchange for a person at a terminal, or for a pipe, and gives the exit code. */
-export async function attend({ agent, inspector, launch, conclude }: Attendance): Promise<number> {
+export async function runAtTerminal({ agent, inspector, start, beforeSummary }: TerminalRun): Promise<number> {
   const screen = new Screen(stdout, process.stderr);
   const progress = new Progress(screen);
   const signal = untilStopped();
-  const subject = await inspected(agent, inspector && { ...inspector, paused: true });
+  const inspectedAgent = await inspected(agent, inspector && { ...inspector, paused: true });
   const keyboard = new Keyboard(screen);
   const isInspected = inspector !== undefined;
-  const exchange = launch(subject, { signal, onApproval: approverFor(screen, keyboard, isInspected) });
+  const exchange = start(inspectedAgent, { signal, onApproval: approverFor(screen, keyboard, isInspected) });
   exchange.on('*', (event) => progress.add(event));
   provideResults({ agent, exchange, screen, keyboard, isInspected });
   const result = await settled(exchange);
@@ -34,7 +34,7 @@ export async function attend({ agent, inspector, launch, conclude }: Attendance)
 
   const stop = describeStop(result);
   if (stop) screen.note(`turnchart: ${stop}`, exitCode === EXIT.failed ? 'red' : 'yellow');
-  await conclude?.(screen, result);
+  await beforeSummary?.(screen, result);
   if (result.stopReason !== 'error' || result.turns + result.usage.outputTokens > 0)
     screen.note(summaryLine(result), 'dim');
   if (inspector) await serveUntil(signal);

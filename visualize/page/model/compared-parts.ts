@@ -10,7 +10,7 @@ export interface Part {
 }
 
 /** How an Exchange was set up, which every one has in the same places, and then what happened. */
-export function storyOf(timeline: Timeline, exchange: Span): Part[] {
+export function partsToCompare(timeline: Timeline, exchange: Span): Part[] {
   const [first] = callsOf(exchange, 'llmCall');
   const {
     model = '',
