@@ -1,9 +1,9 @@
-export { type ChartId, charts } from './chart/charts.ts';
+export { type ChartId, charts } from '../src/inspection/index.ts';
 export type { Coverage } from './chart/coverage.ts';
 export { type ChartGraph, type ChartSource, type ChartState, type ChartTransition, toGraph } from './chart/graph.ts';
 export { toMermaid } from './chart/mermaid.ts';
-export { toSvg } from './chart/svg.ts';
 export type { SvgOptions } from './chart/svg-options.ts';
+export { toSvg } from './chart/to-svg.ts';
 export { type Inspector, type InspectorOptions, startInspector } from './server/inspector.ts';
 export { toStately } from './stately.ts';
 export { readTrace } from './trace/read.ts';

@@ -1,4 +1,5 @@
-import type { ResultBody } from '../src/ledger/result.ts';
+import type { ResultBody } from '../src/index.ts';
+import type { ExchangeSummary, ForkChange } from '../src/inspection/index.ts';
 import type { ChartGraph } from './chart/graph.ts';
 import type { Entry } from './trace/trace.ts';
 
@@ -23,17 +24,9 @@ export interface DebugState {
 /** `svg` is drawn by the server from a chart's graph. Markup never comes from a trace. */
 export type Drawing = { svg: string } | { problem: string };
 
-/** What the list shows of an Exchange in a store. */
-export interface StoredExchange {
-  exchangeId: string;
-  prompt: string;
-  time: number;
-  status: string;
-}
-
 export interface StoredConversation {
   id: string;
-  exchanges: StoredExchange[];
+  exchanges: ExchangeSummary[];
   /** The track that follows it, once it has been opened. */
   track?: number;
 }
@@ -65,14 +58,9 @@ export interface AboutCall {
   toolCallId: string;
 }
 
-/** A fork of an Exchange at a model call or a tool call. What is left out stays as it was. */
-export interface Rerun {
+export interface Rerun extends ForkChange {
   track: number;
   exchangeId: string;
-  at: string;
-  result?: ResultBody;
-  prompt?: string;
-  system?: string;
 }
 
 /** What the page asks for. */
@@ -90,6 +78,3 @@ export type Command =
 export interface Reply {
   track?: number;
 }
-
-/** The progress that a call in a fork reports if it gets the result that it had in the original. */
-export const RECORDED = 'Recorded. The tool did not run.';

@@ -1,5 +1,5 @@
 import { type AnyActorRef, type InspectionEvent, isMachineSnapshot, type Observer, type Snapshot } from 'xstate';
-import { parentOf } from '../src/xstate-internals.ts';
+import { parentOf } from '../src/inspection/index.ts';
 import { isPlain } from './trace/changes.ts';
 import { redacted } from './trace/redact.ts';
 import { loopChartOf, visibleContext } from './trace/visible.ts';

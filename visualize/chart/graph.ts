@@ -1,5 +1,5 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from 'xstate';
-import { type ChartId, machineOf } from './charts.ts';
+import { type ChartId, charts } from '../../src/inspection/index.ts';
 import { actionName, guardName } from './names.ts';
 import { readSavedGraph } from './saved-graph.ts';
 import { transitionKey } from './transition-key.ts';
@@ -56,6 +56,15 @@ export function toGraph(chart: ChartSource): ChartGraph {
   const graph = { id: machine.id, states: nodes.map(readState), transitions: nodes.flatMap(readTransitions) };
   // Drops the absent fields.
   return JSON.parse(JSON.stringify(graph));
+}
+
+function machineOf(chart: AnyStateMachine | ChartId): AnyStateMachine {
+  if (typeof chart !== 'string') {
+    if (chart?.root) return chart;
+    throw new TypeError("A chart is drawn from an XState 5 machine or a chart's id. For an actor, pass `actor.logic`.");
+  }
+  if (Object.hasOwn(charts, chart)) return charts[chart];
+  throw new Error(`There is no chart ${JSON.stringify(chart)}. Choose one of: ${Object.keys(charts).join(', ')}.`);
 }
 
 function isGraph(chart: ChartSource): chart is ChartGraph {

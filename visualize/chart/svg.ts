@@ -1,7 +1,7 @@
 import { drawArrow } from './arrow.ts';
 import { COVERAGE_STYLE, untakenIn } from './coverage.ts';
 import { fold, statesAt } from './fold.ts';
-import { type ChartSource, toGraph } from './graph.ts';
+import type { ChartGraph } from './graph.ts';
 import { layOut } from './layout.ts';
 import { drawLegend } from './legend.ts';
 import { classes, decimal, element, escapeXml } from './markup.ts';
@@ -9,23 +9,16 @@ import { overview } from './overview.ts';
 import { LABEL_PADDING, STATE_PADDING, type StateBox, shift } from './state-box.ts';
 import { type Arrow, captionOf, type StateTree, treeOf } from './state-tree.ts';
 import { STYLE } from './style.ts';
-import { readSvgOptions, type SvgOptions } from './svg-options.ts';
+import type { SvgOptions } from './svg-options.ts';
 import type { Box, Point, TextBlock } from './typeset.ts';
 import type { ViewState } from './view.ts';
 
 /** Layout holds the thread, and a larger picture is past reading. */
 const MAX_PARTS = 300;
 
-/**
- * Draws a chart as a standalone SVG of up to 300 states and 300 arrows.
- *
- * A state's group has `data-state`, its id. An arrow and each row of text about a transition have `data-transition`,
- * a list of the `key`s in `toGraph`'s transitions. Add the class `is-active` to the one or `is-taken` to the other to light it. Colours
- * follow the reader's scheme, unless an ancestor has `data-theme="light"` or `"dark"`.
- */
-export async function toSvg(chart: ChartSource, options: SvgOptions = {}): Promise<string> {
-  const graph = toGraph(chart);
-  const { depth, overview: isOverview, highlight, coverage } = readSvgOptions(options, graph);
+/** It needs no machine, so the inspector's drawing thread starts without loading the library. */
+export async function drawGraph(graph: ChartGraph, options: SvgOptions = {}): Promise<string> {
+  const { depth, overview: isOverview, highlight, coverage } = options;
   const view = depth ? fold(graph, statesAt(graph, depth)) : graph;
   const { root, arrows } = treeOf(isOverview && view.states.length <= MAX_PARTS ? overview(view) : view, isOverview);
   if (Math.max(view.states.length, arrows.length) > MAX_PARTS) {

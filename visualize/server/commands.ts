@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import type { LoopTool } from '../../src/tools/tool.ts';
+import type { OutsideTool, Tool } from '../../src/index.ts';
 import type { Command, Reply } from '../protocol.ts';
 import type { Breakpoints } from './breakpoints.ts';
 import type { Probe } from './probe.ts';
-import type { Reruns } from './rerun/reruns.ts';
+import type { Reruns } from './reruns.ts';
 import type { StoreBrowser } from './store-browser.ts';
 
 const aboutCall = { track: z.int(), exchangeId: z.string().min(1), toolCallId: z.string() };
@@ -70,6 +70,6 @@ export async function runCommand(command: Command, { probe, reruns, breakpoints,
   }
 }
 
-async function takes(tool: LoopTool | undefined, output: unknown): Promise<boolean> {
+async function takes(tool: Tool | OutsideTool | undefined, output: unknown): Promise<boolean> {
   return tool !== undefined && 'parseOutput' in tool && (await tool.parseOutput(output)).problem === undefined;
 }

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { InspectionEvent } from 'xstate';
 import { type Check, checkFields, flag, name } from '../../src/fields.ts';
-import { observe } from '../../src/runtime/watch.ts';
-import type { Store } from '../../src/store/store.ts';
+import type { Store } from '../../src/index.ts';
 import { FORMAT, type Trace } from '../trace/trace.ts';
 import { Breakpoints } from './breakpoints.ts';
 import { runCommand } from './commands.ts';
@@ -11,7 +10,7 @@ import { Feed } from './feed.ts';
 import { serve } from './http.ts';
 import { Log } from './log.ts';
 import { Probe } from './probe.ts';
-import { Reruns } from './rerun/reruns.ts';
+import { Reruns } from './reruns.ts';
 import { StoreBrowser } from './store-browser.ts';
 
 /** How long breakpoints outlive the last page, so that a reload keeps them. */
@@ -118,7 +117,7 @@ export async function startInspector(options: InspectorOptions = {}): Promise<In
   });
   return {
     url: server.url,
-    inspect: (event) => observe((each) => probe.inspect(each), event),
+    inspect: probe.inspect,
     trace: () => log.toTrace(),
     async close() {
       await reruns.abort();

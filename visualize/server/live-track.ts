@@ -1,13 +1,23 @@
 import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate';
-import type { HostEvent } from '../../machines/exchange/context.ts';
-import { exchangeMachine } from '../../machines/exchange.ts';
-import type { ExchangeEvent } from '../../src/ledger/events.ts';
-import { attachmentOf, subscribe } from '../../src/runtime/attachment.ts';
-import { intercept, type PendingEffect } from '../../src/runtime/intercept.ts';
-import type { LogRecord } from '../../src/store/log/record.ts';
-import type { LoopTool } from '../../src/tools/tool.ts';
-import { parentOf } from '../../src/xstate-internals.ts';
-import { Announcements } from '../trace/announcements.ts';
+import {
+  type ExchangeEvent,
+  type HostEvent,
+  intercept,
+  type OutsideTool,
+  type PendingEffect,
+  type Tool,
+} from '../../src/index.ts';
+import {
+  briefOf,
+  charts,
+  type Fork,
+  governorOf,
+  type LogRecord,
+  Originals,
+  parentOf,
+  StepEvents,
+  toolOf,
+} from '../../src/inspection/index.ts';
 import { StepRecorder, subjectOf } from '../trace/recorder.ts';
 import { redacted } from '../trace/redact.ts';
 import { StoredTrack } from '../trace/stored-track.ts';
@@ -17,20 +27,19 @@ import { loopChartOf } from '../trace/visible.ts';
 import { WorkflowRecorder } from '../trace/workflow-recorder.ts';
 import type { Breakpoints } from './breakpoints.ts';
 import { isRecorded, type Log, type Track } from './log.ts';
-import { Tapes } from './rerun/tapes.ts';
 
 /** Records what happens at or below a root actor, holds it at breakpoints, and passes it the page's events. */
 export class LiveTrack {
   readonly id: number;
   /** Set if the root is a stored Exchange. */
   conversationId: string | undefined;
-  readonly tapes = new Tapes();
+  readonly originals = new Originals();
   readonly #log: Log;
   readonly #track: Track;
   readonly #breakpoints: Breakpoints;
   readonly #writer: TrackWriter;
   readonly #recorder: StepRecorder;
-  readonly #announcements = new Announcements((event) => this.#hear(event));
+  readonly #events = new StepEvents((event) => this.#hear(event));
   /** The Exchanges that are at work. */
   readonly #exchanges = new Map<AnyActorRef, { workflow?: WorkflowRecorder }>();
   #isStopped = false;
@@ -46,18 +55,17 @@ export class LiveTrack {
   }
 
   /** Shows the stored part of a fork's Exchange. */
-  beginWith(conversationId: string, records: readonly LogRecord[], origin: RerunEntry): void {
-    const start = records.findLastIndex(({ type }) => type === 'exchange_started');
-    const stored = new StoredTrack(conversationId, this.#writer, this.#log.charts.of(exchangeMachine));
+  beginWith({ conversationId, earlier, own }: Fork, origin: RerunEntry): void {
+    const stored = new StoredTrack(conversationId, this.#writer, this.#log.charts.of(charts.exchange));
     this.conversationId = conversationId;
     this.#writer.write(origin, Date.now());
-    stored.skip(records.slice(0, start));
-    stored.add(withoutGap(records.slice(start)));
+    stored.skip(earlier);
+    stored.add(withoutGap(own));
   }
 
   attach(root: AnyActorRef, conversationId: string | undefined): void {
     this.conversationId = conversationId;
-    subscribe(root, 'listeners', this.#announcements.hear);
+    this.#events.listenTo(root);
     intercept(root, (effect) => (this.#isStopped ? undefined : this.#reach(effect)));
   }
 
@@ -76,9 +84,8 @@ export class LiveTrack {
     if (isRecorded(track)) this.#recorder.step(actor, snapshot, event.type, taken);
     if (loopChartOf(snapshot) === 'exchange') {
       if (!this.#exchanges.has(actor)) this.#exchanges.set(actor, {});
-      for (const caused of this.#announcements.collect(actor, snapshot)) this.#stepWorkflow(actor, caused);
-      const live = attachmentOf(actor)?.live;
-      if (live && isRecorded(track)) this.tapes.collect(live, event);
+      for (const caused of this.#events.collect(actor, snapshot)) this.#stepWorkflow(actor, caused);
+      if (isRecorded(track)) this.originals.collect(actor, event);
       if (!isActive) this.#exchanges.delete(actor);
     }
     if (parentOf(actor) || !isRecorded(track)) return;
@@ -95,10 +102,9 @@ export class LiveTrack {
   }
 
   /** The tool of a call that is under way. */
-  toolOf(exchangeId: string, toolCallId: string): LoopTool | undefined {
-    const [live] = this.#named(exchangeId).map((actor) => attachmentOf(actor)?.live);
-    const call = live?.chart.ledger.round.calls.find(({ id }) => id === toolCallId);
-    return call && live?.config.tools.get(call.name);
+  toolOf(exchangeId: string, toolCallId: string): Tool | OutsideTool | undefined {
+    const [actor] = this.#named(exchangeId);
+    return actor && toolOf(actor, toolCallId);
   }
 
   stop(): void {
@@ -110,9 +116,8 @@ export class LiveTrack {
   }
 
   #stepWorkflow(actor: AnyActorRef, event: ExchangeEvent): void {
-    const [own, governor] = [this.#exchanges.get(actor), attachmentOf(actor)?.live?.config.governor];
-    // An Exchange is refused if the machine lacks the state that was stored, and then there is nothing to draw.
-    if (!own || !governor || attachmentOf(actor)?.live?.isRefused || !('workflow' in event) || !event.workflow) return;
+    const [own, governor] = [this.#exchanges.get(actor), governorOf(actor)];
+    if (!own || !governor || !('workflow' in event) || !event.workflow) return;
     const chart = this.#log.charts.of(governor.resolve(event.workflow).machine);
     own.workflow ??= new WorkflowRecorder(this.#writer, governor, chart, this.#recorder.numberOf(actor));
     own.workflow.step(event.type === 'workflow_changed' ? event.event.type : event.type, event.workflow);
@@ -121,7 +126,8 @@ export class LiveTrack {
   #reach(effect: PendingEffect): Promise<void> | undefined {
     const { type, exchangeId } = effect;
     if (type === 'llm_call') {
-      const brief = this.#named(exchangeId)[0]?.getSnapshot().context.ledger.brief;
+      const [actor] = this.#named(exchangeId);
+      const brief = actor && briefOf(actor);
       this.#writer.request({ ...effect, sent: effect.shortened ?? effect.request, brief }, Date.now());
     }
     const [subject, name] =

@@ -6,9 +6,7 @@ import {
   type InspectionEvent,
   isMachineSnapshot,
 } from 'xstate';
-import { attachmentOf } from '../../src/runtime/attachment.ts';
-import type { LogRecord } from '../../src/store/log/record.ts';
-import { transitionsIn } from '../../src/xstate-internals.ts';
+import { conversationOf, type Fork, observe, transitionsIn } from '../../src/inspection/index.ts';
 import type { RerunEntry } from '../trace/trace.ts';
 import type { Breakpoints } from './breakpoints.ts';
 import { LiveTrack, lineageOf } from './live-track.ts';
@@ -21,7 +19,7 @@ export class Probe {
   readonly #roots = new WeakMap<AnyActorRef, LiveTrack>();
   readonly #tracks = new Map<number, LiveTrack>();
   /** By conversation: the track that goes on if its suspended Exchange is resumed. */
-  readonly #suspended = new Map<string | null | undefined, LiveTrack>();
+  readonly #suspended = new Map<string | undefined, LiveTrack>();
   /** The actors that were sent an event in this tick, with its type. */
   readonly #addressed = new Map<AnyActorRef, string>();
   #isStopped = false;
@@ -36,7 +34,10 @@ export class Probe {
     });
   }
 
-  inspect(event: InspectionEvent): void {
+  /** A fault in recording is reported, and does not reach the actors. */
+  readonly inspect = (event: InspectionEvent): void => observe((each) => this.#inspect(each), event);
+
+  #inspect(event: InspectionEvent): void {
     if (this.#isStopped || event.type === '@xstate.actor' || event.type === '@xstate.action') return;
     const actor = event.actorRef as AnyActorRef;
     const { type } = event.event;
@@ -58,10 +59,10 @@ export class Probe {
   }
 
   /** Opens the track of a fork with what its log holds so far, for its resumed Exchange to go on in. Gives its id. */
-  expect(conversationId: string, records: readonly LogRecord[], origin: RerunEntry): number {
+  openFork(fork: Fork, origin: RerunEntry): number {
     const track = this.#open();
-    track.beginWith(conversationId, records, origin);
-    this.#suspended.set(conversationId, track);
+    track.beginWith(fork, origin);
+    this.#suspended.set(fork.conversationId, track);
     return track.id;
   }
 
@@ -85,11 +86,10 @@ export class Probe {
   }
 
   #attach(root: AnyActorRef): LiveTrack {
-    const { conversationId, ledger } = attachmentOf(root)?.request?.opening ?? {};
-    // An Exchange that joins a conversation learns its id only from the store.
-    const track = (!ledger?.exchangeId && this.#suspended.get(conversationId)) || this.#open();
-    if (track.conversationId) this.#suspended.delete(conversationId);
-    track.attach(root, conversationId ?? undefined);
+    const { id, isJoined } = conversationOf(root);
+    const track = (isJoined && this.#suspended.get(id)) || this.#open();
+    if (track.conversationId) this.#suspended.delete(id);
+    track.attach(root, id);
     this.#roots.set(root, track);
     return track;
   }

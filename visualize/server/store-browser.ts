@@ -1,20 +1,19 @@
-import { exchangeMachine } from '../../machines/exchange.ts';
-import { type LogRecord, readRecord } from '../../src/store/log/record.ts';
-import type { ConversationStanding, Store } from '../../src/store/store.ts';
+import type { ConversationStanding, Store } from '../../src/index.ts';
+import { charts, type LogRecord, LogSummary, recordsFrom } from '../../src/inspection/index.ts';
 import { messageOf } from '../../src/thrown.ts';
 import type { StoredConversation, StoreState } from '../protocol.ts';
 import { redacted } from '../trace/redact.ts';
 import { StoredTrack } from '../trace/stored-track.ts';
 import { TrackWriter } from '../trace/track-writer.ts';
 import { isRecorded, type Log, type Track } from './log.ts';
-import { StoreSummary } from './store-summary.ts';
 
 const PAGE = 500;
 const LOADS_AT_ONCE = 16;
+const MAX_PROMPT = 2000;
 
 interface Known {
   standing: ConversationStanding;
-  summary: StoreSummary;
+  summary: LogSummary;
   followed?: { track: Track; stored: StoredTrack };
 }
 
@@ -66,16 +65,16 @@ export class StoreBrowser {
       const known = this.#known.get(id)?.followed?.track;
       if (known && isRecorded(known)) return known.id;
       const [standing] = await this.#store.poll([id]);
-      const records = await this.#load(id, 0);
+      const records = await recordsFrom(this.#store, id, 0);
       if (!standing || records.length === 0) throw new Error(`The store has no conversation ${JSON.stringify(id)}.`);
       const log = this.#log;
       const track = log.open('ended');
       const stored = new StoredTrack(
         id,
         new TrackWriter((entry) => log.add(track, entry)),
-        log.charts.of(exchangeMachine),
+        log.charts.of(charts.exchange),
       );
-      this.#take(id, { standing, summary: new StoreSummary(), followed: { track, stored } }, records);
+      this.#take(id, { standing, summary: this.#newSummary(), followed: { track, stored } }, records);
       return track.id;
     });
   }
@@ -106,9 +105,9 @@ export class StoreBrowser {
     const isSameLog = known?.standing.origin === standing.origin && known.standing.length <= standing.length;
     const isSame = isSameLog && known.standing.length === standing.length;
     if (standing.length === 0 || (isSame && known.standing.isLeased === standing.isLeased)) return;
-    const updated = isSameLog ? { ...known, standing } : { standing, summary: new StoreSummary() };
+    const updated = isSameLog ? { ...known, standing } : { standing, summary: this.#newSummary() };
     try {
-      this.#take(id, updated, await this.#load(id, updated.summary.length));
+      this.#take(id, updated, await recordsFrom(this.#store, id, updated.summary.length));
     } catch (error) {
       // One damaged conversation must not hide the others.
       if (!['damaged_record', 'newer_record'].includes(Object(error).code)) throw error;
@@ -118,8 +117,8 @@ export class StoreBrowser {
     }
   }
 
-  async #load(id: string, from: number): Promise<LogRecord[]> {
-    return (await this.#store.load(id, from)).map((record, offset) => readRecord(id, record, from + offset));
+  #newSummary(): LogSummary {
+    return new LogSummary((prompt) => redacted(prompt).slice(0, MAX_PROMPT));
   }
 
   #take(id: string, updated: Known, records: LogRecord[]): void {

@@ -1,6 +1,5 @@
-import type { Block } from '../../src/history/message.ts';
 import { ValueBuilder } from './changes.ts';
-import type { Entry } from './trace.ts';
+import type { Block, Entry } from './trace.ts';
 
 /** The request of an LlmCall with its whole history, if one was recorded. A thread sends less. */
 export function requestOf(entries: readonly Entry[], exchangeId: string, llmCallId: string): unknown {

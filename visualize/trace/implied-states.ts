@@ -1,5 +1,4 @@
-import type { ExchangeEvent } from '../../src/ledger/events.ts';
-import type { StopReason } from '../../src/ledger/result.ts';
+import type { ExchangeEvent, StopReason } from '../../src/index.ts';
 
 const FINAL_STATES: Partial<Record<StopReason, string>> = {
   end_turn: 'answered',

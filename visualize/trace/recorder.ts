@@ -1,6 +1,6 @@
 import type { AnyActorRef, AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate';
+import { activeNodesOf, parentOf } from '../../src/inspection/index.ts';
 import { messageOf } from '../../src/thrown.ts';
-import { activeNodesOf, parentOf } from '../../src/xstate-internals.ts';
 import type { ChartGraph } from '../chart/graph.ts';
 import { transitionKey } from '../chart/transition-key.ts';
 import { changesBetween } from './changes.ts';

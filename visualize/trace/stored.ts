@@ -1,6 +1,5 @@
-import { Connection } from '../../src/store/connection/connection.ts';
-import { Log } from '../../src/store/log/log.ts';
-import type { Store } from '../../src/store/store.ts';
+import type { Store } from '../../src/index.ts';
+import { loadLog } from '../../src/inspection/index.ts';
 import { toGraph } from '../chart/graph.ts';
 import { StoredTrack } from './stored-track.ts';
 import { type Entry, type Trace, traceWith } from './trace.ts';
@@ -11,7 +10,7 @@ import { TrackWriter } from './track-writer.ts';
  * alone, without context, and a transition is lit only where no other leads to the same state.
  */
 export async function traceOf(store: Store, conversationId: string): Promise<Trace> {
-  const { records } = (await Log.load(new Connection(store, conversationId))).mustExist();
+  const records = await loadLog(store, conversationId);
   const entries: Entry[] = [];
   const graph = toGraph('exchange');
   new StoredTrack(conversationId, new TrackWriter((entry) => entries.push(entry)), { graph, index: 0 }).add(records);

@@ -1,12 +1,9 @@
-import type { RequestBody } from '../../src/api/request.ts';
-import { isBriefing } from '../../src/history/briefing.ts';
-import { type Block, blocksOf, type Message, type Prompt, textOf } from '../../src/history/message.ts';
-import type { Decision } from '../../src/ledger/result.ts';
-import { totalInputTokens } from '../../src/ledger/usage.ts';
-import type { ScriptedError, ScriptedReply } from '../../src/testing/fake/script.ts';
+import { type Decision, type Message, type Prompt, textOf, totalInputTokens } from '../../src/index.ts';
+import { blocksOf, isBriefing } from '../../src/inspection/index.ts';
+import type { ScriptedError, ScriptedReply } from '../../src/testing/index.ts';
 import { repliesIn, requestOf } from './calls.ts';
 import { ValueBuilder } from './changes.ts';
-import type { Ending, Entry, TracedEvent } from './trace.ts';
+import type { Block, Ending, Entry, RequestBody, TracedEvent } from './trace.ts';
 
 type CallEnd = Extract<TracedEvent, { type: 'llm_call_end' }>;
 

@@ -1,9 +1,14 @@
-import type { Block } from '../../src/history/message.ts';
-import type { ExchangeEvent } from '../../src/ledger/events.ts';
-import type { Brief } from '../../src/ledger/fact.ts';
-import type { ExchangeResult } from '../../src/ledger/result.ts';
+import type {
+  BetaContentBlockParam,
+  MessageCreateParamsStreaming,
+} from '@anthropic-ai/sdk/resources/beta/messages/messages';
+import type { ExchangeEvent, ExchangeResult } from '../../src/index.ts';
+import type { Brief } from '../../src/inspection/index.ts';
 import type { ChartGraph } from '../chart/graph.ts';
 import type { Change } from './changes.ts';
+
+export type Block = BetaContentBlockParam;
+export type RequestBody = MessageCreateParamsStreaming;
 
 export const FORMAT = 'turnchart-trace';
 /** Version 2 only adds types and optional fields, so a trace of version 1 is read as it is. */

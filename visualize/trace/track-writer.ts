@@ -1,10 +1,9 @@
-import type { RequestBody } from '../../src/api/request.ts';
-import type { ExchangeEvent } from '../../src/ledger/events.ts';
-import type { Brief } from '../../src/ledger/fact.ts';
+import type { ExchangeEvent } from '../../src/index.ts';
+import type { Brief } from '../../src/inspection/index.ts';
 import { changesBetween } from './changes.ts';
 import { redacted } from './redact.ts';
 import { SecretFilter } from './secrets.ts';
-import type { ActorEntry, Entry, EntryBody, RequestEntry } from './trace.ts';
+import type { ActorEntry, Entry, EntryBody, RequestBody, RequestEntry } from './trace.ts';
 
 type Delta = Extract<ExchangeEvent, { type: 'text_delta' | 'thinking_delta' }>;
 

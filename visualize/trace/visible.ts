@@ -1,7 +1,6 @@
 import type { AnyMachineSnapshot, AnyStateMachine } from 'xstate';
-import { chartOf } from '../../machines/identity.ts';
+import { type ChartId, chartOf } from '../../src/inspection/index.ts';
 import { isObject } from '../../src/json/is-object.ts';
-import type { ChartId } from '../chart/charts.ts';
 import { type ChartGraph, toGraph } from '../chart/graph.ts';
 import { outlined } from './redact.ts';
 

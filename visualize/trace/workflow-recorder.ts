@@ -1,6 +1,5 @@
-import type { WorkflowState } from '../../src/ledger/workflow.ts';
-import type { Governor } from '../../src/workflow/governor.ts';
-import { activeNodesOf } from '../../src/xstate-internals.ts';
+import type { WorkflowState } from '../../src/index.ts';
+import { activeNodesOf, type Governor } from '../../src/inspection/index.ts';
 import type { ChartGraph, ChartTransition } from '../chart/graph.ts';
 import { changesBetween } from './changes.ts';
 import type { IndexedChart } from './recorder.ts';

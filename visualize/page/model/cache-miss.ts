@@ -1,5 +1,5 @@
-import type { RequestBody } from '../../../src/api/request.ts';
-import { blocksOf } from '../../../src/history/message.ts';
+import { blocksOf } from '../../../src/inspection/index.ts';
+import type { RequestBody } from '../../trace/trace.ts';
 import { duration } from '../parts/format.ts';
 import { type Difference, firstDifference } from './difference.ts';
 import { callsOf, exchangeOf, latestEvent, type Span } from './span.ts';

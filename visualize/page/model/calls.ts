@@ -1,9 +1,7 @@
-import type { RequestBody } from '../../../src/api/request.ts';
-import type { Block } from '../../../src/history/message.ts';
-import type { Brief } from '../../../src/ledger/fact.ts';
+import type { Brief } from '../../../src/inspection/index.ts';
 import { requestOf } from '../../trace/calls.ts';
 import { ValueBuilder } from '../../trace/changes.ts';
-import type { Entry } from '../../trace/trace.ts';
+import type { Block, Entry, RequestBody } from '../../trace/trace.ts';
 import type { Span } from './span.ts';
 
 type CallEntry = Extract<Entry, { type: 'request' | 'reply' }>;

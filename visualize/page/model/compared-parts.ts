@@ -1,4 +1,4 @@
-import { textOf } from '../../../src/history/message.ts';
+import { textOf } from '../../../src/index.ts';
 import { type Nested, nested } from './nesting.ts';
 import { callsOf, endingOf, type Span } from './span.ts';
 import type { Timeline } from './timeline.ts';

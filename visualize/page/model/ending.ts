@@ -1,5 +1,4 @@
-import { textOf } from '../../../src/history/message.ts';
-import type { StopReason } from '../../../src/ledger/result.ts';
+import { type StopReason, textOf } from '../../../src/index.ts';
 import type { Ending } from '../../trace/trace.ts';
 import { plural } from '../parts/format.ts';
 import type { Actor } from './actor.ts';

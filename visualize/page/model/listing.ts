@@ -1,4 +1,4 @@
-import { textOf } from '../../../src/history/message.ts';
+import { textOf } from '../../../src/index.ts';
 import { dateAndTime } from '../parts/format.ts';
 import type { Place } from './choice.ts';
 import type { Connection } from './connection.ts';

@@ -1,4 +1,4 @@
-import type { TranscriptEntry } from '../../../src/view/transcript.ts';
+import type { TranscriptEntry } from '../../../src/index.ts';
 
 /** An entry, with what its sub-agent said and did if it is a call that runs one. */
 export interface Nested {

@@ -1,5 +1,5 @@
 import type { StateValue } from 'xstate';
-import { textOf } from '../../../src/history/message.ts';
+import { textOf } from '../../../src/index.ts';
 import { pathsOf } from '../../../src/state-paths.ts';
 import { type Actor, stepAt } from './actor.ts';
 import { exchangeOf, latestEvent, latestMark, type Span } from './span.ts';

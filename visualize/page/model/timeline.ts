@@ -1,5 +1,5 @@
-import type { ExchangeEvent } from '../../../src/ledger/events.ts';
-import { Transcript, type TranscriptEntry } from '../../../src/view/transcript.ts';
+import type { ExchangeEvent, TranscriptEntry } from '../../../src/index.ts';
+import { Transcript } from '../../../src/inspection/index.ts';
 import type { ChartGraph } from '../../chart/graph.ts';
 import type { Entry, RerunEntry, StepEntry } from '../../trace/trace.ts';
 import { type Actor, type Step, stepAt } from './actor.ts';

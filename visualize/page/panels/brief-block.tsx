@@ -1,7 +1,6 @@
 import type { ReactElement } from 'react';
-import type { RequestBody } from '../../../src/api/request.ts';
-import type { Brief } from '../../../src/ledger/fact.ts';
-import { nameOfTool } from '../../../src/tools/definition.ts';
+import { type Brief, nameOfTool } from '../../../src/inspection/index.ts';
+import type { RequestBody } from '../../trace/trace.ts';
 import { Facts } from '../parts/facts.tsx';
 import { JsonTree } from '../parts/json-tree.tsx';
 import { LongText } from '../parts/long-text.tsx';

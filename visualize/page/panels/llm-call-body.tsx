@@ -1,5 +1,5 @@
 import { type ReactElement, useMemo } from 'react';
-import { textOf } from '../../../src/history/message.ts';
+import { textOf } from '../../../src/index.ts';
 import { cacheMissOf } from '../model/cache-miss.ts';
 import { exchangeOf, latestEvent, promptOf } from '../model/span.ts';
 import { Content } from '../parts/content.tsx';

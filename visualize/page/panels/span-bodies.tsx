@@ -1,5 +1,5 @@
 import type { ReactElement } from 'react';
-import type { Usage } from '../../../src/ledger/usage.ts';
+import type { Usage } from '../../../src/index.ts';
 import type { Place } from '../model/choice.ts';
 import type { Connection } from '../model/connection.ts';
 import { explanationOf } from '../model/ending.ts';

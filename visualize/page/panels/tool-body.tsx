@@ -1,5 +1,5 @@
 import type { ReactElement } from 'react';
-import { textOf } from '../../../src/history/message.ts';
+import { textOf } from '../../../src/index.ts';
 import { refusalOf } from '../model/refusal.ts';
 import { inputOf, latestEvent } from '../model/span.ts';
 import { Content } from '../parts/content.tsx';

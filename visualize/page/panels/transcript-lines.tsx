@@ -1,7 +1,6 @@
 import type { ReactElement } from 'react';
-import { textOf } from '../../../src/history/message.ts';
-import type { TranscriptEntry } from '../../../src/view/transcript.ts';
-import { RECORDED } from '../../protocol.ts';
+import { type TranscriptEntry, textOf } from '../../../src/index.ts';
+import { RECORDED } from '../../../src/inspection/index.ts';
 import type { Nested } from '../model/nesting.ts';
 import { reasonIn } from '../model/refusal.ts';
 import type { Span } from '../model/span.ts';

@@ -1,5 +1,5 @@
 import type { CSSProperties, ReactElement } from 'react';
-import { textOf } from '../../../src/history/message.ts';
+import { textOf } from '../../../src/index.ts';
 import { valueName } from '../model/refusal.ts';
 import { endingOf, inputOf, latestEvent, latestMark, promptOf, type Span, statusOf } from '../model/span.ts';
 import type { Moment } from '../model/timeline.ts';

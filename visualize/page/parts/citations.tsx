@@ -1,8 +1,7 @@
 import type { ReactElement } from 'react';
-import type { Citation } from '../../../src/history/server-tools.ts';
 
 /** The sources of a reply. An address is shown as text, since the page leads nowhere. */
-export function Citations({ citations }: { citations: Citation[] }): ReactElement {
+export function Citations({ citations }: { citations: object[] }): ReactElement {
   const lines = citations.map((citation) => {
     const { title, document_title, url, source, cited_text } = Object(citation);
     const from = [title ?? document_title, url ?? source].filter((part) => typeof part === 'string').join(', ');

@@ -1,4 +1,4 @@
-import { totalInputTokens, type Usage } from '../../../src/ledger/usage.ts';
+import { totalInputTokens, type Usage } from '../../../src/index.ts';
 import type { Path } from '../../trace/changes.ts';
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });

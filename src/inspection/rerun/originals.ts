@@ -1,37 +1,40 @@
-import type { AnyEventObject } from 'xstate';
+import type { AnyActorRef, AnyEventObject } from 'xstate';
 import type { Opened } from '../../../machines/exchange/context.ts';
 import { outboxOf } from '../../../machines/outbox.ts';
-import type { Fact } from '../../../src/ledger/fact.ts';
-import type { Ledger } from '../../../src/ledger/ledger.ts';
-import type { AgentConfig } from '../../../src/runtime/config.ts';
-import type { LiveExchange } from '../../../src/runtime/live-exchange.ts';
-import { type Entry, type LogRecord, toRecords } from '../../../src/store/log/record.ts';
-import { Owner } from '../../../src/store/owner/owner.ts';
-import { importedWorkflow } from '../../../src/workflow/opening.ts';
+import type { Fact } from '../../ledger/fact.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { attachmentOf } from '../../runtime/attachment.ts';
+import type { AgentConfig } from '../../runtime/config.ts';
+import type { LiveExchange } from '../../runtime/live-exchange.ts';
+import { type Entry, type LogRecord, toRecords } from '../../store/log/record.ts';
+import { Owner } from '../../store/owner/owner.ts';
+import { importedWorkflow } from '../../workflow/opening.ts';
 
 /** What it takes to run an Exchange again. Unlike a trace it is not redacted, so it never leaves the process. */
-export interface Tape {
+export interface Original {
   config: AgentConfig;
   context(): unknown;
   records(): Promise<LogRecord[]>;
 }
 
-/** The tapes of one track. An Exchange with no store has no log, so this keeps the one that it would have had. */
-export class Tapes {
-  readonly #tapes = new Map<string, Tape>();
+/** The Exchanges below one root actor that can run again. An Exchange with no store has no log, so this keeps the one that it would have had. */
+export class Originals {
+  readonly #originals = new Map<string, Original>();
   readonly #writers = new WeakMap<LiveExchange, (entry: Entry) => void>();
   /** How many of the facts in an outbox's list have been written. */
   readonly #written = new WeakMap<Fact[], number>();
 
-  get(exchangeId: string): Tape | undefined {
-    return this.#tapes.get(exchangeId);
+  get(exchangeId: string): Original | undefined {
+    return this.#originals.get(exchangeId);
   }
 
   /** Called after each microstep of an Exchange, with the event that it was for. */
-  collect(live: LiveExchange, event: AnyEventObject): void {
+  collect(actor: AnyActorRef, event: AnyEventObject): void {
+    const live = attachmentOf(actor)?.live;
+    if (!live) return;
     if (event.type === 'opened' && !this.#writers.has(live)) this.#begin(live, event as Opened);
     const write = this.#writers.get(live);
-    const { facts } = outboxOf(live.actor);
+    const { facts } = outboxOf(actor);
     if (!write) return;
     for (const fact of facts.slice(this.#written.get(facts))) write(fact);
     this.#written.set(facts, facts.length);
@@ -47,17 +50,22 @@ export class Tapes {
       for (const entry of opening) write(entry);
       this.#writers.set(live, write);
     } else if (journal instanceof Owner) {
-      this.#tapes.set(ledger.exchangeId, tapeOf(config, request.context, live.chart.scope, journal.connection));
+      this.#originals.set(ledger.exchangeId, originalOf(config, request.context, live.chart.scope, journal.connection));
     } else if (!resumed && !live.isRefused && !request.parent) {
       const records = toRecords(opening, 0) as LogRecord[];
       const log = { load: async () => [...records] };
-      this.#tapes.set(ledger.exchangeId, tapeOf(config, request.context, live.chart.scope, log));
+      this.#originals.set(ledger.exchangeId, originalOf(config, request.context, live.chart.scope, log));
       this.#writers.set(live, (entry) => records.push(...(toRecords([entry], records.length) as LogRecord[])));
     }
   }
 }
 
-function tapeOf(config: AgentConfig, context: unknown, scope: unknown, log: { load(): Promise<LogRecord[]> }): Tape {
+function originalOf(
+  config: AgentConfig,
+  context: unknown,
+  scope: unknown,
+  log: { load(): Promise<LogRecord[]> },
+): Original {
   return { config, context: () => context ?? config.contextFor(scope), records: () => log.load() };
 }
 

@@ -14,12 +14,3 @@ export const charts: Readonly<Record<ChartId, AnyStateMachine>> = {
   llmCall: llmCallMachine,
   toolExecution: toolExecutionMachine,
 };
-
-export function machineOf(chart: AnyStateMachine | ChartId): AnyStateMachine {
-  if (typeof chart !== 'string') {
-    if (chart?.root) return chart;
-    throw new TypeError("A chart is drawn from an XState 5 machine or a chart's id. For an actor, pass `actor.logic`.");
-  }
-  if (Object.hasOwn(charts, chart)) return charts[chart];
-  throw new Error(`There is no chart ${JSON.stringify(chart)}. Choose one of: ${Object.keys(charts).join(', ')}.`);
-}

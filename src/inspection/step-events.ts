@@ -1,13 +1,13 @@
 import type { AnyActorRef, AnyMachineSnapshot } from 'xstate';
 import { outboxOf } from '../../machines/outbox.ts';
-import type { EventBody, ExchangeEvent } from '../../src/ledger/events.ts';
-import { attachmentOf } from '../../src/runtime/attachment.ts';
+import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
+import { attachmentOf, subscribe } from '../runtime/attachment.ts';
 
 /**
  * Gives each event once, at the microstep that caused it. A listener hears of it only after the last microstep of the
  * transition, and with a store later still, so a trace in that order would show the chart ahead of everything else.
  */
-export class Announcements {
+export class StepEvents {
   readonly #tell: (event: ExchangeEvent) => void;
   readonly #told = new WeakSet<object>();
 
@@ -16,14 +16,19 @@ export class Announcements {
   }
 
   /** Takes an event as the runtime hands it out, not a copy. */
-  readonly hear = (event: ExchangeEvent): void => this.#once(event, event);
+  readonly #hear = (event: ExchangeEvent): void => this.#once(event, event);
+
+  /** Hears the events that no microstep causes, such as deltas. */
+  listenTo(root: AnyActorRef): void {
+    subscribe(root, 'listeners', this.#hear);
+  }
 
   /** Called after each microstep of an Exchange. Gives the events that it caused. */
   collect(actor: AnyActorRef, { context, status, output }: AnyMachineSnapshot): ExchangeEvent[] {
     const live = attachmentOf(actor)?.live;
     // A follower's events come from the owner's log, not from its own chart.
     if (!live || live.relay?.isActive) return [];
-    live.preview = this.hear;
+    live.preview = this.#hear;
     const place = { exchangeId: context.ledger.exchangeId, parentToolCallId: live.request.parent?.toolCallId };
     const { events } = outboxOf(actor);
     const fresh = events.slice(events.findLastIndex((body) => this.#told.has(body)) + 1);

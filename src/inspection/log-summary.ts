@@ -1,17 +1,27 @@
-import { textOf } from '../../src/history/message.ts';
-import type { LogRecord } from '../../src/store/log/record.ts';
-import type { StoredExchange } from '../protocol.ts';
-import { redacted } from '../trace/redact.ts';
+import { textOf } from '../history/message.ts';
+import type { LogRecord } from '../store/log/record.ts';
 
-const MAX_PROMPT = 2000;
+/** An Exchange in a store, as a list shows it. */
+export interface ExchangeSummary {
+  exchangeId: string;
+  prompt: string;
+  time: number;
+  status: string;
+}
 
-/** What the list shows of one conversation. It keeps no history, since a store may have thousands. */
-export class StoreSummary {
+/** The Exchanges of one conversation. It keeps no history, since a store may have thousands. */
+export class LogSummary {
   /** How many records have been read. */
   length = 0;
-  readonly #exchanges: StoredExchange[] = [];
+  readonly #exchanges: ExchangeSummary[] = [];
   /** By the id of each call that waits: what for. */
   readonly #waits = new Map<string, string>();
+  readonly #shorten: (prompt: string) => string;
+
+  /** `shorten` gives what to keep of a prompt. */
+  constructor(shorten: (prompt: string) => string) {
+    this.#shorten = shorten;
+  }
 
   /** Takes the records that come next. */
   add(records: readonly LogRecord[]): void {
@@ -19,7 +29,7 @@ export class StoreSummary {
     this.length += records.length;
   }
 
-  exchanges(isLeased: boolean): StoredExchange[] {
+  exchanges(isLeased: boolean): ExchangeSummary[] {
     const [wait = 'running'] = this.#waits.values();
     const running = isLeased ? wait : 'orphaned';
     return this.#exchanges.map((each) => ({ ...each, status: each.status === 'running' ? running : each.status }));
@@ -27,7 +37,7 @@ export class StoreSummary {
 
   #add(record: LogRecord): void {
     if (record.type === 'exchange_started') {
-      const prompt = redacted(textOf(record.content)).slice(0, MAX_PROMPT);
+      const prompt = this.#shorten(textOf(record.content));
       this.#exchanges.push({ exchangeId: record.exchangeId, prompt, time: record.time, status: 'running' });
     }
     if (record.type === 'approval_requested') this.#waits.set(record.request.toolCallId, 'awaiting_approval');

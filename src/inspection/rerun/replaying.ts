@@ -1,10 +1,12 @@
-import { TOOL_RUN } from '../../../src/runtime/attachment.ts';
-import type { AgentConfig } from '../../../src/runtime/config.ts';
-import type { ToolRun } from '../../../src/runtime/tool-run.ts';
-import type { LoopTool, ToolContext } from '../../../src/tools/tool.ts';
-import { toolResult } from '../../../src/tools/tool-result.ts';
-import { RECORDED } from '../../protocol.ts';
+import { TOOL_RUN } from '../../runtime/attachment.ts';
+import type { AgentConfig } from '../../runtime/config.ts';
+import type { ToolRun } from '../../runtime/tool-run.ts';
+import type { LoopTool, ToolContext } from '../../tools/tool.ts';
+import { toolResult } from '../../tools/tool-result.ts';
 import type { RecordedResults } from './recorded-results.ts';
+
+/** The progress that a call in a fork reports if it gets the result that it had in the original. */
+export const RECORDED = 'Recorded. The tool did not run.';
 
 /** The agent as it runs again: a tool gives its recorded result if there is one, and only otherwise runs. */
 export function replaying(config: AgentConfig, recorded: RecordedResults): AgentConfig {
@@ -22,7 +24,7 @@ export function replaying(config: AgentConfig, recorded: RecordedResults): Agent
         afterToolCall &&
         ((call, given) => (recorded.claimedBy(call.toolCallId) ? undefined : afterToolCall(call, given))),
     },
-    // An experiment is no traffic of the host's, and stays out of its telemetry.
+    // A fork is an experiment, so it stays out of the host's telemetry.
     instrument: undefined,
   };
 }

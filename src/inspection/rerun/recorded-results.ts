@@ -1,8 +1,8 @@
-import type { ToolUse } from '../../../src/history/message.ts';
-import { canonical } from '../../../src/json/text.ts';
-import type { KeptResult } from '../../../src/ledger/tool-outcome.ts';
-import type { Entry, LogRecord } from '../../../src/store/log/record.ts';
-import { type Replay, replay } from '../../../src/store/log/replay.ts';
+import type { ToolUse } from '../../history/message.ts';
+import { canonical } from '../../json/text.ts';
+import type { KeptResult } from '../../ledger/tool-outcome.ts';
+import type { Entry, LogRecord } from '../../store/log/record.ts';
+import { type Replay, replay } from '../../store/log/replay.ts';
 
 type Call = Pick<ToolUse, 'id' | 'name' | 'input'>;
 

@@ -1,13 +1,13 @@
-import type { Exchange } from '../../../src/agent/exchange.ts';
-import { agentBehind } from '../../../src/agent/sub-agent-tool.ts';
-import type { AgentConfig } from '../../../src/runtime/config.ts';
+import type { Exchange } from '../../agent/exchange.ts';
+import { agentBehind } from '../../agent/sub-agent-tool.ts';
+import type { AgentConfig } from '../../runtime/config.ts';
 import type { RecordedResults } from './recorded-results.ts';
 
 /** A call that has a recorded result needs no person, whether it asks for approval or for that result. */
 export function answerFrom(recorded: RecordedResults, exchange: Exchange, { tools }: AgentConfig): void {
   exchange.on('tool_call', ({ toolCallId: id, name, input }) => recorded.claim({ id, name, input }));
   exchange.on('approval_request', ({ toolCallId, name, parentToolCallId }) => {
-    // Nor does the sub-agent that the fork was cut inside, unless its tool may do more than run it.
+    // A sub-agent that the fork was cut inside needs no approval to go on, unless its tool does more than run it.
     const goesOn = recorded.underWay.has(toolCallId) && !parentToolCallId && agentBehind(tools.get(name)?.run);
     if (recorded.claimedBy(toolCallId) || goesOn) exchange.approve(toolCallId, { by: 'the recording' });
   });
