@@ -1,6 +1,7 @@
 import { type AnyActorRef, type InspectionEvent, isMachineSnapshot, type Observer, type Snapshot } from 'xstate';
 import { parentOf } from '../src/inspection/index.ts';
 import { isPlain } from './trace/changes.ts';
+import { Keys } from './trace/keys.ts';
 import { redacted } from './trace/redact.ts';
 import { loopChartOf, visibleContext } from './trace/visible.ts';
 
@@ -19,9 +20,11 @@ const DATA_FIELDS = ['context', 'input', 'output', 'params', 'meta'];
  * const agent = createAgent({ client, model, inspect: toStately(createBrowserInspector()) });
  */
 export function toStately(inspector: { inspect: Observer<InspectionEvent> }): (event: InspectionEvent) => void {
+  const keys = new Keys();
   return (event) => {
     const actor = event.actorRef as AnyActorRef;
-    const base = { rootId: event.rootId, actorRef: standIn(actor) };
+    if (event.type === '@xstate.event' && event.event.type === 'xstate.init') keys.learnFrom(actor);
+    const base = { rootId: event.rootId, actorRef: standIn(actor, keys) };
     if (event.type === '@xstate.actor') inspector.inspect.next?.({ ...base, type: event.type });
     if (event.type !== '@xstate.event' && event.type !== '@xstate.snapshot') return;
     const cause = { type: redacted(event.event.type) };
@@ -31,15 +34,15 @@ export function toStately(inspector: { inspect: Observer<InspectionEvent> }): (e
             ...base,
             type: event.type,
             event: cause,
-            sourceRef: event.sourceRef && standIn(event.sourceRef as AnyActorRef),
+            sourceRef: event.sourceRef && standIn(event.sourceRef as AnyActorRef, keys),
           }
-        : { ...base, type: event.type, event: cause, snapshot: trimSnapshot(event.snapshot) },
+        : { ...base, type: event.type, event: cause, snapshot: trimSnapshot(event.snapshot, keys) },
     );
   };
 }
 
 /** As much of an actor as Stately's inspector reads. */
-function standIn(actor: AnyActorRef): InspectionEvent['actorRef'] {
+function standIn(actor: AnyActorRef, keys: Keys): InspectionEvent['actorRef'] {
   const { id, sessionId } = actor;
   const parent = parentOf(actor);
   return {
@@ -50,28 +53,33 @@ function standIn(actor: AnyActorRef): InspectionEvent['actorRef'] {
       const snapshot = actor.getSnapshot();
       return { config: isMachineSnapshot(snapshot) ? structureOf(snapshot.machine.config, false) : undefined };
     },
-    getSnapshot: () => trimSnapshot(actor.getSnapshot()),
+    getSnapshot: () => trimSnapshot(actor.getSnapshot(), keys),
   } as unknown as InspectionEvent['actorRef'];
 }
 
-function trimSnapshot(snapshot: Snapshot<unknown>): Snapshot<unknown> {
+function trimSnapshot(snapshot: Snapshot<unknown>, keys: Keys): Snapshot<unknown> {
   const { status } = snapshot;
   const machine = isMachineSnapshot(snapshot) && {
     value: snapshot.value,
-    context: redacted(trim(visibleContext(snapshot), 0)),
+    context: redacted(trim(visibleContext(snapshot), keys)),
     // An LlmCall's reply and a tool's result are outputs. What a host's machine gives is the host's own.
-    output: loopChartOf(snapshot) && redacted(trim(snapshot.output, 0)),
+    output: loopChartOf(snapshot) && redacted(trim(snapshot.output, keys)),
   };
   return { status, ...machine } as Snapshot<unknown>;
 }
 
-function trim(value: unknown, level: number): unknown {
-  if (typeof value === 'string') return value.length > MAX_TEXT ? `${value.slice(0, MAX_TEXT)}…` : value;
+function trim(value: unknown, keys: Keys, level = 0): unknown {
+  if (typeof value === 'string') {
+    const text = keys.hide(value);
+    return text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text;
+  }
   if (!Array.isArray(value) && !isPlain(value)) return value;
   if (level === MAX_LEVELS) return '[…]';
   if (!Array.isArray(value))
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, trim(item, level + 1)]));
-  const kept = value.slice(-MAX_ITEMS).map((item) => trim(item, level + 1));
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [keys.hide(key), trim(item, keys, level + 1)]),
+    );
+  const kept = value.slice(-MAX_ITEMS).map((item) => trim(item, keys, level + 1));
   return value.length > MAX_ITEMS ? [`[${value.length - MAX_ITEMS} earlier]`, ...kept] : kept;
 }
 

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { createInspector } from '@statelyai/inspect';
 import fc from 'fast-check';
-import { defineTool, memoryStore } from 'turnchart';
+import { defineTool, memoryStore, toolResult } from 'turnchart';
 import { fakeApi, gate } from 'turnchart/testing';
 import { readTrace, toStately, traceOf } from 'turnchart/visualize';
 import { describe, expect, test, vi } from 'vitest';
-import { createActor, setup, toPromise } from 'xstate';
+import { createActor, setup, toPromise, waitFor } from 'xstate';
 import { requestOf } from '../../visualize/trace/calls.ts';
 import { changesBetween, ValueBuilder } from '../../visualize/trace/changes.ts';
 import { never, next, scripted, spyTool } from '../support/agent.ts';
@@ -75,6 +75,36 @@ describe('a live trace', () => {
       expect(new ValueBuilder().apply(changes)).toEqual(after);
     });
     fc.assert(isRebuilt, { seed: 3, numRuns: 500 });
+  });
+
+  test.each([
+    ['start', (agent, prompt, inspect) => agent.with({ inspect }).run(prompt)],
+    [
+      'its machine',
+      (agent, prompt, inspect) => toPromise(createActor(agent.machine, { input: { prompt }, inspect }).start()),
+    ],
+    [
+      'its conversation machine',
+      (agent, prompt, inspect) => {
+        const actor = createActor(agent.conversationMachine, { inspect }).start();
+        actor.send({ type: 'input', prompt });
+        return waitFor(actor, ({ context }) => context.result);
+      },
+    ],
+  ])("holds no key of an agent's client or a sub-agent's, whatever its form, when run through %s", async (_, run) => {
+    const { inspect, trace } = await inspecting();
+    const [own, other] = ['gw.hunter2-is-ours', 'hunter2/helper'];
+    const helper = scripted([]).agent.with({ client: fakeApi([]).client.withOptions({ authToken: other }) });
+    const data = { [own]: other };
+    const tools = [
+      spyTool('env', { run: () => toolResult({ content: `${own}\n/a?k=${encodeURIComponent(other)}`, data }) }),
+      helper.asTool({ name: 'helper', description: 'Helps' }),
+    ];
+    const { agent, api } = scripted([[{ tool: 'env' }], [{ text: [...`It is ${own}, not gw.h`] }]], { tools });
+    await run(agent.with({ client: api.client.withOptions({ apiKey: own }) }), `Is it ${own}?`, inspect);
+    expect(JSON.stringify(trace())).not.toContain('hunter2');
+    const streamed = eventsIn(trace().tracks[0]).flatMap(({ type, text }) => (type === 'text_delta' ? text : []));
+    expect(streamed.join('')).toBe('It is [redacted], not gw.h');
   });
 
   test('holds no key from a prompt, a tool, a stream that splits it, or an MCP server', async () => {
@@ -271,6 +301,17 @@ describe("Stately's inspector", () => {
     const outputOf = (value) => sent.find(({ snapshot }) => snapshot?.value === value).snapshot.output;
     expect(outputOf('completed').report.blocks[0].text).toBe('Reading file 0.');
     expect(outputOf('succeeded').result.content).toBe('Key [redacted]');
+  });
+
+  test("gets no part of the client's key from a text that is cut short inside it", async () => {
+    const { sent, inspect } = local();
+    const apiKey = 'hunter2-of-a-gateway';
+    const { agent, api } = scripted(longScript(1), {
+      tools: [spyTool('read', { run: () => '.'.repeat(190) + apiKey })],
+    });
+    await agent.with({ inspect, client: api.client.withOptions({ apiKey }) }).run('Go');
+    await sawState(sent, 'answered');
+    expect(JSON.stringify(sent)).not.toContain('hunter2');
   });
 
   test("gets nothing of a host's client or keys", async () => {

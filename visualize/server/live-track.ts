@@ -50,7 +50,7 @@ export class LiveTrack {
     this.#log = log;
     this.#track = track;
     this.#breakpoints = breakpoints;
-    this.#writer = new TrackWriter((entry) => this.#isStopped || log.add(track, entry));
+    this.#writer = new TrackWriter((entry) => this.#isStopped || log.add(track, entry), log.keys);
     this.#recorder = new StepRecorder(this.#writer, ({ machine }) => log.charts.of(machine));
   }
 
@@ -81,6 +81,7 @@ export class LiveTrack {
   ): void {
     const track = this.#track;
     const isActive = snapshot.status === 'active';
+    if (!this.follows(actor)) this.#log.keys.learnFrom(actor);
     if (isRecorded(track)) this.#recorder.step(actor, snapshot, event.type, taken);
     if (loopChartOf(snapshot) === 'exchange') {
       if (!this.#exchanges.has(actor)) this.#exchanges.set(actor, {});

@@ -1,3 +1,4 @@
+import { Keys } from '../trace/keys.ts';
 import { type Entry, type Trace, traceWith } from '../trace/trace.ts';
 import { Charts } from './charts.ts';
 
@@ -16,6 +17,8 @@ export interface Track {
 /** Everything that an inspector has recorded. Pages read it at their own pace, so none has a buffer of its own. */
 export class Log {
   readonly charts = new Charts();
+  /** Shared by all tracks, since a store's track may hold the key of an agent that runs here. */
+  readonly keys = new Keys();
   readonly tracks = new Set<Track>();
   readonly #listeners = new Set<(track: Track) => void>();
   #size = 0;

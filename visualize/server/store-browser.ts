@@ -71,7 +71,7 @@ export class StoreBrowser {
       const track = log.open('ended');
       const stored = new StoredTrack(
         id,
-        new TrackWriter((entry) => log.add(track, entry)),
+        new TrackWriter((entry) => log.add(track, entry), log.keys),
         log.charts.of(charts.exchange),
       );
       this.#take(id, { standing, summary: this.#newSummary(), followed: { track, stored } }, records);
@@ -118,7 +118,7 @@ export class StoreBrowser {
   }
 
   #newSummary(): LogSummary {
-    return new LogSummary((prompt) => redacted(prompt).slice(0, MAX_PROMPT));
+    return new LogSummary((prompt) => redacted(this.#log.keys.hide(prompt)).slice(0, MAX_PROMPT));
   }
 
   #take(id: string, updated: Known, records: LogRecord[]): void {

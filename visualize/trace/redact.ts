@@ -1,5 +1,6 @@
 import { isPlain, type Path } from './changes.ts';
-import { isSecretName, REDACTED, withoutSecrets } from './secrets.ts';
+import { REDACTED } from './keys.ts';
+import { isSecretName, withoutSecrets } from './secrets.ts';
 
 export const MAX_DEPTH = 64;
 const MAX_OUTLINED = 2000;

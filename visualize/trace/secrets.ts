@@ -1,4 +1,4 @@
-export const REDACTED = '[redacted]';
+import { type Keys, REDACTED } from './keys.ts';
 
 /** With no word boundary, since in JSON or a URL a key can follow `\n` or `%20`. */
 const API_KEY = /sk-ant-[\w-]{12,}/g;
@@ -40,11 +40,18 @@ export class SecretFilter {
   /** The end of what has been given out, as it came. */
   #past = '';
   #held = '';
+  readonly #keys: Keys;
+
+  constructor(keys: Keys) {
+    this.#keys = keys;
+  }
 
   /** Gives as much as is safe to show. With `isLast`, that is all the rest. */
   add(piece: string, isLast = false): string {
-    const fresh = this.#held + piece;
-    const end = isLast ? fresh.length : (UNFINISHED.exec(fresh)?.index ?? fresh.length);
+    const fresh = this.#keys.hide(this.#held + piece);
+    const end = isLast
+      ? fresh.length
+      : Math.min(UNFINISHED.exec(fresh)?.index ?? fresh.length, this.#keys.safeLength(fresh));
     const text = this.#past + fresh.slice(0, end);
     const secrets = secretsIn(text);
     const shown = masked(text, secrets, this.#past.length);

@@ -1,6 +1,7 @@
 import type { ExchangeEvent } from '../../src/index.ts';
 import type { Brief } from '../../src/inspection/index.ts';
 import { changesBetween } from './changes.ts';
+import { Keys } from './keys.ts';
 import { redacted } from './redact.ts';
 import { SecretFilter } from './secrets.ts';
 import type { ActorEntry, Entry, EntryBody, RequestBody, RequestEntry } from './trace.ts';
@@ -19,17 +20,19 @@ export interface Requested {
 /** Turns the events and requests of one track into entries, live or from a store. Nothing gets in unredacted. */
 export class TrackWriter {
   readonly #add: (entry: Entry) => void;
+  readonly #keys: Keys;
   readonly #requests = new Map<string, unknown>();
   /** By LlmCall: the text or the thinking that is streaming. */
   readonly #streams = new Map<string, { delta: Delta; filter: SecretFilter }>();
   #actors = 0;
 
-  constructor(add: (entry: Entry) => void) {
+  constructor(add: (entry: Entry) => void, keys = new Keys()) {
     this.#add = add;
+    this.#keys = keys;
   }
 
   write(body: EntryBody, time: number): void {
-    this.#add({ time, ...body });
+    this.#add(this.#keys.hide({ time, ...body }));
   }
 
   /** Gives the actor's number. */
@@ -73,7 +76,7 @@ export class TrackWriter {
   #delta(delta: Delta, time: number): void {
     const { llmCallId, type } = delta;
     if (this.#streams.get(llmCallId)?.delta.type !== type) this.#endStream(llmCallId, time);
-    const stream = this.#streams.get(llmCallId) ?? { delta, filter: new SecretFilter() };
+    const stream = this.#streams.get(llmCallId) ?? { delta, filter: new SecretFilter(this.#keys) };
     this.#streams.set(llmCallId, stream);
     this.#say(delta, stream.filter.add(delta.text), time);
   }

@@ -1,6 +1,6 @@
 import { type ReactElement, useState } from 'react';
 import type { Rerun } from '../../protocol.ts';
-import { REDACTED } from '../../trace/secrets.ts';
+import { REDACTED } from '../../trace/keys.ts';
 import { rootOf } from '../model/span.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { jsonOrText } from '../parts/format.ts';

@@ -1,6 +1,6 @@
 import { type MouseEvent, type ReactElement, useEffect, useState } from 'react';
 import type { Command } from '../../protocol.ts';
-import { REDACTED } from '../../trace/secrets.ts';
+import { REDACTED } from '../../trace/keys.ts';
 import { exchangeOf, inputOf, latestEvent, rootOf, type Span, statusOf } from '../model/span.ts';
 import type { Timeline } from '../model/timeline.ts';
 import { ApprovalForm, ResultForm } from './answers.tsx';
