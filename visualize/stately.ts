@@ -1,6 +1,6 @@
 import { type AnyActorRef, type InspectionEvent, isMachineSnapshot, type Observer, type Snapshot } from 'xstate';
 import { parentOf } from '../src/inspection/index.ts';
-import { isPlain } from './trace/changes.ts';
+import { isPlain } from '../src/json/is-object.ts';
 import { Keys } from './trace/keys.ts';
 import { redacted } from './trace/redact.ts';
 import { loopChartOf, visibleContext } from './trace/visible.ts';

@@ -18,6 +18,7 @@ import { deliver, watch } from '../runtime/watch.ts';
 import { invalidResult } from '../store/errors.ts';
 import { messageOf } from '../thrown.ts';
 import { copiedEvent, copiedResult } from '../to-host.ts';
+import { isInGovernedCall } from '../workflow/call-scope.ts';
 import { readHostEvent, workflowError } from '../workflow/governor.ts';
 import { EventStream } from './event-stream.ts';
 import { ExchangeError } from './exchange-error.ts';
@@ -211,14 +212,15 @@ export class ExchangeHandle implements Exchange {
   sendEvent(given: WorkflowEvent): Promise<boolean> {
     const event = readHostEvent(this.#attachment.request?.config.governor, given);
     const id = newId();
+    const cannotWait = isInGovernedCall();
     const isItsFact = (fact: Fact): boolean =>
-      (fact.type === 'workflow_changed' || fact.type === 'workflow_event_refused') && fact.id === id;
+      Object(fact).id === id && (cannotWait || fact.type !== 'workflow_event_queued');
     const isTaken = this.#acknowledge({ type: 'workflow', event, id }, isItsFact, (fact) => {
       if (fact?.type === 'workflow_event_refused' && fact.problem) throw workflowError(fact.problem);
       const { ledger, conversationId } = this.actor.getSnapshot().context;
       // A suspended Exchange keeps the event until its call has ended.
       const isKept = conversationId !== null && ledger.waitingEvents.some((each) => each.id === id);
-      return fact ? fact.type === 'workflow_changed' : isKept;
+      return fact ? fact.type !== 'workflow_event_refused' : isKept;
     });
     // The Exchange fails with the same error.
     isTaken.catch(ignore);

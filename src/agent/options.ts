@@ -7,11 +7,12 @@ import type { Prefix, RequestParams } from '../api/request.ts';
 import { type Check, checkFields, count, flag, func, list, name, object } from '../fields.ts';
 import { isBlankText } from '../history/message.ts';
 import { copyJson } from '../json/sendable.ts';
-import type { AgentConfig } from '../runtime/config.ts';
+import { type AgentConfig, isGoverned } from '../runtime/config.ts';
 import type { Hooks, StopWhen } from '../runtime/hooks.ts';
 import type { Instrument } from '../runtime/instrument.ts';
 import { DEFAULT_LEASE_MS, type Store } from '../store/store.ts';
 import { frozen } from '../to-host.ts';
+import { checkCombinations } from '../tools/combinations.ts';
 import { nameOfTool } from '../tools/definition.ts';
 import { formatOf } from '../tools/output-format.ts';
 import { isZodSchema } from '../tools/schema.ts';
@@ -128,9 +129,12 @@ export function configOf(options: AnyOptions, contextFor: AgentConfig['contextFo
   const { definitions, tools } = readTools(options.tools ?? []);
   const governor = options.workflow && governorFor(options.workflow, tools, definitions.map(nameOfTool));
   const format = output && formatOf(output);
+  checkCombinations(definitions);
   checkStrictLimits(definitions, format?.schema);
   const blocks = typeof system === 'string' ? undefined : system?.filter((block) => !isBlankText(block));
   const isBlank = blocks ? blocks.length === 0 : !(system as string | undefined)?.trim();
+  const prefix = { system: isBlank ? undefined : copyJson(blocks ?? system), tools: definitions };
+  checkParams('createAgent', params, { output: Boolean(output), compaction: Boolean(options.compaction), prefix });
   return {
     client,
     tools,
@@ -139,7 +143,7 @@ export function configOf(options: AnyOptions, contextFor: AgentConfig['contextFo
     stopWhen,
     output,
     instrument: options.instrument,
-    prefix: { system: isBlank ? undefined : copyJson(blocks ?? system), tools: definitions },
+    prefix,
     request: {
       maxTokens: options.maxTokens ?? 16_000,
       params: copyJson(params),
@@ -161,7 +165,7 @@ export function configOf(options: AnyOptions, contextFor: AgentConfig['contextFo
         maxDelayMs: finite(retry?.maxDelayMs ?? DEFAULT_SETTINGS.retry.maxDelayMs),
       },
       tools: Object.fromEntries(
-        [...tools].map(([name, tool]) => [name, traitsOf(tool, governor?.tools.includes(name) === true)]),
+        [...tools].map(([name, tool]) => [name, traitsOf(tool, isGoverned({ governor }, name))]),
       ),
       maxConcurrentTools: finite(options.maxConcurrentTools ?? DEFAULT_SETTINGS.maxConcurrentTools),
       compactAtTokens: finite(options.compaction?.atTokens ?? 0),
@@ -178,7 +182,7 @@ function checkOptions(options: AnyOptions): void {
     if (Object(options)[key] !== undefined) throw new TypeError(`createAgent: there is no option \`${key}\`. ${mend}`);
   }
   checkFields('createAgent', options, FIELDS, ['client', 'model']);
-  const { retry, hooks, compaction, output, params = {} } = options;
+  const { retry, hooks, compaction } = options;
   if (retry)
     checkFields('createAgent: retry', retry, {
       attempts: count(1, ' (it includes the first)'),
@@ -194,7 +198,6 @@ function checkOptions(options: AnyOptions): void {
     });
   if (compaction)
     checkFields('createAgent: compaction', compaction, { atTokens: count(1), instructions: name }, ['atTokens']);
-  checkParams('createAgent', params, { output: Boolean(output), compaction: Boolean(compaction) });
 }
 
 function traitsOf(

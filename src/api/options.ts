@@ -1,4 +1,4 @@
-import type { RequestParams } from './request.ts';
+import type { Prefix, RequestParams } from './request.ts';
 
 /** When the API is to summarise the history, and how. */
 export interface CompactionOptions {
@@ -21,7 +21,11 @@ const OWNED_PARAMS = {
 };
 
 /** Throws on `params` that would lead to a request that the API refuses, or to a reply that the loop cannot continue. */
-export function checkParams(owner: string, params: RequestParams, has: { output: boolean; compaction: boolean }): void {
+export function checkParams(
+  owner: string,
+  params: RequestParams,
+  has: { output: boolean; compaction: boolean; prefix: Prefix },
+): void {
   const refuse = (why: string): never => {
     throw new TypeError(`${owner}: ${why}`);
   };
@@ -31,6 +35,16 @@ export function checkParams(owner: string, params: RequestParams, has: { output:
     refuse('`output` sets `params.output_config.format`. Use one of the two.');
   if (params.resumption != null && params.resumption.type !== 'disabled')
     refuse('`params.resumption` cannot be enabled. Remove it: the loop continues a paused or cut turn itself.');
+  const lifetimes = [has.prefix.tools, has.prefix.system, params].flat().flatMap((part) => {
+    const mark = Object(part).cache_control;
+    return mark ? (mark.ttl ?? '5m') : [];
+  });
+  if (lifetimes.length > 4)
+    refuse('the API takes four `cache_control` marks in `tools`, `system` and `params`. Remove some.');
+  if (lifetimes.join().includes('5m,1h'))
+    refuse(
+      "a `cache_control` with `ttl: '1h'` cannot follow one of five minutes, in the order `tools`, `system`, `params`. Give the earlier one `ttl: '1h'` too.",
+    );
   if (!has.compaction) return;
   if (params.context_management?.edits?.some(({ type }) => /^compact_/.test(type)))
     refuse(

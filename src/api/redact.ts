@@ -1,4 +1,4 @@
-import { isObject } from '../json/is-object.ts';
+import { isPlain } from '../json/is-object.ts';
 
 const REDACTED = '[redacted]';
 const SECRET_NAME = /token|secret|passw|key|auth|cookie|credential|signature/i;
@@ -33,8 +33,4 @@ export function redactInPlace(thrown: unknown, secrets: readonly string[], depth
     if (typeof value === 'string') Reflect.set(thrown, name, redact(value, secrets));
     else redactInPlace(value, secrets, depth + 1);
   }
-}
-
-function isPlain(value: unknown): value is object {
-  return isObject(value) && Object.getPrototypeOf(value) === Object.prototype;
 }

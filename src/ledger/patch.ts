@@ -1,4 +1,4 @@
-import { isObject } from '../json/is-object.ts';
+import { isObject, isPlain } from '../json/is-object.ts';
 
 /**
  * A change to a JSON value. A workflow's state is stored as these, so that a context which grows with each event does
@@ -75,11 +75,6 @@ function listPatch(before: unknown[], after: unknown[], path: string): Patch | u
   }
   const isSame = after.length === before.length && items.every(([from, what]) => from === 0 && what === before.length);
   return isSame ? undefined : { items };
-}
-
-function isPlain(value: unknown): value is Record<string, unknown> {
-  // By the length of its chain, since an object from another realm has an `Object.prototype` of its own.
-  return isObject(value) && Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype) === null;
 }
 
 /** A copy of a value that a store would give back unchanged. Throws, naming the part, on any other. */

@@ -28,7 +28,7 @@ export async function askForBrief(exchange: LiveExchange, hostCall: HostCall): P
   const { action, ...brief } = copyJson(answer);
   if (action === 'stop') return { type: 'toldToStop' };
   if (brief.params)
-    checkParams(OWNER, brief.params, { output: Boolean(output), compaction: settings.compactAtTokens > 0 });
+    checkParams(OWNER, brief.params, { output: Boolean(output), compaction: settings.compactAtTokens > 0, prefix });
   if (brief.tools) {
     const names = new Set([...prefix.tools, ...exchange.writer.prefix.tools].map(nameOfTool));
     const unknown = brief.tools.find((each) => !names.has(each));

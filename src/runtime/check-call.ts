@@ -8,6 +8,7 @@ import { messageOf } from '../thrown.ts';
 import { copied } from '../to-host.ts';
 import type { Parsed } from '../tools/schema.ts';
 import type { LoopTool } from '../tools/tool.ts';
+import { isGoverned } from './config.ts';
 import type { HostCall } from './host-call.ts';
 import type { LiveExchange } from './live-exchange.ts';
 import { isUnbounded, proposalOf, shownAs } from './shown-input.ts';
@@ -97,7 +98,7 @@ async function judge(check: Check, given: unknown, approval?: Decision): Promise
   }
   if (parsed.problem !== undefined) return { verdict: 'invalid', problem: parsed.problem };
   // The log would hold `null` for such a number, and so would a workflow's guard, which takes that for 0.
-  if (isUnbounded(input) || (isGoverned(check.exchange, check.call) && isUnbounded(parsed.value)))
+  if (isUnbounded(input) || (isGoverned(check.exchange.config, check.call.name) && isUnbounded(parsed.value)))
     return { verdict: 'invalid', problem: 'It holds a number that is not finite.' };
   return { verdict: 'passed', value: parsed.value, input, isAsked };
 }
@@ -137,8 +138,4 @@ function parse(tool: LoopTool, input: unknown): Parsed | Promise<Parsed> {
   } catch (error) {
     return { problem: messageOf(error) };
   }
-}
-
-export function isGoverned({ config }: LiveExchange, { name }: ToolUse): boolean {
-  return config.governor?.tools.includes(name) === true;
 }

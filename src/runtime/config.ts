@@ -26,3 +26,7 @@ export interface AgentConfig {
   /** Gives the host's value for an Exchange that was started without one. */
   contextFor: (scope: unknown) => unknown;
 }
+
+export function isGoverned({ governor }: Pick<AgentConfig, 'governor'>, tool: string): boolean {
+  return governor?.tools.includes(tool) === true;
+}

@@ -1,11 +1,14 @@
 import type { Proposal } from '../../machines/tool-execution.ts';
+import { isPlain } from '../json/is-object.ts';
 import { copyJson } from '../json/sendable.ts';
 import { stringify } from '../json/text.ts';
+import { copied } from '../to-host.ts';
 
 // A tool's parsed input, as JSON for those who judge it: an approver, a workflow, or whoever gives its result.
 
 /** A schema may make a value that JSON cannot show, such as a Buffer. The approver then sees what it was made from. */
 export function shownAs(value: unknown, source: unknown): unknown {
+  if (isJson(value)) return copied(value);
   try {
     const json = stringify(value) ?? 'null';
     if (!isOpaque(value)) return JSON.parse(json);
@@ -13,6 +16,13 @@ export function shownAs(value: unknown, source: unknown): unknown {
     // It has a cycle, or holds bytes.
   }
   return copyJson(source);
+}
+
+/** The common case, which needs no round trip through text. The depth is bounded, since a value may have a cycle. */
+function isJson(value: unknown, depth = 0): boolean {
+  if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0);
+  if (typeof value !== 'object' || value === null) return typeof value === 'string' || typeof value === 'boolean';
+  return depth < 8 && isPlain(value) && Object.values(value).every((part) => isJson(part, depth + 1));
 }
 
 /** Whether JSON would show nothing of some part, as of a function, a RegExp or a class with private fields. */

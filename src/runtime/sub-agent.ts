@@ -66,6 +66,10 @@ export class SubAgentCall {
     return this.#actor.getSnapshot().context.ledger.toolCalls > 0;
   }
 
+  get holdsWorkflow(): boolean {
+    return this.#run.holdsWorkflow;
+  }
+
   send(event: HostEvent): void {
     // A tick later, because XState objects to actors that are spawned from inside an action.
     queueMicrotask(() => this.isRunning && this.#actor.send(event));

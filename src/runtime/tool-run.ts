@@ -10,9 +10,10 @@ import { Countdown } from '../timer.ts';
 import { jsonOf, settlementOf, type ToolOutput } from '../tools/content.ts';
 import { readReturned } from '../tools/returned.ts';
 import type { LoopTool, OutsideTool, Tool, ToolContext } from '../tools/tool.ts';
+import { inCallScope } from '../workflow/call-scope.ts';
 import { TOOL_RUN } from './attachment.ts';
-import { type Check, type Checked, checkCall, isGoverned, recheckCall } from './check-call.ts';
-import type { AgentConfig } from './config.ts';
+import { type Check, type Checked, checkCall, recheckCall } from './check-call.ts';
+import { type AgentConfig, isGoverned } from './config.ts';
 import { HostCall } from './host-call.ts';
 import type { EffectBody } from './intercept.ts';
 import type { LiveExchange } from './live-exchange.ts';
@@ -119,7 +120,8 @@ export class ToolRun {
   /** What the Exchange needs to know of a call that is governed, or whose result comes from outside. */
   #found({ value, input }: { value: unknown; input: unknown }): Omit<CheckedCall, 'id'> | undefined {
     const { run, timeoutMs = Number.POSITIVE_INFINITY } = this.#tool as LoopTool;
-    if (run) return isGoverned(this.exchange, this.input.call) ? { input: shownAs(value, input) } : undefined;
+    if (run)
+      return isGoverned(this.exchange.config, this.input.call.name) ? { input: shownAs(value, input) } : undefined;
     return {
       input: shownAs(value, input),
       wait: Number.isFinite(timeoutMs) ? { deadline: Date.now() + timeoutMs } : {},
@@ -132,7 +134,9 @@ export class ToolRun {
     this.#hostCall = hostCall;
     this.resultWait = new ResultWait(tool, deadline, {
       take: (value, isError) =>
-        this.#returned(hostCall, readReturned(this.exchange.config, this.input.call, value, isError)),
+        this.#inScope(hostCall, () =>
+          this.#returned(hostCall, readReturned(this.exchange.config, this.input.call, value, isError)),
+        ),
       refuse: (problem) => this.actor.send({ type: 'invalid', problem }),
       expire: () => this.#fail('No result came for this call in time, and it may have taken effect.', true),
     });
@@ -150,7 +154,20 @@ export class ToolRun {
     const hostCall = new HostCall();
     this.#hostCall = hostCall;
     this.#stage = 'starting';
-    this.exchange.clearance(this.#effect()).then(() => hostCall.isOver || this.#run(this.#tool as Tool, hostCall));
+    this.#inScope(hostCall, () =>
+      this.exchange.clearance(this.#effect()).then(() => hostCall.isOver || this.#run(this.#tool as Tool, hostCall)),
+    );
+  }
+
+  /** The workflow governs this call, or the call of the sub-agent that made it. */
+  get holdsWorkflow(): boolean {
+    const { config, request } = this.exchange;
+    return request.parent?.holdsWorkflow ?? isGoverned(config, this.input.call.name);
+  }
+
+  #inScope(hostCall: HostCall, run: () => unknown): void {
+    if (this.holdsWorkflow) inCallScope(hostCall, run);
+    else run();
   }
 
   #effect(): EffectBody {

@@ -1,6 +1,7 @@
 import type { AnyActorRef } from 'xstate';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import { copiedEvent } from '../to-host.ts';
+import { inCallScope, isInGovernedCall } from '../workflow/call-scope.ts';
 import { parentOf } from '../xstate-internals.ts';
 import { attachmentOf, subscribe } from './attachment.ts';
 
@@ -33,6 +34,8 @@ export function deliver(source: AnyActorRef, event: ExchangeEvent): void {
 }
 
 function tell(source: AnyActorRef, event: ExchangeEvent): void {
+  // A tool's progress is told from inside the tool, which does not wait for the listeners.
+  if (isInGovernedCall()) return void inCallScope(undefined, tell.bind(null, source, event));
   for (let actor: AnyActorRef | undefined = source; actor; actor = parentOf(actor)) {
     const attachment = attachmentOf(actor);
     if (!attachment) continue;

@@ -4,6 +4,7 @@ import { type Agent, ConversationError, type ConversationErrorCode, type Store }
 import type { Connection } from '../store/connection/connection.ts';
 import { hasEvent, type SentEvent } from '../store/inbox/send-event.ts';
 import { messageOf } from '../thrown.ts';
+import { isInGovernedCall } from '../workflow/call-scope.ts';
 
 /** Why `agent.sendEvent` threw. A `TypeError` has no code. */
 interface Failure {
@@ -52,6 +53,7 @@ export async function wasTaken(
 ): Promise<boolean> {
   for (let standing = await connection.standing(); standing.inbox.includes(key); ) {
     signal?.throwIfAborted();
+    if (isInGovernedCall() && (await hasEvent(connection, id))) return true;
     standing = await connection.nextStanding();
   }
   const [failure] = (await connection.read([failureKey(key)])) as unknown as Failure[];

@@ -1,4 +1,5 @@
 import type { AnyStateMachine } from 'xstate';
+import { isPlain } from '../json/is-object.ts';
 import { partsOf } from './chart-parts.ts';
 
 /** A function with more numbers than this holds a table, and not a limit. */
@@ -80,8 +81,7 @@ function wordOf(field: string): string {
 function sourcesIn(value: unknown, seen: Set<unknown>): string[] {
   if (Object(value) !== value || seen.has(value)) return [];
   seen.add(value);
-  const isPlain = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
-  if (typeof value !== 'function' && !isPlain) return [];
+  if (typeof value !== 'function' && !Array.isArray(value) && !isPlain(value)) return [];
   const fields = Object.entries(value as object).flatMap(([key, field]) =>
     XSTATES_OWN.test(key) && typeof value === 'function' ? [] : [field],
   );

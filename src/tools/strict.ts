@@ -26,8 +26,9 @@ export function strictSubsetOf(whole: Subschema): Subschema {
   const strict = transformJSONSchema(
     definitions ? { ...rest, $defs: { ...definitions, ...Object(rest.$defs) } } : rest,
   );
-  // Throws on recursion, in a definition that nothing uses too.
-  partsOf(strict, childrenOf);
+  for (const { allOf } of partsOf(strict))
+    if ((allOf as Subschema[] | undefined)?.some(({ $ref }) => $ref))
+      throw new TypeError('it has a $ref in an `allOf`, which must be written out');
   return strict;
 }
 
@@ -46,16 +47,14 @@ function isOfObjects({ type }: Subschema): boolean {
   return [type].flat().includes('object');
 }
 
-/** The schemas that `root` leads to, through `$ref`s and `next`. Throws on the uses of `$ref` that the API refuses. */
-function partsOf(root: Subschema, next: (schema: Subschema) => unknown[]): Subschema[] {
+/** The schemas that `root` leads to, through `$ref`s and `next`. Throws on recursion. */
+export function partsOf(root: Subschema, next: (schema: Subschema) => unknown[] = childrenOf): Subschema[] {
   const targets = subschemasOf(root);
   const parts = new Set<Subschema>();
   function visit(schema: unknown, path: unknown[]): void {
     if (path.includes(schema)) throw new TypeError('it is recursive, so it must be written out to a fixed depth');
     if (!isObject(schema) || parts.has(schema)) return;
     parts.add(schema);
-    if ((schema.allOf as Subschema[] | undefined)?.some(({ $ref }) => $ref))
-      throw new TypeError('it has a $ref in an `allOf`, which must be written out');
     for (const each of [targets.get(schema), ...next(schema)]) visit(each, [...path, schema]);
   }
   visit(root, []);

@@ -2,21 +2,13 @@ import type { AnyMachineSnapshot, AnyStateMachine, AnyStateNode, StateValue } fr
 import { isObject } from '../json/is-object.ts';
 import { type Patch, patchBetween, strictJson } from '../ledger/patch.ts';
 import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
-import { LeanMachine } from '../runtime/lean-machine.ts';
 import { pathsOf } from '../state-paths.ts';
 import { ConversationError } from '../store/errors.ts';
 import { messageOf } from '../thrown.ts';
 import { frozen } from '../to-host.ts';
-import { activeNodesOf, nodeById, pureScope } from '../xstate-internals.ts';
-import { synchronous } from './synchronous.ts';
+import { activeNodesOf, nodeById } from '../xstate-internals.ts';
+import { PureMachine } from './machine.ts';
 import { toolBehind, vetOthers } from './vet.ts';
-
-/** Far more than any event takes. XState would go round an `always` loop for ever. */
-const MAX_MICROSTEPS = 1000;
-
-const SCOPE = pureScope((what) => {
-  throw new Error(`it ${what}, and a workflow may only assign and raise. Do that in a tool, or on workflow_changed`);
-});
 
 /** A parallel machine has more configurations than are worth keeping. */
 const MAX_KEPT = 1000;
@@ -36,7 +28,7 @@ interface Configuration {
 }
 
 /** An agent may be made for each request, while its machine is made once. */
-const prepared = new WeakMap<AnyStateMachine, { machine: AnyStateMachine; known: Map<string, Configuration> }>();
+const prepared = new WeakMap<AnyStateMachine, { machine: PureMachine; known: Map<string, Configuration> }>();
 
 export function workflowError(message: string, cause?: unknown): ConversationError {
   return new ConversationError('workflow_error', message, { cause });
@@ -46,17 +38,12 @@ export function workflowError(message: string, cause?: unknown): ConversationErr
 export class Governor {
   /** The names of the governed tools. */
   readonly tools: readonly string[];
-  readonly machine: AnyStateMachine;
+  readonly machine: PureMachine;
   readonly #known: Map<string, Configuration>;
   readonly #allTools: readonly string[];
 
   constructor(machine: AnyStateMachine, tools: readonly string[], allTools: readonly string[]) {
-    const { config, implementations } = machine;
-    const options = { maxIterations: MAX_MICROSTEPS, ...config.options };
-    const own = prepared.get(machine) ?? {
-      machine: new LeanMachine(synchronous({ ...config, options }), synchronous(implementations)),
-      known: new Map(),
-    };
+    const own = prepared.get(machine) ?? { machine: new PureMachine(machine), known: new Map() };
     prepared.set(machine, own);
     this.machine = own.machine;
     this.#known = own.known;
@@ -75,9 +62,7 @@ export class Governor {
 
   begin(input: unknown): WorkflowState {
     try {
-      const snapshot: AnyMachineSnapshot = this.machine.getInitialSnapshot(SCOPE, input);
-      if (snapshot.status === 'error') throw snapshot.error;
-      return strictJson(stateOf(snapshot), 'workflow');
+      return strictJson(stateOf(this.machine.begin(input)), 'workflow');
     } catch (cause) {
       const hint = input === undefined ? ' If it needs input, pass `workflowInput`.' : '';
       throw workflowError(`The workflow could not begin: ${messageOf(cause)}.${hint}`, cause);
@@ -121,9 +106,9 @@ export class Governor {
     const snapshot = this.resolve(state);
     if (!this.hasTransition(state, event.type)) return undefined;
     try {
-      const ways = machine.getTransitionData(snapshot, frozen(event));
-      if (!ways.some(({ source }) => allows(source, event.type))) return undefined;
-      return patchBetween(state, stateOf(machine.transition(snapshot, event, SCOPE)), 'workflow') ?? { keys: [] };
+      const chosen = machine.getTransitionData(snapshot, frozen(event));
+      if (!chosen.some(({ source }) => allows(source, event.type))) return undefined;
+      return patchBetween(state, stateOf(machine.take(chosen, snapshot, event)), 'workflow') ?? { keys: [] };
     } catch (cause) {
       throw workflowError(
         `The workflow failed on "${event.type}", and stays in ${nameOf(state.value)}: ${messageOf(cause)}.`,

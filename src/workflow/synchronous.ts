@@ -1,12 +1,12 @@
+import { isPlain } from '../json/is-object.ts';
+
 /**
  * A copy of a machine's config or implementations whose functions throw if they give a promise. XState would take an
  * async guard for one that holds, and an async `assign` for one that changes nothing.
  */
 export function synchronous<T>(value: T, seen = new Map<unknown, unknown>()): T {
   if (seen.has(value)) return seen.get(value) as T;
-  const isPlain =
-    Array.isArray(value) || (Object(value) === value && Object.getPrototypeOf(value) === Object.prototype);
-  if (!isPlain && typeof value !== 'function') return value;
+  if (!isPlain(value) && !Array.isArray(value) && typeof value !== 'function') return value;
   const copy = typeof value === 'function' ? checked(value as () => unknown) : Array.isArray(value) ? [] : {};
   seen.set(value, copy);
   // A built-in guard or action is a function that keeps the host's own functions in its fields.

@@ -489,6 +489,19 @@ test('an input with which the workflow cannot begin is refused, and an event wai
   expect([(await conversations.whenIdle(id)).workflow.value, await inputs()]).toEqual(['open', ['Go']]);
 });
 
+test('a governed tool may await an event that it sends through Temporal', async () => {
+  const run = async () => Promise.reject(new Error(`Sent: ${await conversations.sendEvent(id, { type: 'settled' })}`));
+  const script = [[IDENTIFY, CHOOSE], 'Sure?', [call('refund')], 'Done.'];
+  const { id, conversations, startWorker, store } = await setUpReturns(script, { run });
+  await startWorker();
+  await conversations.send(id, 'Return it');
+  await conversations.whenIdle(id);
+  await conversations.sendEvent(id, { type: 'confirmed' });
+  await conversations.send(id, 'Go on');
+  expect((await conversations.whenIdle(id)).workflow.value).toBe('refunded');
+  expect(JSON.stringify(await store.load(id))).toContain('Sent: true');
+});
+
 test('many events keep their order while the Temporal workflow continues as new', async () => {
   const { id, conversations, startWorker, store, inbox } = await setUpReturns([[IDENTIFY, CHOOSE], 'Sure?']);
   const first = await startWorker();

@@ -6,6 +6,13 @@ import { MODEL, resultsIn, scripted, spyTool } from '../support/agent.ts';
 
 const { client } = fakeApi([]);
 
+const SEARCH = { type: 'web_search_20250305', name: 'web_search' };
+const FROM_CODE = { allowed_callers: ['direct', 'code_execution_20260120'] };
+const Tree = z.object({ twigs: z.lazy(() => z.array(Tree)) });
+const withParams = (params, input = z.object({})) => spyTool('a', { params, input });
+const mark = (ttl) => ({ cache_control: { type: 'ephemeral', ttl } });
+const line = (ttl) => ({ type: 'text', text: 'Be brief.', ...mark(ttl) });
+
 describe('a wrong option throws at once, and names the mend', () => {
   it.each([
     [{ maxTurns: -1 }, /`maxTurns` must be a whole number, 0 or more \(0 means no limit\), not -1/],
@@ -29,6 +36,14 @@ describe('a wrong option throws at once, and names the mend', () => {
     [{ output: z.date() }, /`output` schema/],
     [{ output: z.object({ counts: z.record(z.string(), z.number()) }) }, /array of \{ key, value \}/],
     [{ thinking: {} }, /goes in `params`/],
+    [{ tools: [withParams({ defer_loading: true })] }, /every tool has `defer_loading`/],
+    [{ tools: [{ ...SEARCH, defer_loading: true }] }, /every tool has `defer_loading`/],
+    [{ tools: [SEARCH, withParams({ defer_loading: true, ...mark() })] }, /"a".*`cache_control` on another tool/],
+    [{ tools: [withParams({ strict: true, ...FROM_CODE })] }, /"a".*take `strict` off/],
+    [{ tools: [withParams(FROM_CODE, Tree)] }, /"a".*lets code call it, and it is recursive/],
+    [{ tools: [withParams(mark())], system: [line('1h')] }, /'1h'` cannot follow/],
+    [{ system: [line('1h'), line('5m')], params: mark('1h') }, /'1h'` cannot follow/],
+    [{ system: [line(), line(), line(), line()], params: mark() }, /takes four `cache_control` marks/],
   ])('createAgent %#', (options, message) => {
     expect(() => createAgent({ client, model: MODEL, ...options })).toThrow(message);
   });
@@ -60,6 +75,14 @@ describe('a wrong option throws at once, and names the mend', () => {
   ])('start %#', (prompt, options, message) => {
     expect(() => createAgent({ client, model: MODEL }).start(prompt, options)).toThrow(message);
   });
+});
+
+it('takes cache marks whose lifetimes fall, and refuses a hook that puts a longer one last', async () => {
+  const tools = [withParams({ strict: true, allowed_callers: ['direct'], ...mark('1h') })];
+  const { agent } = scripted(['Hi'], { tools, system: [line('1h'), line()], params: mark() });
+  expect((await agent.run('Hi')).text).toBe('Hi');
+  const hooks = { beforeLlmCall: () => ({ params: mark('1h') }) };
+  await expect(agent.with({ hooks }).run('Hi')).rejects.toThrow(/'1h'` cannot follow/);
 });
 
 it('refuses a listener to an event that does not exist, and a run() that could only hang', () => {

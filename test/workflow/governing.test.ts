@@ -1,8 +1,8 @@
 import { createView, defineTool, memoryStore, toolResult } from 'turnchart';
 import { describe, expect, it } from 'vitest';
-import { assign, createActor, createMachine, sendTo, toPromise } from 'xstate';
+import { assign, createActor, createMachine, raise, sendTo, toPromise } from 'xstate';
 import * as z from 'zod';
-import { collect, deferred, never, next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
+import { collect, deferred, never, next, resultsIn, scripted, settled, spyTool, tick } from '../support/agent.ts';
 import { CHOOSE, changesIn, IDENTIFY, READY, REFUND, returnsAgent } from './returns.ts';
 
 function governedBy(config, script, options = {}, tool = spyTool('go')) {
@@ -165,6 +165,54 @@ describe('a workflow', () => {
     expect(changesIn(events)).toEqual(['refund', 'refund.error', 'settled']);
     expect((await exchange.result).workflow.status).toBe('done');
     expect(await exchange.sendEvent({ type: 'settled' })).toBe(false);
+  });
+
+  describe('stores an event that the call in flight sends and awaits, and judges it after the outcome', () => {
+    const fail = () => Promise.reject(new Error('No funds.'));
+    const ways = {
+      'on the handle': ({ exchange }) => exchange.sendEvent({ type: 'settled' }),
+      'through the agent': ({ agent, id }) => agent.sendEvent(id, { type: 'settled' }),
+      'on a follower': ({ agent, id }) => agent.follow(id).sendEvent({ type: 'settled' }),
+    };
+    const senders = {
+      'its tool': (send) => returnsAgent([[REFUND], 'Done.'], {}, { run: () => tick().then(send).then(fail) }),
+      afterToolCall: (send) =>
+        returnsAgent([[REFUND], 'Done.'], { hooks: { afterToolCall: async () => void (await send()) } }, { run: fail }),
+      "its sub-agent's tool": (send) => {
+        const pay = spyTool('pay', { needsApproval: true, run: send });
+        const clerk = scripted([[{ tool: 'pay' }], { status: 401 }], { tools: [pay] }).agent;
+        const call = { tool: 'refund', input: { prompt: 'Pay' } };
+        return returnsAgent([[call], 'Done.'], {}, clerk.asTool({ name: 'refund', description: 'Pay' }));
+      },
+    };
+    for (const [way, send] of Object.entries(ways))
+      it.each(Object.keys(senders))(`from %s, ${way}`, async (sender) => {
+        const [known, answers] = [{}, []];
+        const { agent } = senders[sender](async () => answers.push(await send(known)));
+        known.agent = agent.with({ store: memoryStore() });
+        known.exchange = known.agent.start('Go', { workflow: READY });
+        known.exchange.on('approval_request', ({ toolCallId }) => known.exchange.approve(toolCallId));
+        known.id = (await next(known.exchange, 'exchange_start')).conversationId;
+        expect([(await known.exchange.result).workflow.value, answers]).toEqual(['refunded', [true]]);
+      });
+  });
+
+  it("gives the machine's own answer to a listener that hears of a governed call's progress", async () => {
+    const run = (_, { progress }) => tick().then(() => progress('Half way'));
+    const exchange = returnsAgent([[REFUND], 'Done.'], {}, { run }).agent.start('Go', { workflow: READY });
+    const answers = [];
+    exchange.on('tool_progress', () => answers.push(exchange.sendEvent({ type: 'settled' })));
+    await exchange.result;
+    expect(await Promise.all(answers)).toEqual([false]);
+  });
+
+  it("asks a call's guard once", async () => {
+    const asked = [];
+    const on = { go: { guard: ({ event }) => asked.push(event.input.n) > 1, actions: raise({ type: 'went' }) } };
+    const calls = [1, 2].map((n) => ({ tool: 'go', input: { n } }));
+    const config = { initial: 'a', states: { a: { on: { ...on, went: 'b' } }, b: {} } };
+    const { workflow } = await governedBy(config, [calls, 'Done.']).agent.run('Go');
+    expect([asked, workflow.value]).toEqual([[1, 2], 'b']);
   });
 
   it('keeps nested, parallel and history states from one Exchange to the next, through JSON', async () => {

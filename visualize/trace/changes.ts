@@ -1,4 +1,4 @@
-import { isObject } from '../../src/json/is-object.ts';
+import { isObject, isPlain } from '../../src/json/is-object.ts';
 
 export type Path = (string | number)[];
 
@@ -87,8 +87,4 @@ export class ValueBuilder {
     this.#owned.add(parent[key]);
     return parent[key] as Container;
   }
-}
-
-export function isPlain(value: unknown): value is Record<string, unknown> {
-  return isObject(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
 }

@@ -1,4 +1,5 @@
-import { isPlain, type Path } from './changes.ts';
+import { isPlain } from '../../src/json/is-object.ts';
+import type { Path } from './changes.ts';
 import { REDACTED } from './keys.ts';
 import { isSecretName, withoutSecrets } from './secrets.ts';
 

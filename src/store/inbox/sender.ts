@@ -1,5 +1,6 @@
 import { decisionOn } from '../../../machines/exchange/approvals.ts';
 import { newId } from '../../new-id.ts';
+import { isInGovernedCall } from '../../workflow/call-scope.ts';
 import type { Connection } from '../connection/connection.ts';
 import { unlessConflict } from '../errors.ts';
 import { enteredIds, Log } from '../log/log.ts';
@@ -87,7 +88,7 @@ export class Sender {
       pollsAtOnce = false;
       if (typeof status === 'boolean') return status;
       if (status === 'waits') {
-        if (hasOwner) continue;
+        if (hasOwner && !isInGovernedCall()) continue;
         return true;
       }
       if (this.#hasEnded()) return void this.#connection.discard([message.key]);

@@ -3,7 +3,6 @@ import type { ToolExecutionInput } from '../../../machines/tool-execution.ts';
 import { errorResult, resultBlock } from '../../history/mend.ts';
 import type { ToolUse } from '../../history/message.ts';
 import type { Settlement } from '../../ledger/tool-outcome.ts';
-import type { AgentConfig } from '../../runtime/config.ts';
 import { labelOf, type MoveType } from '../move.ts';
 import { HOOK_THREW } from './hook-moves.ts';
 import { TOOL_SAYS, withCall } from './witness.ts';
@@ -12,10 +11,6 @@ import type { Choice, WorldStep } from './world-step.ts';
 
 export function inputOf({ input }: Actor): ToolExecutionInput {
   return input as ToolExecutionInput;
-}
-
-export function isGoverned({ governor }: AgentConfig, name: string): boolean {
-  return governor?.tools.includes(name) === true;
 }
 
 export function choice(call: ToolUse, type: MoveType, words: string, make: Choice['make']): Choice {

@@ -1,9 +1,10 @@
 import type { AnyEventObject } from 'xstate';
 import { canonical } from '../../json/text.ts';
 import { answeredByLoop } from '../../ledger/tool-outcome.ts';
+import { isGoverned } from '../../runtime/config.ts';
 import type { LoopTool } from '../../tools/tool.ts';
 import type { MoveType } from '../move.ts';
-import { choice, failure, inputOf, isGoverned, settled, threw } from './calls.ts';
+import { choice, failure, inputOf, settled, threw } from './calls.ts';
 import { withCall } from './witness.ts';
 import type { Actor, Scene } from './world.ts';
 import type { Choice } from './world-step.ts';

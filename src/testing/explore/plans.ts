@@ -1,9 +1,9 @@
 import { isToolUse } from '../../history/message.ts';
 import type { StopReason } from '../../ledger/result.ts';
+import { isGoverned } from '../../runtime/config.ts';
 import type { Move, MoveType } from '../move.ts';
 import { type Call, callsOf, makeCall } from './api-moves.ts';
 import type { Bounds } from './bounds.ts';
-import { isGoverned } from './calls.ts';
 import { nestedAsksOf } from './sub-agent-moves.ts';
 import { mayAskHost } from './tool-moves.ts';
 import { subAgentOf } from './values.ts';

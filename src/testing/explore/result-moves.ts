@@ -1,4 +1,5 @@
-import { endCall, inputOf, isGoverned } from './calls.ts';
+import { isGoverned } from '../../runtime/config.ts';
+import { endCall, inputOf } from './calls.ts';
 import { judgeBelow } from './sub-agent-moves.ts';
 import type { Actor, Scene } from './world.ts';
 import type { WorldStep } from './world-step.ts';

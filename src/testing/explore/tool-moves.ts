@@ -1,5 +1,5 @@
-import type { AgentConfig } from '../../runtime/config.ts';
-import { choice, endCall, inputOf, isGoverned, threw } from './calls.ts';
+import { type AgentConfig, isGoverned } from '../../runtime/config.ts';
+import { choice, endCall, inputOf, threw } from './calls.ts';
 import { subAgentMoves } from './sub-agent-moves.ts';
 import { OptionError, subAgentOf } from './values.ts';
 import { type Actor, type Scene, sceneOf } from './world.ts';
