@@ -1,5 +1,5 @@
-export type { ConversationContext, ConversationEvent, ConversationInput } from '../machines/conversation.ts';
-export type { ExchangeContext, ExchangeInput, HostEvent } from '../machines/exchange/context.ts';
+export type { ConversationEvent, ConversationInput } from '../machines/conversation.ts';
+export type { ExchangeInput, HostEvent } from '../machines/exchange/context.ts';
 export type { ExchangeTag } from '../machines/exchange.ts';
 export type { ApprovalRequestEvent, ResultRequestEvent, WorkflowChangedEvent } from '../machines/outbox.ts';
 export type { Agent, ForkOptions, ResumeOptions, StartOptions } from './agent/agent.ts';
@@ -8,7 +8,9 @@ export { createView, type View, type ViewSnapshot } from './agent/create-view.ts
 export type { Exchange, FinishedResult } from './agent/exchange.ts';
 export { ExchangeError } from './agent/exchange-error.ts';
 export type {
+  ConversationContext,
   ConversationMachine,
+  ExchangeContext,
   ExchangeMachine,
   StoredExchangeInput,
   StoredMachine,
@@ -60,4 +62,4 @@ export {
 } from './tools/tool.ts';
 export { type RichResult, toolResult } from './tools/tool-result.ts';
 export type { TranscriptEntry } from './view/transcript.ts';
-export type { WorkflowEvents } from './workflow/events.ts';
+export type { WorkflowEvents, WorkflowTypes } from './workflow/inferred.ts';

@@ -1,12 +1,14 @@
+import type { AnyStateMachine } from 'xstate';
 import type * as z from 'zod';
 import type { ExchangeKind } from '../history/input.ts';
 import type { Message, Prompt } from '../history/message.ts';
 import type { Decision, ProvidedResult, ResultBody } from '../ledger/result.ts';
-import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
+import type { WorkflowState } from '../ledger/workflow.ts';
 import type { OnApproval } from '../runtime/hooks.ts';
 import type { Conversation } from '../store/log/conversation.ts';
 import type { InputSchema } from '../tools/schema.ts';
 import type { InputOf, Tool, ToolPolicy } from '../tools/tool.ts';
+import type { TypesOf, WorkflowTypes } from '../workflow/inferred.ts';
 import type { Exchange, FinishedResult } from './exchange.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
 import type { AgentOptions } from './options.ts';
@@ -20,13 +22,13 @@ interface LaunchOptions<Context> {
 }
 
 /** What `run` and `start` take after the prompt. */
-export interface StartOptions<Context = unknown> extends LaunchOptions<Context> {
+export interface StartOptions<Context = unknown, WorkflowInput = unknown> extends LaunchOptions<Context> {
   /** The history to continue, such as an earlier `result.messages`. */
   messages?: readonly Message[];
   /** With `messages`, the `workflow` of the result that they come from. */
   workflow?: WorkflowState;
   /** The input of the workflow's machine. It is read only by the Exchange with which the workflow begins. */
-  workflowInput?: unknown;
+  workflowInput?: WorkflowInput;
   /** The stored conversation to continue or begin. An agent with a store makes up an id if given none. */
   conversationId?: string;
   /** An id of your own, such as a request's. A conversation refuses one that it has seen, so input is never doubled. */
@@ -73,30 +75,36 @@ type Rest<Context, Options> = undefined extends Context
   : [options: Options & { context: Context }];
 
 /** A model, its tools and its limits. It holds no conversation, so one agent serves any number at once. */
-export interface Agent<Context = unknown, Output = unknown> {
+export interface Agent<Context = unknown, Output = unknown, Workflow extends WorkflowTypes = WorkflowTypes> {
   /** Runs one Exchange to its end. */
-  run(prompt: Prompt, ...options: Rest<Context, StartOptions<Context>>): Promise<FinishedResult<Output>>;
+  run(
+    prompt: Prompt,
+    ...options: Rest<Context, StartOptions<Context, Workflow['input']>>
+  ): Promise<FinishedResult<Output, Workflow['state']>>;
   /** Starts one Exchange, and returns its handle. */
-  start(prompt: Prompt, ...options: Rest<Context, StartOptions<Context>>): Exchange<Output>;
+  start(
+    prompt: Prompt,
+    ...options: Rest<Context, StartOptions<Context, Workflow['input']>>
+  ): Exchange<Output, Workflow>;
   /**
    * Goes on with a conversation's unfinished Exchange. While another process owns it, this follows and hands over the
    * decisions, and takes over when that process lets go. On an idle conversation it gives the last result again.
    */
-  resume(conversationId: string, ...options: Rest<Context, ResumeOptions<Context>>): Exchange<Output>;
+  resume(conversationId: string, ...options: Rest<Context, ResumeOptions<Context>>): Exchange<Output, Workflow>;
   /**
    * A handle on a conversation's latest Exchange, wherever it runs: its events from the beginning, then live. It runs
    * nothing. `steer`, `approve`, `deny` and `abort` reach the owner, while `signal` only ends the following.
    */
-  follow(conversationId: string, options?: { signal?: AbortSignal }): Exchange<Output>;
+  follow(conversationId: string, options?: { signal?: AbortSignal }): Exchange<Output, Workflow>;
   /** Aborts a conversation's unfinished Exchange, in whichever process it runs. */
-  stop(conversationId: string): Promise<FinishedResult<Output>>;
+  stop(conversationId: string): Promise<FinishedResult<Output, Workflow['state']>>;
   /**
    * Sends an event to a conversation's workflow, from any process, and says whether it was taken. It waits for a governed
    * call in flight, and starts no Exchange. A repeat with the same `id` does nothing.
    */
-  sendEvent(conversationId: string, event: WorkflowEvent, options?: { id?: string }): Promise<boolean>;
+  sendEvent(conversationId: string, event: Workflow['event'], options?: { id?: string }): Promise<boolean>;
   /** Reads a conversation, and runs nothing. */
-  load(conversationId: string): Promise<Conversation>;
+  load(conversationId: string): Promise<Conversation<Workflow['state']>>;
   /** Copies a conversation up to some point, by default the end of its last finished Exchange. Gives the copy's id. */
   fork(conversationId: string, options?: ForkOptions): Promise<string>;
   /**
@@ -114,13 +122,17 @@ export interface Agent<Context = unknown, Output = unknown> {
   /** The same agent with the host's value bound, or a function of a machine's `input.scope` that gives it. */
   with<Scope = unknown>(options: {
     context: Context | ((scope: Scope) => Context);
-  }): Agent<Context | undefined, Output>;
+  }): Agent<Context | undefined, Output, Workflow>;
+  /** The same agent with another workflow. */
+  with<Machine extends AnyStateMachine>(
+    options: Partial<AgentOptions<Context, Output>> & { workflow: { machine: Machine } },
+  ): Agent<Context, Output, TypesOf<Machine>>;
   /** The same agent with other options, such as another `client`, `store` or `inspect`. */
-  with(options: Partial<AgentOptions<Context, Output>>): Agent<Context, Output>;
+  with(options: Partial<AgentOptions<Context, Output>>): Agent<Context, Output, Workflow>;
   /** The Exchange chart, to invoke with `{ prompt, messages?, scope? }`. It uses no store. */
-  readonly machine: ExchangeMachine<Output>;
+  readonly machine: ExchangeMachine<Output, Workflow['state']>;
   /** A chart that keeps a history and runs an Exchange for each `{ type: 'input', prompt }`. It uses no store. */
   readonly conversationMachine: ConversationMachine;
   /** A stored Exchange, to invoke with `{ conversationId, prompt }`. Its persisted snapshot holds only ids. */
-  readonly storedMachine: StoredMachine<Output>;
+  readonly storedMachine: StoredMachine<Output, Workflow['state']>;
 }

@@ -1,4 +1,4 @@
-import { createActor } from 'xstate';
+import { type AnyStateMachine, createActor } from 'xstate';
 import { conversationMachine } from '../../machines/conversation.ts';
 import type { Client } from '../api/client.ts';
 import { checkFields, name } from '../fields.ts';
@@ -18,6 +18,7 @@ import type { Store } from '../store/store.ts';
 import type { Tool } from '../tools/tool.ts';
 import type { AnyTool } from '../tools/toolbox.ts';
 import { readHostEvent } from '../workflow/governor.ts';
+import type { TypesOf } from '../workflow/inferred.ts';
 import type { Agent, ForkOptions, ResumeOptions, StartOptions } from './agent.ts';
 import { checkStartOptions, FOLLOW_FIELDS, readAnswers, readForkPoint, storeNeedIn } from './call-options.ts';
 import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
@@ -37,10 +38,10 @@ type ByDefault = NonNullable<StartRequest['byDefault']>;
  * const agent = createAgent({ client: new Anthropic(), model: 'claude-sonnet-5-6', tools: [read], maxTurns: 20 });
  * const { text } = await agent.run('What does main.ts do?');
  */
-export function createAgent<Context = unknown, Output = undefined>(
-  options: AgentOptions<Context, Output>,
-): Agent<Context, Output> {
-  return new ChartAgent(options as AnyOptions, undefined) as unknown as Agent<Context, Output>;
+export function createAgent<Context = unknown, Output = undefined, Machine extends AnyStateMachine = AnyStateMachine>(
+  options: AgentOptions<Context, Output, Machine>,
+): Agent<Context, Output, TypesOf<Machine>> {
+  return new ChartAgent(options as AnyOptions, undefined) as unknown as Agent<Context, Output, TypesOf<Machine>>;
 }
 
 const OPTIONS = Symbol.for('turnchart.options');

@@ -1,5 +1,5 @@
 import type { Actor } from 'xstate';
-import type { HostEvent } from '../../machines/exchange/context.ts';
+import type { ExchangeContext, HostEvent } from '../../machines/exchange/context.ts';
 import { decisionEvent } from '../../machines/exchange/decision-event.ts';
 import { anything, checkFields, text } from '../fields.ts';
 import { cleanPrompt } from '../history/input.ts';
@@ -8,7 +8,7 @@ import type { ExchangeEvent } from '../ledger/events.ts';
 import type { Fact } from '../ledger/fact.ts';
 import type { Decision, ExchangeResult, ResultBody } from '../ledger/result.ts';
 import { resultOf } from '../ledger/summary.ts';
-import type { WorkflowEvent } from '../ledger/workflow.ts';
+import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import { newId } from '../new-id.ts';
 import { type Attachment, attach, subscribe } from '../runtime/attachment.ts';
 import { readDecision } from '../runtime/decision.ts';
@@ -20,6 +20,7 @@ import { messageOf } from '../thrown.ts';
 import { copiedEvent, copiedResult } from '../to-host.ts';
 import { isInGovernedCall } from '../workflow/call-scope.ts';
 import { readHostEvent, workflowError } from '../workflow/governor.ts';
+import type { WorkflowTypes } from '../workflow/inferred.ts';
 import { EventStream } from './event-stream.ts';
 import { ExchangeError } from './exchange-error.ts';
 import type { ExchangeMachine } from './machine-types.ts';
@@ -27,13 +28,17 @@ import { Receipts } from './receipts.ts';
 import { onAbort } from './signals.ts';
 
 /** A result that did not end in `error`: the promise rejects for those. */
-export type FinishedResult<Output> = Exclude<ExchangeResult<Output>, { stopReason: 'error' }>;
+export type FinishedResult<Output, State = WorkflowState> = Exclude<
+  ExchangeResult<Output, State>,
+  { stopReason: 'error' }
+>;
 
 /** A running Exchange. It begins in the next microtask, so listeners that are added in this tick miss nothing. */
-export interface Exchange<Output = unknown> extends AsyncIterable<ExchangeEvent<Output>> {
-  readonly actor: Actor<ExchangeMachine<Output>>;
+export interface Exchange<Output = unknown, Workflow extends WorkflowTypes = WorkflowTypes>
+  extends AsyncIterable<ExchangeEvent<Output, Workflow['state']>> {
+  readonly actor: Actor<ExchangeMachine<Output, Workflow['state']>>;
   /** Rejects with an `ExchangeError` if the stop reason is `error`. */
-  readonly result: Promise<FinishedResult<Output>>;
+  readonly result: Promise<FinishedResult<Output, Workflow['state']>>;
   /** Resolves once the input, or the resumption, is accepted and stored. Rejects like `result` if it was refused. */
   readonly accepted: Promise<void>;
   /**
@@ -43,7 +48,9 @@ export interface Exchange<Output = unknown> extends AsyncIterable<ExchangeEvent<
   on<Type extends ExchangeEvent['type'] | '*'>(
     type: Type,
     listener: (
-      event: Type extends '*' ? ExchangeEvent<Output> : Extract<ExchangeEvent<Output>, { type: Type }>,
+      event: Type extends '*'
+        ? ExchangeEvent<Output, Workflow['state']>
+        : Extract<ExchangeEvent<Output, Workflow['state']>, { type: Type }>,
     ) => unknown,
   ): () => void;
   /**
@@ -64,7 +71,7 @@ export interface Exchange<Output = unknown> extends AsyncIterable<ExchangeEvent<
    */
   provideResult(toolCallId: string, result: ResultBody): Promise<boolean>;
   /** Sends an event to the agent's workflow, and says whether it was taken. It waits for a governed call in flight. */
-  sendEvent(event: WorkflowEvent): Promise<boolean>;
+  sendEvent(event: Workflow['event']): Promise<boolean>;
   /** Fires every signal at once. Finished work and streamed text are kept. */
   abort(): void;
   /** For a shutdown: running tools finish, nothing new starts, and `resume` goes on from there. */
@@ -170,9 +177,7 @@ export class ExchangeHandle implements Exchange {
     const { id } = options;
     const isItsFact = (fact: Fact): boolean => fact.type === 'steering_accepted' && fact.id === id;
     return this.#acknowledge({ type: 'steer', prompt: cleanPrompt(prompt), id }, isItsFact).then(
-      (isNew) =>
-        isNew ||
-        (id !== undefined && this.actor.getSnapshot().context.ledger.steeringIds.includes(id) && this.#isDurable()),
+      (isNew) => isNew || (id !== undefined && this.#context.ledger.steeringIds.includes(id) && this.#isDurable()),
     );
   }
 
@@ -217,7 +222,7 @@ export class ExchangeHandle implements Exchange {
       Object(fact).id === id && (cannotWait || fact.type !== 'workflow_event_queued');
     const isTaken = this.#acknowledge({ type: 'workflow', event, id }, isItsFact, (fact) => {
       if (fact?.type === 'workflow_event_refused' && fact.problem) throw workflowError(fact.problem);
-      const { ledger, conversationId } = this.actor.getSnapshot().context;
+      const { ledger, conversationId } = this.#context;
       // A suspended Exchange keeps the event until its call has ended.
       const isKept = conversationId !== null && ledger.waitingEvents.some((each) => each.id === id);
       return fact ? fact.type !== 'workflow_event_refused' : isKept;
@@ -233,6 +238,11 @@ export class ExchangeHandle implements Exchange {
 
   suspend(): void {
     this.#send({ type: 'suspend' });
+  }
+
+  /** The whole of it, where the actor's type shows only what is stable. */
+  get #context(): ExchangeContext {
+    return this.actor.getSnapshot().context as ExchangeContext;
   }
 
   #send(event: HostEvent): void {

@@ -1,4 +1,4 @@
-import type { InspectionEvent } from 'xstate';
+import type { AnyStateMachine, InspectionEvent } from 'xstate';
 import type * as z from 'zod';
 import { DEFAULT_SETTINGS, type ToolTraits } from '../../machines/exchange/context.ts';
 import { type Client, isFirstParty, isLegacyBedrock } from '../api/client.ts';
@@ -23,7 +23,11 @@ import { agentBehind } from './sub-agent-tool.ts';
 import { governorFor, type WorkflowOptions } from './workflow-option.ts';
 
 /** What `createAgent` takes. */
-export interface AgentOptions<Context = unknown, Output = undefined> {
+export interface AgentOptions<
+  Context = unknown,
+  Output = undefined,
+  Machine extends AnyStateMachine = AnyStateMachine,
+> {
   /** Your SDK client. turnchart never makes one, and never reads a key. */
   client: Client;
   model: string;
@@ -59,7 +63,7 @@ export interface AgentOptions<Context = unknown, Output = undefined> {
   compaction?: CompactionOptions;
   hooks?: Hooks<Context, NoInfer<Output>>;
   /** Your own statechart, which says when each of some tools may be called. */
-  workflow?: WorkflowOptions;
+  workflow?: WorkflowOptions<Machine>;
   store?: Store;
   /** How long a silent process keeps its Exchange before another may take it over. 15,000 by default. */
   leaseMs?: number;

@@ -1,4 +1,5 @@
-import type { AnyActorLogic, Snapshot } from 'xstate';
+import type { AnyActorLogic, AnyActorScope, Snapshot } from 'xstate';
+import type { ExchangeContext } from '../../machines/exchange/context.ts';
 import { newId } from '../new-id.ts';
 import { attach } from '../runtime/attachment.ts';
 import type { AgentConfig } from '../runtime/config.ts';
@@ -24,7 +25,7 @@ export function storedLogic(
 ): StoredMachine<unknown> {
   const logic: StoredMachine<unknown> = {
     transition: (snapshot, event, scope) => machine.transition(snapshot, event as never, scope as never),
-    start: (snapshot, scope) => (machine as AnyActorLogic).start?.(snapshot, scope),
+    start: (snapshot, scope) => (machine as AnyActorLogic).start?.(snapshot, scope as never),
     getInitialSnapshot(scope, given) {
       const input = {
         ...given,
@@ -33,10 +34,11 @@ export function storedLogic(
       const known = openingOf([], input.conversationId ?? null);
       const open: StartRequest['open'] = async (exchange) =>
         (await storedConversation(config, store, input.conversationId)).openById(input, exchange);
-      attach(scope.self).request = { config, opening: known, open, onApproval: 'wait' };
+      attach((scope as AnyActorScope).self).request = { config, opening: known, open, onApproval: 'wait' };
       return machine.getInitialSnapshot(scope as never, input as never);
     },
-    getPersistedSnapshot({ context: { input, conversationId, ledger, scope } }) {
+    getPersistedSnapshot({ context }) {
+      const { input, conversationId, ledger, scope } = context as ExchangeContext;
       // The prompt is kept only until the store has it.
       return {
         status: 'active',

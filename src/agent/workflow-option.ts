@@ -6,9 +6,9 @@ import { vetWorkflow } from '../workflow/vet.ts';
 import { toolsBehind } from './sub-agent-tool.ts';
 
 /** The host's own statechart, and the tools that it governs. */
-export interface WorkflowOptions {
+export interface WorkflowOptions<Machine extends AnyStateMachine = AnyStateMachine> {
   /** States, guards and `assign`s. A governed tool is on offer in the states that have a transition for its name. */
-  machine: AnyStateMachine;
+  machine: Machine;
   /** Some of the agent's `tools`. */
   governs: readonly { readonly name: string }[];
 }

@@ -21,8 +21,8 @@ export type TurnActor = 'user' | 'system' | 'assistant' | 'tool';
 export type InputSource = 'prompt' | 'steering' | 'late_result' | 'nudge';
 
 /** An event, before it is told which Exchange it belongs to. */
-export type EventBody<Output = unknown> =
-  | { type: 'exchange_start'; kind: ExchangeKind; resumed: boolean; conversationId?: string; workflow?: WorkflowState }
+export type EventBody<Output = unknown, State = WorkflowState> =
+  | { type: 'exchange_start'; kind: ExchangeKind; resumed: boolean; conversationId?: string; workflow?: State }
   | { type: 'turn_start'; actor: 'assistant' | 'tool' }
   | { type: 'turn_start'; actor: 'user' | 'system'; inputId: string; source: InputSource; content: Prompt }
   | { type: 'llm_call_start'; llmCallId: string; model: string; purpose: LlmCallPurpose }
@@ -68,11 +68,14 @@ export type EventBody<Output = unknown> =
       /** It failed in a way that leaves its effect in doubt, as by timing out. */
       isUncertain?: true;
     }
-  | { type: 'workflow_changed'; event: WorkflowEvent; workflow: WorkflowState }
+  | { type: 'workflow_changed'; event: WorkflowEvent; workflow: State }
   | { type: 'compaction'; llmCallId: string /** How many messages the summary replaced. */; replaced: number }
   | { type: 'history_mended'; reason: MendReason /** What changed, as a sentence. */; change: string }
   | { type: 'turn_end'; actor: TurnActor }
-  | { type: 'exchange_end'; result: ExchangeResult<Output> };
+  | { type: 'exchange_end'; result: ExchangeResult<Output, State> };
 
 /** Everything that an Exchange reports, as JSON. A sub-agent's events name the tool call that runs it. */
-export type ExchangeEvent<Output = unknown> = EventBody<Output> & { exchangeId: string; parentToolCallId?: string };
+export type ExchangeEvent<Output = unknown, State = WorkflowState> = EventBody<Output, State> & {
+  exchangeId: string;
+  parentToolCallId?: string;
+};

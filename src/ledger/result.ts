@@ -79,7 +79,7 @@ export type ProvidedResult = ResultBody & { toolCallId: string };
 /** What became of a provided result. `withdrawn` is about none: the call ended without one. */
 export type ResultVerdict = 'taken' | 'invalid' | 'unwanted' | 'withdrawn';
 
-export interface ResultFields {
+export interface ResultFields<State = WorkflowState> {
   exchangeId: string;
   /** Set when the Exchange is stored. */
   conversationId?: string;
@@ -99,13 +99,13 @@ export interface ResultFields {
   pendingApprovals: ApprovalRequest[];
   pendingResults: ResultRequest[];
   /** Where the workflow stands, if the agent has one. */
-  workflow?: WorkflowState;
+  workflow?: State;
   /** The API's `stop_details`, which explain a refusal. */
   stopDetails?: Record<string, unknown>;
 }
 
 /** How an Exchange ended, as JSON. Only `end_turn` has an `output`, and only `error` an `error`. */
-export type ExchangeResult<Output = unknown> = ResultFields &
+export type ExchangeResult<Output = unknown, State = WorkflowState> = ResultFields<State> &
   (
     | { stopReason: 'end_turn'; output: Output; error?: undefined }
     | { stopReason: 'error'; output?: undefined; error: ErrorInfo }

@@ -1,9 +1,9 @@
 import type { MachineContext, StateValue } from 'xstate';
 
 /** Where a conversation's workflow stands, as JSON. */
-export interface WorkflowState {
-  value: StateValue;
-  context: MachineContext;
+export interface WorkflowState<Value = StateValue, Context = MachineContext> {
+  value: Value;
+  context: Context;
   status: 'active' | 'done';
   tags: string[];
   /** What its history states remember, if any does. */

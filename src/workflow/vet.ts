@@ -1,5 +1,7 @@
 import type { AnyStateMachine, AnyStateNode } from 'xstate';
-import { OUTCOMES } from './events.ts';
+
+/** How a governed call can end. */
+const OUTCOMES = ['done', 'error', 'unknown'];
 
 /** The tool that an event's type would belong to: itself, or what precedes `.done`, `.error` or `.unknown`. */
 export function toolBehind(type: string): string {

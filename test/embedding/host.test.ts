@@ -42,6 +42,29 @@ describe('agent.machine in a host', () => {
     expect(await run(agent.machine)).toMatchObject({ stopReason: 'end_turn', turns: 4 });
   });
 
+  it.each([
+    ['maxTurnsReached', 'max_turns'],
+    ['isStuck', 'no_progress'],
+    ['stopConditionMet', 'stop_condition'],
+  ])('stops when an override of %s holds, and shows it the stable fields', async (guard, stopReason) => {
+    const { agent } = scripted(() => [{ tool: 'step' }], { tools: [spyTool('step')], maxTurns: 9 });
+    let seen: unknown;
+    const holds = ({ context }) => {
+      seen = context;
+      return context.ledger.turns === 2;
+    };
+    const machine = agent.machine.provide({ guards: { [guard]: holds } });
+    const result = await toPromise(createActor(hostOf(machine, { prompt: 'Go', scope: { id: 7 } })).start());
+    const { exchangeId, messages, llmCalls, usage } = result;
+    const counts = { turns: 2, toolRounds: 2, toolCalls: 2, maxTurns: 9 };
+    expect(result.stopReason).toBe(stopReason);
+    expect(seen).toMatchObject({
+      conversationId: null,
+      scope: { id: 7 },
+      ledger: { ...counts, exchangeId, kind: 'user', messages, llmCalls, usage, workflow: null },
+    });
+  });
+
   it('derives each Exchange its own context from its scope, and keeps it out of the snapshot', async () => {
     const whoami = spyTool('whoami', { needsApproval: true, run: (_, { context }) => context.user });
     const { agent } = scripted((request) => (request.messages.length === 1 ? [{ tool: 'whoami' }] : 'Done'), {

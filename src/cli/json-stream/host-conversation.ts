@@ -171,6 +171,6 @@ export class HostConversation {
 
 /** Whether the chart gave up on a failure of the kind that it retries. */
 function isRetryable({ actor }: Exchange): boolean {
-  const kind = actor.getSnapshot().context.ledger.attempt.failure?.kind;
+  const kind: string | undefined = Object(actor.getSnapshot().context.ledger).attempt.failure?.kind;
   return kind === 'transient' || kind === 'stall';
 }

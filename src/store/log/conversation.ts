@@ -12,7 +12,7 @@ import { type PastEvent, replayEvents } from './past-events.ts';
 import type { LogRecord } from './record.ts';
 
 /** A stored conversation at rest. An unknown id reads as an idle one with nothing in it. */
-export interface Conversation {
+export interface Conversation<State = WorkflowState> {
   status: ConversationStatus;
   /** The latest Exchange. */
   exchangeId: string | null;
@@ -23,7 +23,7 @@ export interface Conversation {
   pendingApprovals: ApprovalRequest[];
   pendingResults: ResultRequest[];
   /** Where its workflow stands, if it has one. */
-  workflow?: WorkflowState;
+  workflow?: State;
 }
 
 /** What a log shows, and the ledger that it adds up to. */

@@ -76,7 +76,7 @@ export class Process {
   }
 
   get ledger(): Ledger {
-    return this.exchange.actor.getSnapshot().context.ledger;
+    return this.exchange.actor.getSnapshot().context.ledger as Ledger;
   }
 
   /** What waits for a move, the ordinary run's next first. */

@@ -1,7 +1,14 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { betaMemoryTool, type MemoryToolHandlers } from '@anthropic-ai/sdk/helpers/beta/memory';
 import { createUIMessageStreamResponse, type UIMessage } from 'ai';
-import { createAgent, createView, defineTool, type ExchangeResult, type ToolContext } from 'turnchart';
+import {
+  createAgent,
+  createView,
+  defineTool,
+  type ExchangeContext,
+  type ExchangeResult,
+  type ToolContext,
+} from 'turnchart';
 import { chatResponse, toUIMessageStream, toUIMessages, withoutDiscarded } from 'turnchart/ui';
 import { expectTypeOf } from 'vitest';
 import { type ActorRefFrom, createActor, type OutputFrom, setup, toPromise } from 'xstate';
@@ -53,6 +60,16 @@ expectTypeOf(await toPromise(createActor(strict, { input: { prompt: 'Go' } }))).
 >();
 // @ts-expect-error: no such guard
 agent.machine.provide({ guards: { maxTurnReached: () => true } });
+
+// Only what is stable has a type.
+type Guards = NonNullable<Parameters<typeof agent.machine.provide>[0]['guards']>;
+expectTypeOf<keyof Guards>().toEqualTypeOf<
+  'maxTurnsReached' | 'isStuck' | 'stopConditionMet' | 'isFinalText' | 'asksForTools' | 'isAborted'
+>();
+expectTypeOf(agent.start('Go').actor.getSnapshot().context).toEqualTypeOf<ExchangeContext>();
+expectTypeOf<keyof ExchangeContext>().toEqualTypeOf<'conversationId' | 'scope' | 'ledger'>();
+// @ts-expect-error: the rest of the ledger may change
+agent.machine.provide({ guards: { isStuck: ({ context }) => context.ledger.phase === 'tools' } });
 
 // Events and states.
 const conversation = createActor(agent.conversationMachine);

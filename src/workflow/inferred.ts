@@ -1,8 +1,9 @@
+import type { AnyStateMachine, EventFromLogic, InputFrom, SnapshotFrom } from 'xstate';
+import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import type { ToolTypes } from '../tools/tool.ts';
 import type { RichResult } from '../tools/tool-result.ts';
 
-/** How a governed call can end. */
-export const OUTCOMES = ['done', 'error', 'unknown'] as const;
+// The types that flow from a host's tools to its machine, and from its machine to its agent.
 
 /** A value as it is once it has been JSON. */
 type AsJson<T> = unknown extends T
@@ -46,3 +47,20 @@ type EventsOfEach<Tool> =
  * setup({ types: { events: {} as WorkflowEvents<typeof governs> | { type: 'confirmed' } } })
  */
 export type WorkflowEvents<Tools extends readonly { readonly name: string }[]> = EventsOfEach<Tools[number]>;
+
+/** What an agent's types know of its workflow. As it stands here, it fits any machine. */
+export type WorkflowTypes = { state: WorkflowState; event: WorkflowEvent; input: unknown };
+
+/** The events that are not a tool's. The mapping lets one that is declared as an interface pass for a `WorkflowEvent`. */
+type HostEvents<Event> = Event extends { toolCallId: string; input: unknown }
+  ? never
+  : { [Key in keyof Event]: Event[Key] };
+
+/** The `WorkflowTypes` of one machine. */
+export type TypesOf<Machine extends AnyStateMachine> = 0 extends 1 & SnapshotFrom<Machine>['value']
+  ? WorkflowTypes
+  : {
+      state: WorkflowState<SnapshotFrom<Machine>['value'], SnapshotFrom<Machine>['context']>;
+      event: HostEvents<EventFromLogic<Machine>> & { type: string };
+      input: InputFrom<Machine>;
+    };
