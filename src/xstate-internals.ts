@@ -56,11 +56,15 @@ export function sendFrom(from: AnyActorRef, to: AnyActorRef, event: AnyEventObje
   internalsOf(from).system._relay(from, to, event);
 }
 
-/** Whether a finished actor's done event waits in its parent's mailbox, behind the event in hand. */
-export function isDoneEventQueued(actor: AnyActorRef, parent: AnyActorRef): boolean {
-  for (let item = internalsOf(parent).mailbox._current?.next; item; item = item.next)
-    if (item.value === internalsOf(actor)._doneEvent) return true;
+/** Whether such an event waits in an actor's mailbox, behind the event in hand. */
+export function isQueued(actor: AnyActorRef, matches: (event: AnyEventObject) => boolean): boolean {
+  for (let item = internalsOf(actor).mailbox._current?.next; item; item = item.next)
+    if (matches(item.value)) return true;
   return false;
+}
+
+export function isDoneEventQueued(actor: AnyActorRef, parent: AnyActorRef): boolean {
+  return isQueued(parent, (event) => event === internalsOf(actor)._doneEvent);
 }
 
 /** While a parent is being restored: whether the state that it was saved in is one that this child's end would leave. */

@@ -1,6 +1,8 @@
-import type { AnyActorScope, AnyMachineSnapshot, AnyStateMachine, Snapshot } from 'xstate';
+import type { AnyActorScope, AnyEventObject, AnyMachineSnapshot, AnyStateMachine, Snapshot } from 'xstate';
 import { conversationMachine } from '../../machines/conversation.ts';
 import { copied, copiedResult } from '../to-host.ts';
+import { isDoneEventQueued } from '../xstate-internals.ts';
+import { isHostInput } from './exchange-logic.ts';
 import { LeanMachine } from './lean-machine.ts';
 
 type Persisted = Snapshot<unknown> & Pick<AnyMachineSnapshot, 'context' | 'children'>;
@@ -13,6 +15,15 @@ export class ConversationLogic extends LeanMachine {
 
   override provide(implementations: Parameters<AnyStateMachine['provide']>[0]): ConversationLogic {
     return new ConversationLogic(super.provide(implementations).implementations);
+  }
+
+  /** Input cannot be passed on to an Exchange that has just ended, so it waits until the chart has heard of that end. */
+  override transition(snapshot: AnyMachineSnapshot, event: AnyEventObject, scope: AnyActorScope): AnyMachineSnapshot {
+    const { exchange } = snapshot.children;
+    if (!exchange || !isHostInput(event) || !isDoneEventQueued(exchange, scope.self))
+      return super.transition(snapshot, event, scope);
+    scope.self.send(event);
+    return snapshot;
   }
 
   override getPersistedSnapshot(snapshot: AnyMachineSnapshot, options?: unknown): Snapshot<unknown> {

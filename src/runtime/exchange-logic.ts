@@ -2,7 +2,7 @@ import type { AnyActorRef, AnyActorScope, AnyEventObject, AnyMachineSnapshot, An
 import { actors, withRuntime } from '#runtime';
 import type { ExchangeContext } from '../../machines/exchange/context.ts';
 import { exchangeMachine } from '../../machines/exchange.ts';
-import { isAwaitedInSnapshot, isDoneEventQueued, parentOf } from '../xstate-internals.ts';
+import { isAwaitedInSnapshot, isDoneEventQueued, isQueued, parentOf } from '../xstate-internals.ts';
 import { attach, attachmentOf } from './attachment.ts';
 import type { AgentConfig } from './config.ts';
 import { type Implementations, LeanMachine } from './lean-machine.ts';
@@ -47,6 +47,11 @@ export class ExchangeLogic extends LeanMachine {
     const live = attachmentOf(scope.self)?.live;
     if (!live) return super.transition(snapshot, event, scope);
     if (live.relay?.takes(event)) return snapshot;
+    // A finished actor drops its mailbox, so the Exchange ends only after the input that is already in it.
+    if (event.type === 'flushed' && isQueued(scope.self, isHostInput)) {
+      scope.self.send(event);
+      return snapshot;
+    }
     if (event.type === 'xstate.stop') live.abandon();
     else scope.defer(live.publish);
     try {
@@ -78,6 +83,11 @@ export class ExchangeLogic extends LeanMachine {
     const state = status === 'done' ? { value: finalStateOf(context), output } : { value: 'opening' };
     return super.restoreSnapshot({ ...state, status, error, context, children: {} } as never, scope);
   }
+}
+
+/** The events of a host that still matter when the Exchange is all but over. */
+export function isHostInput({ type }: AnyEventObject): boolean {
+  return type === 'steer' || type === 'workflow';
 }
 
 /** XState keeps a finished child until it is stopped, and copies all the others to stop one. So they go together. */

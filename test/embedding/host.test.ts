@@ -31,6 +31,16 @@ describe('agent.machine in a host', () => {
     expect(api.requests).toEqual([]);
   });
 
+  it('hands back steering that a subscriber sends on the last busy snapshot', async () => {
+    const actor = createActor(scripted(['Done']).agent.machine, { input: { prompt: 'Go' } });
+    const { unsubscribe } = actor.subscribe((snapshot) => {
+      if (!snapshot.matches('closing')) return;
+      unsubscribe();
+      actor.send({ type: 'steer', prompt: 'Hurry' });
+    });
+    expect((await toPromise(actor.start())).undelivered).toEqual(['Hurry']);
+  });
+
   it('lets provide override a guard, and leaves the agent as it was', async () => {
     const step = spyTool('step');
     const { agent } = scripted((request) => (request.messages.length < 7 ? [{ tool: 'step' }] : 'Done'), {
@@ -226,6 +236,18 @@ describe('agent.conversationMachine', () => {
       const handedBack = events.flatMap(({ result }) => result?.undelivered ?? []);
       expect(JSON.stringify([context.messages, handedBack]).match(/Hurry/g), `event ${at}`).toHaveLength(1);
     }
+  });
+
+  it('takes steering as input if it comes while an abort ends the Exchange', async () => {
+    const { agent } = scripted([[{ tool: 'step' }], 'Done'], { tools: [spyTool('step', { run: never })] });
+    const actor = createActor(agent.conversationMachine).start();
+    const events = heard(actor);
+    watch(actor, ({ type }) => type === 'tool_end' && actor.send({ type: 'steer', prompt: 'Hurry' }));
+    actor.send({ type: 'input', prompt: 'Go' });
+    await vi.waitFor(() => expect(events.at(-1).type).toBe('tool_start'));
+    actor.send({ type: 'abort' });
+    const { context } = await waitFor(actor, isIdle);
+    expect(JSON.stringify(context.messages)).toMatch(/Hurry.*Done/);
   });
 });
 
