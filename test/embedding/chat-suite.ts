@@ -290,7 +290,11 @@ export function chatSuite(ai, ui) {
 
     it("refuse the browser's decision, or its output, for a tool that is not the user's", async () => {
       const tool = pay();
-      const site = siteWith(script, { tools: [tool] }, { userApproves: ['mail'], userProvides: ['pay'] });
+      const site = siteWith(
+        script,
+        { tools: [tool, spyTool('mail')] },
+        { userApproves: ['mail'], userProvides: ['pay'] },
+      );
       const chat = site.open();
       await chat.sendMessage({ text: 'Go' });
       const answer = async (change) => {
@@ -373,6 +377,16 @@ export function chatSuite(ai, ui) {
       });
       return siteWith([[{ tool: 'clerk', input: { prompt: 'Pay' } }], 'Over'], { tools: [clerk] }, options);
     };
+
+    it("go to the user for a wrapped sub-agent's tool that is listed as an object", async () => {
+      const tool = pay();
+      const clerk = scripted([[{ tool: 'pay' }]], { tools: [tool] }).agent.asTool({ name: 'clerk', description: '' });
+      const tools = [{ ...clerk, run: (...args) => clerk.run(...args) }];
+      const site = siteWith([[{ tool: 'clerk', input: { prompt: 'Pay' } }]], { tools }, { userApproves: [tool] });
+      const chat = site.open();
+      await chat.sendMessage({ text: 'Go' });
+      await site.agrees(chat, 'Go', 'clerk running | pay awaiting_approval');
+    });
 
     it("show that a sub-agent waits, and not for what, unless it is the user's to decide", async () => {
       const hidden = withClerk();
@@ -662,6 +676,65 @@ export function chatSuite(ai, ui) {
       expect(site.bodies.map(({ messages }) => messages.length)).toEqual([1, 1, 1, 1, 1]);
     });
 
+    /** A tab on `chatTransport`, as it is after a load. */
+    async function tabOn(site) {
+      const [messages, transport] = [await site.load(), site.transport()];
+      transport.markSeen(messages);
+      return site.open({ messages, transport });
+    }
+    const edit = (chat, text = 'Edited') => chat.sendMessage({ text, messageId: chat.messages[0].id });
+    const goingBack = [
+      ['an edit', edit],
+      ['a regeneration', (chat) => chat.regenerate({ messageId: chat.messages[1].id })],
+    ];
+
+    describe.each(goingBack)('with %s of the first message', (_, goBack) => {
+      it.each([
+        ["another tab's message", (other) => other.sendMessage({ text: 'B' })],
+        ["another tab's edit", (other) => edit(other, 'B')],
+        [
+          "another tab's message before its own",
+          (other, chat) => other.sendMessage({ text: 'B' }).then(() => chat.sendMessage({ text: 'C' })),
+        ],
+        ['the answer to an event', (_, __, { agent }) => agent.run('Sent', { conversationId: 'c', kind: 'event' })],
+      ])('never drops %s, until a reload has shown it', async (_, meanwhile) => {
+        const site = siteWith(() => 'Fine');
+        const chat = await tabOn(site);
+        await chat.sendMessage({ text: 'A' });
+        await meanwhile(await tabOn(site), chat, site);
+        const before = await site.load();
+        await goBack(chat);
+        expect([chat.error?.message, await site.load()]).toEqual([expect.stringMatching(/Reload/), before]);
+        const reloaded = await tabOn(site);
+        await goBack(reloaded);
+        await site.agrees(reloaded, expect.any(String), 'Fine');
+      });
+
+      it('drops the later messages that it has carried itself', async () => {
+        const site = siteWith(['1', '2', '3']);
+        const chat = await tabOn(site);
+        for (const text of ['A', 'B']) await chat.sendMessage({ text });
+        await goBack(chat);
+        await site.agrees(chat, expect.any(String), '3');
+      });
+
+      it('says what to do if it was never told of the loaded messages', async () => {
+        const site = siteWith(['1']);
+        await site.open().sendMessage({ text: 'A' });
+        const chat = site.open({ messages: await site.load(), transport: site.transport() });
+        await goBack(chat);
+        expect([chat.error?.message, site.bodies.length]).toEqual([expect.stringMatching(/markSeen/), 1]);
+      });
+    });
+
+    it('edits a message that got an empty answer, after a reload', async () => {
+      const site = siteWith([[], [], 'Now']);
+      await site.open().sendMessage({ text: 'A' });
+      const chat = await tabOn(site);
+      await edit(chat);
+      await site.agrees(chat, 'Edited', 'Now');
+    });
+
     it('goes on through a lost connection and a spell of 502s', async () => {
       const held = gate();
       const site = siteWith([[{ text: ['Hel', held, 'lo'] }]]);
@@ -743,9 +816,13 @@ export function chatSuite(ai, ui) {
     [{}, /`conversationId` must be/],
     [{ conversationId: 'c', userApprove: ['pay'] }, /no option `userApprove`/],
     [{ conversationId: 'c', userApproves: true }, /an array of tool names/],
+    [{ conversationId: 'c', userApproves: ['pya'] }, /`userApproves` names "pya", but the agent's tools are: pay\./],
+    [{ conversationId: 'c', userProvides: ['pay', 'aks'] }, /`userProvides` names "aks"/],
+    [{ conversationId: 'c', toolData: ['Pay'] }, /`toolData` names "Pay"/],
+    [{ conversationId: 'c', toolPayloads: [''] }, /`toolPayloads` names ""/],
     [{ conversationId: 'c' }, /needs a store/],
   ])("throws on the host's own mistake in %j", async (options, message) => {
-    const agent = createAgent({ client: scripted([]).api.client, model: MODEL });
+    const agent = createAgent({ client: scripted([]).api.client, model: MODEL, tools: [pay()] });
     await expect(chatResponse(agent, { trigger: 'resume' }, options)).rejects.toThrow(message);
   });
 }

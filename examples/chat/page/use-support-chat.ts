@@ -12,6 +12,7 @@ export function useSupportChat(id: string, history: ExchangeUIMessage[]) {
   const [{ chat, transport }] = useState(() => {
     const api = `/api/chats/${id}`;
     const transport = chatTransport({ api, onConnection: setConnected });
+    transport.markSeen(history);
     let stored = history;
     const isUnsent = (message: ExchangeUIMessage): boolean =>
       !stored.some((each) => each.id === message.id && textOf(each) === textOf(message));
@@ -27,6 +28,7 @@ export function useSupportChat(id: string, history: ExchangeUIMessage[]) {
         // useChat shows a message, an edit or a regeneration before the server has agreed to it.
         if (last.role === 'user') {
           chat.messages = stored;
+          transport.markSeen(stored);
           if (isUnsent(last)) setUnsent((others) => [...others, last]);
         }
         // Another tab may have written meanwhile.
@@ -36,6 +38,7 @@ export function useSupportChat(id: string, history: ExchangeUIMessage[]) {
         setUnsent((all) => all.filter(isUnsent));
         if (chat.messages !== before) return;
         chat.messages = stored;
+        transport.markSeen(stored);
         if (isUnfinished(stored) && (last.role === 'user' || last.id !== stored.at(-1)?.id)) await chat.resumeStream();
       },
     });

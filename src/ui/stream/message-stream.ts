@@ -1,11 +1,11 @@
 import type { FinishReason } from 'ai';
-import { checkFields } from '../fields.ts';
-import type { Exchange, StopReason } from '../index.ts';
+import { checkFields } from '../../fields.ts';
+import type { Exchange, StopReason } from '../../index.ts';
+import { partsOf } from '../messages/parts.ts';
+import { DISCLOSURE_FIELDS, type Disclosure } from '../options.ts';
 import { BrowserCopy } from './browser-copy.ts';
-import { type Chunk, canRewrite, RESET } from './chunks.ts';
-import { DISCLOSURE_FIELDS, type Disclosure } from './disclosure.ts';
-import { type Feed, liveFeed } from './feed.ts';
-import { partsOf } from './parts.ts';
+import { type Chunk, RESET_STEP, supportsRemovingParts } from './chunks.ts';
+import { liveSource, type TranscriptSource } from './transcript-source.ts';
 
 const FINISH_REASONS: Partial<Record<StopReason, FinishReason>> = {
   end_turn: 'stop',
@@ -27,31 +27,36 @@ export function toUIMessageStream<Output>(
     throw new TypeError('A UI message stream is made from what agent.start() or agent.resume() returns, not run().');
   }
   checkFields('toUIMessageStream', disclosure, DISCLOSURE_FIELDS);
-  return streamOf(liveFeed(exchange as Exchange), disclosure);
+  return streamOf(liveSource(exchange as Exchange), disclosure);
 }
 
-/** With `had`, the stream adds to a message that the browser has. Otherwise it begins a step, which holds the whole message. */
-export function streamOf(feed: Feed, disclosure: Disclosure, had?: BrowserCopy): ReadableStream<Chunk> {
-  const copy = had ?? new BrowserCopy();
+/** With `browserCopy`, the stream adds to a message that the browser has. Otherwise it begins a step, which holds the whole message. */
+export function streamOf(
+  source: TranscriptSource,
+  disclosure: Disclosure,
+  browserCopy?: BrowserCopy,
+): ReadableStream<Chunk> {
+  const copy = browserCopy ?? new BrowserCopy();
   let isStarted = false;
-  let rewrites = false;
+  let canRemoveParts = false;
   let stopWaiting: (() => void) | undefined;
 
   function opening(exchangeId: string): Chunk[] {
-    if (had) return [{ type: 'start', messageId: exchangeId, messageMetadata: { exchangeId, stopReason: null } }];
+    if (browserCopy)
+      return [{ type: 'start', messageId: exchangeId, messageMetadata: { exchangeId, stopReason: null } }];
     const start = { type: 'start', messageId: exchangeId, messageMetadata: { exchangeId } } as const;
     // A page that reconnects may have kept the parts that it had.
-    return [start, ...(rewrites ? [RESET] : []), { type: 'start-step' }];
+    return [start, ...(canRemoveParts ? [RESET_STEP] : []), { type: 'start-step' }];
   }
 
-  /** Reading the feed only when the reader asks means that a slow one gets longer deltas, and nothing piles up. */
+  /** Reading the source only when the reader asks means that a slow one gets longer deltas, and nothing piles up. */
   function catchUp(): { chunks: Chunk[]; isOver: boolean } {
-    const told = feed.read();
-    const { exchangeId, stopReason, error } = told;
+    const shown = source.read();
+    const { exchangeId, stopReason, error } = shown;
     const isOver = stopReason !== undefined;
-    const chunks = copy.update(partsOf(told, disclosure), rewrites, isOver);
+    const chunks = copy.update(partsOf(shown, disclosure), canRemoveParts, isOver);
     // An Exchange that the store refused has no entries, and gets no message.
-    if (!isStarted && (chunks.length > 0 || (isOver && (!error || told.entries.length > 0)))) {
+    if (!isStarted && (chunks.length > 0 || (isOver && (!error || shown.entries.length > 0)))) {
       isStarted = true;
       chunks.unshift(...opening(exchangeId));
     }
@@ -69,13 +74,13 @@ export function streamOf(feed: Feed, disclosure: Disclosure, had?: BrowserCopy):
 
   return new ReadableStream<Chunk>({
     async start() {
-      rewrites = await canRewrite();
+      canRemoveParts = await supportsRemovingParts();
     },
     async pull(controller) {
       let next = catchUp();
       while (next.chunks.length === 0) {
         await new Promise<void>((resolve) => {
-          stopWaiting = feed.subscribe(resolve);
+          stopWaiting = source.subscribe(resolve);
         });
         stopWaiting?.();
         next = catchUp();

@@ -1,5 +1,5 @@
 import type { DynamicToolUIPart, UIMessage } from 'ai';
-import { callStatus, lastStep } from './call-status.ts';
+import { callStatus, lastStep } from '../messages/call-status.ts';
 
 /** `ai` 6 can add to a message and never remove from it, so there a part is taken back with a mark. */
 export const DISCARDED = { turnchart: { discarded: true } };

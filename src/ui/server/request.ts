@@ -1,18 +1,26 @@
-import type { Prompt } from '../index.ts';
-import { isObject } from '../json/is-object.ts';
-import { copyJson } from '../json/sendable.ts';
-import { lastStep } from './call-status.ts';
+import type { Prompt } from '../../index.ts';
+import { isObject } from '../../json/is-object.ts';
+import { copyJson } from '../../json/sendable.ts';
+import { lastStep } from '../messages/call-status.ts';
 import { blockOf, MAX_MESSAGE } from './files.ts';
 import { Refusal } from './refusal.ts';
 
 /** Part of a body. Nothing is known of its fields. */
 export type Untrusted = Record<string, unknown>;
 
-/** What a browser asks for. `requestId` is the same when a transport sends one request again. */
+/** What an edit and a regeneration carry if they come from `chatTransport`. */
+export interface Replacement {
+  /** The same each time that one request is sent again. */
+  requestId?: string;
+  /** The ids of the messages that the page has had. */
+  seen?: string[];
+}
+
+/** What a browser asks for. */
 export type ChatRequest =
   | { type: 'send'; id: string | undefined; prompt: Prompt }
-  | { type: 'edit'; id: string; prompt: Prompt; requestId: string | undefined }
-  | { type: 'regenerate'; id: string | undefined; last: Untrusted | undefined; requestId: string | undefined }
+  | ({ type: 'edit'; id: string; prompt: Prompt } & Replacement)
+  | ({ type: 'regenerate'; id: string | undefined; last: Untrusted | undefined } & Replacement)
   | { type: 'answer'; parts: Untrusted[] }
   | { type: 'resume'; id: string | undefined; waiting: string[] | undefined }
   | { type: 'stop' };
@@ -27,20 +35,16 @@ export function readRequest(body: unknown): ChatRequest {
     throw new Refusal(400, `The request must be an object whose \`trigger\` is one of ${TRIGGERS.join(', ')}.`);
   if (trigger === 'stop') return { type: 'stop' };
   const id = idIn(messageId);
-  if (trigger === 'resume' || trigger === 'resume-stream')
-    return {
-      type: 'resume',
-      id,
-      waiting: Array.isArray(waiting) ? waiting.filter((each) => typeof each === 'string') : undefined,
-    };
+  if (trigger === 'resume' || trigger === 'resume-stream') return { type: 'resume', id, waiting: stringsIn(waiting) };
   const requestId = typeof given === 'string' && /^[\w-]{2,64}$/.test(given) ? given : undefined;
+  const seen = stringsIn(body.seen);
   // The AI SDK's guide to sending only the last message names it `message`.
   const all = objectsIn(messages ?? (body.message && [body.message]));
   const last = all.at(-1);
-  if (trigger === 'regenerate-message') return { type: 'regenerate', id, last, requestId };
+  if (trigger === 'regenerate-message') return { type: 'regenerate', id, last, requestId, seen };
   const message = all.findLast((each) => id !== undefined && each.id === id && each.role === 'assistant') ?? last;
   if (message?.role === 'assistant') return { type: 'answer', parts: bounded(lastStep(objectsIn(message.parts))) };
-  return id === undefined ? newMessage(message) : { ...newMessage(message), type: 'edit', id, requestId };
+  return id === undefined ? newMessage(message) : { ...newMessage(message), type: 'edit', id, requestId, seen };
 }
 
 export function newMessage(message: Untrusted | undefined): Extract<ChatRequest, { type: 'send' }> {
@@ -85,4 +89,8 @@ function idIn(value: unknown): string | undefined {
 
 function objectsIn(value: unknown): Untrusted[] {
   return Array.isArray(value) ? value.map(Object) : [];
+}
+
+function stringsIn(value: unknown): string[] | undefined {
+  return Array.isArray(value) ? value.filter((each) => typeof each === 'string') : undefined;
 }

@@ -1,20 +1,20 @@
-import type { StopReason, TranscriptEntry } from '../index.ts';
-import { newId } from '../new-id.ts';
+import type { StopReason, TranscriptEntry } from '../../index.ts';
+import { newId } from '../../new-id.ts';
 
 export type InputEntry = Extract<TranscriptEntry, { type: 'input' }>;
 
-/** What a transcript tells of one Exchange, or of one turn of imported history, whose `exchangeId` is empty. */
-export interface Told {
+/** The part of a transcript that belongs to one Exchange. For a turn of imported history, `exchangeId` is empty. */
+export interface ExchangeTranscript {
   exchangeId: string;
   /** What the user wrote. An Exchange that an event started has none. */
   prompt?: InputEntry;
-  /** Its sub-agents' too. */
+  /** The entries of its sub-agents are among them. */
   entries: TranscriptEntry[];
   stopReason?: StopReason;
 }
 
-export function exchangesIn(transcript: readonly TranscriptEntry[]): Told[] {
-  const exchanges: Told[] = [];
+export function exchangesIn(transcript: readonly TranscriptEntry[]): ExchangeTranscript[] {
+  const exchanges: ExchangeTranscript[] = [];
   for (const entry of transcript) {
     const isOwn = entry.parentToolCallId === undefined;
     const input = isOwn && entry.type === 'input' && entry.source === 'prompt' ? entry : undefined;
@@ -24,13 +24,14 @@ export function exchangesIn(transcript: readonly TranscriptEntry[]): Told[] {
       exchanges.push({ exchangeId, prompt, entries: [], stopReason: input?.stopReason });
     exchanges.at(-1)?.entries.push(entry);
   }
-  for (const told of exchanges)
-    if (told.exchangeId && (told !== exchanges.at(-1) || endsWithAnswer(told))) told.stopReason ??= 'end_turn';
+  for (const exchange of exchanges)
+    if (exchange.exchangeId && (exchange !== exchanges.at(-1) || endsWithAnswer(exchange)))
+      exchange.stopReason ??= 'end_turn';
   return exchanges;
 }
 
-/** A transcript gives the reason for every other end. */
-function endsWithAnswer({ entries }: Told): boolean {
+/** A transcript records every stop reason but `end_turn`, so that one is inferred. */
+function endsWithAnswer({ entries }: ExchangeTranscript): boolean {
   const last = entries.findLast(({ parentToolCallId }) => parentToolCallId === undefined);
   return last?.type === 'reply' && !last.isStreaming;
 }
@@ -44,6 +45,6 @@ export function exchangeIdFor(messageId: string, version: string = newId()): str
 }
 
 /** The id that the browser knows an Exchange's prompt by. */
-export function promptIdOf({ exchangeId, prompt }: Told): string | undefined {
+export function promptIdOf({ exchangeId, prompt }: ExchangeTranscript): string | undefined {
   return prompt && (/^(.+)~[\w-]+$/.exec(exchangeId)?.[1] ?? prompt.id);
 }

@@ -1,13 +1,11 @@
-import { checkFields } from '../fields.ts';
-import { type Agent, ExchangeError } from '../index.ts';
-import { STALE } from './answers.ts';
-import { BUSY, Chat, GONE } from './chat.ts';
-import type { Disclosure } from './disclosure.ts';
-import { CHAT_FIELDS, type ChatOptions } from './options.ts';
-import { Refusal } from './refusal.ts';
+import { checkFields } from '../../fields.ts';
+import { type Agent, ExchangeError } from '../../index.ts';
+import { CHAT_FIELDS, type ChatOptions, checkToolNames, type Disclosure } from '../options.ts';
+import { LoadedChat } from './loaded-chat.ts';
+import { BUSY, GONE, Refusal, STALE } from './refusal.ts';
 import { readRequest } from './request.ts';
 
-/** By the code of an Exchange that would not open: what the browser is told. Any other is the server's own failure. */
+/** What the browser is told when an Exchange fails to open with one of these codes. Any other is the server's own failure. */
 const REFUSALS: Record<string, [status: number, message: string]> = {
   conversation_busy: [409, BUSY],
   store_conflict: [409, BUSY],
@@ -38,11 +36,12 @@ export async function chatResponse<Context, Output>(
   if (body instanceof Request || body instanceof Promise)
     throw new TypeError('chatResponse: the second argument must be the parsed body, as in `await request.json()`.');
   checkFields('chatResponse', options, CHAT_FIELDS, ['conversationId']);
+  checkToolNames(agent as Agent, options);
   try {
     const request = readRequest(body);
-    const load = async (): Promise<Chat> =>
-      new Chat(agent as Agent, options as ChatOptions, await agent.load(options.conversationId));
-    // The rival may have been this same request on another server, which a second look finds and follows.
+    const load = async (): Promise<LoadedChat> =>
+      new LoadedChat(agent as Agent, options as ChatOptions, await agent.load(options.conversationId));
+    // A conflict may be with a copy of this same request on another server. After loading again, we follow that one.
     return await (await load()).answer(request).catch(async (error: unknown) => {
       if (!(error instanceof ExchangeError) || REFUSALS[error.code]?.[0] !== 409) throw error;
       return (await load()).answer(request);

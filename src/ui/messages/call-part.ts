@@ -1,7 +1,7 @@
 import type { DynamicToolUIPart } from 'ai';
-import type { TranscriptEntry } from '../index.ts';
-import { type CallNote, type CallStatus, isWaiting, type ToolEntry } from './call-status.ts';
-import { covers, type Disclosure } from './disclosure.ts';
+import type { TranscriptEntry } from '../../index.ts';
+import { type Disclosure, includesTool } from '../options.ts';
+import { type CallMetadata, type CallStatus, isWaiting, type ToolEntry } from './call-status.ts';
 
 export type ServerCall = Extract<TranscriptEntry, { type: 'server_tool_call' }>;
 export type ServerResult = Extract<TranscriptEntry, { type: 'server_tool_result' }>;
@@ -15,24 +15,24 @@ const FAILURES = {
 
 /** Whether a call waits for something that the browser may give. */
 export function asksUser({ name, status }: ToolEntry, { userApproves, userProvides }: Disclosure): boolean {
-  return isWaiting(status) && covers(status === 'awaiting_approval' ? userApproves : userProvides, name);
+  return isWaiting(status) && includesTool(status === 'awaiting_approval' ? userApproves : userProvides, name);
 }
 
-/** A call as the browser sees it. `below` is a hidden call of its sub-agent that waits, for which it then stands. */
+/** A call as the browser sees it. If a hidden call of its sub-agent waits, `below` is that call, and lends its status. */
 export function callPart(entry: ToolEntry, disclosure: Disclosure, below?: ToolEntry): DynamicToolUIPart {
   const { id, name, input, content = '', output = content } = entry;
   const { toolCallId } = below ?? entry;
   const status = statusOf(below ?? entry);
   const isUsers = asksUser(entry, disclosure);
-  const isProvided = covers(disclosure.userProvides, name);
-  const isOpen = isProvided || covers(disclosure.toolPayloads, name);
-  const note: CallNote = isUsers ? { status, asksUser: true } : { status };
+  const isProvided = includesTool(disclosure.userProvides, name);
+  const isOpen = isProvided || includesTool(disclosure.toolPayloads, name);
+  const note: CallMetadata = isUsers ? { status, asksUser: true } : { status };
   const call = {
     type: 'dynamic-tool',
-    // A retried reply may use a discarded call's id again, but never its entry's.
+    // The entry's id, since a retried reply may use the id of a discarded call again.
     toolCallId: id,
     toolName: name,
-    input: isOpen || covers(disclosure.userApproves, name) ? (input ?? null) : null,
+    input: isOpen || includesTool(disclosure.userApproves, name) ? (input ?? null) : null,
     // useChat takes any other call for one that the browser must run, and then send.
     providerExecuted: !(isUsers && status === 'awaiting_result'),
     callProviderMetadata: { turnchart: note },
@@ -59,7 +59,7 @@ function statusOf({ status, isUncertain }: ToolEntry): CallStatus {
   return status === 'pending' ? 'running' : status;
 }
 
-/** A call that the API made by itself. One that its Exchange outlived without a result was cut short. */
+/** A call that the API made by itself. If the Exchange has ended and it has no result, it was interrupted. */
 export function serverCallPart(
   call: ServerCall,
   result: ServerResult | undefined,

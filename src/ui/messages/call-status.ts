@@ -1,5 +1,5 @@
 import type { DynamicToolUIPart, UIMessage } from 'ai';
-import type { TranscriptEntry } from '../index.ts';
+import type { TranscriptEntry } from '../../index.ts';
 
 export type ToolEntry = Extract<TranscriptEntry, { type: 'tool' }>;
 
@@ -7,13 +7,13 @@ export type ToolEntry = Extract<TranscriptEntry, { type: 'tool' }>;
 export type CallStatus = Exclude<ToolEntry['status'], 'pending'>;
 
 /** What a call's part holds under `callProviderMetadata.turnchart`, since the AI SDK's own states say less. */
-export type CallNote = {
+export type CallMetadata = {
   status: CallStatus;
   /** The call waits, and it is the browser that must answer. */
   asksUser?: true;
 };
 
-export function noteOf(part: Pick<DynamicToolUIPart, 'callProviderMetadata'>): Partial<CallNote> {
+export function callMetadataOf(part: Pick<DynamicToolUIPart, 'callProviderMetadata'>): Partial<CallMetadata> {
   return part.callProviderMetadata?.turnchart ?? {};
 }
 
@@ -29,7 +29,7 @@ export function isWaiting(status: string | undefined): boolean {
  * if (callStatus(part) === 'interrupted') return <p>The refund may have gone through.</p>;
  */
 export function callStatus(part: DynamicToolUIPart): CallStatus {
-  const { status = 'running' } = noteOf(part);
+  const { status = 'running' } = callMetadataOf(part);
   switch (part.state) {
     case 'approval-requested':
       return 'awaiting_approval';
@@ -57,7 +57,7 @@ export function hasAnswers({ messages }: { messages: readonly UIMessage[] }): bo
   });
 }
 
-/** A stream that tells a message from its beginning is one step, which `useChat` may add to a step that was cut short. */
+/** After a reconnection, `useChat` may hold a message twice, each copy as one step. The last is the current one. */
 export function lastStep<Part extends { type?: unknown }>(parts: readonly Part[]): Part[] {
   return parts.slice(parts.findLastIndex(({ type }) => type === 'step-start') + 1);
 }

@@ -1,7 +1,7 @@
-import type { Exchange } from '../index.ts';
+import type { Exchange } from '../../index.ts';
+import type { Disclosure } from '../options.ts';
 import type { Chunk } from './chunks.ts';
-import type { Disclosure } from './disclosure.ts';
-import { toUIMessageStream } from './stream.ts';
+import { toUIMessageStream } from './message-stream.ts';
 
 const HEADERS = {
   'content-type': 'text/event-stream',

@@ -15,8 +15,8 @@ export interface TransportOptions {
 export type Chunks = ReadableStream<UIMessageChunk>;
 export type Post = { body: object; headers?: HeadersInit; abortSignal?: AbortSignal };
 
-/** Requests to the route, each tried again while the server is away. It borrows the AI SDK's reader of a response. */
-export class Line extends DefaultChatTransport<UIMessage> {
+/** Requests to the route, each tried again while the server is away. It extends the AI SDK's transport for its parser of a response. */
+export class RouteClient extends DefaultChatTransport<UIMessage> {
   readonly #options: TransportOptions;
   #isConnected = true;
 

@@ -1,10 +1,10 @@
+import type { BetaTextCitationParam } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type { SourceDocumentUIPart, SourceUrlUIPart } from 'ai';
-import type { Citation } from '../history/server-tools.ts';
 
 export type Source = SourceUrlUIPart | SourceDocumentUIPart;
 
 /** What a reply cites, each source once. */
-export function sourcesOf(replyId: string, citations: readonly Citation[]): Source[] {
+export function sourcesOf(replyId: string, citations: readonly BetaTextCitationParam[]): Source[] {
   const sources = new Map<string, Source>();
   for (const citation of citations) {
     const { url, source, title, document_title, document_index } = Object(citation);

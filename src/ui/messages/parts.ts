@@ -1,10 +1,10 @@
 import type { DynamicToolUIPart, ReasoningUIPart, TextUIPart } from 'ai';
-import type { TranscriptEntry } from '../index.ts';
+import type { TranscriptEntry } from '../../index.ts';
+import { type Disclosure, includesTool } from '../options.ts';
 import { callPart, type ServerResult, serverCallPart } from './call-part.ts';
 import { isWaiting, type ToolEntry } from './call-status.ts';
-import { covers, type Disclosure } from './disclosure.ts';
-import { type Source, sourcesOf } from './sources.ts';
-import type { Told } from './told.ts';
+import { type Source, sourcesOf } from './citations.ts';
+import type { ExchangeTranscript } from './exchange-transcript.ts';
 
 /** The data parts of a message: words that steered the Exchange, and what a tool gave for the page. */
 export type DataParts = {
@@ -19,7 +19,7 @@ type DataPart = {
 export type Part = TextUIPart | ReasoningUIPart | DynamicToolUIPart | Source | DataPart;
 
 /** The parts of an Exchange's assistant message, by ids that stay the same as it goes on. */
-export function partsOf({ entries, stopReason }: Told, disclosure: Disclosure): Map<string, Part> {
+export function partsOf({ entries, stopReason }: ExchangeTranscript, disclosure: Disclosure): Map<string, Part> {
   const parts = new Map<string, Part>();
   const serverResults = new Map<string, ServerResult>();
   for (const entry of entries) if (entry.type === 'server_tool_result') serverResults.set(entry.toolCallId, entry);
@@ -30,7 +30,7 @@ export function partsOf({ entries, stopReason }: Told, disclosure: Disclosure): 
     if (entry.type === 'tool') {
       const { name: toolName, toolCallId, data } = entry;
       if (isShown(entry, disclosure)) parts.set(id, callPart(entry, disclosure, waitingBelow.get(toolCallId)));
-      if (data !== undefined && covers(disclosure.toolData, toolName))
+      if (data !== undefined && includesTool(disclosure.toolData, toolName))
         parts.set(`${id}.data`, { type: 'data-tool', id: `${id}.data`, data: { toolCallId: id, toolName, data } });
     }
     if (entry.parentToolCallId !== undefined) continue;
@@ -50,7 +50,7 @@ export function partsOf({ entries, stopReason }: Told, disclosure: Disclosure): 
 
 /** Of a sub-agent's calls, the browser sees only those that are the user's business. */
 function isShown({ parentToolCallId, name }: ToolEntry, { userApproves, userProvides }: Disclosure): boolean {
-  return parentToolCallId === undefined || covers(userApproves, name) || covers(userProvides, name);
+  return parentToolCallId === undefined || includesTool(userApproves, name) || includesTool(userProvides, name);
 }
 
 /** By the id of each call that runs a sub-agent: the first call below it that waits and is not shown. */

@@ -1,13 +1,13 @@
 import type { UIMessage, UIMessageChunk } from 'ai';
-import { type CallNote, isWaiting, lastStep, noteOf } from './call-status.ts';
-import type { Chunks, Line, Post } from './line.ts';
+import { type CallMetadata, callMetadataOf, isWaiting, lastStep } from '../messages/call-status.ts';
+import type { Chunks, Post, RouteClient } from './route-client.ts';
 
 /**
- * One stream for `useChat`, from as many responses as it takes. Each later one tells the message again in a new step.
- * `had` is the message that the first adds to.
+ * One stream for `useChat`, from as many responses as it takes. Each later one sends the whole message again, in a new step.
+ * `continued` is the message that the first adds to.
  */
-export function unbroken(line: Line, first: Chunks, post: Post, had?: UIMessage): Chunks {
-  const source = chunksOf(line, first, post, had);
+export function reconnectingStream(route: RouteClient, first: Chunks, post: Post, continued?: UIMessage): Chunks {
+  const source = chunksOf(route, first, post, continued);
   return new ReadableStream({
     async pull(controller) {
       const { done, value } = await source.next();
@@ -18,17 +18,23 @@ export function unbroken(line: Line, first: Chunks, post: Post, had?: UIMessage)
   });
 }
 
-async function* chunksOf(line: Line, first: Chunks, post: Post, had?: UIMessage): AsyncGenerator<UIMessageChunk> {
-  const calls = new Map<string, Partial<CallNote>>();
-  for (const part of lastStep(had?.parts ?? []))
-    if (part.type === 'dynamic-tool' && !part.state.startsWith('output-')) calls.set(part.toolCallId, noteOf(part));
-  let messageId = had?.id;
+async function* chunksOf(
+  route: RouteClient,
+  first: Chunks,
+  post: Post,
+  continued?: UIMessage,
+): AsyncGenerator<UIMessageChunk> {
+  const calls = new Map<string, Partial<CallMetadata>>();
+  for (const part of lastStep(continued?.parts ?? []))
+    if (part.type === 'dynamic-tool' && !part.state.startsWith('output-'))
+      calls.set(part.toolCallId, callMetadataOf(part));
+  let messageId = continued?.id;
   for (let stream: Chunks | null = first; stream; calls.clear()) {
     let waiting: string[] | undefined;
     for await (const chunk of untilBroken(stream)) {
       if (chunk.type === 'start') messageId = chunk.messageId;
       if (chunk.type === 'tool-input-available')
-        calls.set(chunk.toolCallId, noteOf({ callProviderMetadata: chunk.providerMetadata }));
+        calls.set(chunk.toolCallId, callMetadataOf({ callProviderMetadata: chunk.providerMetadata }));
       else if ('toolCallId' in chunk && chunk.type.startsWith('tool-output-')) calls.delete(chunk.toolCallId);
       const isSuspended = chunk.type === 'finish' && Object(chunk.messageMetadata).stopReason === 'suspended';
       if (isSuspended && ![...calls.values()].some(({ asksUser }) => asksUser)) {
@@ -39,8 +45,8 @@ async function* chunksOf(line: Line, first: Chunks, post: Post, had?: UIMessage)
       if (chunk.type === 'finish' || chunk.type === 'error') return;
     }
     do {
-      await line.pause(post.abortSignal);
-      stream = await line.open({ ...post, body: { ...post.body, trigger: 'resume', messageId, waiting } });
+      await route.pause(post.abortSignal);
+      stream = await route.open({ ...post, body: { ...post.body, trigger: 'resume', messageId, waiting } });
     } while (!stream && waiting);
   }
 }

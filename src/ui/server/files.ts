@@ -1,5 +1,4 @@
-import type { FileUIPart } from 'ai';
-import type { Block } from '../history/message.ts';
+import type { BetaContentBlockParam } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { Refusal } from './refusal.ts';
 
 const IMAGE = /^image\/(jpeg|png|gif|webp)$/;
@@ -19,7 +18,7 @@ const MAX_TITLE = 500;
 const NO_LINKS = 'A file must be sent as data, not as a link.';
 
 /** A file from the browser as a block for the model. An address is refused, since the API would fetch it in the host's name. */
-export function blockOf({ url, mediaType, filename }: Record<string, unknown>): Block {
+export function blockOf({ url, mediaType, filename }: Record<string, unknown>): BetaContentBlockParam {
   const header = typeof url === 'string' ? /^data:([^,]{0,200}),/.exec(url) : null;
   if (!header) throw new Refusal(400, NO_LINKS);
   const declared = typeof mediaType === 'string' && mediaType ? mediaType : (header[1] as string);
@@ -54,18 +53,6 @@ export function refuseLinks(output: unknown): void {
   }
 }
 
-/** A block of a prompt as a file for the page, if the page could open it. */
-export function filePartOf(block: Block): FileUIPart | undefined {
-  if (block.type !== 'image' && block.type !== 'document') return undefined;
-  const { source } = block;
-  const file = { type: 'file', ...('title' in block && block.title && { filename: block.title }) } as const;
-  if (source.type === 'url')
-    return { ...file, mediaType: block.type === 'image' ? 'image/*' : 'application/pdf', url: source.url };
-  if (source.type !== 'base64' && source.type !== 'text') return undefined;
-  const data = source.type === 'text' ? base64Of(source.data) : source.data;
-  return { ...file, mediaType: source.media_type, url: `data:${source.media_type};base64,${data}` };
-}
-
 function textIn(data: string, isBase64: boolean): string {
   try {
     const text = isBase64 ? decode(atob(data)) : decodeURIComponent(data);
@@ -80,11 +67,4 @@ function decode(binary: string): string {
   const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
   const encoding = { '\xff\xfe': 'utf-16le', '\xfe\xff': 'utf-16be' }[binary.slice(0, 2)] ?? 'utf-8';
   return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-}
-
-function base64Of(text: string): string {
-  const bytes = new TextEncoder().encode(text);
-  let binary = '';
-  for (let at = 0; at < bytes.length; at += 8192) binary += String.fromCharCode(...bytes.subarray(at, at + 8192));
-  return btoa(binary);
 }

@@ -1,23 +1,23 @@
 import { asSchema, type DynamicToolUIPart, type InferUIMessageChunk, uiMessageChunkSchema } from 'ai';
-import { DISCARDED_NOTICE } from '../shown-text.ts';
-import { noteOf } from './call-status.ts';
-import { DISCARDED } from './discarded.ts';
-import type { ExchangeUIMessage } from './messages.ts';
-import type { Part } from './parts.ts';
+import { DISCARDED_NOTICE } from '../../shown-text.ts';
+import { callMetadataOf } from '../messages/call-status.ts';
+import type { Part } from '../messages/parts.ts';
+import type { ExchangeUIMessage } from '../messages/to-ui-messages.ts';
+import { DISCARDED } from '../page/without-discarded.ts';
 
 export type Chunk = InferUIMessageChunk<ExchangeUIMessage>;
 
 /** Removes every part of the step, which for us is the whole message. It is no chunk of `ai` 6, hence the cast. */
-export const RESET = { type: 'reset-step' } as unknown as Chunk;
+export const RESET_STEP = { type: 'reset-step' } as unknown as Chunk;
 
-/** Nor is this one. */
+/** This chunk is not in `ai` 6 either. */
 const denial = (approvalId: string): Chunk =>
   ({ type: 'tool-approval-response', approvalId, approved: false }) as unknown as Chunk;
 
 /** Whether the app's `ai` has those two chunks. One that lacks a chunk fails the whole stream on it. */
-export async function canRewrite(): Promise<boolean> {
+export async function supportsRemovingParts(): Promise<boolean> {
   const verdicts = await Promise.all(
-    [RESET, denial('')].map((each) => asSchema(uiMessageChunkSchema).validate?.(each)),
+    [RESET_STEP, denial('')].map((each) => asSchema(uiMessageChunkSchema).validate?.(each)),
   );
   return verdicts.every((verdict) => verdict?.success === true);
 }
@@ -37,7 +37,7 @@ export function chunksFor(id: string, sent: Part | undefined, part: Exclude<Part
 export type Approval = 'asked' | 'approved' | 'denied' | undefined;
 
 /** The chunks that bring a call to its present state. */
-export function callChunks(part: DynamicToolUIPart, approval: Approval, rewrites: boolean): Chunk[] {
+export function callChunks(part: DynamicToolUIPart, approval: Approval, canRemoveParts: boolean): Chunk[] {
   const { toolCallId } = part;
   const input = inputOf(part);
   const request = (approvalId: string): Chunk => ({ type: 'tool-approval-request', toolCallId, approvalId });
@@ -58,7 +58,7 @@ export function callChunks(part: DynamicToolUIPart, approval: Approval, rewrites
     case 'output-denied': {
       const denied = { type: 'tool-output-denied', toolCallId } as const;
       if (approval === 'denied') return [denied];
-      if (rewrites) return [input, request(part.approval.id), denial(part.approval.id), denied];
+      if (canRemoveParts) return [input, request(part.approval.id), denial(part.approval.id), denied];
       // In `ai` 6 only the browser can write the denial without which `output-denied` is invalid.
       return [input, approval === 'asked' ? denied : { type: 'tool-output-error', toolCallId, errorText: DENIED }];
     }
@@ -71,7 +71,9 @@ const DENIED = 'The call was denied.';
 
 export function isSameCall(sent: DynamicToolUIPart, part: DynamicToolUIPart): boolean {
   return (
-    sent.state === part.state && noteOf(sent).status === noteOf(part).status && sent.approval?.id === part.approval?.id
+    sent.state === part.state &&
+    callMetadataOf(sent).status === callMetadataOf(part).status &&
+    sent.approval?.id === part.approval?.id
   );
 }
 
