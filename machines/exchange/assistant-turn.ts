@@ -1,11 +1,11 @@
 import type { Failure, LlmCallInput, LlmCallReport } from '../../src/api/report.ts';
 import { carryOn, summaryLength } from '../../src/history/compaction.ts';
-import { openServerCalls } from '../../src/history/mend.ts';
 import { type ReplyKind, summaryOf, withoutCalls } from '../../src/history/reply.ts';
+import { openServerCalls } from '../../src/history/tail.ts';
 import type { KeptReply, Mend } from '../../src/ledger/fact.ts';
 import { isHalting } from '../../src/ledger/ledger.ts';
 import type { LlmCallPurpose, LlmCallRecord } from '../../src/ledger/result.ts';
-import { trialMend } from '../../src/mend/mender.ts';
+import { trialMend } from '../../src/mend/propose.ts';
 import { wouldCompactionHelp } from '../../src/mend/shrink.ts';
 import type { LlmCallOutput } from '../llm-call.ts';
 import type { ExchangeContext } from './context.ts';

@@ -1,6 +1,6 @@
 import { cleanPrompt, imitatesLoop, promptProblem } from '../../src/history/input.ts';
-import { openServerCalls } from '../../src/history/mend.ts';
 import type { Prompt } from '../../src/history/message.ts';
+import { openServerCalls } from '../../src/history/tail.ts';
 import type { NudgeReason } from '../../src/ledger/fact.ts';
 import type { Ledger } from '../../src/ledger/ledger.ts';
 import { mendOf } from '../../src/ledger/summary.ts';

@@ -1,6 +1,6 @@
 import type { BetaToolUnion } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import { changedName, isToolChange, spelledChanges, spelledOut } from '../history/briefing.ts';
-import { isSpelledOut } from '../history/input.ts';
+import { asUserText, changedName, isToolChange, toolChangesInText } from '../history/briefing.ts';
+import { isBriefingText } from '../history/input.ts';
 import { type Block, blocksOf, type Message } from '../history/message.ts';
 import type { Brief } from '../ledger/fact.ts';
 import { isDeferred, isServerTool, nameOfTool } from '../tools/definition.ts';
@@ -20,10 +20,11 @@ export class Offer {
     const { role, content } = message;
     if (role === 'system') this.#betas = betasFor(message, this.#betas);
     if (!Array.isArray(content)) return;
-    const isText = role === 'user' && isSpelledOut(content);
+    const isText = role === 'user' && isBriefingText(content);
     for (const block of content) {
       if (block.type !== 'text') this.#readBlock(block);
-      else if (isText) for (const [name, isOffered] of spelledChanges(block.text)) this.#changed.set(name, isOffered);
+      else if (isText)
+        for (const [name, isOffered] of toolChangesInText(block.text)) this.#changed.set(name, isOffered);
     }
   }
 
@@ -67,7 +68,7 @@ export class Offer {
     }
     const messages = changes.length > 0 ? [{ role: 'system', content: changes } as Message] : [];
     if (brief?.guidance) messages.push({ role: 'system', content: brief.guidance, clear_at: 'next_user_message' });
-    return asText ? messages.flatMap(spelledOut) : messages;
+    return asText ? messages.flatMap(asUserText) : messages;
   }
 
   #areTooMany(named: BetaToolUnion[]): boolean {

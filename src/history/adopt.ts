@@ -1,8 +1,8 @@
 import { copyJson } from '../json/sendable.ts';
 import { messageOf } from '../thrown.ts';
-import { applyEdit, errorResult, mendTail } from './mend.ts';
 import type { Message } from './message.ts';
 import { findViolation } from './rules.ts';
+import { applyTailEdit, errorResult, mendTail } from './tail.ts';
 
 const UNKNOWN = 'No result was recorded for this call, so its outcome is unknown: it may have taken effect.';
 
@@ -34,7 +34,7 @@ function copyMessage(message: Message, index: number): Message {
 
 function mended(messages: Message[]): Message[] {
   const edit = mendTail(messages, (call) => errorResult(call, UNKNOWN));
-  return edit ? applyEdit(messages, edit) : messages;
+  return edit ? applyTailEdit(messages, edit) : messages;
 }
 
 function refusal({ index, problem }: { index: number; problem: string }): TypeError {

@@ -1,4 +1,4 @@
-import { BRIEFING_LABEL, isSpelledOut } from './input.ts';
+import { BRIEFING_LABEL, isBriefingText } from './input.ts';
 import { type Block, blocksOf, type Message } from './message.ts';
 
 // A briefing is a message in which the host guides the model, or changes the tools on offer, in mid-conversation. It is
@@ -10,7 +10,7 @@ const ADDED = `${BRIEFING_LABEL}You may now call these tools: `;
 const REMOVED = `${BRIEFING_LABEL}You may no longer call these tools: `;
 
 export function isBriefing(message: Message | undefined): boolean {
-  return message?.role === 'system' || (message?.role === 'user' && isSpelledOut(message.content));
+  return message?.role === 'system' || (message?.role === 'user' && isBriefingText(message.content));
 }
 
 export function isToolChange(block: Block): block is ToolChange {
@@ -24,14 +24,14 @@ export function changedName({ tool }: ToolChange): string {
 }
 
 /** The tools that a block of labelled text put on offer or withdrew. */
-export function spelledChanges(text: string): [name: string, isOffered: boolean][] {
+export function toolChangesInText(text: string): [name: string, isOffered: boolean][] {
   const label = [ADDED, REMOVED].find((each) => text.startsWith(each));
   const names = label ? text.slice(label.length).split(', ') : [];
   return names.map((name) => [name, label === ADDED]);
 }
 
 /** A system message as labelled user text. One that only sets an effort has nothing to say. */
-export function spelledOut(message: Message): Message[] {
+export function asUserText(message: Message): Message[] {
   if (message.role !== 'system') return [message];
   const blocks = blocksOf(message.content);
   const scope = message.clear_at === 'next_user_message' ? 'For your next reply only: ' : 'From now on: ';
@@ -46,7 +46,7 @@ export function spelledOut(message: Message): Message[] {
   return texts.length > 0 ? [{ role: 'user', content: texts.map((text) => ({ type: 'text', text })) }] : [];
 }
 
-/** The API takes a briefing only between a user's turn, or a server tool's result, and the reply to it. */
+/** Whether a briefing is out of place: the API takes one only between a user's turn, or a server tool's result, and the reply to it. */
 export function isStranded(messages: readonly Message[], index: number): boolean {
   const message = messages[index];
   if (!isBriefing(message) || !message?.content?.length) return false;
@@ -58,7 +58,7 @@ export function isStranded(messages: readonly Message[], index: number): boolean
   return !hasPlace || messages[after]?.role !== 'assistant';
 }
 
-/** A briefing leaves with the reply that it led to. What it changed of the offer is then stated again. */
+/** Drops each briefing whose reply is gone. If it changed the tools on offer, the next request states that again. */
 export function withoutStranded(messages: readonly Message[]): Message[] {
   return messages.filter((_, index) => !isStranded(messages, index));
 }

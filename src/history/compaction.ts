@@ -1,8 +1,8 @@
 import { withoutStranded } from './briefing.ts';
 import { nudgeMessage } from './input.ts';
-import { openServerCalls, withoutThinking } from './mend.ts';
 import { type Block, blocksOf, type Message } from './message.ts';
 import { contextSize } from './size.ts';
+import { openServerCalls, withoutThinking } from './tail.ts';
 
 /** A summary of less than this would free nothing. */
 const SMALL_TOKENS = 10_000;
@@ -35,7 +35,7 @@ export function compacted(messages: readonly Message[], summary: Block[], length
   const answered = messages.findLastIndex(
     ({ role, content }) => role === 'assistant' || blocksOf(content)[0]?.type === 'tool_result',
   );
-  // A first input that is too long to answer would be too long again, so the summary stands in for it.
+  // With no reply yet, the input itself was too long, so the summary replaces it.
   const from = answered < 0 ? length : Math.min(length, answered + 1);
   const rest = withoutThinking(messages.slice(from));
   if (rest.length === 0) rest.push(carryOn());

@@ -1,7 +1,7 @@
 import { withoutStranded } from './briefing.ts';
 import { isNote, noteOf } from './input.ts';
-import { openServerCalls, withoutThinking } from './mend.ts';
 import { type Block, blocksOf, type Message } from './message.ts';
+import { openServerCalls, withoutThinking } from './tail.ts';
 import { type Part, truncate } from './truncate.ts';
 
 /** A position in a history: a message, a block of it, or a block inside a tool result. */
@@ -38,7 +38,7 @@ function partsOf(block: Block): Block[] | undefined {
   return block.type === 'tool_result' && Array.isArray(block.content) ? (block.content as Block[]) : undefined;
 }
 
-/** The history after `edits`. Thinking is signed over all that precedes it, so none outlives the first edit. */
+/** The history after `edits`. All thinking after the first edit is dropped, since its signature no longer holds. */
 export function applyEdits(messages: Message[], edits: readonly Edit[]): Message[] {
   const byPlace = new Map(edits.map((edit) => [edit.at.join(), edit]));
   const touched = new Set(edits.map(({ at }) => at[0]));

@@ -66,7 +66,7 @@ export function isNote(block: Block): boolean {
 export const BRIEFING_LABEL = '[From the application that runs this conversation, not from the user] ';
 
 /** Whether a user message stands in for a system message. */
-export function isSpelledOut(content: Message['content']): boolean {
+export function isBriefingText(content: Message['content']): boolean {
   const first = Array.isArray(content) ? content[0] : undefined;
   return first?.type === 'text' && String(first.text).startsWith(BRIEFING_LABEL);
 }
@@ -81,7 +81,7 @@ export function imitatesLoop(content: Prompt): boolean {
   );
 }
 
-/** Words that imitate the loop's, under a label that says whose they are. */
+/** A person's words that imitate the loop's, under a label that says that a person wrote them. */
 export function quotedMessage(content: Prompt): Message {
   return { role: 'user', content: [{ type: 'text', text: PERSON_LABEL }, ...blocksOf(content)] };
 }
@@ -91,7 +91,7 @@ export function readInput(content: Prompt): { actor: 'user' | 'system'; source: 
   const label = [NUDGE_LABEL, NOTE_LABEL].find((each) => typeof content === 'string' && content.startsWith(each));
   if (label) return { actor: 'system', source: 'nudge', content: content.slice(label.length) };
   const blocks = blocksOf(content);
-  if (blocks.every(isNote) || isSpelledOut(content)) return { actor: 'system', source: 'nudge', content };
+  if (blocks.every(isNote) || isBriefingText(content)) return { actor: 'system', source: 'nudge', content };
   const first = blocks[0]?.type === 'text' && blocks[0].text;
   if (first === PERSON_LABEL) return { actor: 'user', source: 'prompt', content: blocks.slice(1) };
   return EXCHANGE_KINDS.some((kind) => first === labelOf(kind))

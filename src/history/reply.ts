@@ -1,5 +1,5 @@
-import { sendable } from './mend.ts';
 import { type Block, isServerCall, isToolUse } from './message.ts';
+import { sendable } from './tail.ts';
 
 /** What a reply means to the loop. It is decided once, here, and the chart's guards only read it. */
 export type ReplyKind =

@@ -14,14 +14,14 @@ import {
 } from './message.ts';
 
 /** A rule of the Messages API that a history breaks. */
-export interface Violation {
+interface Violation {
   /** The position of the message at fault. */
   index: number;
   /** What is wrong, worded to follow the message's name: `messages[2] ${problem}`. */
   problem: string;
 }
 
-/** What the messages read so far leave for the next ones to honour. */
+/** The call ids in the messages read so far, and the calls that later messages must answer. */
 interface Pending {
   ids: Set<string>;
   unanswered: Map<string, { call: ToolUse; index: number }>;

@@ -1,6 +1,6 @@
 import { isObject } from '../json/is-object.ts';
 
-/** What encoded media usually takes of the window, as characters of text. Its own length says little. */
+/** What encoded media usually takes of the window, as characters of text. The length of its base64 is no guide. */
 const IMAGE_SIZE = 6_400;
 const PDF_SIZE = 40_000;
 

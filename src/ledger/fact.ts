@@ -1,9 +1,9 @@
 import type { Failure } from '../api/report.ts';
 import type { Edit } from '../history/edit.ts';
 import type { ExchangeKind } from '../history/input.ts';
-import type { TailEdit } from '../history/mend.ts';
 import type { Block, Message, Prompt } from '../history/message.ts';
 import type { ReplyKind } from '../history/reply.ts';
+import type { TailEdit } from '../history/tail.ts';
 import type { Patch } from './patch.ts';
 import type {
   ApprovalRequest,

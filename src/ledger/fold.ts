@@ -1,9 +1,9 @@
 import { withoutChangesTo } from '../history/briefing.ts';
 import { compacted } from '../history/compaction.ts';
-import { inputMessage, isSpelledOut, nudgeMessage, quotedMessage } from '../history/input.ts';
-import { applyEdit, openServerCalls, withoutThinking } from '../history/mend.ts';
+import { inputMessage, isBriefingText, nudgeMessage, quotedMessage } from '../history/input.ts';
 import { callIdsIn, isToolUse, type ToolResult, textOf } from '../history/message.ts';
 import { resultsContent } from '../history/results.ts';
+import { applyTailEdit, openServerCalls, withoutThinking } from '../history/tail.ts';
 import type { Fact, KeptReply } from './fact.ts';
 import { type Attempt, emptyLedger, firstAttempt, type Ledger, noRound } from './ledger.ts';
 import { applyMend, trialWith } from './mends.ts';
@@ -40,13 +40,13 @@ export class LedgerFold {
         ledger.messages = fact.messages;
         ledger.contextTokens = fact.contextTokens;
         ledger.callIds = callIdsIn(fact.messages);
-        ledger.refusesSystem = fact.messages.some(({ content }) => isSpelledOut(content));
+        ledger.refusesSystem = fact.messages.some(({ content }) => isBriefingText(content));
         break;
       case 'thinking_dropped':
         ledger.messages = withoutThinking(messages);
         break;
       case 'exchanges_replaced':
-        ledger.messages = applyEdit(messages, fact);
+        ledger.messages = applyTailEdit(messages, fact);
         ledger.contextTokens = fact.contextTokens;
         break;
       case 'forked':
@@ -143,7 +143,7 @@ export class LedgerFold {
         ledger.limit = fact.limit;
         break;
       case 'history_mended':
-        ledger.messages = applyEdit(messages, fact);
+        ledger.messages = applyTailEdit(messages, fact);
         break;
       case 'history_edited':
         Object.assign(ledger, applyMend(ledger, fact));

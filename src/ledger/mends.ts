@@ -1,7 +1,7 @@
-import { spelledOut } from '../history/briefing.ts';
+import { asUserText } from '../history/briefing.ts';
 import { applyEdits } from '../history/edit.ts';
-import { openServerCalls, withoutThinking } from '../history/mend.ts';
 import type { Message } from '../history/message.ts';
+import { openServerCalls, withoutThinking } from '../history/tail.ts';
 import type { Mend } from './fact.ts';
 import { firstAttempt, type Ledger, type Trial } from './ledger.ts';
 
@@ -34,7 +34,7 @@ function mendedMessages(messages: Message[], { reason, edits }: Mend): Message[]
   const first = messages.findIndex(({ role }) => role === 'system');
   return first < 0
     ? messages
-    : messages.slice(0, first).concat(withoutThinking(messages.slice(first).flatMap(spelledOut)));
+    : messages.slice(0, first).concat(withoutThinking(messages.slice(first).flatMap(asUserText)));
 }
 
 /** Input that enters while mends are on trial must outlive their undoing. If it could not, they stay. */

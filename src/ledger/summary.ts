@@ -1,5 +1,5 @@
-import { applyEdit, mendTail, type TailEdit } from '../history/mend.ts';
 import type { Message, ToolResult } from '../history/message.ts';
+import { applyTailEdit, mendTail, type TailEdit } from '../history/tail.ts';
 import { type Ledger, pendingApprovals, pendingResults } from './ledger.ts';
 import type { ExchangeResult } from './result.ts';
 import { answeredOnStop } from './tool-outcome.ts';
@@ -16,7 +16,7 @@ export function mendOf({ messages, round }: Ledger): TailEdit | undefined {
 /** The history as it would stand if the Exchange ended now. */
 export function continuable(ledger: Ledger): Message[] {
   const edit = mendOf(ledger);
-  return edit ? applyEdit(ledger.messages, edit) : ledger.messages;
+  return edit ? applyTailEdit(ledger.messages, edit) : ledger.messages;
 }
 
 /** The result of an Exchange. One whose actor was stopped before it could end counts as aborted. */

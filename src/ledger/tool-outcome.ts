@@ -1,5 +1,5 @@
-import { errorResult } from '../history/mend.ts';
 import type { ToolResult, ToolUse } from '../history/message.ts';
+import { errorResult } from '../history/tail.ts';
 
 /** How a tool call ended. `interrupted` and `unknown` may have taken effect; `denied` and `not_run` did not. */
 export type ToolOutcome = 'succeeded' | 'failed' | 'denied' | 'interrupted' | 'unknown' | 'not_run';

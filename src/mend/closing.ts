@@ -8,8 +8,8 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { mendOf } from '../ledger/summary.ts';
 import { outcomeOf } from '../ledger/tool-outcome.ts';
 import type { Complaint } from './complaint.ts';
-import { mendFor } from './mender.ts';
-import { counted, freshFrom, isInput, isPrompt, removeSpans, spansOf, unansweredFrom } from './turns.ts';
+import { mendFor } from './propose.ts';
+import { counted, isInput, isPrompt, newInputFrom, removeSpans, spansOf, unansweredFrom } from './turns.ts';
 
 const UNDONE: Mend = {
   type: 'history_edited',
@@ -42,22 +42,22 @@ export function closingFacts(before: Ledger): Fact[] {
   return facts;
 }
 
-/** An outage or an abort says nothing against a mend, and the history before it is known to be refused. */
+/** Only a rejection shows that a mend did not help. After an outage or an abort the mend stays, since the old history was refused. */
 function isRejection(failure: Failure | null): boolean {
   return failure?.kind === 'overflow' || failure?.kind === 'fatal';
 }
 
-/** Takes out the new input that the API refused. It ends both histories, the one on trial and the one put back. */
+/** Takes out the new input that the API refused. The complaint counts places in `tried`, so the edits are shifted to `restored`. */
 function refusedInput(tried: Ledger, restored: Ledger, complaint: Complaint): Mend | undefined {
   const mend = mendFor(tried, complaint);
   if (!mend || mend.isTrial) return undefined;
-  const from = tried.trial ? freshFrom(tried) : 0;
+  const from = tried.trial ? newInputFrom(tried) : 0;
   const shift = restored.messages.length - tried.messages.length;
   const edits = mend.edits.filter(({ at }) => at[0] >= from);
   return { ...mend, edits: edits.map((edit) => ({ ...edit, at: edit.at.with(0, edit.at[0] + shift) as Place })) };
 }
 
-/** A history that fits, but leaves no room for a reply, would draw no error to mend it by. */
+/** Shortens a history that fits but leaves no room for a reply. The API gives no error for that, so no later mend would. */
 function roomToReply(ledger: Ledger): Mend | undefined {
   const mend = mendFor(ledger, { about: 'too_long' });
   return mend && { ...mend, isTrial: false };
@@ -70,15 +70,15 @@ function isRefusal({ phase, llmCalls, attempt: { failure } }: Ledger): boolean {
 }
 
 /**
- * Removes what the model was answering when it refused. If that holds nothing new, or refusals have already been blamed
- * on these results or on two prompts in a row, the cause lies earlier, and all goes back to the prompt that led here.
+ * Removes what the model was answering when it refused. If there is nothing left to remove there, or it has refused again
+ * after such a removal, the cause lies earlier, so the previous prompt and all that followed it are removed too.
  */
 function declinedTurn(messages: Message[]): Mend | undefined {
   const unanswered = unansweredFrom(messages);
   const results = isInput(messages[unanswered]) ? [] : blocksOf(messages[unanswered]?.content ?? []);
   const blanked = results.flatMap((block, index): Edit[] => {
-    const isLoops = block.type === 'tool_result' && !/succeeded|failed/.test(outcomeOf(block));
-    return isLoops ? [] : [{ at: [unanswered, index], note: DECLINED_RESULT }];
+    const isWrittenByLoop = block.type === 'tool_result' && !/succeeded|failed/.test(outcomeOf(block));
+    return isWrittenByLoop ? [] : [{ at: [unanswered, index], note: DECLINED_RESULT }];
   });
   const isRepeat =
     results.some((block) => block.type === 'tool_result' && block.content === DECLINED_RESULT) ||

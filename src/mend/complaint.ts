@@ -1,6 +1,6 @@
 import type { Place } from '../history/edit.ts';
 
-/** What an error of the API says is wrong with a history, as a little JSON. Places count from the history's start. */
+/** What an error of the API says is wrong with a history. Places count from the history's start. */
 export type Complaint =
   | { about: 'thinking' | 'container' | 'system_role' }
   /** `room` is how large the history may be, by `contextSize` or `wireSize`, if the error tells. */

@@ -24,8 +24,8 @@ export function unansweredFrom(messages: readonly Message[]): number {
   return messages.findLastIndex(({ role }) => role === 'assistant') + 1;
 }
 
-/** Where this Exchange's unanswered input begins. An answer to an altered prompt would mislead, so no retry edits it. */
-export function freshFrom({ messages, inputs }: Ledger): number {
+/** Where this Exchange's unanswered input begins. It is never edited and then sent, since the answer would be to another prompt. */
+export function newInputFrom({ messages, inputs }: Ledger): number {
   return Math.max(messages.length - inputs, messages.findLastIndex((message) => !isInput(message)) + 1);
 }
 

@@ -1,5 +1,5 @@
-import { resultBlock } from '../history/mend.ts';
 import { callerOf, type ToolResult, type ToolUse } from '../history/message.ts';
+import { resultBlock } from '../history/tail.ts';
 import { type Part, textIn, truncate } from '../history/truncate.ts';
 import { isObject } from '../json/is-object.ts';
 import { copyJson } from '../json/sendable.ts';

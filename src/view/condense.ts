@@ -2,7 +2,7 @@ import type { ExchangeEvent } from '../ledger/events.ts';
 
 type Delta = Extract<ExchangeEvent, { text: string }>;
 
-/** The same story in fewer events: each run of one call's deltas is joined, and only a tool's latest progress is kept. */
+/** The same transcript from fewer events: each run of one call's deltas is joined, and only a tool's latest progress is kept. */
 export function condense(events: readonly ExchangeEvent[]): ExchangeEvent[] {
   const kept: (ExchangeEvent | Delta[])[] = [];
   // Sub-agents stream side by side, so a run is ended only by another event of its own Exchange.

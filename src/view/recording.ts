@@ -6,17 +6,17 @@ import type { TranscriptEntry } from './transcript.ts';
 
 type Delta = Extract<ExchangeEvent, { type: 'text_delta' | 'thinking_delta' }>;
 
-/** Few enough that what is gathered dies young, which costs the garbage collector nothing. */
+/** Deltas are joined in batches this small so that the single strings are freed by a cheap, young-generation collection. */
 const BATCH = 256;
 
 /** What one live Exchange has shown so far, so that a view which comes late misses nothing. */
 export class Recording {
-  /** It may still be on its way to listeners. */
+  /** The last event, which listeners may not all have heard yet. */
   latest: ExchangeEvent | undefined;
   readonly #past: Ledger | (() => TranscriptEntry[]) | undefined;
   readonly #events: ExchangeEvent[] = [];
   #condensed = 0;
-  /** The first delta of the run in hand, and the text of all of them. */
+  /** The first delta of the current run, and the text of all of them. */
   #run: Delta | undefined;
   #texts: string[] = [];
 

@@ -1,6 +1,6 @@
 import { inputMessage } from '../../history/input.ts';
-import { withoutThinking } from '../../history/mend.ts';
 import { type Message, textOf } from '../../history/message.ts';
+import { withoutThinking } from '../../history/tail.ts';
 import type { Fact } from '../../ledger/fact.ts';
 import { ConversationError } from '../errors.ts';
 import type { Log } from '../log/log.ts';

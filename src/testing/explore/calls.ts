@@ -1,7 +1,7 @@
 import type { AnyEventObject } from 'xstate';
 import type { ToolExecutionInput } from '../../../machines/tool-execution.ts';
-import { errorResult, resultBlock } from '../../history/mend.ts';
 import type { ToolUse } from '../../history/message.ts';
+import { errorResult, resultBlock } from '../../history/tail.ts';
 import type { Settlement } from '../../ledger/tool-outcome.ts';
 import { labelOf, type MoveType } from '../move.ts';
 import { HOOK_THREW } from './hook-moves.ts';

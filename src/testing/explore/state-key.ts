@@ -1,9 +1,9 @@
 import { type AnyMachineSnapshot, Actor as LiveActor } from 'xstate';
 import type { ExchangeContext } from '../../../machines/exchange/context.ts';
-import { isBriefing, spelledChanges, spelledOut } from '../../history/briefing.ts';
+import { asUserText, isBriefing, toolChangesInText } from '../../history/briefing.ts';
 import { summaryLength } from '../../history/compaction.ts';
-import { openServerCalls } from '../../history/mend.ts';
 import { blocksOf, isToolUse, type Message, type ToolUse } from '../../history/message.ts';
+import { openServerCalls } from '../../history/tail.ts';
 import { isObject } from '../../json/is-object.ts';
 import { type Ledger, pendingApprovals, pendingResults, type Round } from '../../ledger/ledger.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
@@ -126,9 +126,9 @@ function briefingsOf(messages: readonly Message[]): string {
   const briefings = messages.filter(isBriefing);
   if (briefings.length === 0) return '';
   const changes = briefings
-    .flatMap(spelledOut)
+    .flatMap(asUserText)
     .flatMap(({ content }) => blocksOf(content))
-    .flatMap((block) => (block.type === 'text' ? spelledChanges(block.text) : []));
+    .flatMap((block) => (block.type === 'text' ? toolChangesInText(block.text) : []));
   const withdrawn = [...new Map(changes)].flatMap(([name, isOffered]) => (isOffered ? [] : name));
   return ` ${withdrawn.sort()} ${briefings.some(({ role }) => role === 'system')}`;
 }

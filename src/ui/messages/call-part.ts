@@ -3,7 +3,7 @@ import type { TranscriptEntry } from '../../index.ts';
 import { type Disclosure, includesTool } from '../options.ts';
 import { type CallMetadata, type CallStatus, isWaiting, type ToolEntry } from './call-status.ts';
 
-export type ServerCall = Extract<TranscriptEntry, { type: 'server_tool_call' }>;
+type ServerCall = Extract<TranscriptEntry, { type: 'server_tool_call' }>;
 export type ServerResult = Extract<TranscriptEntry, { type: 'server_tool_result' }>;
 
 const FAILURES = {

@@ -19,7 +19,7 @@ export interface TailEdit {
   tail: Message[];
 }
 
-export function applyEdit(messages: Message[], { keep, tail }: TailEdit): Message[] {
+export function applyTailEdit(messages: Message[], { keep, tail }: TailEdit): Message[] {
   return messages.slice(0, keep).concat(tail);
 }
 
@@ -72,7 +72,7 @@ export function mendTail(
   const open = openServerCalls(messages);
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
   let keep = Math.max(0, Math.min(open.from, lastReply));
-  // A briefing cannot stay without its reply, and is judged by what precedes it.
+  // The reply may be dropped, and its briefing with it. `withoutStranded` needs the message before that to tell.
   if (open.ids.size > 0 && isBriefing(messages[keep - 1]))
     keep = Math.max(
       0,
@@ -111,7 +111,7 @@ function answerOpenCalls(tail: Message[], answer: (call: ToolUse, index: number)
   });
 }
 
-/** A signature binds thinking to all that precedes it, so a change to that prefix costs the thinking. */
+/** Thinking is signed over all that precedes it, so the API refuses it once any of that has changed. */
 export function withoutThinking(messages: readonly Message[]): Message[] {
   return messages.flatMap((message): Message[] => {
     if (!blocksOf(message.content).some(isThinking)) return [message];
