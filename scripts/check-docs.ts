@@ -1,16 +1,17 @@
 // Type-checks each TypeScript block of the docs against the built package, and follows each relative link.
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 
 // Inside the package, so that a block can import it by name.
 const SCRATCH = 'dist-docs';
-/** Its blocks add up to one program. */
-const ONE_FILE = 'docs/getting-started.md';
+/** The blocks of each of these add up to one program. */
+const PROGRAMS = ['README.md', 'docs/getting-started.md'];
 const pages = [
   'README.md',
   'CHANGELOG.md',
   'CONTRIBUTING.md',
+  'examples/README.md',
   ...readdirSync('docs', { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
@@ -19,8 +20,8 @@ const pages = [
 function writeBlocks(page: string): number {
   const text = readFileSync(page, 'utf8');
   const blocks = [...text.matchAll(/^```(tsx?)\n(.*?)^```/gms)];
-  if (page === ONE_FILE) {
-    writeFileSync(join(SCRATCH, 'getting-started.ts'), blocks.map(({ 2: code }) => code).join(''));
+  if (PROGRAMS.includes(page)) {
+    writeFileSync(join(SCRATCH, `${basename(page)}.ts`), blocks.map(({ 2: code }) => code).join(''));
     return blocks.length;
   }
   for (const { 1: ending, 2: code, index } of blocks) {

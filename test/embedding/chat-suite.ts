@@ -230,6 +230,19 @@ export function chatSuite(ai, ui) {
       expect([chat.error?.message, await site.load()]).toEqual([expect.stringMatching(refusal), before]);
     });
 
+    it("refuse a stale tab on the AI SDK's transport, if it lists its messages as seen", async () => {
+      const site = siteWith(['1', '2']);
+      const chat = site.open();
+      await chat.sendMessage({ text: 'A' });
+      await site.open().sendMessage({ text: 'B' });
+      const seen = chat.messages.map(({ id }) => id);
+      await chat.sendMessage({ text: 'C', messageId: seen[0] }, { body: { seen } });
+      expect([chat.error.message, shown(await site.load())]).toEqual([
+        expect.stringMatching(/Reload/),
+        ['A', '1', 'B', '2'],
+      ]);
+    });
+
     it('refuse a late copy of a message that has been edited', async () => {
       const site = siteWith(['1', '2', '3']);
       const chat = site.open();

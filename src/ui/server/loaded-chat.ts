@@ -41,7 +41,7 @@ export class LoadedChat {
         const before = this.#find(last.id);
         // `regenerate()` is also how a page tries again with a message that never arrived.
         if (!before) return this.answer(newMessage(last));
-        // With no id, the page means its last answer, which must be ours too. That follows an answer if an event began it.
+        // With no id, the page means its last answer, so that must be the latest. If an event began it, `last` is an answer too.
         const isLatest = before === this.#exchanges.at(last.role === 'assistant' ? -2 : -1);
         return this.#replace(isLatest ? this.#exchanges.at(-1) : undefined, request);
       }
