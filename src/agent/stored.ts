@@ -1,4 +1,5 @@
 import type { AnyActorLogic, AnyActorScope, Snapshot } from 'xstate';
+import { loadStored } from '#stored';
 import type { ExchangeContext } from '../../machines/exchange/context.ts';
 import { newId } from '../new-id.ts';
 import { attach } from '../runtime/attachment.ts';
@@ -9,12 +10,8 @@ import { copied } from '../to-host.ts';
 import type { ExchangeMachine, StoredExchangeInput, StoredMachine } from './machine-types.ts';
 import type { StoredConversation } from './stored-conversation.ts';
 
-let loaded: typeof StoredConversation | undefined;
-
-/** All the code behind a store is loaded here, so that a page or a program without one never pays for it. */
 export async function storedConversation(config: AgentConfig, store: Store, id: string): Promise<StoredConversation> {
-  loaded ??= (await import('./stored-conversation.ts')).StoredConversation;
-  return new loaded(config, store, id);
+  return new (await loadStored())(config, store, id);
 }
 
 /** The Exchange chart, with a persisted snapshot that holds its ids and nothing that an upgrade could break. */

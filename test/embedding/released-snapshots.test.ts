@@ -2,10 +2,8 @@ import { readFileSync } from 'node:fs';
 import { createView, memoryStore } from 'turnchart';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { createActor } from 'xstate';
-import { expectContinuable, loadStoreCode, resultsIn } from '../support/agent.ts';
+import { expectContinuable, resultsIn } from '../support/agent.ts';
 import { agentFor, ROOTS } from './released-agent.ts';
-
-await loadStoreCode();
 
 /**
  * Snapshots that version 0.1.0 saved, one to a line. `started` names the tools that had begun by then, and `records`

@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { vi } from 'vitest';
-import { loadStoreCode, settled, tick } from '../support/agent.ts';
+import { settled, tick } from '../support/agent.ts';
 
-export async function useFakeClock() {
-  await loadStoreCode();
+export function useFakeClock() {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date'] });
 }
 

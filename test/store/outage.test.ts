@@ -1,8 +1,8 @@
 import { createAgent, createView, memoryStore } from 'turnchart';
 import { gate } from 'turnchart/testing';
-import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { afterEach, describe, expect, test, vi } from 'vitest';
 import { createActor, sendTo, setup, waitFor } from 'xstate';
-import { collect, loadStoreCode, MODEL, never, next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
+import { collect, MODEL, never, next, resultsIn, scripted, settled, spyTool } from '../support/agent.ts';
 import { connect } from './connections.ts';
 import { call } from './scripts.ts';
 import { c, inboxOf, slowTool, textOf, twoServers, until } from './servers.ts';
@@ -11,7 +11,6 @@ const setUp = (...rest) => twoServers(memoryStore(), ...rest);
 const hasLateResult = (store) => until(async () => (await inboxOf(store)).some((key) => key.startsWith('late_result')));
 
 describe('by the clock', () => {
-  beforeAll(loadStoreCode);
   afterEach(() => vi.useRealTimers());
   const freezeTime = () => vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
 

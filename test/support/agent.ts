@@ -1,4 +1,4 @@
-import { createAgent, defineTool, memoryStore } from 'turnchart';
+import { createAgent, defineTool } from 'turnchart';
 import { fakeApi } from 'turnchart/testing';
 import { expect, onTestFinished } from 'vitest';
 import * as z from 'zod';
@@ -28,10 +28,6 @@ export function spyTool(name, { run = () => `${name} done`, ...policy } = {}) {
   });
   return Object.assign(tool, { runs });
 }
-
-/** The code behind a store is loaded on first use, which takes real time that a fake clock would race past. */
-export const loadStoreCode = () =>
-  createAgent({ client: fakeApi([]).client, model: MODEL, store: memoryStore() }).load('unknown');
 
 export const never = () => new Promise(() => {});
 
