@@ -4,8 +4,6 @@ import type { Agent } from '../index.ts';
 import { wholeNumber } from './arguments.ts';
 import { usageError } from './exit.ts';
 
-export type { InspectorOptions };
-
 export const INSPECTOR_FLAGS = { inspect: { type: 'boolean' }, port: { type: 'string' } } as const;
 
 export function readPort(port: string | undefined): number | undefined {

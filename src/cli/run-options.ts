@@ -1,7 +1,8 @@
+import type { InspectorOptions } from '../../visualize/index.ts';
 import type { ProvidedResult, WorkflowEvent } from '../index.ts';
 import { json, readArguments, wholeNumber } from './arguments.ts';
 import { usageError } from './exit.ts';
-import { INSPECTOR_FLAGS, type InspectorOptions, inspectorOptions } from './inspector.ts';
+import { INSPECTOR_FLAGS, inspectorOptions } from './inspector.ts';
 
 const FLAGS = {
   ...INSPECTOR_FLAGS,

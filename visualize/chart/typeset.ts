@@ -13,13 +13,13 @@ export interface Size {
 
 export type Box = Point & Size;
 
-export interface Word {
+interface Word {
   text: string;
   role: 'name' | 'order' | 'event' | 'guard' | 'hint' | 'actor' | 'aside';
 }
 
 /** Words that belong together. */
-export interface Phrase extends Box {
+interface Phrase extends Box {
   lines: Word[][];
   transition?: ChartTransition;
 }

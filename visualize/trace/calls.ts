@@ -1,14 +1,21 @@
 import { ValueBuilder } from './changes.ts';
-import type { Block, Entry } from './trace.ts';
+import type { Block, Entry, RequestBody } from './trace.ts';
 
-/** The request of an LlmCall with its whole history, if one was recorded. A thread sends less. */
-export function requestOf(entries: readonly Entry[], exchangeId: string, llmCallId: string): unknown {
+/** Each LlmCall of an Exchange, and its request with the whole history. The next step changes that request in place. */
+export function* requestsIn(entries: readonly Entry[], exchangeId: string): Generator<[string, Partial<RequestBody>]> {
   const builder = new ValueBuilder();
-  for (const entry of entries) {
-    if (entry.type !== 'request' || entry.exchangeId !== exchangeId) continue;
-    const request = builder.apply(entry.changes);
-    if (entry.llmCallId === llmCallId) return request;
-  }
+  for (const entry of entries)
+    if (entry.type === 'request' && entry.exchangeId === exchangeId)
+      yield [entry.llmCallId, Object(builder.apply(entry.changes))];
+}
+
+/** The request of an LlmCall, if one was recorded. */
+export function requestOf(
+  entries: readonly Entry[],
+  exchangeId: string,
+  llmCallId: string,
+): Partial<RequestBody> | undefined {
+  for (const [id, request] of requestsIn(entries, exchangeId)) if (id === llmCallId) return request;
   return undefined;
 }
 

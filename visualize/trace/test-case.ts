@@ -1,14 +1,13 @@
 import { type Decision, type Message, type Prompt, textOf, totalInputTokens } from '../../src/index.ts';
 import { blocksOf, isBriefing } from '../../src/inspection/index.ts';
 import type { ScriptedError, ScriptedReply } from '../../src/testing/index.ts';
-import { repliesIn, requestOf } from './calls.ts';
-import { ValueBuilder } from './changes.ts';
+import { repliesIn, requestOf, requestsIn } from './calls.ts';
 import type { Block, Ending, Entry, RequestBody, TracedEvent } from './trace.ts';
 
 type CallEnd = Extract<TracedEvent, { type: 'llm_call_end' }>;
 
 /** One request of an Exchange: what it told the model, what came back, and what the user added meanwhile. */
-export interface Round {
+interface Round {
   /** The last user message. Absent when a summary was asked for. */
   userMessage?: Message['content'];
   reply: ScriptedReply | ScriptedError;
@@ -45,10 +44,10 @@ export function testCaseOf(entries: readonly Entry[], exchangeId: string): TestC
     throw new Error('This Exchange was resumed here, so its start is missing. Open the stored conversation instead.');
   if (!calls[0]) throw new Error('This Exchange has no finished model call to replay.');
 
-  const request = Object(requestOf(entries, exchangeId, calls[0].llmCallId)) as Partial<RequestBody>;
+  const request = requestOf(entries, exchangeId, calls[0].llmCallId) ?? {};
   const { kind } = all('exchange_start')[0] ?? {};
   const result = all('exchange_end').at(-1)?.result;
-  const sent = (request.messages ?? []) as Message[];
+  const sent = request.messages ?? [];
   const history = sent.slice(0, sent.findLastIndex(isFromUser));
   const { rounds, feedback } = roundsIn(events, repliesIn(entries), lastUserMessagesIn(entries, exchangeId));
   const last = rounds.at(-1)?.reply;
@@ -97,14 +96,10 @@ function lastUserMessagesIn(
   entries: readonly Entry[],
   exchangeId: string,
 ): Map<string, Message['content'] | undefined> {
-  const request = new ValueBuilder();
-  const found = new Map<string, Message['content'] | undefined>();
-  for (const entry of entries) {
-    if (entry.type !== 'request' || entry.exchangeId !== exchangeId) continue;
-    const { messages = [] } = Object(request.apply(entry.changes)) as { messages?: Message[] };
-    found.set(entry.llmCallId, structuredClone(messages.findLast(isFromUser)?.content));
-  }
-  return found;
+  const last = new Map<string, Message['content'] | undefined>();
+  for (const [llmCallId, { messages = [] }] of requestsIn(entries, exchangeId))
+    last.set(llmCallId, structuredClone(messages.findLast(isFromUser)?.content));
+  return last;
 }
 
 function roundsIn(

@@ -19,20 +19,20 @@ export class Approvals {
   approve(callId: string, scope: 'once' | 'always'): boolean {
     const call = this.#pending.get(callId);
     if (call && scope === 'always') this.#allowed.add(call.name);
-    const wasPending = this.remove(callId);
+    this.remove(callId);
     call?.exchange.approve(callId);
-    return wasPending;
+    return call !== undefined;
   }
 
   deny(callId: string, reason: string | undefined): boolean {
     const call = this.#pending.get(callId);
-    const wasPending = this.remove(callId);
+    this.remove(callId);
     call?.exchange.deny(callId, reason);
-    return wasPending;
+    return call !== undefined;
   }
 
-  remove(callId: string): boolean {
-    return this.#pending.delete(callId);
+  remove(callId: string): void {
+    this.#pending.delete(callId);
   }
 
   /** No answer can come any more. */

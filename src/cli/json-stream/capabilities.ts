@@ -4,7 +4,7 @@ import { MAX_LINE_BYTES } from './incoming.ts';
 
 export const MAX_BACKLOG = 1000;
 
-/** The fields of aionrs' protocol, and then our own. The agent's module fixes its effort and what needs approval, so a host sets neither. */
+/** The fields of aionrs' protocol, and then our own. A host sets neither effort nor mode, since the module fixes both. */
 export function capabilitiesOf(agent: Agent): Record<string, unknown> {
   const { model = '', tools = [], workflow } = optionsOf(agent) ?? {};
   return {

@@ -1,6 +1,7 @@
+import type { InspectorOptions } from '../../../visualize/index.ts';
 import type { Agent, Exchange, ExchangeResult, OnApproval } from '../../index.ts';
 import { EXIT } from '../exit.ts';
-import { type InspectorOptions, inspected, serveUntil } from '../inspector.ts';
+import { inspected, serveUntil } from '../inspector.ts';
 import { stdout, untilStopped } from '../process.ts';
 import { settled } from '../settled.ts';
 import { describeStop } from '../wording.ts';

@@ -17,7 +17,7 @@ export interface Original {
   records(): Promise<LogRecord[]>;
 }
 
-/** The Exchanges below one root actor that can run again. An Exchange with no store has no log, so this keeps the one that it would have had. */
+/** The Exchanges of one root actor, for running again. For one with no store, this keeps the log that it would have had. */
 export class Originals {
   readonly #originals = new Map<string, Original>();
   readonly #writers = new WeakMap<LiveExchange, (entry: Entry) => void>();

@@ -33,7 +33,7 @@ export class Calls {
   requestOf({ exchangeId, subject }: Span): Request | undefined {
     const entry = this.#requests.find((each) => each.exchangeId === exchangeId && each.llmCallId === subject);
     if (!entry) return undefined;
-    const whole = Object(requestOf(this.#requests, exchangeId, subject));
+    const whole = requestOf(this.#requests, exchangeId, subject) ?? {};
     const shortened = entry.shortened && new ValueBuilder().apply([{ path: [], to: whole }, ...entry.shortened]);
     return {
       whole,
