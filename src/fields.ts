@@ -13,6 +13,13 @@ export const name: Check = (value) =>
 export const list: Check = (value) => (Array.isArray(value) ? undefined : 'an array');
 export const object: Check = (value) => (isObject(value) ? undefined : 'an object');
 
+/** An object that has these methods. */
+export function withMethods(what: string, methods: readonly string[]): Check {
+  return (value) => (methods.every((method) => typeof Object(value)[method] === 'function') ? undefined : what);
+}
+
+export const abortSignal: Check = withMethods('an AbortSignal', ['addEventListener']);
+
 export function count(least: number, hint = ''): Check {
   return (value) =>
     (Number.isInteger(value) || value === Number.POSITIVE_INFINITY) && (value as number) >= least

@@ -52,13 +52,13 @@ export {
   StoreConflictError,
   type StoredRecord,
 } from './store/store.ts';
+export type { ToolPolicy } from './tools/policy.ts';
 export {
   defineTool,
   type OutsideTool,
   type Tool,
   type ToolContext,
   type ToolOptions,
-  type ToolPolicy,
 } from './tools/tool.ts';
 export { type RichResult, toolResult } from './tools/tool-result.ts';
 export type { TranscriptEntry } from './view/transcript.ts';

@@ -12,9 +12,9 @@ import type { EventOf, Step } from './step.ts';
 type Changed = Extract<Fact, { type: 'workflow_changed' }>;
 
 /** Runs a function of the host's machine. If that fails, so does the Exchange, and the workflow stays as it was. */
-function ask<T>(step: Step, question: (governor: Governor, state: WorkflowState) => T): T | undefined {
+function tryWorkflow<T>(step: Step, use: (governor: Governor, state: WorkflowState) => T): T | undefined {
   try {
-    return question(step.governor as Governor, step.context.ledger.workflow as WorkflowState);
+    return use(step.governor as Governor, step.context.ledger.workflow as WorkflowState);
   } catch (cause) {
     const error = { code: 'workflow_error', message: messageOf(cause) };
     if (!isHalting(step.context.ledger)) step.commit({ type: 'fault_raised', error });
@@ -24,7 +24,7 @@ function ask<T>(step: Step, question: (governor: Governor, state: WorkflowState)
 
 function advance(step: Step, stored: WorkflowEvent, fields?: Partial<Changed>): boolean {
   const event = wholeEvent({ event: stored, ...fields }, step.context.ledger);
-  const patch = ask(step, (governor, state) => governor.advance(state, event));
+  const patch = tryWorkflow(step, (governor, state) => governor.advance(state, event));
   if (!patch) return false;
   const fact: Changed = { type: 'workflow_changed', event: stored, patch, ...fields };
   step.commit(fact, []);
@@ -43,13 +43,14 @@ export function isGoverned(step: Step, index: number): boolean {
 export function refuseCall(step: Step, index: number): void {
   const { ledger, slots } = step.context;
   if (isHalting(ledger)) return;
-  const reason = ask(step, (governor, state) => governor.refusal(state, callAt(step.context, index).name)) ?? '';
+  const reason =
+    tryWorkflow(step, (governor, state) => governor.refusal(state, callAt(step.context, index).name)) ?? '';
   step.send({ to: slots.actors.indexOf(index), event: { type: 'refuse', reason } });
 }
 
 /** Whether the workflow's state has a transition for a call's tool, whatever its guards would say. */
 export function hasTransitionFor(step: Step, { name }: ToolUse): boolean {
-  return ask(step, (governor, state) => governor.hasTransition(state, name)) === true;
+  return tryWorkflow(step, (governor, state) => governor.hasTransition(state, name)) === true;
 }
 
 function callEvent({ name, id }: ToolUse, input: unknown): WorkflowEvent {
@@ -59,7 +60,7 @@ function callEvent({ name, id }: ToolUse, input: unknown): WorkflowEvent {
 /** Nobody is asked to approve a call that could not start. */
 export function wouldTakeCall(step: Step, index: number, input: unknown): boolean {
   const event = callEvent(callAt(step.context, index), input);
-  return ask(step, (governor, state) => governor.advance(state, event)) !== undefined;
+  return tryWorkflow(step, (governor, state) => governor.advance(state, event)) !== undefined;
 }
 
 /** Makes the transition for a call that is about to start. One that runs again after a crash has had it. */
@@ -75,19 +76,19 @@ export function sendOutcome(step: Step, call: ToolUse, input: unknown, settlemen
   const event: WorkflowEvent = { ...callEvent(call, input), type: `${call.name}.${ending}` };
   if (ending === 'error') event.error = textOf(result.content ?? '');
   advance(step, event);
-  for (const waiting of step.context.ledger.waitingEvents) judge(step, waiting);
+  for (const waiting of step.context.ledger.waitingEvents) applyHostEvent(step, waiting);
 }
 
 export function takeHostEvent(step: Step, { event: given, id }: EventOf<'workflow'>): void {
   const { round, eventIds } = step.context.ledger;
   if (id !== undefined && eventIds.includes(id)) return;
-  const event = ask(step, (governor) => readHostEvent(governor, given));
+  const event = tryWorkflow(step, (governor) => readHostEvent(governor, given));
   if (!event) return;
   if (round.inFlight) step.commit({ type: 'workflow_event_queued', event, id });
-  else judge(step, { event, id });
+  else applyHostEvent(step, { event, id });
 }
 
-function judge(step: Step, { event, id }: { event: WorkflowEvent; id?: string }): void {
+function applyHostEvent(step: Step, { event, id }: { event: WorkflowEvent; id?: string }): void {
   const { fault: before } = step.context.ledger;
   if (advance(step, event, { id, isHosts: true })) return;
   const { fault } = step.context.ledger;

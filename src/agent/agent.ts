@@ -6,14 +6,15 @@ import type { Decision, ProvidedResult, ResultBody } from '../ledger/result.ts';
 import type { WorkflowState } from '../ledger/workflow.ts';
 import type { OnApproval } from '../runtime/hooks.ts';
 import type { Conversation } from '../store/log/conversation.ts';
+import type { ToolPolicy } from '../tools/policy.ts';
 import type { InputSchema } from '../tools/schema.ts';
-import type { InputOf, Tool, ToolPolicy } from '../tools/tool.ts';
+import type { InputOf, Tool } from '../tools/tool.ts';
 import type { TypesOf, WorkflowTypes } from '../workflow/inferred.ts';
 import type { Exchange, FinishedResult } from './exchange.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
 import type { AgentOptions } from './options.ts';
 
-interface LaunchOptions<Context> {
+interface SharedOptions<Context> {
   signal?: AbortSignal;
   /** The host's value, for tools, predicates and hooks. It is never stored or inspected. */
   context?: Context;
@@ -22,7 +23,7 @@ interface LaunchOptions<Context> {
 }
 
 /** What `run` and `start` take after the prompt. */
-export interface StartOptions<Context = unknown, WorkflowInput = unknown> extends LaunchOptions<Context> {
+export interface StartOptions<Context = unknown, WorkflowInput = unknown> extends SharedOptions<Context> {
   /** The history to continue, such as an earlier `result.messages`. */
   messages?: readonly Message[];
   /** With `messages`, the `workflow` of the result that they come from. */
@@ -49,7 +50,7 @@ export interface StartOptions<Context = unknown, WorkflowInput = unknown> extend
 }
 
 /** What `resume` takes after the conversation's id. */
-export interface ResumeOptions<Context = unknown> extends LaunchOptions<Context> {
+export interface ResumeOptions<Context = unknown> extends SharedOptions<Context> {
   decisions?: readonly Decision[];
   /** For the calls in `pendingResults`. An invalid one is refused, and nothing changes. */
   results?: readonly ProvidedResult[];

@@ -1,4 +1,4 @@
-import { anything, type Check, checkFields, flag, list, name, object, oneOf } from '../fields.ts';
+import { abortSignal, anything, type Check, checkFields, flag, list, name, object, oneOf } from '../fields.ts';
 import { cleanPrompt } from '../history/input.ts';
 import { readDecision } from '../runtime/decision.ts';
 import { readResult } from '../runtime/provided-result.ts';
@@ -9,15 +9,15 @@ import type { Answers } from './stored-conversation.ts';
 
 // The checks of what an agent's methods take. Each throws at once.
 
-const LAUNCH_FIELDS: Record<string, Check> = {
-  signal: (value) => (typeof Object(value).addEventListener === 'function' ? undefined : 'an AbortSignal'),
+const SHARED_FIELDS: Record<string, Check> = {
+  signal: abortSignal,
   context: anything,
   onApproval: (value) =>
     typeof value === 'function' || !oneOf(['wait', 'suspend'])(value) ? undefined : "'wait', 'suspend' or a function",
 };
 const START_FIELDS = {
   ...INPUT_FIELDS,
-  ...LAUNCH_FIELDS,
+  ...SHARED_FIELDS,
   conversationId: name,
   exchangeId: name,
   supersede: flag,
@@ -25,8 +25,7 @@ const START_FIELDS = {
   replace: name,
   pastEffects: flag,
 };
-const RESUME_FIELDS = { ...LAUNCH_FIELDS, decisions: list, results: list, takeOver: flag };
-export const FOLLOW_FIELDS = { signal: LAUNCH_FIELDS.signal as Check };
+const RESUME_FIELDS = { ...SHARED_FIELDS, decisions: list, results: list, takeOver: flag };
 
 export function checkStartOptions(method: string, options: StartOptions): void {
   checkFields(method, options, START_FIELDS);

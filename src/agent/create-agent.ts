@@ -1,7 +1,7 @@
 import { type AnyStateMachine, createActor } from 'xstate';
 import { conversationMachine } from '../../machines/conversation.ts';
 import type { Client } from '../api/client.ts';
-import { checkFields, name } from '../fields.ts';
+import { abortSignal, checkFields, name } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
 import { newId } from '../new-id.ts';
@@ -20,7 +20,7 @@ import type { AnyTool } from '../tools/toolbox.ts';
 import { readHostEvent } from '../workflow/governor.ts';
 import type { TypesOf } from '../workflow/inferred.ts';
 import type { Agent, ForkOptions, ResumeOptions, StartOptions } from './agent.ts';
-import { checkStartOptions, FOLLOW_FIELDS, readAnswers, readForkPoint, storeNeedIn } from './call-options.ts';
+import { checkStartOptions, readAnswers, readForkPoint, storeNeedIn } from './call-options.ts';
 import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
 import type { ExchangeError } from './exchange-error.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
@@ -121,7 +121,7 @@ class ChartAgent {
   }
 
   follow(conversationId: string, options: { signal?: AbortSignal } = {}): Exchange {
-    checkFields('follow', options, FOLLOW_FIELDS);
+    checkFields('follow', options, { signal: abortSignal });
     return this.#join('follow', conversationId, 'follow', options);
   }
 
@@ -134,7 +134,7 @@ class ChartAgent {
     const event = readHostEvent(this.#config.governor, given);
     const readInbox = async (): Promise<void> => {
       const opening = openingOf([], conversationId);
-      const exchange = this.#launchStored('sendEvent', opening, (stored) => stored.openToReadInbox(), {}, 'wait');
+      const exchange = this.#storedHandle('sendEvent', opening, (stored) => stored.openToReadInbox(), {}, 'wait');
       exchange.suspend();
       // Another process that takes over meanwhile reads the inbox in our place.
       await exchange.result.catch((error: ExchangeError) => error.code === 'store_conflict' || Promise.reject(error));
@@ -179,7 +179,7 @@ class ChartAgent {
     if (!need && !this.#options.store) {
       const opening = openingOf(facts);
       const open = (workflow || this.#config.governor) && (async () => governed(this.#config, opening, workflowInput));
-      return this.#launch(opening, open, options, onApproval);
+      return this.#handle(opening, open, options, onApproval);
     }
     const id = conversationId ?? `conv_${newId()}`;
     const supersede = options.supersede
@@ -196,12 +196,12 @@ class ChartAgent {
       pastEffects,
       isNew: id !== conversationId,
     };
-    return this.#launchStored(need ?? method, opening, (stored) => stored.openToStart(start), options, onApproval);
+    return this.#storedHandle(need ?? method, opening, (stored) => stored.openToStart(start), options, onApproval);
   }
 
   #join(method: string, id: string, intent: Intent, options: ResumeOptions, answers: Answers = {}): Exchange {
     checkFields(method, { conversationId: id }, { conversationId: name }, ['conversationId']);
-    return this.#launchStored(
+    return this.#storedHandle(
       method,
       openingOf([], id),
       (stored, exchange) => stored.openToJoin(intent, answers, exchange),
@@ -210,7 +210,7 @@ class ChartAgent {
     );
   }
 
-  #launchStored(
+  #storedHandle(
     need: string,
     opening: Opening,
     open: (stored: StoredConversation, exchange: LiveExchange) => Promise<Opening>,
@@ -218,7 +218,7 @@ class ChartAgent {
     onApproval: ByDefault,
   ): Exchange {
     const store = this.#store(need);
-    return this.#launch(
+    return this.#handle(
       opening,
       async (exchange) =>
         open(await storedConversation(this.#config, store, opening.conversationId as string), exchange),
@@ -227,7 +227,7 @@ class ChartAgent {
     );
   }
 
-  #launch(
+  #handle(
     opening: Opening,
     open: StartRequest['open'],
     { signal, context, onApproval }: ResumeOptions,

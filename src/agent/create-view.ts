@@ -58,7 +58,7 @@ export function createView(actor: AnyActorRef): View {
 
 function openView(actor: AnyActorRef): View {
   const subscriptions = new Set<{ listener: () => void }>();
-  let scene = new Scene(actor);
+  let state = new ViewState(actor);
   let snapshot: ViewSnapshot | undefined;
   let isDue = false;
 
@@ -69,8 +69,8 @@ function openView(actor: AnyActorRef): View {
 
   subscribe(actor, 'listeners', (event) => {
     if (event.type === 'tool_input_delta') return;
-    if (event.type === 'exchange_start' && scene.isReplacedBy(event.exchangeId)) scene = new Scene(actor);
-    scene.hear(event);
+    if (event.type === 'exchange_start' && state.isReplacedBy(event.exchangeId)) state = new ViewState(actor);
+    state.add(event);
     snapshot = undefined;
     if (isDue || subscriptions.size === 0) return;
     isDue = true;
@@ -84,14 +84,14 @@ function openView(actor: AnyActorRef): View {
       return () => void subscriptions.delete(subscription);
     },
     getSnapshot() {
-      snapshot ??= scene.snapshot();
+      snapshot ??= state.snapshot();
       return snapshot;
     },
   };
 }
 
-/** What an actor tree shows when it is found, and then what its events add. */
-class Scene {
+/** What a view shows. It begins with what the actors have done so far, and each event updates it. */
+class ViewState {
   readonly #transcript: Transcript;
   readonly #running = new Set<string>();
   /** A view that is made inside a listener can hear an event that it has just replayed. */
@@ -122,21 +122,21 @@ class Scene {
     this.#transcript = new Transcript(copied(past));
     this.#isBlank = past.length === 0;
     for (const { events, latest, workflow } of sources) {
-      for (const event of events) this.hear(event);
+      for (const event of events) this.add(event);
       if (workflow) this.#workflow = copied(workflow);
       if (latest) this.#replayed.add(latest);
     }
   }
 
   /**
-   * The first Exchange brings the history that it continues, which for later ones is shown already. And one that was
-   * stopped can start again from where it stood, as under React's StrictMode.
+   * Whether the view must be read afresh when this Exchange starts. The first may continue a history that is not shown
+   * yet, and a stopped one may start again from where it stood, as under React's StrictMode.
    */
   isReplacedBy(exchangeId: string): boolean {
     return this.#isBlank || (this.#result?.exchangeId === exchangeId && this.#result.stopReason === 'aborted');
   }
 
-  hear(original: ExchangeEvent): void {
+  add(original: ExchangeEvent): void {
     if (this.#replayed.has(original)) return;
     const event = copiedEvent(original);
     this.#transcript.add(event);

@@ -209,7 +209,7 @@ export class ExchangeHandle implements Exchange {
         return fact.verdict === 'taken';
       },
     );
-    // A listener may well not wait for it, and hears of a refusal as an event.
+    // A caller need not await this, since a refusal also comes as an event.
     isTaken.catch(ignore);
     return isTaken;
   }
@@ -227,7 +227,7 @@ export class ExchangeHandle implements Exchange {
       const isKept = conversationId !== null && ledger.waitingEvents.some((each) => each.id === id);
       return fact ? fact.type !== 'workflow_event_refused' : isKept;
     });
-    // The Exchange fails with the same error.
+    // A caller need not await this, since the Exchange fails with the same error.
     isTaken.catch(ignore);
     return isTaken;
   }
@@ -247,7 +247,7 @@ export class ExchangeHandle implements Exchange {
 
   #send(event: HostEvent): void {
     if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
-    // A follower of a suspended Exchange has its result, and can still leave word for the next owner.
+    // The follower of a suspended Exchange has ended, but can still put an event in the inbox for the next owner.
     else this.#attachment.live?.relay?.forward(event);
   }
 

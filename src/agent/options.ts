@@ -4,7 +4,7 @@ import { DEFAULT_SETTINGS, type ToolTraits } from '../../machines/exchange/conte
 import { type Client, isFirstParty, isLegacyBedrock } from '../api/client.ts';
 import { type CompactionOptions, checkParams } from '../api/options.ts';
 import type { Prefix, RequestParams } from '../api/request.ts';
-import { type Check, checkFields, count, flag, func, list, name, object } from '../fields.ts';
+import { type Check, checkFields, count, flag, func, list, name, object, withMethods } from '../fields.ts';
 import { isBlankText } from '../history/message.ts';
 import { copyJson } from '../json/sendable.ts';
 import { type AgentConfig, isGoverned } from '../runtime/config.ts';
@@ -77,16 +77,8 @@ export type AnyOptions = AgentOptions<unknown, unknown>;
 
 const STORE_METHODS = ['load', 'append', 'renew', 'poll', 'post', 'read', 'discard'];
 
-const has =
-  (what: string, test: (value: Record<string, unknown>) => boolean): Check =>
-  (value) =>
-    test(Object(value)) ? undefined : what;
-
 const FIELDS: Record<keyof AgentOptions, Check> = {
-  client: has(
-    'an SDK client, such as new Anthropic()',
-    ({ beta }) => typeof Object(Object(beta).messages).create === 'function',
-  ),
+  client: (client) => withMethods('an SDK client, such as new Anthropic()', ['create'])(Object(client).beta?.messages),
   model: name,
   system: (value) => (typeof value === 'string' ? undefined : list(value) && 'a string or text blocks'),
   tools: list,
@@ -95,7 +87,7 @@ const FIELDS: Record<keyof AgentOptions, Check> = {
   maxTurns: count(0, ' (0 means no limit)'),
   wrapUp: flag,
   stopWhen: func,
-  output: has('a zod 4 schema', isZodSchema),
+  output: (value) => (isZodSchema(value) ? undefined : 'a zod 4 schema'),
   retry: object,
   fallbackModels: (value) => (Array.isArray(value) && !value.some(name) ? undefined : 'an array of model names'),
   stallTimeoutMs: count(1),
@@ -106,9 +98,7 @@ const FIELDS: Record<keyof AgentOptions, Check> = {
   compaction: object,
   hooks: object,
   workflow: object,
-  store: has(`a store, such as memoryStore(), with the methods ${STORE_METHODS.join(', ')}`, (store) =>
-    STORE_METHODS.every((method) => typeof store[method] === 'function'),
-  ),
+  store: withMethods(`a store, such as memoryStore(), with the methods ${STORE_METHODS.join(', ')}`, STORE_METHODS),
   leaseMs: (value) => count(1)(value) ?? ((value as number) > 86_400_000 ? 'a day at most' : undefined),
   inspect: func,
   instrument: func,

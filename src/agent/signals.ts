@@ -1,16 +1,16 @@
 const groups = new WeakMap<AbortSignal, { callbacks: Set<() => void>; listener: () => void }>();
 
-const due: (() => void)[] = [];
+const queue: (() => void)[] = [];
 
-/** An abort fires the signals of tools, which may abort Exchanges of their own. A queue keeps that off the stack. */
-function callInTurn(callbacks: Iterable<() => void>): void {
-  const isFirst = due.length === 0;
-  for (const callback of callbacks) due.push(callback);
+/** An abort fires the signals of tools, which may abort Exchanges of their own. A queue keeps a long chain from overflowing the stack. */
+function callQueued(callbacks: Iterable<() => void>): void {
+  const isFirst = queue.length === 0;
+  for (const callback of callbacks) queue.push(callback);
   if (!isFirst) return;
   try {
-    for (const callback of due) callback();
+    for (const callback of queue) callback();
   } finally {
-    due.length = 0;
+    queue.length = 0;
   }
 }
 
@@ -19,7 +19,7 @@ export function onAbort(signal: AbortSignal, callback: () => void): () => void {
   let group = groups.get(signal);
   if (!group) {
     const callbacks = new Set<() => void>();
-    const listener = (): void => callInTurn(callbacks);
+    const listener = (): void => callQueued(callbacks);
     group = { callbacks, listener };
     groups.set(signal, group);
     signal.addEventListener('abort', listener);

@@ -14,7 +14,7 @@ const SUB_AGENT = Symbol.for('turnchart.subAgent');
 
 type Run = Tool['run'];
 
-interface Behind {
+interface SubAgent {
   agent: Agent;
   tools: AgentConfig['tools'];
   promptOf(input: never): Prompt | Promise<Prompt>;
@@ -24,7 +24,7 @@ export interface SubAgentOptions {
   name: string;
   description: string;
   input?: InputSchema;
-  prompt?: Behind['promptOf'];
+  prompt?: SubAgent['promptOf'];
 }
 
 /** `defineTool` checks their values. A sub-agent's own tools say what may start early or run again. */
@@ -38,17 +38,17 @@ const FIELDS = {
   timeoutMs: anything,
 };
 
-function behind(run: unknown): Behind | undefined {
-  return (run as { [SUB_AGENT]?: Behind } | undefined)?.[SUB_AGENT];
+function subAgentOf(run: unknown): SubAgent | undefined {
+  return (run as { [SUB_AGENT]?: SubAgent } | undefined)?.[SUB_AGENT];
 }
 
 /** The agent that a tool's `run` hands its call to, if that is all that it does. */
 export function agentBehind(run: unknown): Agent | undefined {
-  return behind(run)?.agent;
+  return subAgentOf(run)?.agent;
 }
 
 export function toolsBehind({ run }: LoopTool): AgentConfig['tools'] | undefined {
-  return behind(run)?.tools;
+  return subAgentOf(run)?.tools;
 }
 
 /** A tool of the agent or of a sub-agent, by the names of the tools that lead to it. */
@@ -59,7 +59,7 @@ export function toolAt(tools: AgentConfig['tools'] | undefined, [name = '', ...r
 
 /** The `run` of a sub-agent's tool, with another agent in the place of its own. */
 export function runOn(agent: Agent, run: unknown): Run {
-  const moved = { name: 'moved', description: '', input: z.object({}), prompt: behind(run)?.promptOf };
+  const moved = { name: 'moved', description: '', input: z.object({}), prompt: subAgentOf(run)?.promptOf };
   return agent.asTool(moved as never).run;
 }
 
@@ -84,7 +84,7 @@ export function subAgentTool(agent: Agent, config: AgentConfig, options: SubAgen
     const prompt = promptOf(value);
     return prompt instanceof Promise ? prompt.then(start) : start(prompt);
   };
-  Object.assign(run, { [SUB_AGENT]: { agent, tools: config.tools, promptOf } satisfies Behind });
+  Object.assign(run, { [SUB_AGENT]: { agent, tools: config.tools, promptOf } satisfies SubAgent });
   const task = z.string().describe('The task, with all that is needed to do it: the agent sees nothing else.');
   return defineTool({ ...rest, input: input ?? z.object({ prompt: task }), run: run as () => unknown });
 }

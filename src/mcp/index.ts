@@ -1,3 +1,2 @@
 export type { McpClient } from './client.ts';
-export { isMcpTool } from './mark.ts';
-export { type McpToolsOptions, mcpTools } from './tools.ts';
+export { isMcpTool, type McpToolsOptions, mcpTools } from './tools.ts';

@@ -1,11 +1,8 @@
-import * as z from 'zod';
-import { checkFields, object } from '../fields.ts';
-import { defineTool, type Tool, type ToolPolicy } from '../index.ts';
+import { abortSignal, checkFields, flag, func, name, object } from '../fields.ts';
+import { defineTool, type Tool, type ToolPolicy, toolResult } from '../index.ts';
 import { messageOf } from '../thrown.ts';
 import { PARAM_FIELDS, POLICY_FIELDS, type ToolParams } from '../tools/policy.ts';
-import { toolResult } from '../tools/tool-result.ts';
 import { callTool, ListedTool, listTools, type McpClient } from './client.ts';
-import { FROM_MCP } from './mark.ts';
 import { namer } from './names.ts';
 import { type CallResult, contentOf } from './result.ts';
 
@@ -28,13 +25,10 @@ export interface McpToolsOptions<Context = unknown> {
   signal?: AbortSignal;
 }
 
-const Options = z.strictObject({
-  prefix: z.string().min(1).optional(),
-  trustAnnotations: z.boolean().optional(),
-  policy: z.record(z.string(), z.union([z.literal(false), z.looseObject({})], 'Expected a policy or false')).optional(),
-  onSkip: z.function().optional(),
-  signal: z.instanceof(AbortSignal).optional(),
-});
+const FIELDS = { prefix: name, trustAnnotations: flag, policy: object, onSkip: func, signal: abortSignal };
+
+/** On the `run` of a tool from `mcpTools`, which survives when a host spreads the tool to change its policy. */
+const FROM_MCP = Symbol.for('turnchart.fromMcp');
 
 /** The longest delay of a timer. */
 const NEVER_MS = 2 ** 31 - 1;
@@ -52,13 +46,12 @@ export async function mcpTools<Context = unknown>(
 ): Promise<Tool<Context>[]> {
   if (typeof client?.callTool !== 'function')
     throw new TypeError('mcpTools: the first argument must be a Client of the official MCP SDK.');
-  const { error } = Options.safeParse(options);
-  if (error) throw new TypeError(`mcpTools: the options are wrong.\n${z.prettifyError(error)}`);
+  checkFields('mcpTools', options, FIELDS);
   const { prefix, trustAnnotations = false, onSkip = warn, signal } = options;
-  for (const [name, policy] of Object.entries(options.policy ?? {})) if (policy) checkPolicy(name, policy);
+  for (const [name, policy] of Object.entries(options.policy ?? {})) if (policy !== false) checkPolicy(name, policy);
   const entries = await listTools(client, signal);
   const names = entries.map((entry) => String(Object(entry).name));
-  const policyFor = policies(options.policy ?? {}, names);
+  const policyFor = policyLookup(options.policy ?? {}, names);
   const legalName = namer(names, prefix);
   const tools = new Map<string, Tool<Context>>();
   for (const [index, name] of names.entries()) {
@@ -66,8 +59,8 @@ export async function mcpTools<Context = unknown>(
     if (!policy) continue;
     const tool = tools.has(legalName(name))
       ? 'another tool has its name'
-      : read(entries[index], (listed) =>
-          toolOf(client, listed, legalName(name), { ...(trustAnnotations && hinted(listed)), ...policy }),
+      : toolOrReason(entries[index], (listed) =>
+          toolOf(client, listed, legalName(name), { ...(trustAnnotations && policyFromHints(listed)), ...policy }),
         );
     if (typeof tool === 'string') onSkip({ name, reason: tool });
     else tools.set(tool.name, tool);
@@ -75,8 +68,13 @@ export async function mcpTools<Context = unknown>(
   return [...tools.values()];
 }
 
+/** Whether a tool came from `mcpTools`. */
+export function isMcpTool(tool: object): boolean {
+  return Object(tool).run?.[FROM_MCP] === true;
+}
+
 /** The tool that `make` gives for an entry of the list, or why the entry cannot be used. */
-function read<Context>(entry: unknown, make: (listed: ListedTool) => Tool<Context>): Tool<Context> | string {
+function toolOrReason<Context>(entry: unknown, make: (listed: ListedTool) => Tool<Context>): Tool<Context> | string {
   const { data: listed, error } = ListedTool.safeParse(entry);
   if (!listed) return `its definition has a wrong ${error.issues[0]?.path.join('.') || 'shape'}`;
   if (listed.execution?.taskSupport === 'required') return 'it runs only as an MCP task';
@@ -117,7 +115,7 @@ function toolOf<Context>(client: McpClient, listed: ListedTool, name: string, po
   return { ...tool, definition: { ...tool.definition, input_schema } };
 }
 
-function hinted({ annotations }: ListedTool): Pick<ToolPolicy, 'readOnly' | 'idempotent'> {
+function policyFromHints({ annotations }: ListedTool): Pick<ToolPolicy, 'readOnly' | 'idempotent'> {
   return { readOnly: annotations?.readOnlyHint === true, idempotent: annotations?.idempotentHint === true };
 }
 
@@ -128,7 +126,7 @@ function checkPolicy<Context>(name: string, policy: Policy<Context>): void {
 }
 
 /** Throws on a name that the server lacks: a misspelt one must not leave the real tool ungated. */
-function policies<Context>(
+function policyLookup<Context>(
   byName: Record<string, Policy<Context> | false>,
   names: readonly string[],
 ): (name: string) => Policy<Context> | false {

@@ -1,22 +1,28 @@
 import type { Attributes } from '@opentelemetry/api';
 import { isBriefing } from '../history/briefing.ts';
-import { blocksOf } from '../history/message.ts';
-import type { ExchangeEvent, ExchangeResult, Message, WorkflowState } from '../index.ts';
+import {
+  type ExchangeEvent,
+  type ExchangeResult,
+  type Message,
+  textOf,
+  totalInputTokens,
+  type WorkflowState,
+} from '../index.ts';
 
 export type EventOf<Type> = Extract<ExchangeEvent, { type: Type }>;
 
 type Content = string | readonly { type: string; text?: string }[];
 
-/** Tokens stand on these spans alone, so that a sum over a trace counts each once. */
+/** Only these spans carry tokens, so that a sum over a trace counts each once. */
 export function llmCallAttributes(call: EventOf<'llm_call_end'>): Attributes {
-  const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens } = call.usage;
+  const { outputTokens, cacheReadTokens, cacheWriteTokens } = call.usage;
   const { cache_creation, server_tool_use } = call.rawUsage ?? {};
   return {
     'gen_ai.response.model': call.outcome === 'completed' ? call.model : undefined,
     'gen_ai.response.finish_reasons': call.stopReason === null ? undefined : [call.stopReason],
     'gen_ai.response.time_to_first_chunk':
       call.timeToFirstTokenMs === null ? undefined : call.timeToFirstTokenMs / 1000,
-    'gen_ai.usage.input_tokens': inputTokens + cacheReadTokens + cacheWriteTokens,
+    'gen_ai.usage.input_tokens': totalInputTokens(call.usage),
     'gen_ai.usage.output_tokens': outputTokens,
     'gen_ai.usage.cache_read.input_tokens': cacheReadTokens,
     'gen_ai.usage.cache_write.input_tokens': cacheWriteTokens,
@@ -50,13 +56,15 @@ export function workflowAttributes({ value, status, context }: WorkflowState, ha
 /** What the host tells the model for this generation: the text of the briefings with which a request ends. */
 export function guidanceIn(messages: readonly Message[]): string | undefined {
   const briefings = messages.slice(messages.findLastIndex((message) => !isBriefing(message)) + 1);
-  const texts = briefings.flatMap(({ content }) => blocksOf(content)).filter(({ type }) => type === 'text');
-  return textOf(texts) || undefined;
+  const parts = briefings.flatMap(({ content = '' }) =>
+    typeof content === 'string' ? content : content.map((block) => textOf([block])),
+  );
+  return parts.filter(Boolean).join('\n') || undefined;
 }
 
 /** What went into an Exchange and what came out, in the conventions' message format. */
 export function messageAttributes(inputs: readonly Content[], { text, stopReason }: ExchangeResult): Attributes {
-  const parts = (content: Content): object[] => [{ type: 'text', content: textOf(content) }];
+  const parts = (content: Content): object[] => [{ type: 'text', content: spanTextOf(content) }];
   return {
     'gen_ai.input.messages': JSON.stringify(inputs.map((input) => ({ role: 'user', parts: parts(input) }))),
     'gen_ai.output.messages': JSON.stringify([{ role: 'assistant', parts: parts(text), finish_reason: stopReason }]),
@@ -64,6 +72,6 @@ export function messageAttributes(inputs: readonly Content[], { text, stopReason
 }
 
 /** An image or a document is named and not copied: a collector refuses a span of megabytes. */
-export function textOf(content: Content): string {
+export function spanTextOf(content: Content): string {
   return typeof content === 'string' ? content : content.map(({ type, text }) => text ?? `[${type}]`).join('\n');
 }

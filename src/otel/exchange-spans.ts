@@ -7,7 +7,7 @@ import {
   llmCallAttributes,
   messageAttributes,
   resultAttributes,
-  textOf,
+  spanTextOf,
   workflowAttributes,
 } from './attributes.ts';
 
@@ -19,7 +19,7 @@ interface Settings {
 
 const ARGUMENTS = 'gen_ai.tool.call.arguments';
 
-/** The spans of one Exchange. Their parents are held here, since effects run in whichever context woke the chart. */
+/** The spans of one Exchange. It keeps each span's parent itself, because an effect can begin in any async context. */
 export class ExchangeSpans implements Instrument {
   readonly #tracer: Tracer;
   readonly #settings: Settings;
@@ -173,12 +173,12 @@ export class ExchangeSpans implements Instrument {
     return this.#start('execute_tool', call.name, SpanKind.INTERNAL, attributes);
   }
 
-  /** A call that was answered without running gets a span of no length. One that will come again gets none yet. */
+  /** A call that was answered without running gets a span of no length. A suspended or discarded one gets none. */
   #endTool(event: EventOf<'tool_end'>): void {
     const { toolCallId, outcome } = event;
     const isAnswered = outcome !== 'suspended' && outcome !== 'discarded';
     const span = take(this.#tools, toolCallId) ?? (isAnswered ? this.#startTool(event) : undefined);
-    const text = this.#settings.content && isAnswered ? textOf(event.content) : undefined;
+    const text = this.#settings.content && isAnswered ? spanTextOf(event.content) : undefined;
     span?.setAttributes(this.#content('turnchart.tool.data', event.data));
     this.#endCall(span, outcome, text);
   }

@@ -1,5 +1,5 @@
 import { type Attributes, type TracerProvider, trace } from '@opentelemetry/api';
-import * as z from 'zod';
+import { checkFields, flag, object, text, withMethods } from '../fields.ts';
 import type { Instrument } from '../index.ts';
 import { ExchangeSpans } from './exchange-spans.ts';
 
@@ -15,12 +15,12 @@ export interface TracingOptions {
   tracerProvider?: TracerProvider;
 }
 
-const Options = z.strictObject({
-  name: z.string().optional(),
-  content: z.boolean().optional(),
-  attributes: z.looseObject({}).optional(),
-  tracerProvider: z.looseObject({ getTracer: z.function() }).optional(),
-});
+const FIELDS = {
+  name: text,
+  content: flag,
+  attributes: object,
+  tracerProvider: withMethods('a TracerProvider', ['getTracer']),
+};
 
 /**
  * An agent's `instrument` that gives a span to each Exchange, LlmCall and tool call, by the GenAI conventions.
@@ -29,7 +29,6 @@ const Options = z.strictObject({
  * const agent = createAgent({ client, model: 'claude-sonnet-5-6', instrument: tracing({ name: 'support' }) });
  */
 export function tracing(options: TracingOptions = {}): () => Instrument {
-  const { error } = Options.safeParse(options);
-  if (error) throw new TypeError(`tracing: the options are wrong.\n${z.prettifyError(error)}`);
+  checkFields('tracing', options, FIELDS);
   return () => new ExchangeSpans((options.tracerProvider ?? trace).getTracer('turnchart'), options);
 }

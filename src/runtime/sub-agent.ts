@@ -10,6 +10,7 @@ import { messageOf } from '../thrown.ts';
 import { attach } from './attachment.ts';
 import type { AgentConfig } from './config.ts';
 import type { HookOptions } from './hooks.ts';
+import type { HostCall } from './host-call.ts';
 import type { LiveExchange } from './live-exchange.ts';
 import { exchangesAbove } from './progress.ts';
 import type { Offered } from './result-wait.ts';
@@ -66,8 +67,8 @@ export class SubAgentCall {
     return this.#actor.getSnapshot().context.ledger.toolCalls > 0;
   }
 
-  get holdsWorkflow(): boolean {
-    return this.#run.holdsWorkflow;
+  get governedCall(): HostCall | undefined {
+    return this.#run.governedCall;
   }
 
   send(event: HostEvent): void {

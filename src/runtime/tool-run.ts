@@ -134,7 +134,7 @@ export class ToolRun {
     this.#hostCall = hostCall;
     this.resultWait = new ResultWait(tool, deadline, {
       take: (value, isError) =>
-        this.#inScope(hostCall, () =>
+        this.#inScope(() =>
           this.#returned(hostCall, readReturned(this.exchange.config, this.input.call, value, isError)),
         ),
       refuse: (problem) => this.actor.send({ type: 'invalid', problem }),
@@ -154,19 +154,20 @@ export class ToolRun {
     const hostCall = new HostCall();
     this.#hostCall = hostCall;
     this.#stage = 'starting';
-    this.#inScope(hostCall, () =>
+    this.#inScope(() =>
       this.exchange.clearance(this.#effect()).then(() => hostCall.isOver || this.#run(this.#tool as Tool, hostCall)),
     );
   }
 
-  /** The workflow governs this call, or the call of the sub-agent that made it. */
-  get holdsWorkflow(): boolean {
+  /** The governed call that this is, or that runs the sub-agent which made it. */
+  get governedCall(): HostCall | undefined {
     const { config, request } = this.exchange;
-    return request.parent?.holdsWorkflow ?? isGoverned(config, this.input.call.name);
+    return isGoverned(config, this.input.call.name) ? this.#hostCall : request.parent?.governedCall;
   }
 
-  #inScope(hostCall: HostCall, run: () => unknown): void {
-    if (this.holdsWorkflow) inCallScope(hostCall, run);
+  #inScope(run: () => unknown): void {
+    const call = this.governedCall;
+    if (call) inCallScope(call, run);
     else run();
   }
 

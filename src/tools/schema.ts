@@ -17,10 +17,7 @@ export type Parsed = { value: unknown; problem?: undefined } | { problem: string
 /** Checks input. It answers at once whenever it can, and its promise never rejects. */
 export type Parse = (input: unknown) => Parsed | Promise<Parsed>;
 
-/**
- * The path of every tool's schema: gives the definition that the API is sent, and the check of input against the whole
- * schema. Throws, naming the tool.
- */
+/** Gives the definition that the API is sent, and the check of input against the whole schema. Throws, naming the tool. */
 export function readSchema(
   tool: Omit<BetaTool, 'input_schema'>,
   input: InputSchema,
@@ -35,8 +32,8 @@ export function readSchema(
       const targets = subschemasOf(schema);
       if (!isZod) for (const each of targets.keys()) checkKeywords(each);
       return {
-        definition: { ...tool, ...shownAs(tool, schema, targets) } as BetaTool,
-        parse: isZod ? (value) => parseWith(input, value) : parserOf(schema),
+        definition: { ...tool, ...schemaForApi(tool, schema, targets) } as BetaTool,
+        parse: isZod ? (value) => parseWith(input, value) : jsonSchemaParser(schema),
       };
     }
   } catch (error) {
@@ -54,9 +51,10 @@ export function parserFor(schema: z.core.$ZodType | Subschema): Parse {
   if (isForeign(schema)) throw new TypeError('it is neither a zod 4 schema nor JSON Schema');
   const copy = copyJson(schema);
   for (const each of subschemasOf(copy).keys()) checkKeywords(each);
-  return parserOf(copy);
+  return jsonSchemaParser(copy);
 }
 
+/** A schema of another library, such as zod 3 or Valibot. */
 function isForeign(schema: object): boolean {
   return Object.values(schema).some(
     (each) => typeof each === 'function' || typeof Object(each).validate === 'function',
@@ -64,7 +62,7 @@ function isForeign(schema: object): boolean {
 }
 
 /** One schema that the API refuses fails every request, so such a schema is told in the description, beside an outline. */
-function shownAs(
+function schemaForApi(
   { strict, description = '' }: Omit<BetaTool, 'input_schema'>,
   schema: Subschema,
   targets: Map<Subschema, unknown>,
@@ -87,7 +85,7 @@ function shownAs(
 /** Loaded by the first call of a tool that has JSON Schema, so that other programs never carry it. */
 let validator: typeof import('./validator.ts') | undefined;
 
-function parserOf(schema: Subschema): Parse {
+function jsonSchemaParser(schema: Subschema): Parse {
   let problemOf: ((input: unknown) => string | undefined) | undefined;
   return function parse(value): Parsed | Promise<Parsed> {
     if (!validator) {
@@ -127,13 +125,13 @@ export function jsonSchemaOf(schema: z.core.$ZodType): Subschema {
 export function parseWith(schema: z.core.$ZodType, value: unknown): Parsed | Promise<Parsed> {
   try {
     const result = schema._zod.run({ value, issues: [] }, { async: true });
-    return result instanceof Promise ? result.then(verdictOf).catch(failure) : verdictOf(result);
+    return result instanceof Promise ? result.then(parsedFrom).catch(failure) : parsedFrom(result);
   } catch (error) {
     return failure(error);
   }
 }
 
-function verdictOf({ value, issues }: z.core.ParsePayload): Parsed {
+function parsedFrom({ value, issues }: z.core.ParsePayload): Parsed {
   if (issues.length === 0) return { value };
   const worded = issues.slice(0, 20).map((issue) => z.core.util.finalizeIssue(issue, undefined, z.config()));
   return { problem: z.prettifyError({ issues: worded }) };

@@ -6,8 +6,6 @@ import { messageOf } from '../thrown.ts';
 import { type AnyInput, PARAM_FIELDS, POLICY_FIELDS, type ToolParams, type ToolPolicy } from './policy.ts';
 import { type InputSchema, type Parse, parserFor, readSchema } from './schema.ts';
 
-export type { ToolPolicy };
-
 /** The second argument of a tool's `run`. Annotate it to type the host's `context`. */
 export interface ToolContext<Context = unknown> {
   /** Fires on abort and on timeout. */

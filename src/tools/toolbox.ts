@@ -3,9 +3,9 @@ import { type Check, checkFields, func, object, text } from '../fields.ts';
 import { isObject } from '../json/is-object.ts';
 import { copyJson } from '../json/sendable.ts';
 import { CLIENT_TYPE } from './definition.ts';
-import { type AnyInput, POLICY_FIELDS, policyIn } from './policy.ts';
+import { type AnyInput, POLICY_FIELDS, policyIn, type ToolPolicy } from './policy.ts';
 import { fromSdk, type SdkTool } from './sdk-tool.ts';
-import type { LoopTool, OutsideTool, Tool, ToolPolicy } from './tool.ts';
+import type { LoopTool, OutsideTool, Tool } from './tool.ts';
 
 /** The definition of a tool that the API runs. The loop has no say in its calls, so it takes no policy. */
 type ServerTool = Exclude<BetaToolUnion, BetaClientToolUnion | { name: 'wait' }> & {
@@ -38,7 +38,7 @@ export function readTools(entries: readonly AnyTool<never>[]): {
   const tools = new Map<string, LoopTool>();
   const names = new Set<string>();
   const definitions = entries.map((entry, index): BetaToolUnion => {
-    const tool = runnable(isObject(entry) ? entry : {}, index);
+    const tool = readTool(isObject(entry) ? entry : {}, index);
     const definition = tool?.definition ?? copyJson(entry as BetaToolUnion);
     if (!('name' in definition)) return definition;
     if (names.has(definition.name))
@@ -51,20 +51,20 @@ export function readTools(entries: readonly AnyTool<never>[]): {
 }
 
 /** The tool that runs here, or nothing for a server tool. */
-function runnable(entry: Record<string, unknown>, index: number): LoopTool | undefined {
+function readTool(entry: Record<string, unknown>, index: number): LoopTool | undefined {
   const { name, type, input_schema, definition } = entry;
   const canRun = typeof entry.run === 'function';
   const owner = `createAgent: tools[${index}]`;
-  if (typeof type === 'string' && type !== 'custom') return builtIn(`${owner} (${type})`, entry, type, canRun);
+  if (typeof type === 'string' && type !== 'custom') return readBuiltIn(`${owner} (${type})`, entry, type, canRun);
   if (canRun && isObject(input_schema) && typeof name === 'string')
     return { ...policyIn(`${owner} (${name})`, entry), ...fromSdk(entry as unknown as SdkTool, false) };
-  if ((canRun || entry.parseOutput) && isObject(definition)) return ours(`${owner} (${definition.name})`, entry);
+  if ((canRun || entry.parseOutput) && isObject(definition)) return recheck(`${owner} (${definition.name})`, entry);
   throw new TypeError(
     `${owner} is not a tool that can run. Make it with defineTool({ name, description, input, run }). For an agent use asTool(), and await and spread a list of tools.`,
   );
 }
 
-function builtIn(owner: string, entry: Record<string, unknown>, type: string, canRun: boolean): Tool | undefined {
+function readBuiltIn(owner: string, entry: Record<string, unknown>, type: string, canRun: boolean): Tool | undefined {
   const refusal = (why: string): TypeError => new TypeError(`${owner} ${why}.`);
   if (UNSUPPORTED_TYPE.test(type))
     throw refusal('is a kind of client tool that turnchart cannot run. Make each action a tool with defineTool');
@@ -78,8 +78,8 @@ function builtIn(owner: string, entry: Record<string, unknown>, type: string, ca
   return undefined;
 }
 
-/** A spread may have changed it since `defineTool` checked it. A host may keep an object of its own on it. */
-function ours(owner: string, entry: Record<string, unknown>): LoopTool {
+/** Checks a tool from `defineTool` again, since a spread may have changed it. Unknown fields that hold objects are the host's. */
+function recheck(owner: string, entry: Record<string, unknown>): LoopTool {
   const settings: Record<string, unknown> = { parse: entry.parse };
   for (const key in entry)
     if (typeof entry[key] !== 'object' || key in TOOL_FIELDS || key === 'params' || key === 'input')

@@ -29,7 +29,7 @@ export function checkerOf(
     // A reference means what it meant when the tool was defined, even where the library would not have found it.
     if (target !== undefined) known[(schema.__absolute_ref__ ?? schema.$ref) as string] = target as Schema;
     for (const union of ['anyOf', 'oneOf'])
-      if (union in schema) schema[union] = (schema[union] as unknown[]).map((branch) => gated(branch, targets));
+      if (union in schema) schema[union] = (schema[union] as unknown[]).map((branch) => withTagsFirst(branch, targets));
   }
   let references = 0;
   const counted = new Proxy(known, {
@@ -42,7 +42,7 @@ export function checkerOf(
   return (input) => {
     references = 0;
     const { valid, errors } = validate(input, root as Schema, options, counted);
-    return valid ? undefined : worded(errors);
+    return valid ? undefined : describeErrors(errors);
   };
 }
 
@@ -66,7 +66,7 @@ function modernise(schema: Subschema, unicodePattern: (pattern: string) => strin
  * The library checks every branch of a union to the bottom. This makes it look at a branch's required fields and tags
  * first, so a recursive union costs one pass, and a branch that was not meant reports only why.
  */
-function gated(branch: unknown, targets: Map<Subschema, unknown>): unknown {
+function withTagsFirst(branch: unknown, targets: Map<Subschema, unknown>): unknown {
   const shape: Schema = Object(targets.get(branch as Subschema) ?? branch);
   // Draft 7 ignores what stands beside a `$ref`.
   if (shape.$ref) return branch;
@@ -79,7 +79,7 @@ function gated(branch: unknown, targets: Map<Subschema, unknown>): unknown {
   return { if: gate, then: branch, else: gate };
 }
 
-function worded(errors: OutputUnit[]): string {
+function describeErrors(errors: OutputUnit[]): string {
   const lines = new Set<string>();
   for (const { keyword, instanceLocation, error } of errors) {
     if (lines.size === MAX_PROBLEMS) break;

@@ -89,7 +89,7 @@ export class Governor {
         // As in XState, a history that remembers a state which is gone falls back on its default.
         if (nodes.every((node) => node !== undefined)) historyValue[key] = nodes;
       }
-      // Frozen, so that a guard or an `assign` that edits it in place fails, and cannot change it behind the log's back.
+      // Frozen, so that a guard or an `assign` that edits it in place fails, and cannot make it differ from the log.
       const resolved = { ...snapshot, context: frozen(context), historyValue, output };
       return (status === 'done' ? { ...resolved, status } : resolved) as AnyMachineSnapshot;
     } catch (cause) {
@@ -156,7 +156,7 @@ export function readHostEvent(governor: Governor | undefined, event: unknown): W
 
 function configurationOf(snapshot: AnyMachineSnapshot): Configuration {
   const nodes = [...new Set(activeNodesOf(snapshot))].sort((a, b) => a.order - b.order);
-  // A state is asked about an event only if none of its active children has a word on it.
+  // A state handles an event only if none of its active children does.
   const handlersOf = (node: AnyStateNode, type: string): AnyStateNode[] => {
     const inner = nodes.filter(({ parent }) => parent === node).flatMap((child) => handlersOf(child, type));
     return inner.length === 0 && node.transitions.has(type) ? [node] : inner;

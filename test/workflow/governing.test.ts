@@ -174,16 +174,18 @@ describe('a workflow', () => {
       'through the agent': ({ agent, id }) => agent.sendEvent(id, { type: 'settled' }),
       'on a follower': ({ agent, id }) => agent.follow(id).sendEvent({ type: 'settled' }),
     };
+    const withClerk = (options) => {
+      const clerk = scripted([[{ tool: 'pay' }], { status: 401 }], options).agent;
+      const call = { tool: 'refund', input: { prompt: 'Pay' } };
+      return returnsAgent([[call], 'Done.'], {}, clerk.asTool({ name: 'refund', description: 'Pay' }));
+    };
     const senders = {
       'its tool': (send) => returnsAgent([[REFUND], 'Done.'], {}, { run: () => tick().then(send).then(fail) }),
       afterToolCall: (send) =>
         returnsAgent([[REFUND], 'Done.'], { hooks: { afterToolCall: async () => void (await send()) } }, { run: fail }),
-      "its sub-agent's tool": (send) => {
-        const pay = spyTool('pay', { needsApproval: true, run: send });
-        const clerk = scripted([[{ tool: 'pay' }], { status: 401 }], { tools: [pay] }).agent;
-        const call = { tool: 'refund', input: { prompt: 'Pay' } };
-        return returnsAgent([[call], 'Done.'], {}, clerk.asTool({ name: 'refund', description: 'Pay' }));
-      },
+      "its sub-agent's tool": (send) => withClerk({ tools: [spyTool('pay', { needsApproval: true, run: send })] }),
+      "its sub-agent's hook": (send) =>
+        withClerk({ tools: [spyTool('pay')], stopWhen: () => send().then(() => false) }),
     };
     for (const [way, send] of Object.entries(ways))
       it.each(Object.keys(senders))(`from %s, ${way}`, async (sender) => {
