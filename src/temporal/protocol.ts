@@ -15,7 +15,7 @@ export interface InputOrder {
 }
 
 /** A decision, or a call's result from outside, which waits under `key`. */
-export interface DecisionOrder {
+interface DecisionOrder {
   type: 'decide';
   key: string;
 }
