@@ -2,6 +2,7 @@ export { type AnyModel, type AnyModelOptions, anyModel } from './check/any-model
 export { type CheckReport, checkAgent } from './check/check-agent.ts';
 export type { Disturbance } from './check/moves.ts';
 export type { CheckOptions, CheckOutcome, CheckStep } from './check/options.ts';
+export { type StoreConformanceCase, storeConformance } from './conformance/store-conformance.ts';
 export type { Bounds } from './explore/bounds.ts';
 export {
   type Exploration,
@@ -26,9 +27,8 @@ export type {
   Step,
   StepFunction,
 } from './fake/script.ts';
-export { InvariantError } from './invariant-error.ts';
-export type { Move, MoveType } from './move.ts';
 export { type Recorder, type RecordOptions, record } from './recording/record.ts';
 export { type Replay, replay } from './recording/replay.ts';
-export type { Report } from './report.ts';
-export { type StoreConformanceCase, storeConformance } from './store-conformance.ts';
+export { InvariantError } from './report/invariant-error.ts';
+export type { Move, MoveType } from './report/move.ts';
+export type { Report } from './report/report.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { nodesBelow } from '../../src/testing/chart-parts.ts';
+import { nodesBelow } from '../../src/testing/report/chart-parts.ts';
 import { CHARTS } from './charts.ts';
 
 const MAX_CHOICES = 9;

@@ -1,7 +1,7 @@
 import { INVARIANTS } from '../../src/testing/explore/invariants.ts';
 import { coveringRuns } from '../../src/testing/explore/paths.ts';
 import { verify } from '../../src/testing/explore/verify.ts';
-import { Tally } from '../../src/testing/report.ts';
+import { Tally } from '../../src/testing/report/report.ts';
 import { auditKey } from './audit.ts';
 import { CHARTS } from './charts.ts';
 import { catchFault, FAULTS } from './faults.ts';

@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { availableParallelism } from 'node:os';
-import { nameOf } from '../../src/testing/chart-parts.ts';
 import { INVARIANTS } from '../../src/testing/explore/invariants.ts';
+import { nameOf } from '../../src/testing/report/chart-parts.ts';
 import { CHARTS } from './charts.ts';
 import { FAULTS } from './faults.ts';
 import { DEEP, QUICK } from './scenarios.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { coveringRuns } from '../../src/testing/explore/paths.ts';
 import { verify } from '../../src/testing/explore/verify.ts';
-import { Tally } from '../../src/testing/report.ts';
+import { Tally } from '../../src/testing/report/report.ts';
 import { CHARTS } from './charts.ts';
 import { play } from './play.ts';
 import { modelFor, QUICK } from './scenarios.ts';

@@ -1,5 +1,5 @@
 import { FAILURES, ODD_REPLIES } from '../../src/testing/explore/bounds.ts';
-import { HOOK_THREW } from '../../src/testing/explore/hook-moves.ts';
+import { HOOK_THREW } from '../../src/testing/explore/moves/hooks.ts';
 import { modelOf } from '../../src/testing/explore/options.ts';
 import { castAgent } from './cast.ts';
 

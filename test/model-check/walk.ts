@@ -1,7 +1,7 @@
 import { advance, begin, choicesIn } from '../../src/testing/explore/environment.ts';
 import { failureOf } from '../../src/testing/explore/failure.ts';
-import { Breach } from '../../src/testing/explore/invariants.ts';
-import { isAnswer } from '../../src/testing/move.ts';
+import { Violation } from '../../src/testing/explore/invariants.ts';
+import { isAnswer } from '../../src/testing/report/move.ts';
 
 const MAX_MOVES = 60;
 /** These let an Exchange go on. Without more weight on them, nearly every walk would end within a few moves. */
@@ -27,7 +27,7 @@ export function walk(model, seed) {
     try {
       steps.push(advance(model, world, choice));
     } catch (error) {
-      throw error instanceof Breach ? failureOf(model, error.at(turns)) : error;
+      throw error instanceof Violation ? failureOf(model, error.at(turns)) : error;
     }
   }
   return { name: turns.map(({ move }) => move.words).join(', '), start, steps };

@@ -1,4 +1,4 @@
-import type { Report } from '../report.ts';
+import type { Report } from '../report/report.ts';
 import { type CheckOptions, checkOptions } from './options.ts';
 
 /** What a check that passed has covered. */

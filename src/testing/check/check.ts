@@ -1,39 +1,39 @@
 import { Breakpoints } from '../../../visualize/server/breakpoints.ts';
 import { Log } from '../../../visualize/server/log.ts';
 import { Probe } from '../../../visualize/server/probe.ts';
-import { Tally } from '../report.ts';
+import { Tally } from '../report/report.ts';
+import { AgentProfile } from './agent-profile.ts';
 import type { CheckReport } from './check-agent.ts';
 import { failureOf } from './failure.ts';
 import type { CheckOptions } from './options.ts';
-import { Repertoire } from './repertoire.ts';
-import { type Choice, choicesIn, routeThrough } from './route.ts';
-import { sample } from './sample.ts';
+import { type Play, type Played, playVariant } from './play-variant.ts';
+import { sample } from './random-walk.ts';
+import { type Choice, choicesIn, scheduleOf } from './schedule.ts';
 import { checkFollowed, search } from './search.ts';
+import { Runs } from './setup-errors.ts';
 import { shrink } from './shrink.ts';
-import { Runs } from './vacuity.ts';
-import { type Play, type Played, playVariant } from './variant.ts';
-import { WorkflowMap } from './workflow.ts';
+import { WorkflowCoverage } from './workflow.ts';
 
 const MORE_PATHS = 'Pass the `events` that the host sends, `inputs` that the guards take, or more `calls`.';
 
 /** One call of `checkAgent`. */
 export class Check {
   readonly #options: CheckOptions<unknown>;
-  readonly #repertoire: Repertoire;
+  readonly #profile: AgentProfile;
   readonly #tally = new Tally();
-  readonly #map: WorkflowMap;
+  readonly #coverage: WorkflowCoverage;
   readonly #runs = new Runs();
   #variants = 0;
 
   constructor(options: CheckOptions<unknown>) {
     this.#options = options;
-    this.#repertoire = new Repertoire(options);
-    this.#map = new WorkflowMap(options, this.#tally);
+    this.#profile = new AgentProfile(options);
+    this.#coverage = new WorkflowCoverage(options, this.#tally);
   }
 
   async run(): Promise<CheckReport> {
     const { only, reaches = [] } = this.#options;
-    const { model } = this.#repertoire;
+    const { model } = this.#profile;
     if (only !== undefined) {
       await this.#replay(choicesIn(only) as Choice[]);
       return this.#report(false);
@@ -46,15 +46,15 @@ export class Check {
       const least = model ? await shrink(this.#play, found) : found;
       await this.#replay(least.taken, least);
     }
-    const { machine } = this.#map;
+    const { machine } = this.#coverage;
     const advice = isComplete ? MORE_PATHS : `${MORE_PATHS} The search stopped at \`maxVariants\`, so raise that too.`;
     if (machine) this.#tally.checkReaches('checkAgent', [machine], reaches, advice);
     if (model) this.#runs.check(Object.keys(model.inputs));
     return this.#report(isComplete);
   }
 
-  readonly #play: Play = async (route, how) => {
-    const played = await playVariant(this.#options, this.#repertoire, this.#map, { ...how, route });
+  readonly #play: Play = async (schedule, how) => {
+    const played = await playVariant(this.#options, this.#profile, this.#coverage, { ...how, schedule });
     this.#variants++;
     this.#runs.add(played.entries);
     if (played.result) this.#tally.ended(played.result.stopReason);
@@ -65,18 +65,18 @@ export class Check {
   async #replay(choices: readonly Choice[], known?: Played): Promise<void> {
     const log = new Log();
     const probe = new Probe(log, new Breakpoints(() => {}));
-    const played = await this.#play(routeThrough(choices), { probe });
-    const failed = known ?? (played.breach && played);
+    const played = await this.#play(scheduleOf(choices), { probe });
+    const failed = known ?? (played.violation && played);
     if (failed) throw failureOf(failed, log.toTrace());
     checkFollowed(played, choices);
   }
 
   #report(exhaustive: boolean): CheckReport {
     return {
-      ...this.#tally.report(this.#map.machine, exhaustive),
+      ...this.#tally.report(this.#coverage.machine, exhaustive),
       variants: this.#variants,
       ran: Object.fromEntries(this.#runs.counts),
-      sampled: this.#repertoire.sampled,
+      sampled: this.#profile.sampled,
     };
   }
 }

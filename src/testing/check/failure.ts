@@ -1,12 +1,12 @@
 import type { Trace } from '../../../visualize/trace/trace.ts';
-import { InvariantError } from '../invariant-error.ts';
-import type { Breach } from './judge.ts';
-import { variantName } from './route.ts';
-import type { Played } from './variant.ts';
+import { InvariantError } from '../report/invariant-error.ts';
+import type { Violation } from './invariants.ts';
+import type { Played } from './play-variant.ts';
+import { variantName } from './schedule.ts';
 
 /** Tells a variant that broke an invariant step by step, with its disturbances marked. */
-export function failureOf({ taken, path, result, breach }: Played, recording: Trace): InvariantError {
-  const { invariant, detail, cause } = breach as Breach;
+export function failureOf({ taken, path, result, violation }: Played, recording: Trace): InvariantError {
+  const { invariant, detail, cause } = violation as Violation;
   const variant = variantName(taken);
   const ending = result ? [{ words: `The Exchange ends with ${result.stopReason}.`, isMarked: false }] : [];
   const steps = [...path, ...ending];

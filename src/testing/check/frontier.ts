@@ -1,8 +1,8 @@
 import type { AnyModel } from './any-model.ts';
-import type { Branch } from './itinerary.ts';
-import type { Reply } from './replies.ts';
-import { type Choice, spentBy, variantName } from './route.ts';
-import type { Situation } from './situation.ts';
+import type { Reply } from './reply-menu.ts';
+import { type Choice, spentBy, variantName } from './schedule.ts';
+import type { Branch } from './scheduler.ts';
+import type { StateKeys } from './state-keys.ts';
 
 /** How far a search may go. */
 export interface Limits {
@@ -12,10 +12,10 @@ export interface Limits {
 }
 
 /** A variant that is yet to be played. */
-interface Lead {
+interface Candidate {
   choices: Choice[];
   /** Where it makes its last choice. */
-  situation?: Situation;
+  keys?: StateKeys;
   /** It need not be played if another has claimed this by then. */
   unless?: string;
 }
@@ -27,19 +27,19 @@ type Spent = ReturnType<typeof spentBy>;
 
 /** Leads by rank, and then by length. */
 class Queue {
-  readonly #leads: Lead[][][] = [];
+  readonly #candidates: Candidate[][][] = [];
 
-  push(lead: Lead, rank: number): void {
-    const length = lead.choices.reduce((sum, { calls = 1 }) => sum + calls, 0);
-    this.#leads[rank] ??= [];
-    this.#leads[rank][length] ??= [];
-    this.#leads[rank][length].push(lead);
+  push(candidate: Candidate, rank: number): void {
+    const length = candidate.choices.reduce((sum, { calls = 1 }) => sum + calls, 0);
+    this.#candidates[rank] ??= [];
+    this.#candidates[rank][length] ??= [];
+    this.#candidates[rank][length].push(candidate);
   }
 
-  shift(): Lead | undefined {
-    return this.#leads
+  shift(): Candidate | undefined {
+    return this.#candidates
       .flat()
-      .find((leads) => leads.length > 0)
+      .find((each) => each.length > 0)
       ?.shift();
   }
 }
@@ -61,8 +61,8 @@ export class Frontier {
   readonly #repeats = new Queue();
   /** The workflow's moves after a value at a threshold. They are no part of what `exhaustive` is about. */
   readonly #edges = new Queue();
-  readonly #waiting = new Set<Lead>();
-  /** For each move from each situation, what the variants that make it had spent by then. */
+  readonly #waiting = new Set<Candidate>();
+  /** For each move from each state, what the variants that make it had spent by then. */
   readonly #seen = new Map<string, Spent[]>();
   #turn = 0;
 
@@ -71,31 +71,34 @@ export class Frontier {
     this.#add({ choices: [] }, 0, this.#novel);
   }
 
-  next(): Lead | undefined {
+  next(): Candidate | undefined {
     const queues = [this.#short, this.#onward, this.#novel, this.#onward, this.#edges, this.#onward, this.#onward];
     const queue = queues[this.#turn++ % queues.length];
-    const lead = (queue && this.#take(queue)) ?? this.#take(this.#novel) ?? this.#take(this.#repeats);
-    this.isComplete ||= !lead;
-    return lead ?? this.#take(this.#edges);
+    const candidate = (queue && this.#take(queue)) ?? this.#take(this.#novel) ?? this.#take(this.#repeats);
+    this.isComplete ||= !candidate;
+    return candidate ?? this.#take(this.#edges);
   }
 
-  #take(queue: Queue): Lead | undefined {
-    for (let lead = queue.shift(); lead; lead = queue.shift())
-      if (this.#waiting.delete(lead) && !(lead.unless && this.#isClaimed(lead.unless, spentBy(lead.choices))))
-        return lead;
+  #take(queue: Queue): Candidate | undefined {
+    for (let candidate = queue.shift(); candidate; candidate = queue.shift())
+      if (
+        this.#waiting.delete(candidate) &&
+        !(candidate.unless && this.#isClaimed(candidate.unless, spentBy(candidate.choices)))
+      )
+        return candidate;
     return undefined;
   }
 
-  consider(before: readonly Choice[], { choice, situation }: Branch): void {
+  consider(before: readonly Choice[], { choice, keys }: Branch): void {
     const choices = [...before, choice];
     const spent = spentBy(choices);
     if (spent.calls > (this.#limits.model?.calls ?? 0) || spent.depth > this.#limits.depth) return;
-    const lead = { choices, situation };
-    if (!situation) {
-      this.#add(lead, 0, this.#novel);
+    const candidate = { choices, keys };
+    if (!keys) {
+      this.#add(candidate, 0, this.#novel);
       return;
     }
-    const { local, outline, rough, exact, isUnique, governed, isInCall } = situation;
+    const { local, outline, rough, exact, isUnique, governed, isInCall } = keys;
     const move = variantName([{ ...choice, point: 0 }]);
     const isNew = (key: string): boolean => this.#claim(`${move} ${key}`, spent);
     const tools = choices.flatMap(({ calls, value }) => (calls ? (value as Reply).map(([tool]) => tool) : []));
@@ -106,28 +109,28 @@ export class Frontier {
     const isOnward = drives && !choice.isLocal && free.size === 0;
     const onward = isOnward ? [this.#onward] : [];
     if (before.some(({ isProbe }) => isProbe)) {
-      // A probe is followed only to where nothing else leads. It claims no situation from the others, so it hides none.
+      // A probe is followed only to where nothing else leads. It claims no state from the others, so it hides none.
       const key = isOnce ? local : outline;
       if (isNew(`probe ${key}`))
-        this.#add({ ...lead, unless: `${move} ${key}` }, 2 * free.size + 1, this.#novel, ...onward);
+        this.#add({ ...candidate, unless: `${move} ${key}` }, 2 * free.size + 1, this.#novel, ...onward);
       if (isOnward && !isOnce && before.some(({ isEdge }) => isEdge) && isNew(`edge ${exact}`))
-        this.#add(lead, 0, this.#edges);
+        this.#add(candidate, 0, this.#edges);
     } else if (choice.isProbe) {
       if (isNew(free.size > 0 ? '' : local))
-        this.#add(lead, Math.min(free.size, 1), this.#novel, this.#short, ...onward);
+        this.#add(candidate, Math.min(free.size, 1), this.#novel, this.#short, ...onward);
     } else {
       const novelty = (isOnce ? [local] : [outline, rough, exact]).map(isNew).indexOf(true);
       const isFirstInState = choice.calls === 1 && !isOnce && isNew(`first ${local}`);
       const rank = isFirstInState ? 0 : 2 * free.size + novelty ** 2;
-      if (novelty >= 0) this.#add(lead, rank, this.#novel, this.#short, ...onward);
-      else if (isUnique) this.#add(lead, 0, this.#repeats);
+      if (novelty >= 0) this.#add(candidate, rank, this.#novel, this.#short, ...onward);
+      else if (isUnique) this.#add(candidate, 0, this.#repeats);
     }
   }
 
-  #add(lead: Lead, rank: number, ...queues: Queue[]): void {
+  #add(candidate: Candidate, rank: number, ...queues: Queue[]): void {
     this.added++;
-    this.#waiting.add(lead);
-    for (const queue of queues) queue.push(lead, queue === this.#short ? 0 : rank);
+    this.#waiting.add(candidate);
+    for (const queue of queues) queue.push(candidate, queue === this.#short ? 0 : rank);
   }
 
   /** A variant that got there with less left could not go as far, so it does not stand in for this one. */

@@ -1,16 +1,16 @@
 import { quote } from '../quote.ts';
 import type { Detour, Wait } from './moves.ts';
-import type { Process, Surroundings } from './process.ts';
-import type { Taken } from './route.ts';
+import type { Environment, Process } from './process.ts';
+import type { Taken } from './schedule.ts';
 
 /**
  * The events that the host can send to the workflow at a point. The workflow is asked only for an offer, and about a
  * governed call, so an event at any other point does what it would do at the next of those.
  */
 export function hostEvents(
-  { station, moment }: Wait,
+  { kind, moment }: Wait,
   process: Process,
-  { workflow, map, trace, repertoire }: Surroundings,
+  { workflow, coverage, trace, profile }: Environment,
   taken: readonly Taken[],
 ): Detour[] {
   if (!workflow) return [];
@@ -18,11 +18,11 @@ export function hostEvents(
   const governed = trace.openCalls().filter(({ owner, name }) => owner === undefined && workflow.governs(name));
   const isAhead = governed.length > (ledger.round.inFlight ? 1 : 0);
   // Events wait for a call in flight, so its last point will do for them.
-  if (station !== 'briefing' && (!isAhead || (ledger.round.inFlight && station === 'call'))) return [];
-  return map.events.flatMap((event, index): Detour[] => {
+  if (kind !== 'briefing' && (!isAhead || (ledger.round.inFlight && kind === 'call'))) return [];
+  return coverage.events.flatMap((event, index): Detour[] => {
     const name = `event${index + 1}`;
     // Without `anyModel` nothing is skipped as seen, so an event that can come again would never end the search.
-    const isSpent = !repertoire.model && taken.some((choice) => choice.name === name);
+    const isSpent = !profile.model && taken.some((choice) => choice.name === name);
     if (isSpent || !workflow.heeds(event, ledger)) return [];
     const words = `The host sends ${quote(event)}${moment ? ` ${moment}` : ''}.`;
     const make = (): void => void process.exchange.sendEvent(event);

@@ -1,5 +1,5 @@
 import type { GeneratorValue } from 'fast-check';
-import { kindOf, type Move } from '../move.ts';
+import { kindOf, type Move } from '../report/move.ts';
 
 /** The kinds of thing that `checkAgent` does to an Exchange. */
 export type Disturbance = (typeof DISTURBANCES)[number];
@@ -56,11 +56,11 @@ export type Detour = { name: string } & (
 );
 
 /** Where an Exchange can wait, in the order in which an undisturbed run serves them. */
-export const STATIONS = ['result', 'reply', 'choice', 'approval', 'call', 'provider', 'briefing', 'request'] as const;
+export const WAIT_KINDS = ['result', 'reply', 'choice', 'approval', 'call', 'provider', 'briefing', 'request'] as const;
 
 /** Something that waits for the checker to let it go on. */
 export interface Wait {
-  station: (typeof STATIONS)[number];
+  kind: (typeof WAIT_KINDS)[number];
   /** The id of its tool call or LlmCall. */
   id: string;
   /** Ends a sentence such as "The process crashes …". A wait that has none is as good as the next, and is not disturbed. */
@@ -88,7 +88,7 @@ export function detoursAt(first: Wait, others: readonly Wait[], host: Host): Det
   const { moment } = first;
   if (!moment) return first.detours;
   const type = 'process.reorder';
-  const calls = [first, ...others].filter(({ station }) => station === 'call');
+  const calls = [first, ...others].filter(({ kind }) => kind === 'call');
   const overlap: Detour = {
     name: 'overlap',
     type,
@@ -109,6 +109,6 @@ export function detoursAt(first: Wait, others: readonly Wait[], host: Host): Det
         make: ordinary.make,
       }),
     ),
-    ...(first.station === 'call' && calls.length > 1 ? [overlap] : []),
+    ...(first.kind === 'call' && calls.length > 1 ? [overlap] : []),
   ];
 }

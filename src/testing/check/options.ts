@@ -8,7 +8,7 @@ import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
 import type { FakeRequest, Script } from '../fake/script.ts';
 import { type AnyModel, isAnyModel, valuesByTool } from './any-model.ts';
 import { DISTURBANCES, type Disturbance } from './moves.ts';
-import { choicesIn } from './route.ts';
+import { choicesIn } from './schedule.ts';
 
 /** An agent that runs without a `context`. Bind one with `agent.with({ context })`. */
 interface Runnable<Output> {

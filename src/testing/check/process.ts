@@ -9,28 +9,28 @@ import { attachmentOf } from '../../runtime/attachment.ts';
 import { intercept } from '../../runtime/intercept.ts';
 import type { ResultWait } from '../../runtime/result-wait.ts';
 import type { Store } from '../../store/store.ts';
-import { Holds } from './holds.ts';
-import { ModelWaits } from './model-waits.ts';
-import { STATIONS, type Wait } from './moves.ts';
-import { providerWait } from './provider-waits.ts';
-import type { Member, Repertoire } from './repertoire.ts';
+import type { AgentParts, AgentProfile } from './agent-profile.ts';
+import { WAIT_KINDS, type Wait } from './moves.ts';
 import { rewire, type Wiring } from './rewire.ts';
 import type { ScriptedModel } from './scripted-model.ts';
 import { SeverableStore } from './severable-store.ts';
-import { ToolWaits } from './tool-waits.ts';
 import type { Trace } from './trace.ts';
-import { WatchedWorkflow, type WorkflowMap } from './workflow.ts';
+import { ModelWaits } from './waits/model-waits.ts';
+import { PendingWork } from './waits/pending-work.ts';
+import { providerWait } from './waits/provider-waits.ts';
+import { ToolWaits } from './waits/tool-waits.ts';
+import { WatchedWorkflow, type WorkflowCoverage } from './workflow.ts';
 
 /** What outlives a crash. */
-export interface Surroundings {
+export interface Environment {
   world: unknown;
   /** As much of the world as can be seen from outside it. */
   describeWorld(): string;
-  repertoire: Repertoire;
+  profile: AgentProfile;
   model: ScriptedModel;
   store: Store;
   trace: Trace;
-  map: WorkflowMap;
+  coverage: WorkflowCoverage;
   workflow?: WatchedWorkflow;
   probe?: Probe;
 }
@@ -39,35 +39,35 @@ export interface Surroundings {
 export class Process {
   exchange!: Exchange;
   result: ExchangeResult | undefined;
-  readonly holds = new Holds();
+  readonly pending = new PendingWork();
   /** Ends this process, and has a new one resume the Exchange. */
   readonly handOver: (options: ResumeOptions) => Promise<void>;
-  readonly #surroundings: Surroundings;
+  readonly #environment: Environment;
   readonly #connection: SeverableStore;
   readonly #model: ModelWaits;
   readonly #tools: ToolWaits;
   readonly #actors: AnyActorRef[] = [];
   #hasCrashed = false;
 
-  constructor(surroundings: Surroundings, handOver: Process['handOver']) {
-    this.#surroundings = surroundings;
+  constructor(environment: Environment, handOver: Process['handOver']) {
+    this.#environment = environment;
     this.handOver = handOver;
-    this.#connection = new SeverableStore(surroundings.store);
-    this.#model = new ModelWaits(this.holds, surroundings);
-    this.#tools = new ToolWaits(this, this.holds, surroundings);
+    this.#connection = new SeverableStore(environment.store);
+    this.#model = new ModelWaits(this.pending, environment);
+    this.#tools = new ToolWaits(this, this.pending, environment);
   }
 
   async start(agent: object, launch: (agent: Agent) => Exchange): Promise<void> {
-    const surroundings = this.#surroundings;
-    const members: Member[] = [];
-    const rewired = rewire(agent, this.#wiring(members));
-    surroundings.map.meet(members.find(({ owner }) => owner === undefined)?.options.workflow?.machine);
-    await surroundings.repertoire.learn(members);
+    const environment = this.#environment;
+    const agents: AgentParts[] = [];
+    const rewired = rewire(agent, this.#wiring(agents));
+    environment.coverage.meet(agents.find(({ owner }) => owner === undefined)?.options.workflow?.machine);
+    await environment.profile.learn(agents);
     this.exchange = launch(rewired);
     const { actor } = this.exchange;
     const governor = attachmentOf(actor)?.request?.config.governor;
-    if (governor) surroundings.workflow ??= new WatchedWorkflow(surroundings.map);
-    if (governor) surroundings.workflow?.attach(governor);
+    if (governor) environment.workflow ??= new WatchedWorkflow(environment.coverage);
+    if (governor) environment.workflow?.attach(governor);
     this.exchange.on('*', (event) => this.#hasCrashed || this.#hear(event));
     intercept(actor, (effect) =>
       effect.type === 'tool' ? this.#tools.holdCall(effect) : this.#model.holdRequest(effect),
@@ -81,21 +81,21 @@ export class Process {
 
   /** What waits for a move, the ordinary run's next first. */
   get waits(): Wait[] {
-    const { trace } = this.#surroundings;
+    const { trace } = this.#environment;
     const { ledger } = this;
-    const held = this.holds.waits;
+    const held = this.pending.waits;
     const placeOf = ({ id }: Wait): number => trace.callOf(id)?.place ?? 0;
     return [
       ...held,
       ...pendingApprovals(ledger).map((each) => this.#tools.approval(each)),
       ...pendingResults(ledger)
         .filter(({ toolCallId }) => this.resultWaitOf(toolCallId))
-        .map((each) => providerWait(each, held.length === 0, this, this.#surroundings)),
-    ].sort((a, b) => STATIONS.indexOf(a.station) - STATIONS.indexOf(b.station) || placeOf(a) - placeOf(b));
+        .map((each) => providerWait(each, held.length === 0, this, this.#environment)),
+    ].sort((a, b) => WAIT_KINDS.indexOf(a.kind) - WAIT_KINDS.indexOf(b.kind) || placeOf(a) - placeOf(b));
   }
 
   abort(): void {
-    this.#surroundings.trace.note({ type: 'aborted' });
+    this.#environment.trace.note({ type: 'aborted' });
     this.exchange.abort();
   }
 
@@ -108,7 +108,7 @@ export class Process {
   /** Leaves the Exchange frozen. To stop it would fire its signals, which a real crash does not. */
   crash(): void {
     this.#hasCrashed = true;
-    this.#surroundings.trace.note({ type: 'crashed' });
+    this.#environment.trace.note({ type: 'crashed' });
     this.#connection.sever();
     this.#model.crash();
   }
@@ -119,34 +119,34 @@ export class Process {
     this.exchange?.actor.stop();
   }
 
-  #wiring(members: Member[]): Wiring {
-    const { model, trace, repertoire, map, probe } = this.#surroundings;
+  #wiring(agents: AgentParts[]): Wiring {
+    const { model, trace, profile, coverage, probe } = this.#environment;
     const tools = this.#tools;
     return {
       client: model.client,
       store: this.#connection.store,
-      isThreaded: !repertoire.model,
+      isThreaded: !profile.model,
       inspect: (event: InspectionEvent) => {
         if (event.type === '@xstate.actor') this.#actors.push(event.actorRef as AnyActorRef);
-        map.tally.inspect(event);
+        coverage.tally.inspect(event);
         probe?.inspect(event);
       },
-      meet: (member) => members.push(member),
-      track: (what, work) => this.holds.track(what, work),
+      meet: (agent) => agents.push(agent),
+      track: (what, work) => this.pending.track(what, work),
       noteHook: (hook, toolCallId, isError) => trace.note({ type: 'hooked', hook, toolCallId, isError }),
-      isHurried: () => tools.isHurried,
+      timesOutNext: () => tools.timesOutNext,
       run: (owner, tool, input, options) => tools.run(owner, tool, input, options),
       holdResult: (result) => tools.holdResult(result),
-      holdBriefing: map.events.length > 0 ? () => this.#model.holdBriefing() : undefined,
+      holdBriefing: coverage.events.length > 0 ? () => this.#model.holdBriefing() : undefined,
     };
   }
 
   #hear(event: ExchangeEvent): void {
-    const { trace, workflow } = this.#surroundings;
+    const { trace, workflow } = this.#environment;
     trace.hear(event);
     workflow?.hear(event);
     this.#model.hear(event);
-    if (event.type === 'tool_end') this.holds.drop(event.toolCallId);
+    if (event.type === 'tool_end') this.pending.drop(event.toolCallId);
     if (event.type === 'exchange_end' && event.parentToolCallId === undefined) this.result = event.result;
   }
 }

@@ -5,21 +5,21 @@ import { agentBehind, runOn } from '../../agent/sub-agent-tool.ts';
 import type { Hooks } from '../../runtime/hooks.ts';
 import type { LoopTool, Tool, ToolContext } from '../../tools/tool.ts';
 import { type AnyTool, readTools } from '../../tools/toolbox.ts';
-import type { Member } from './repertoire.ts';
+import type { AgentParts } from './agent-profile.ts';
 import type { Owner } from './trace.ts';
 
 /** What the checker puts between the loop and the user's code. */
 export interface Wiring extends Pick<AnyOptions, 'client' | 'store' | 'inspect'> {
   /** Whether the fake API sees every request, as a thread needs. */
   isThreaded: boolean;
-  meet(member: Member): void;
+  meet(agent: AgentParts): void;
   /** Notes that the user's code is at work, until it is done. */
   track<Value>(what: string, work: () => Value | Promise<Value>): Promise<Value>;
   noteHook(hook: string, toolCallId: string, isError?: boolean): void;
   /** Whether the tool that is about to start is to time out. */
-  isHurried(): boolean;
+  timesOutNext(): boolean;
   run(owner: Owner, tool: Tool, input: never, options: ToolContext): Promise<unknown>;
-  /** Holds a tool's result. Gives the text of an error if that is to take its place. */
+  /** PendingWork a tool's result. Gives the text of an error if that is to take its place. */
   holdResult(result: Parameters<NonNullable<Hooks['afterToolCall']>>[0]): Promise<string | undefined>;
   holdBriefing?(): Promise<void>;
 }
@@ -84,7 +84,7 @@ function rewireTool(tool: LoopTool, wiring: Wiring, owner: Owner): AnyTool {
     ...checked,
     run: (input: never, options: ToolContext) => wiring.run(owner, tool, input, options),
     get timeoutMs() {
-      return timeoutMs && wiring.isHurried() ? 1 : timeoutMs;
+      return timeoutMs && wiring.timesOutNext() ? 1 : timeoutMs;
     },
   };
 }

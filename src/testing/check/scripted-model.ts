@@ -4,9 +4,9 @@ import { type FakeApi, fakeApi } from '../fake/fake-api.ts';
 import { gate } from '../fake/gate.ts';
 import { type FakeRequest, type Part, type ScriptedCall, type Step, takeStep } from '../fake/script.ts';
 import { quote } from '../quote.ts';
-import type { Repertoire } from './repertoire.ts';
-import type { Reply } from './replies.ts';
-import { respondWith } from './shortcut.ts';
+import type { AgentProfile } from './agent-profile.ts';
+import { respondWith } from './direct-response.ts';
+import type { Reply } from './reply-menu.ts';
 import type { Owner, Trace } from './trace.ts';
 
 /** The request that is about to arrive. The checker lets one through at a time. */
@@ -27,7 +27,7 @@ export class ScriptedModel {
   /** What is wrong with the scripts themselves. */
   problem: Error | undefined;
   expected: Expected | undefined;
-  readonly #repertoire: Repertoire;
+  readonly #profile: AgentProfile;
   readonly #trace: Trace;
   readonly #isDisturbed: () => boolean;
   readonly #places = new Map<string, number>();
@@ -35,8 +35,8 @@ export class ScriptedModel {
   /** The body that is on its way to the fake API. */
   #sent = '';
 
-  constructor(repertoire: Repertoire, trace: Trace, isDisturbed: () => boolean) {
-    this.#repertoire = repertoire;
+  constructor(profile: AgentProfile, trace: Trace, isDisturbed: () => boolean) {
+    this.#profile = profile;
     this.#trace = trace;
     this.#isDisturbed = isDisturbed;
   }
@@ -52,7 +52,7 @@ export class ScriptedModel {
           const expected = this.expected as Expected;
           const isChosen = expected.choose && !expected.failure;
           this.#sent = isChosen ? JSON.stringify(body) : '';
-          const known = isChosen && this.#repertoire.accepted.get(this.#sent);
+          const known = isChosen && this.#profile.accepted.get(this.#sent);
           if (!known) return this.api.client.beta.messages.create(body, options);
           this.api.requests.push(known);
           return { asResponse: () => respondWith(body.model, this.#choose(expected, known)) };
@@ -71,7 +71,7 @@ export class ScriptedModel {
     const { exchangeId, owner: subAgent, failure, hold, choose } = expected;
     if (failure) return failure;
     if (choose) {
-      this.#repertoire.accepted.set(this.#sent, request);
+      this.#profile.accepted.set(this.#sent, request);
       return this.#choose(expected, request);
     }
     const place = this.#places.get(exchangeId) ?? 0;
@@ -104,7 +104,7 @@ export class ScriptedModel {
   }
 
   async #take(subAgent: Owner, request: FakeRequest, place: number): ReturnType<typeof takeStep> {
-    const script = this.#repertoire.scriptOf(subAgent);
+    const script = this.#profile.scriptOf(subAgent);
     if (!script) throw new Error(`there is none. Pass \`subAgents: { ${quote(subAgent)}: ['Its answer'] }\``);
     if (typeof script === 'function' || place < script.length || !this.#isDisturbed()) {
       return takeStep(script, request, place);

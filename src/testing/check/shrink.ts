@@ -1,12 +1,12 @@
 import { ENDS } from './built-in.ts';
-import type { Route, Taken } from './route.ts';
-import type { Play, Played } from './variant.ts';
+import type { Play, Played } from './play-variant.ts';
+import type { Schedule, Taken } from './schedule.ts';
 
 const MAX_TRIES = 300;
 
 /** Takes choices out of a variant, and makes its values plainer, for as long as it breaks the same invariant. */
 export async function shrink(play: Play, failed: Played): Promise<Played> {
-  const invariant = failed.breach?.invariant;
+  const invariant = failed.violation?.invariant;
   // Each try at a hang would last the whole of `timeoutMs`.
   if (invariant === ENDS) return failed;
   let best = failed;
@@ -14,8 +14,8 @@ export async function shrink(play: Play, failed: Played): Promise<Played> {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const { done, value: plan } = plans.next();
     if (done) break;
-    const played = await play(routeLike(plan));
-    if (played.breach?.invariant !== invariant || played.path.length > best.path.length) continue;
+    const played = await play(scheduleLike(plan));
+    if (played.violation?.invariant !== invariant || played.path.length > best.path.length) continue;
     best = played;
     plans = smallerThan(best.taken);
   }
@@ -29,7 +29,7 @@ function* smallerThan(taken: readonly Taken[]): Generator<Taken[]> {
     for (const value of choice.menu?.plainer(choice.value) ?? []) yield taken.with(index, { ...choice, value });
 }
 
-function routeLike(plan: readonly Taken[]): Route {
+function scheduleLike(plan: readonly Taken[]): Schedule {
   return ({ taken, passes }) => {
     const next = plan[taken.length];
     return next && (passes.get(next.name) ?? 0) >= next.passes ? next : undefined;

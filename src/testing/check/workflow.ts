@@ -3,13 +3,13 @@ import type { ExchangeEvent } from '../../ledger/events.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
 import { type Governor, readHostEvent } from '../../workflow/governor.ts';
-import { partsOf, stateNamed } from '../chart-parts.ts';
 import { quote } from '../quote.ts';
-import type { Tally } from '../report.ts';
+import { partsOf, stateNamed } from '../report/chart-parts.ts';
+import type { Tally } from '../report/report.ts';
 import type { CheckOptions } from './options.ts';
 
 /** What all the variants of a check have taken of the agent's workflow. */
-export class WorkflowMap {
+export class WorkflowCoverage {
   readonly tally: Tally;
   machine: AnyStateMachine | undefined;
   readonly #options: CheckOptions<unknown>;
@@ -51,11 +51,11 @@ export class WatchedWorkflow {
   state: WorkflowState | undefined;
   /** The host's events that wait for a governed call. */
   queued: WorkflowEvent[] = [];
-  readonly #map: WorkflowMap;
+  readonly #coverage: WorkflowCoverage;
   #governor!: Governor;
 
-  constructor(map: WorkflowMap) {
-    this.#map = map;
+  constructor(coverage: WorkflowCoverage) {
+    this.#coverage = coverage;
   }
 
   get governed(): readonly string[] {
@@ -68,7 +68,7 @@ export class WatchedWorkflow {
 
   /** Each process has a governor of its own. */
   attach(governor: Governor): void {
-    for (const event of this.#map.events) readHostEvent(governor, event);
+    for (const event of this.#coverage.events) readHostEvent(governor, event);
     this.#governor = governor;
   }
 
@@ -77,7 +77,7 @@ export class WatchedWorkflow {
     if (!event.workflow) return;
     const { state } = this;
     const step = state && event.type === 'workflow_changed' ? { state, event: event.event } : { state: event.workflow };
-    this.#map.tally.addWorkflowStep({ governor: this.#governor, ...step });
+    this.#coverage.tally.addWorkflowStep({ governor: this.#governor, ...step });
     this.state = event.workflow;
   }
 
@@ -87,7 +87,7 @@ export class WatchedWorkflow {
     try {
       return this.#governor.advance(this.state as WorkflowState, event) !== undefined;
     } catch {
-      // It is sent, so that the variant fails with the steps that lead to it.
+      // It is sent, so that the variant fails with the steps that candidate to it.
       return true;
     }
   }

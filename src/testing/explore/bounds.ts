@@ -1,4 +1,4 @@
-import type { Clues } from '../clues.ts';
+import type { Dictionary } from '../values/dictionary.ts';
 
 /** The ways in which a reply can end other than with an answer or with client tool calls alone. */
 export const ODD_REPLIES = [
@@ -66,7 +66,7 @@ export const DEFAULT_BOUNDS: Bounds = {
 };
 
 /** The defaults, with the rarer replies and failures that the host looks out for. */
-export function boundsFor({ interests }: Clues): Bounds {
+export function boundsFor({ interests }: Dictionary): Bounds {
   const { replies, failures } = DEFAULT_BOUNDS;
   return {
     ...DEFAULT_BOUNDS,

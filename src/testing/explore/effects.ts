@@ -1,17 +1,17 @@
 import type { LlmCallInput } from '../../api/report.ts';
 import { RequestWriter } from '../../api/request.ts';
 import { answeredByLoop } from '../../ledger/tool-outcome.ts';
-import { labelOf } from '../move.ts';
-import { cancelStream } from './api-moves.ts';
-import { failure, inputOf } from './calls.ts';
-import { checkMoves } from './check-moves.ts';
-import { breach } from './invariants.ts';
-import { open, STORE_FAULT } from './process-moves.ts';
-import { hasResultToJudge, judgeResult } from './result-moves.ts';
-import { resumeSubAgent, wakeSubAgent } from './sub-agent-moves.ts';
-import { subAgentOf } from './values.ts';
-import { afterRequest, afterToolStart } from './witness.ts';
-import { type Actor, isOutOfBounds, type Model, rootOf, type Scene, scenesIn } from './world.ts';
+import { labelOf } from '../report/move.ts';
+import { violate } from './invariants.ts';
+import { afterRequest, afterToolStart } from './monitor.ts';
+import { cancelStream } from './moves/api.ts';
+import { failure, inputOf } from './moves/calls.ts';
+import { checkMoves } from './moves/checks.ts';
+import { open, STORE_FAULT } from './moves/process.ts';
+import { hasResultToJudge, judgeResult } from './moves/results.ts';
+import { resumeSubAgent, wakeSubAgent } from './moves/sub-agents.ts';
+import { subAgentOf } from './played-values.ts';
+import { type Actor, type ExchangeView, isOutOfBounds, type Model, rootOf, viewsIn } from './world.ts';
 import type { Choice, Effect, WorldStep } from './world-step.ts';
 
 /** The model's stand-ins for the runtime's actions, by the names that the charts give them. */
@@ -35,57 +35,58 @@ export const EFFECTS: Readonly<Record<string, Effect>> = {
   runTool(step, actor) {
     const label = labelOf(inputOf(actor).call);
     step.checkStart(actor.ref, label);
-    if (actor.notes.job !== 'reported') breach('approval', `${label} was started before it had passed its last check.`);
+    if (actor.notes.job !== 'reported')
+      violate('approval', `${label} was started before it had passed its last check.`);
     step.note(actor.ref, { job: 'start' });
   },
-  awaitResult(step, actor, { config, witness }) {
+  awaitResult(step, actor, { config, monitor }) {
     const { call, isAwaited } = inputOf(actor);
     // To ask for a result is to start the call, and takes the same leave.
-    if (!isAwaited) afterToolStart(witness, call, config, actor.notes.edit);
+    if (!isAwaited) afterToolStart(monitor, call, config, actor.notes.edit);
     step.note(actor.ref, { job: 'wait' });
   },
   judgeResult: (step, { ref, notes: { offers = [] } }, _, { result }) =>
     step.note(ref, { offers: [...offers, result] }),
-  tellSubAgent(step, actor, scene, { type }) {
-    wakeSubAgent(step, actor, scene);
-    if (type === 'suspend' && subAgentOf(scene.config.tools.get(inputOf(actor).call.name)))
+  tellSubAgent(step, actor, view, { type }) {
+    wakeSubAgent(step, actor, view);
+    if (type === 'suspend' && subAgentOf(view.config.tools.get(inputOf(actor).call.name)))
       step.send(actor.ref, { type: 'xstate.done.actor.subAgent' });
   },
   endWithSubAgent: (step, { ref }) => step.send(ref, { type: 'stopped', output: 'parked' }),
-  stopTool(step, actor, scene) {
+  stopTool(step, actor, view) {
     const { job } = actor.notes;
     const { call, hasStartedBefore } = inputOf(actor);
     step.note(actor.ref, { job: undefined });
-    wakeSubAgent(step, actor, scene);
+    wakeSubAgent(step, actor, view);
     const output = job === 'run' || hasStartedBefore ? null : answeredByLoop(call, 'not_run');
     if (job === 'start' || job === 'run') step.send(actor.ref, { type: 'stopped', output });
   },
 };
 
-type Duty = Choice['make'] | undefined;
+type InternalStep = Choice['make'] | undefined;
 
 /**
  * What happens before any other event can, and so is no move. First comes all that waits for nothing outside the
  * process. Then the store answers, and the effects that were waiting for it begin.
  */
-export function nextDuty(step: WorldStep, model: Model): Duty {
+export function nextInternalStep(step: WorldStep, model: Model): InternalStep {
   if (isOutOfBounds(step, model)) return undefined;
   const { disk, tree } = step;
-  for (const { ref, notes } of model.standIn ? tree.values() : []) {
-    const opened = notes.opening && model.standIn?.(ref, notes.opening);
+  for (const { ref, notes } of model.openByOutcomes ? tree.values() : []) {
+    const opened = notes.opening && model.openByOutcomes?.(ref, notes.opening);
     if (!opened) continue;
     return () => {
       step.note(ref, { opening: undefined, finish: opened.finish });
-      step.pass(ref, opened.passage);
+      step.pass(ref, opened.segment);
     };
   }
-  const actors = scenesIn(tree);
-  for (const [actor, scene] of actors) {
-    if (!disk && actor.snapshot?.value === 'opening') return () => open(step, scene, model);
+  const actors = viewsIn(tree);
+  for (const [actor, view] of actors) {
+    if (!disk && actor.snapshot?.value === 'opening') return () => open(step, view, model);
     const { job } = actor.notes;
-    const [only, other] = job === 'check' || job === 'recheck' ? checkMoves(actor, scene) : [];
+    const [only, other] = job === 'check' || job === 'recheck' ? checkMoves(actor, view) : [];
     if (only && !other) return only.make;
-    if (hasResultToJudge(actor)) return () => judgeResult(step, actor, scene);
+    if (hasResultToJudge(actor)) return () => judgeResult(step, actor, view);
   }
   const checked = actors.find(([{ notes }]) => notes.job === 'checked');
   if (checked) return () => reportChecks(step, checked[1]);
@@ -96,16 +97,16 @@ export function nextDuty(step: WorldStep, model: Model): Duty {
     };
   }
   const isLost = disk?.health === 'failed';
-  for (const [actor, scene] of actors) {
+  for (const [actor, view] of actors) {
     if (actor.src === 'flushStore' && !disk?.isClosing)
       return () => step.answer(actor, isLost ? STORE_FAULT : { type: 'flushed' });
-    if (actor.notes.job === 'request' && !isLost) return () => beginRequest(step, actor, scene);
-    if (actor.notes.job === 'start' && !isLost) return () => beginTool(step, actor, scene);
+    if (actor.notes.job === 'request' && !isLost) return () => beginRequest(step, actor, view);
+    if (actor.notes.job === 'start' && !isLost) return () => beginTool(step, actor, view);
   }
   return undefined;
 }
 
-function reportChecks(step: WorldStep, { ref }: Scene): void {
+function reportChecks(step: WorldStep, { ref }: ExchangeView): void {
   const checked = step.workOf(ref).filter(({ notes }) => notes.job === 'checked');
   const calls = checked.map(({ ref, notes: { found } }) => ({ id: Number(ref.id), ...found }));
   for (const { ref, notes } of checked)
@@ -113,29 +114,29 @@ function reportChecks(step: WorldStep, { ref }: Scene): void {
   step.send(ref, { type: 'tools.checked', calls });
 }
 
-function beginRequest(step: WorldStep, { ref, input }: Actor, scene: Scene): void {
-  const { config, context } = scene;
+function beginRequest(step: WorldStep, { ref, input }: Actor, view: ExchangeView): void {
+  const { config, context } = view;
   const { ledger } = context;
   const asked = input as LlmCallInput;
-  checkNoFault(scene, 'A request');
+  checkNoFault(view, 'A request');
   // Only a brief adds to a request, and writing each of the others would slow the search.
   const writer = ledger.brief ? new RequestWriter(config.request, config.prefix) : undefined;
   writer?.write(asked, ledger);
   const briefing = writer?.briefing ?? [];
-  step.see(ref, (witness) => afterRequest(witness, asked, ledger, briefing, context.settings.asksForBrief));
+  step.see(ref, (monitor) => afterRequest(monitor, asked, ledger, briefing, context.settings.asksForBrief));
   step.note(ref, { job: 'stream', briefing });
-  step.requests.push(scene);
+  step.requests.push(view);
 }
 
-function checkNoFault({ context: { ledger } }: Scene, what: string): void {
-  if (ledger.fault) breach('abort', `${what} started after a fault.`);
+function checkNoFault({ context: { ledger } }: ExchangeView, what: string): void {
+  if (ledger.fault) violate('abort', `${what} started after a fault.`);
 }
 
-function beginTool(step: WorldStep, actor: Actor, scene: Scene): void {
+function beginTool(step: WorldStep, actor: Actor, view: ExchangeView): void {
   const { call } = inputOf(actor);
-  checkNoFault(scene, labelOf(call));
-  step.see(actor.ref, (witness) => afterToolStart(witness, call, scene.config, actor.notes.edit));
+  checkNoFault(view, labelOf(call));
+  step.see(actor.ref, (monitor) => afterToolStart(monitor, call, view.config, actor.notes.edit));
   step.note(actor.ref, { job: 'run' });
   step.began.push(call.id);
-  resumeSubAgent(step, actor, scene);
+  resumeSubAgent(step, actor, view);
 }

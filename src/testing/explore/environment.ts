@@ -1,25 +1,25 @@
 import type { AnyEventObject } from 'xstate';
 import { messageOf } from '../../thrown.ts';
-import { kindOf } from '../move.ts';
-import { apiMoves } from './api-moves.ts';
+import { kindOf } from '../report/move.ts';
 import { checkAtRest } from './at-rest.ts';
-import { checkMoves } from './check-moves.ts';
-import { EFFECTS, nextDuty } from './effects.ts';
-import { approverMoves, briefMoves, reviewMoves, stopWhenMoves, timerMoves } from './hook-moves.ts';
-import { hostMoves } from './host-moves.ts';
-import { Breach, INVARIANTS } from './invariants.ts';
-import { open, processMoves } from './process-moves.ts';
-import { toolMoves } from './tool-moves.ts';
-import { OptionError } from './values.ts';
-import { NEW_WITNESS } from './witness.ts';
+import { EFFECTS, nextInternalStep } from './effects.ts';
+import { INVARIANTS, Violation } from './invariants.ts';
+import { NEW_MONITOR } from './monitor.ts';
+import { apiMoves } from './moves/api.ts';
+import { checkMoves } from './moves/checks.ts';
+import { approverMoves, briefMoves, reviewMoves, stopWhenMoves, timerMoves } from './moves/hooks.ts';
+import { hostMoves } from './moves/host.ts';
+import { open, processMoves } from './moves/process.ts';
+import { toolMoves } from './moves/tools.ts';
+import { OptionError } from './played-values.ts';
 import {
   type Actor,
+  type ExchangeView,
   isOutOfBounds,
   type Model,
   rootOf,
-  type Scene,
-  scenesIn,
   type Taken,
+  viewsIn,
   type World,
 } from './world.ts';
 import { type Choice, WorldStep } from './world-step.ts';
@@ -30,7 +30,7 @@ type Watch = (step: WorldStep) => void;
 /** `exchanges` is how many have gone before, and `held` is what the root is sent as it starts. */
 export function begin(model: Model, { exchanges = 0, held = [] as AnyEventObject[] } = {}, watch?: Watch): Taken {
   const disk = model.isStored
-    ? { log: null, health: 'fine' as const, witness: NEW_WITNESS, decisions: [], isClosing: false }
+    ? { log: null, health: 'fine' as const, monitor: NEW_MONITOR, decisions: [], isClosing: false }
     : undefined;
   const nothing = { tree: new Map(), past: undefined, disk, spent: {}, exchanges };
   const start = (step: WorldStep): void => {
@@ -43,7 +43,7 @@ export function begin(model: Model, { exchanges = 0, held = [] as AnyEventObject
 /** Every move that the bounds allow in a state. Those that `bounds.times` keeps back are added to `withheld`. */
 export function choicesIn(model: Model, world: World, withheld: Choice[] = []): Choice[] {
   if (isOutOfBounds(world, model)) return [];
-  const answers = scenesIn(world.tree).flatMap(([actor, scene]) => answersTo(actor, scene, model, world));
+  const answers = viewsIn(world.tree).flatMap(([actor, view]) => answersTo(actor, view, model, world));
   return [...answers, ...hostMoves(model, world), ...processMoves(world, model)].filter((choice) => {
     const kind = kindOf(choice.move);
     const isAllowed = !isLimited(model, kind) || (world.spent[kind] ?? 0) < (model.bounds.times[kind] as number);
@@ -52,7 +52,7 @@ export function choicesIn(model: Model, world: World, withheld: Choice[] = []): 
   });
 }
 
-/** Makes a move. Throws a `Breach` if an invariant does not survive it. */
+/** Makes a move. Throws a `Violation` if an invariant does not survive it. */
 export function advance(model: Model, before: World, choice: Choice, watch?: Watch): Taken {
   const { move, make, isAutomatic, hint, serial } = choice;
   const kind = kindOf(move);
@@ -71,37 +71,38 @@ function perform(model: Model, before: World, make: Choice['make'], watch?: Watc
   watch?.(step);
   try {
     make(step);
-    for (let duty = nextDuty(step, model); duty; duty = nextDuty(step, model)) duty(step);
+    for (let internal = nextInternalStep(step, model); internal; internal = nextInternalStep(step, model))
+      internal(step);
   } catch (error) {
-    if (error instanceof Breach || error instanceof OptionError) throw error;
-    throw new Breach(INVARIANTS.noThrow, messageOf(error), { cause: error });
+    if (error instanceof Violation || error instanceof OptionError) throw error;
+    throw new Violation(INVARIANTS.noThrow, messageOf(error), { cause: error });
   }
   checkAtRest(step, model);
   const { tree, past, disk, exchanges } = step;
-  const { witness = NEW_WITNESS } = rootOf(tree).notes;
-  const saved = disk && disk.health !== 'failed' ? { ...disk, witness } : disk;
+  const { monitor = NEW_MONITOR } = rootOf(tree).notes;
+  const saved = disk && disk.health !== 'failed' ? { ...disk, monitor } : disk;
   return { world: { tree, past, disk: saved, exchanges, spent: before.spent }, step };
 }
 
-function answersTo(actor: Actor, scene: Scene, model: Model, world: World): Choice[] {
+function answersTo(actor: Actor, view: ExchangeView, model: Model, world: World): Choice[] {
   const { ref, src, snapshot, notes } = actor;
-  if (ref === scene.ref) {
-    if (snapshot?.value !== 'opening') return model.approver === 'function' ? approverMoves(actor, scene) : [];
-    return [{ move: { type: 'store.load', words: 'the log is loaded' }, make: (step) => open(step, scene, model) }];
+  if (ref === view.ref) {
+    if (snapshot?.value !== 'opening') return model.approver === 'function' ? approverMoves(actor, view) : [];
+    return [{ move: { type: 'store.load', words: 'the log is loaded' }, make: (step) => open(step, view, model) }];
   }
   switch (snapshot ? notes.job : src) {
     case 'stream':
-      return apiMoves(actor, scene, model.bounds);
+      return apiMoves(actor, view, model.bounds);
     case 'check':
     case 'recheck':
-      return checkMoves(actor, scene);
+      return checkMoves(actor, view);
     case 'run':
     case 'wait':
-      return snapshot ? toolMoves(actor, scene) : timerMoves(actor);
+      return snapshot ? toolMoves(actor, view) : timerMoves(actor);
     case 'askForBrief':
-      return briefMoves(actor, scene);
+      return briefMoves(actor, view);
     case 'reviewAnswer':
-      return reviewMoves(actor, scene, world.tree.get(scene.ref)?.notes.answer);
+      return reviewMoves(actor, view, world.tree.get(view.ref)?.notes.answer);
     case 'checkProgress':
       return stopWhenMoves(actor);
     case 'flushStore': {

@@ -1,6 +1,6 @@
 import type { AnyStateMachine, SnapshotFrom } from 'xstate';
-import type { Move } from '../move.ts';
-import type { Report } from '../report.ts';
+import type { Move } from '../report/move.ts';
+import type { Report } from '../report/report.ts';
 import type { Goal } from './graph.ts';
 import { type ExploreOptions, modelOf, workflowsIn } from './options.ts';
 import { coveringRuns, type Run } from './paths.ts';

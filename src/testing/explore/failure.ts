@@ -4,15 +4,15 @@ import { StepRecorder } from '../../../visualize/trace/recorder.ts';
 import { type Entry, type Trace, traceWith } from '../../../visualize/trace/trace.ts';
 import { TrackWriter } from '../../../visualize/trace/track-writer.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
-import { InvariantError } from '../invariant-error.ts';
+import { InvariantError } from '../report/invariant-error.ts';
 import { advance, begin } from './environment.ts';
-import { Breach } from './invariants.ts';
+import { Violation } from './invariants.ts';
 import { choiceFor } from './paths.ts';
-import type { Deeds, Model } from './world.ts';
+import type { Model, StepRecord } from './world.ts';
 
-/** Tells a breach with its path, which is made once more to record it. */
-export function failureOf(model: Model, { invariant, message, cause, path }: Breach): InvariantError {
-  const steps: Deeds[] = [];
+/** Tells a violation with its path, which is made once more to record it. */
+export function failureOf(model: Model, { invariant, message, cause, path }: Violation): InvariantError {
+  const steps: StepRecord[] = [];
   const hints = new Set<string | undefined>();
   try {
     let { world } = begin(model, {}, (step) => steps.push(step));
@@ -22,7 +22,7 @@ export function failureOf(model: Model, { invariant, message, cause, path }: Bre
       ({ world } = advance(model, world, choice, (step) => steps.push(step)));
     }
   } catch (error) {
-    if (!(error instanceof Breach)) throw error;
+    if (!(error instanceof Violation)) throw error;
   }
   const trace = path.map(({ move }) => move.words);
   const lines = [
@@ -48,16 +48,16 @@ class Recording {
   /** By the host's ref for an Exchange that ran in a world of its own: the actors of that world, as its children. */
   readonly #adopted = new Map<AnyActorRef, Map<AnyActorRef, AnyActorRef>>();
 
-  constructor(steps: Deeds[]) {
+  constructor(steps: StepRecord[]) {
     for (const step of steps) this.#add(step, (ref) => ref);
     this.trace = traceWith(this.#charts.all, [this.#entries]);
   }
 
-  #add({ microsteps, asides }: Deeds, actorFor: (ref: AnyActorRef) => AnyActorRef): void {
+  #add({ microsteps, asides }: StepRecord, actorFor: (ref: AnyActorRef) => AnyActorRef): void {
     for (let at = 0; at <= microsteps.length; at++) {
       for (const aside of asides.filter((each) => each.at === at)) {
         if ('events' in aside) this.#announce(actorFor(aside.ref), aside.events);
-        else for (const { step } of aside.passage.steps) this.#add(step, (ref) => this.#adopt(aside.ref, ref));
+        else for (const { step } of aside.segment.steps) this.#add(step, (ref) => this.#adopt(aside.ref, ref));
       }
       const microstep = microsteps[at];
       if (!microstep) return;

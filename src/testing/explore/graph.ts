@@ -1,6 +1,6 @@
 import type { AnyTransitionDefinition } from 'xstate';
-import type { Move } from '../move.ts';
-import type { Tally } from '../report.ts';
+import type { Move } from '../report/move.ts';
+import type { Tally } from '../report/report.ts';
 import type { World } from './world.ts';
 
 /** Several times the longest way through an Exchange. It stops a counter that runs away long before `bounds.states`. */
@@ -15,7 +15,7 @@ export interface Vertex {
   via: Edge | undefined;
   edges: Edge[];
   /** The states that its machines are in. */
-  situation: string;
+  controlState: string;
   /** No Exchange is under way. */
   isAtRest: boolean;
   /** It has a move that a real app would make by itself. */
@@ -42,7 +42,7 @@ export interface Edge {
   goals: Goal[];
 }
 
-/** A transition, or a kind of move in a situation. */
+/** A transition, or a kind of move in a controlState. */
 export type Goal = AnyTransitionDefinition | string;
 
 export interface Graph {

@@ -1,4 +1,4 @@
-import type { Move } from '../move.ts';
+import type { Move } from '../report/move.ts';
 
 /** What holds of an Exchange on every path. */
 export const INVARIANTS = {
@@ -41,7 +41,7 @@ export interface Turn {
 }
 
 /** An invariant that a step broke. The search adds the path. */
-export class Breach extends Error {
+export class Violation extends Error {
   readonly invariant: string;
   path: readonly Turn[] = [];
 
@@ -56,6 +56,6 @@ export class Breach extends Error {
   }
 }
 
-export function breach(invariant: keyof typeof INVARIANTS, detail: string): never {
-  throw new Breach(INVARIANTS[invariant], detail);
+export function violate(invariant: keyof typeof INVARIANTS, detail: string): never {
+  throw new Violation(INVARIANTS[invariant], detail);
 }

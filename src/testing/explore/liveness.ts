@@ -1,8 +1,8 @@
 import type { AnyStateMachine } from 'xstate';
-import { partsOf } from '../chart-parts.ts';
-import { isAnswer } from '../move.ts';
+import { partsOf } from '../report/chart-parts.ts';
+import { isAnswer } from '../report/move.ts';
 import { type Edge, edgesInto, edgesTo, MAX_DEPTH, type Vertex, waysTo } from './graph.ts';
-import { Breach, HOST_INVARIANTS, INVARIANTS } from './invariants.ts';
+import { HOST_INVARIANTS, INVARIANTS, Violation } from './invariants.ts';
 
 /** A path that is cut at the horizon, and has no more of the host's events than this, is taken to run on by itself. */
 const FEW_EVENTS = 10;
@@ -20,7 +20,7 @@ export function checkDeadEnds(vertices: Vertex[]): void {
   const stuck = vertices.filter((vertex) => !ways.has(vertex) && !ending.has(vertex));
   // A state that nothing changes any more shows the cause better than the earlier ones that must lead to it.
   const end = stuck.find(({ edges }) => edges.every(({ isEscape, from, to }) => isEscape || to === from)) ?? stuck[0];
-  if (end) throw new Breach(INVARIANTS.noDeadEnd, 'From here, no move lets it finish.').at(edgesTo(end));
+  if (end) throw new Violation(INVARIANTS.noDeadEnd, 'From here, no move lets it finish.').at(edgesTo(end));
 }
 
 /** Throws if the host's machine can get to where it has no move, or can only go round, and is neither done nor idle. */
@@ -29,8 +29,8 @@ export function checkHost(vertices: Vertex[], machine: AnyStateMachine): void {
   const moving = ({ edges }: Vertex): Edge[] => edges.filter(({ from, to, move }) => to !== from || isAnswer(move));
   const stuck = vertices.find((vertex) => !isFree(vertex) && moving(vertex).length === 0);
   if (stuck) {
-    const detail = `Nothing moves it on from ${stuck.situation}. Handle what it waits for, list that in \`events\`, or tag the state 'idle'.`;
-    throw new Breach(HOST_INVARIANTS.notStuck, detail).at(edgesTo(stuck));
+    const detail = `Nothing moves it on from ${stuck.controlState}. Handle what it waits for, list that in \`events\`, or tag the state 'idle'.`;
+    throw new Violation(HOST_INVARIANTS.notStuck, detail).at(edgesTo(stuck));
   }
   // A machine that names no end may rest wherever it waits for its user.
   const hasEnd = partsOf(machine).states.some(
@@ -38,31 +38,31 @@ export function checkHost(vertices: Vertex[], machine: AnyStateMachine): void {
   );
   const awaitsUser = (vertex: Vertex): boolean => vertex.isAtRest && moving(vertex).some(({ move }) => !isAnswer(move));
   const isHome = (vertex: Vertex): boolean => vertex.isIdle || (!hasEnd && awaitsUser(vertex));
-  const hopeful = hopefulSituations(
+  const promising = controlStatesLeadingTo(
     vertices,
     (vertex) => isHome(vertex) || !vertex.isAtRest || (isFree(vertex) && vertex.depth <= MAX_DEPTH),
   );
   const ways = waysTo(
     vertices,
-    (vertex) => isHome(vertex) || (isFree(vertex) && (!vertex.isAtRest || hopeful.has(vertex.situation))),
+    (vertex) => isHome(vertex) || (isFree(vertex) && (!vertex.isAtRest || promising.has(vertex.controlState))),
     () => true,
   );
   const trapped = vertices.find((vertex) => !ways.has(vertex));
   if (!trapped) return;
-  const detail = `From ${trapped.situation}, no move leads to a state that is final or tagged 'idle'.`;
+  const detail = `From ${trapped.controlState}, no move leads to a state that is final or tagged 'idle'.`;
   const loop = loopFrom(trapped, moving);
   throw loop
-    ? loopBreach(HOST_INVARIANTS.wayOut, loop, `${detail} `)
-    : new Breach(HOST_INVARIANTS.wayOut, detail).at(edgesTo(trapped));
+    ? loopViolation(HOST_INVARIANTS.wayOut, loop, `${detail} `)
+    : new Violation(HOST_INVARIANTS.wayOut, detail).at(edgesTo(trapped));
 }
 
 /**
- * The situations, with no Exchange under way, from which some context leads to a goal. A state at the horizon is judged
+ * The control states, with no Exchange under way, from which some context leads to a goal. A state at the horizon is judged
  * by these, or else a counter that grows for ever would hide a trap behind it.
  */
-function hopefulSituations(vertices: Vertex[], isGoal: (vertex: Vertex) => boolean): Set<string> {
+function controlStatesLeadingTo(vertices: Vertex[], isGoal: (vertex: Vertex) => boolean): Set<string> {
   const ways = waysTo(vertices, isGoal, () => true);
-  return new Set([...ways.keys()].flatMap(({ isAtRest, situation }) => (isAtRest ? situation : [])));
+  return new Set([...ways.keys()].flatMap(({ isAtRest, controlState }) => (isAtRest ? controlState : [])));
 }
 
 /**
@@ -83,10 +83,10 @@ export function checkTermination(vertices: Vertex[], isByOutcomes: boolean): voi
   // Each state that is left has an answer that leads to another.
   const endless = ({ edges }: Vertex): Edge[] => edges.filter((edge) => isUnasked(edge) && !ending.has(edge.to));
   const left = vertices.filter((vertex) => !ending.has(vertex));
-  if (left[0] && !isByOutcomes) throw loopBreach(INVARIANTS.bounded, loopFrom(left[0], endless) as Edge[]);
+  if (left[0] && !isByOutcomes) throw loopViolation(INVARIANTS.bounded, loopFrom(left[0], endless) as Edge[]);
   for (const edge of left.flatMap(endless).filter(({ isEnding }) => isEnding)) {
     const back = edge.to === edge.from ? [] : shortestWay(edge.to, edge.from, endless);
-    if (back) throw loopBreach(INVARIANTS.bounded, [edge, ...back]);
+    if (back) throw loopViolation(INVARIANTS.bounded, [edge, ...back]);
   }
 }
 
@@ -96,12 +96,12 @@ export function checkRunaway(farthest: Vertex): void {
   if (edges.filter(({ move, from }) => !isAnswer(move) || from.isIdle).length > FEW_EVENTS) return;
   const lastLaps = edges.slice(-edges.length / 4);
   if (!lastLaps.some(({ isEnding }) => isEnding)) return;
-  const start = edges.findIndex(({ from }) => lastLaps.some((late) => late.from.situation === from.situation));
-  const { situation } = (edges[start] as Edge).from;
+  const start = edges.findIndex(({ from }) => lastLaps.some((late) => late.from.controlState === from.controlState));
+  const { controlState } = (edges[start] as Edge).from;
   const ending = edges.findIndex(({ isEnding }, at) => isEnding && at >= start);
-  const end = edges.findIndex(({ to }, at) => to.situation === situation && at >= ending);
-  const detail = `It is in ${situation} again, and is still going round ${edges.length} moves from the start.`;
-  throw new Breach(INVARIANTS.bounded, detail).at(edges.slice(0, end + 1));
+  const end = edges.findIndex(({ to }, at) => to.controlState === controlState && at >= ending);
+  const detail = `It is in ${controlState} again, and is still going round ${edges.length} moves from the start.`;
+  throw new Violation(INVARIANTS.bounded, detail).at(edges.slice(0, end + 1));
 }
 
 /** The loop that a walk comes to, unless it ends at a state whose moves were not made. */
@@ -111,9 +111,9 @@ function loopFrom(start: Vertex, edgesFrom: (vertex: Vertex) => Edge[]): Edge[] 
   return at && shortestWay(at, at, edgesFrom);
 }
 
-function loopBreach(invariant: string, loop: Edge[], cause = ''): Breach {
+function loopViolation(invariant: string, loop: Edge[], cause = ''): Violation {
   const detail = `${cause}The last ${loop.length} move(s) can repeat for ever.`;
-  return new Breach(invariant, detail).at([...edgesTo((loop[0] as Edge).from), ...loop]);
+  return new Violation(invariant, detail).at([...edgesTo((loop[0] as Edge).from), ...loop]);
 }
 
 function shortestWay(start: Vertex, end: Vertex, edgesFrom: (vertex: Vertex) => Edge[]): Edge[] | undefined {

@@ -5,11 +5,11 @@ import { isObject } from '../../json/is-object.ts';
 import type { ApprovalRequest, ResultRequest } from '../../ledger/result.ts';
 import type { AgentConfig } from '../../runtime/config.ts';
 import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
-import { nodesBelow, stateNamed } from '../chart-parts.ts';
-import { Clues, type Interest } from '../clues.ts';
+import { nodesBelow, stateNamed } from '../report/chart-parts.ts';
+import { Dictionary, type Interest } from '../values/dictionary.ts';
 import { type Bounds, boundsFor, DEFAULT_BOUNDS, FAILURES, ODD_REPLIES } from './bounds.ts';
 import { byOutcomes } from './outcomes.ts';
-import { toolsBelow, Values } from './values.ts';
+import { PlayedValues, toolsBelow } from './played-values.ts';
 import { isExchange, type Model } from './world.ts';
 
 /** What `exploreMachine` takes after the machine. */
@@ -94,12 +94,12 @@ export function modelOf<Machine extends AnyStateMachine>(
   const given = Object.fromEntries(Object.entries(bounds).filter(([, value]) => value !== undefined));
   const inside = machinesIn(machine);
   const predicates = inside.flatMap((each) => toolsBelow(configIn(each)).map(({ needsApproval }) => needsApproval));
-  const clues = new Clues(
+  const dictionary = new Dictionary(
     [...inside.filter((each) => !chartOf(each)), ...workflowsIn(machine)],
     [invariants, predicates],
     interests,
   );
-  const limits = { ...boundsFor(clues), ...given, times };
+  const limits = { ...boundsFor(dictionary), ...given, times };
   const model: Model = {
     machine,
     input,
@@ -107,8 +107,8 @@ export function modelOf<Machine extends AnyStateMachine>(
     invariants: invariants as Model['invariants'],
     restores,
     bounds: limits,
-    values: new Values(limits, clues),
-    standIn: undefined,
+    values: new PlayedValues(limits, dictionary),
+    openByOutcomes: undefined,
     names: ['agent'],
     hasOneAgent: invokedBy(machine).length === 1 && declaredIn(machine).length <= 1,
     followers: [],

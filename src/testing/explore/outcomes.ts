@@ -6,17 +6,17 @@ import { openFromInput } from '../../runtime/start-request.ts';
 import { actorOf } from './actor-tree.ts';
 import { advance, begin, choicesIn } from './environment.ts';
 import { isOrdinary, type Plan, plansFor } from './plans.ts';
+import { namesOf, type PlayedValues } from './played-values.ts';
 import { requestsOf } from './state-key.ts';
-import { namesOf, type Values } from './values.ts';
 import {
   configOf,
+  type ExchangeView,
   type Model,
-  type Passage,
+  type PausedExchange,
   rootOf,
-  type Scene,
-  type Standing,
-  sceneOf,
+  type Segment,
   type Taken,
+  viewOf,
   type World,
 } from './world.ts';
 import type { Choice } from './world-step.ts';
@@ -30,36 +30,36 @@ const MAX_STEPS = 500;
  * of the host have it there.
  */
 export function byOutcomes(host: Model): Model {
-  const started = new Map<unknown, Map<string, Passage>>();
+  const started = new Map<unknown, Map<string, Segment>>();
   const bounds = { ...host.bounds, exchanges: Number.POSITIVE_INFINITY, turns: 0, times: {} };
-  const standIn: Model['standIn'] = (ref, { serial, held }) => {
+  const openByOutcomes: Model['openByOutcomes'] = (ref, { serial, held }) => {
     const { logic, options } = actorOf(ref);
     // The history has no say in what the host sees. It is left out, so that a chat's Exchanges are alike, and put back at the end.
     const { messages, carried: _, ...input } = (options.input ?? {}) as ExchangeInput & { carried?: unknown };
-    const history = openFromInput(configOf(ref) as Scene['config'], options.input ?? null).ledger.messages;
-    const known = started.get(logic) ?? new Map<string, Passage>();
+    const history = openFromInput(configOf(ref) as ExchangeView['config'], options.input ?? null).ledger.messages;
+    const known = started.get(logic) ?? new Map<string, Segment>();
     const key = JSON.stringify([namesOf(ref), serial, input, held]);
     if (!known.has(key)) {
-      const own = { machine: logic as AnyStateMachine, input, names: namesOf(ref), bounds, standIn: undefined };
+      const own = { machine: logic as AnyStateMachine, input, names: namesOf(ref), bounds, openByOutcomes: undefined };
       const model: Model = { ...host, ...own, events: () => [], invariants: {}, restores: false };
       const start = begin(model, { exchanges: serial - 1, held });
       started.set(logic, known.set(key, new Point(model, host, start.world, 0).settle([start])));
     }
-    return { passage: known.get(key) as Passage, finish: (result) => withHistory(result, history) };
+    return { segment: known.get(key) as Segment, finish: (result) => withHistory(result, history) };
   };
-  return { ...host, standIn };
+  return { ...host, openByOutcomes };
 }
 
 /** An Exchange at a point where it waits for the model, or for its host. */
-class Point implements Standing {
+class Point implements PausedExchange {
   readonly snapshot: AnyMachineSnapshot;
   readonly #model: Model;
   readonly #host: Model;
   readonly #world: World;
   /** The turns so far in which it has asked its host for something. */
   readonly #asks: number;
-  readonly #received = new Map<string, Passage>();
-  #outcomes: Standing['outcomes'] | undefined;
+  readonly #received = new Map<string, Segment>();
+  #outcomes: PausedExchange['outcomes'] | undefined;
   #key: string | undefined;
 
   constructor(model: Model, host: Model, world: World, asks: number) {
@@ -73,7 +73,7 @@ class Point implements Standing {
   get key(): string {
     if (this.#key) return this.#key;
     const { ledger } = this.snapshot.context;
-    const { owed, stop } = this.#scene(this.#world).witness;
+    const { owed, stop } = this.#view(this.#world).monitor;
     // The first of two alike to be found has had the fewer turns, so those count only once they are about to run out.
     const turns = [
       this.#asks < this.#host.bounds.turns,
@@ -83,43 +83,43 @@ class Point implements Standing {
     return this.#key;
   }
 
-  receive(event: AnyEventObject): Passage {
+  receive(event: AnyEventObject): Segment {
     const key = JSON.stringify(event);
     const make: Choice['make'] = (step) => step.send(this.#ref, event);
     if (!this.#received.has(key))
       this.#received.set(key, this.#after({ move: { type: 'host', words: '', event }, make }));
-    return this.#received.get(key) as Passage;
+    return this.#received.get(key) as Segment;
   }
 
-  restore(): Passage | undefined {
+  restore(): Segment | undefined {
     const restoring = choicesIn({ ...this.#model, restores: true }, this.#world).at(-1);
     return restoring?.move.type === 'process.restore' ? this.#after(restoring) : undefined;
   }
 
   /** Each distinct thing that the host can see the Exchange do next. */
-  get outcomes(): Standing['outcomes'] {
+  get outcomes(): PausedExchange['outcomes'] {
     if (this.#outcomes) return this.#outcomes;
     const { bounds } = this.#host;
     const mayAsk = this.#asks < bounds.turns;
-    const plans = plansFor(this.#scene(this.#world), { bounds, mayAsk, choices: this.#choicesIn(this.#world) });
-    const distinct = new Map<string, Standing['outcomes'][number]>();
+    const plans = plansFor(this.#view(this.#world), { bounds, mayAsk, choices: this.#choicesIn(this.#world) });
+    const distinct = new Map<string, PausedExchange['outcomes'][number]>();
     for (const plan of plans) {
-      const passage = this.#follow(plan);
-      const told = passage && plan.tell(passage);
+      const segment = this.#follow(plan);
+      const told = segment && plan.tell(segment);
       if (!told) continue;
-      const isPlayable = told.isPlayable !== false && passage.steps.every((each) => each.isPlayable);
+      const isPlayable = told.isPlayable !== false && segment.steps.every((each) => each.isPlayable);
       const seen = JSON.stringify([
-        passage.letters,
-        signatureOf(passage.to.snapshot.output, this.#host.values) ?? passage.to.key,
+        segment.letters,
+        signatureOf(segment.to.snapshot.output, this.#host.values) ?? segment.to.key,
       ]);
-      if (!distinct.has(seen)) distinct.set(seen, { ...told, isPlayable, passage });
+      if (!distinct.has(seen)) distinct.set(seen, { ...told, isPlayable, segment });
     }
     this.#outcomes = [...distinct.values()];
     return this.#outcomes;
   }
 
   /** Goes on through all that happens by itself, and that the host does not see. */
-  settle(steps: Taken[], asks = this.#asks): Passage {
+  settle(steps: Taken[], asks = this.#asks): Segment {
     for (let world = steps.at(-1)?.world ?? this.#world; ; { world } = steps.at(-1) as Taken) {
       const next = this.#choicesIn(world).find(isOrdinary);
       if (!next || steps.length > MAX_STEPS) {
@@ -130,18 +130,18 @@ class Point implements Standing {
     }
   }
 
-  #after(choice: Choice): Passage {
-    const passage = this.settle([advance(this.#model, this.#world, choice)]);
-    const { to, letters } = passage;
+  #after(choice: Choice): Segment {
+    const segment = this.settle([advance(this.#model, this.#world, choice)]);
+    const { to, letters } = segment;
     // An event that was for another agent must not cost this one all that has been worked out for it.
     const isIgnored =
       letters.length === 0 && to.snapshot.context.ledger === this.snapshot.context.ledger && to.key === this.key;
     return isIgnored && choice.move.type === 'host' && to.snapshot.context.provided.length === 0
-      ? { ...passage, to: this }
-      : passage;
+      ? { ...segment, to: this }
+      : segment;
   }
 
-  #follow(plan: Plan): Passage | undefined {
+  #follow(plan: Plan): Segment | undefined {
     const steps: Taken[] = [];
     for (let world = this.#world; steps.length < MAX_STEPS; { world } = steps.at(-1) as Taken) {
       const next = plan.next(world, this.#choicesIn(world), steps);
@@ -159,18 +159,18 @@ class Point implements Standing {
     return rootOf(this.#world.tree).ref;
   }
 
-  #scene({ tree }: World): Scene {
-    return sceneOf(tree, this.#ref) as Scene;
+  #view({ tree }: World): ExchangeView {
+    return viewOf(tree, this.#ref) as ExchangeView;
   }
 }
 
-function signatureOf(result: ExchangeResult | undefined, { clues }: Values): unknown {
+function signatureOf(result: ExchangeResult | undefined, { dictionary }: PlayedValues): unknown {
   return (
     result && [
       result.stopReason,
       result.error?.code,
       result.stopReason === 'end_turn' && result.text,
-      clues.interests.has('counts') && result.toolCalls > 0,
+      dictionary.interests.has('counts') && result.toolCalls > 0,
     ]
   );
 }

@@ -2,14 +2,14 @@ import type { ExchangeInput } from '../../../machines/exchange/context.ts';
 import { type FakeApi, fakeApi } from '../fake/fake-api.ts';
 import { type Gate, gate } from '../fake/gate.ts';
 import type { FakeRequest, Part, Step } from '../fake/script.ts';
-import type { Move } from '../move.ts';
+import type { Move } from '../report/move.ts';
 import { actorOf } from './actor-tree.ts';
-import { REPLY_USAGE } from './api-moves.ts';
-import type { Scene, Taken } from './world.ts';
+import { REPLY_USAGE } from './moves/api.ts';
+import type { ExchangeView, Taken } from './world.ts';
 
 /** A request that the path has, and the moves that answer it. */
 interface Expected {
-  scene: Scene;
+  view: ExchangeView;
   parts: { move: Move; gate: Gate }[];
 }
 
@@ -31,9 +31,9 @@ export class PathApi {
           gates.push(gate());
           latest.get(serial)?.parts.push({ move, gate: gates.at(-1) as Gate });
         }
-        for (const scene of step.requests) {
-          begun.push({ scene, parts: [] });
-          latest.set(scene.witness.serial, begun.at(-1) as Expected);
+        for (const view of step.requests) {
+          begun.push({ view, parts: [] });
+          latest.set(view.monitor.serial, begun.at(-1) as Expected);
         }
       }
       this.#gates.set(outer, gates);
@@ -58,7 +58,7 @@ export class PathApi {
   /** Agents that run side by side are told apart by their prompts, and then by their order. */
   #answer(request: FakeRequest): Step {
     const sent = JSON.stringify([request.system, request.history]);
-    const likeness = ({ scene: { ref, config } }: Expected): number =>
+    const likeness = ({ view: { ref, config } }: Expected): number =>
       [(actorOf(ref).options.input as ExchangeInput).prompt, config.prefix.system].filter(
         (text) => typeof text === 'string' && sent.includes(JSON.stringify(text)),
       ).length;
@@ -71,7 +71,7 @@ export class PathApi {
 
 /** A step, and those of the Exchanges that it played by their outcomes. */
 function withInner(taken: Taken): Taken[] {
-  return [taken, ...taken.step.asides.flatMap((aside) => ('passage' in aside ? aside.passage.steps : []))];
+  return [taken, ...taken.step.asides.flatMap((aside) => ('segment' in aside ? aside.segment.steps : []))];
 }
 
 function responseFor([first, ...rest]: Expected['parts']): Step {

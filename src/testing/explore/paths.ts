@@ -1,4 +1,4 @@
-import type { Move } from '../move.ts';
+import type { Move } from '../report/move.ts';
 import { advance, begin, choicesIn } from './environment.ts';
 import { type Edge, type Goal, type Graph, type Vertex, waysTo } from './graph.ts';
 import type { Turn } from './invariants.ts';

@@ -1,13 +1,13 @@
 import { isToolUse } from '../../history/message.ts';
 import type { StopReason } from '../../ledger/result.ts';
-import { isGoverned } from '../../runtime/config.ts';
-import type { Move, MoveType } from '../move.ts';
-import { type Call, callsOf, makeCall } from './api-moves.ts';
+import type { Move, MoveType } from '../report/move.ts';
 import type { Bounds } from './bounds.ts';
-import { nestedAsksOf } from './sub-agent-moves.ts';
-import { mayAskHost } from './tool-moves.ts';
-import { subAgentOf } from './values.ts';
-import { type Option, type Passage, rootOf, type Scene, sceneOf, type Taken, type World } from './world.ts';
+import { type Call, callsOf, makeCall } from './moves/api.ts';
+import { isGoverned } from './moves/calls.ts';
+import { nestedAsksOf } from './moves/sub-agents.ts';
+import { mayAskHost } from './moves/tools.ts';
+import { subAgentOf } from './played-values.ts';
+import { type ExchangeView, type Option, rootOf, type Segment, type Taken, viewOf, type World } from './world.ts';
 import type { Choice } from './world-step.ts';
 
 /** A way to steer an Exchange toward one thing that its host can see. The chart says what comes of it. */
@@ -15,7 +15,7 @@ export interface Plan {
   /** The next move, until the plan is through. */
   next(world: World, choices: Choice[], steps: readonly Taken[]): Choice | undefined;
   /** The whole as one move, unless it came to nothing. */
-  tell(passage: Passage): Option | undefined;
+  tell(segment: Segment): Option | undefined;
   /** It uses up one of `bounds.turns`. */
   isAsk?: boolean;
 }
@@ -48,12 +48,12 @@ export function isOrdinary({ isAutomatic, isShown }: Choice): boolean {
   return isAutomatic === true && !isShown;
 }
 
-export function plansFor(scene: Scene, setting: Setting): Plan[] {
+export function plansFor(view: ExchangeView, setting: Setting): Plan[] {
   const { bounds, choices } = setting;
   const shown = choices.filter(({ isShown }) => isShown).map(single);
   if (!choices.some(({ move }) => move.type === 'api.respond')) return shown;
-  const wishes = [
-    ...scene.values.answersOf(scene.names, scene.config).map(
+  const preferences = [
+    ...view.values.answersOf(view.names, view.config).map(
       ({ text }) =>
         ({ move }: Choice) =>
           move.type === 'api.answer' && Object(move.blocks?.[0]).text === text,
@@ -65,11 +65,13 @@ export function plansFor(scene: Scene, setting: Setting): Plan[] {
     ),
   ];
   const afterCalls =
-    scene.values.clues.interests.has('counts') && mayCall(scene, bounds) ? wishes.map(wishFor).map(afterACall) : [];
-  return [...wishes.map(wishFor), ...afterCalls, ...limitPlans(scene, setting), ...askPlans(scene, setting)];
+    view.values.dictionary.interests.has('counts') && mayCall(view, bounds)
+      ? preferences.map(preferring).map(afterACall)
+      : [];
+  return [...preferences.map(preferring), ...afterCalls, ...limitPlans(view, setting), ...askPlans(view, setting)];
 }
 
-function mayCall({ config }: Scene, { turns, calls, tools }: Bounds): boolean {
+function mayCall({ config }: ExchangeView, { turns, calls, tools }: Bounds): boolean {
   return turns > 0 && calls > 0 && (tools?.length ?? config.tools.size) > 0;
 }
 
@@ -83,8 +85,8 @@ function afterACall(plan: Plan): Plan {
       steps.some(({ move }) => move?.type === 'api.tools')
         ? plan.next(world, choices, steps)
         : (nextCall(world, idleCall(0)) ?? ordinaryAmong(choices)),
-    tell(passage) {
-      const told = plan.tell(passage);
+    tell(segment) {
+      const told = plan.tell(segment);
       return told && { move: { ...told.move, words: `after a tool call, ${told.move.words}` } };
     },
   };
@@ -95,15 +97,15 @@ function single(choice: Choice): Plan {
 }
 
 /** Makes this move whenever it can, until the Exchange ends. */
-function wishFor(isWished: (choice: Choice) => boolean): Plan {
-  let wished: Choice | undefined;
+function preferring(isPreferred: (choice: Choice) => boolean): Plan {
+  let preferred: Choice | undefined;
   return {
     next(_world, choices) {
-      const choice = choices.find(isWished);
-      wished ??= choice;
+      const choice = choices.find(isPreferred);
+      preferred ??= choice;
       return choice ?? ordinaryAmong(choices);
     },
-    tell: () => wished && { move: { type: wished.move.type, words: wished.move.words } },
+    tell: () => preferred && { move: { type: preferred.move.type, words: preferred.move.words } },
   };
 }
 
@@ -116,17 +118,17 @@ function nextCall({ tree }: World, calls: readonly Call[]): Choice | undefined {
   const stream = [...tree.values()].find(({ notes }) => notes.job === 'stream');
   if (!stream?.notes.blocks || Object(stream.input).purpose !== 'reply') return undefined;
   const call = calls[stream.notes.blocks.filter(isToolUse).length];
-  return call && makeCall(stream, sceneOf(tree, stream.ref) as Scene, call);
+  return call && makeCall(stream, viewOf(tree, stream.ref) as ExchangeView, call);
 }
 
-function limitPlans(scene: Scene, { bounds }: Setting): Plan[] {
-  const { config, context } = scene;
+function limitPlans(view: ExchangeView, { bounds }: Setting): Plan[] {
+  const { config, context } = view;
   const { maxTurns, turns } = context.ledger;
-  const hasTools = mayCall(scene, bounds);
-  const plan = (wishes: MoveType[], callsAt: (step: number) => Call[], first?: Choice): Plan => ({
+  const hasTools = mayCall(view, bounds);
+  const plan = (preferences: MoveType[], callsAt: (step: number) => Call[], first?: Choice): Plan => ({
     next: (world, choices, { length }) =>
       (length === 0 ? first : undefined) ??
-      choices.find(({ move }) => wishes.includes(move.type)) ??
+      choices.find(({ move }) => preferences.includes(move.type)) ??
       nextCall(world, callsAt(length)) ??
       ordinaryAmong(choices),
     tell({ to }) {
@@ -159,16 +161,16 @@ function skipToTurn(turns: number): Choice {
       const { snapshot, ...root } = rootOf(step.tree);
       const context = { ...snapshot.context, ledger: { ...snapshot.context.ledger, turns } };
       step.tree.set(root.ref, { ...root, snapshot: { ...snapshot, context } });
-      step.see(root.ref, (witness) => ({ ...witness, turns }));
+      step.see(root.ref, (monitor) => ({ ...monitor, turns }));
     },
   };
 }
 
 /** One reply with a call that the host hears of, or with two, since a second request may come before the first is answered. */
-function askPlans(scene: Scene, { bounds, mayAsk }: Setting): Plan[] {
-  const { config } = scene;
+function askPlans(view: ExchangeView, { bounds, mayAsk }: Setting): Plan[] {
+  const { config } = view;
   if (bounds.calls === 0 || bounds.turns === 0) return [];
-  const calls = callsOf(scene, bounds).filter(({ name }) => mayAskHost(config, name));
+  const calls = callsOf(view, bounds).filter(({ name }) => mayAskHost(config, name));
   // A workflow bounds its own calls, and may need more turns than other requests are given.
   const governed = calls.filter(({ name }) => isGoverned(config, name));
   const plans = governed.map((call) => ({ ...askPlan([call], 0), isAsk: false }));
@@ -181,7 +183,7 @@ function askPlans(scene: Scene, { bounds, mayAsk }: Setting): Plan[] {
     ...plans,
     ...[...others.map((call) => [call]), ...pairs].map((reply) => askPlan(reply, 0)),
     ...others.flatMap((call) =>
-      nestedAsksOf(scene, call.name)
+      nestedAsksOf(view, call.name)
         .map((_, at) => askPlan([call], at))
         .slice(1),
     ),

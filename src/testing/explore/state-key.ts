@@ -7,10 +7,10 @@ import { openServerCalls } from '../../history/tail.ts';
 import { isObject } from '../../json/is-object.ts';
 import { type Ledger, pendingApprovals, pendingResults, type Round } from '../../ledger/ledger.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
-import type { Interest } from '../clues.ts';
+import type { Interest } from '../values/dictionary.ts';
 import { lookAt } from './actor-tree.ts';
-import type { Values } from './values.ts';
-import type { Witness } from './witness.ts';
+import type { Monitor } from './monitor.ts';
+import type { PlayedValues } from './played-values.ts';
 import { type Actor, type Model, rootOf, type World } from './world.ts';
 
 /**
@@ -25,11 +25,11 @@ export function keyOf(world: World, { bounds, values }: Model): string {
   const stored = disk && {
     ...disk,
     log: disk.log && ledgerKey(disk.log, mayRepeat),
-    witness: witnessKey(disk.witness),
+    monitor: monitorKey(disk.monitor),
   };
   const counted = Number.isFinite(bounds.exchanges) && exchanges;
   const key = actors.sort().join() + JSON.stringify([stored, Object.entries(spent).sort(), counted]);
-  return rootOf(tree).notes.witness ? key : renumbered(key);
+  return rootOf(tree).notes.monitor ? key : renumbered(key);
 }
 
 /** What a host can see of an Exchange that is under way. */
@@ -53,12 +53,12 @@ function renumbered(key: string): string {
   );
 }
 
-function actorKey({ snapshot, notes, src, timers }: Actor, { mayRepeat, clues }: Values): string {
-  if (!snapshot) return notes.standing?.key ?? '';
-  const { witness, blocks, job, edit, isWaiting, answer, offers, provided } = notes;
+function actorKey({ snapshot, notes, src, timers }: Actor, { mayRepeat, dictionary }: PlayedValues): string {
+  if (!snapshot) return notes.paused?.key ?? '';
+  const { monitor, blocks, job, edit, isWaiting, answer, offers, provided } = notes;
   const { value, status, context, historyValue } = snapshot;
-  if (witness && status === 'done') return JSON.stringify([value, context.ledger.stopReason]);
-  if (witness) return JSON.stringify([value, witnessKey(witness), answer?.text]) + exchangeKey(context, mayRepeat);
+  if (monitor && status === 'done') return JSON.stringify([value, context.ledger.stopReason]);
+  if (monitor) return JSON.stringify([value, monitorKey(monitor), answer?.text]) + exchangeKey(context, mayRepeat);
   if (src === 'llmCall')
     return JSON.stringify([
       value,
@@ -72,7 +72,7 @@ function actorKey({ snapshot, notes, src, timers }: Actor, { mayRepeat, clues }:
   const history = Object.values(historyValue).map((nodes) => nodes.map(({ id }) => id));
   return JSON.stringify(
     [value, history, context, timers.map(({ delay, event }) => [delay, event])],
-    replacerFor(clues.interests),
+    replacerFor(dictionary.interests),
   );
 }
 
@@ -103,7 +103,7 @@ function roundKey({ calls, states, ...rest }: Round, mayRepeat: boolean): unknow
   return [each, rest];
 }
 
-function witnessKey({ calls, ...rest }: Witness): unknown {
+function monitorKey({ calls, ...rest }: Monitor): unknown {
   const seen = Object.entries(calls).flatMap(([id, { gate, inputs = [], run, wait, isWithheld }]) =>
     gate || run || wait || isWithheld ? `${id}:${gate}:${inputs}:${run}:${wait}:${isWithheld}` : [],
   );

@@ -1,15 +1,15 @@
 import type { AnyMachineSnapshot, AnyStateNode } from 'xstate';
 import { activeNodesOf } from '../../xstate-internals.ts';
-import { partsOf } from '../chart-parts.ts';
-import type { Interest } from '../clues.ts';
-import { Tally } from '../report.ts';
+import { partsOf } from '../report/chart-parts.ts';
+import { Tally } from '../report/report.ts';
+import type { Interest } from '../values/dictionary.ts';
 import { DEFAULT_BOUNDS } from './bounds.ts';
 import { failureOf } from './failure.ts';
 import type { Graph } from './graph.ts';
-import { Breach, HOST_INVARIANTS } from './invariants.ts';
+import { HOST_INVARIANTS, Violation } from './invariants.ts';
 import { checkDeadEnds, checkHost, checkTermination } from './liveness.ts';
 import { byOutcomes } from './outcomes.ts';
-import { visitAll } from './search.ts';
+import { visitAll } from './visit-all.ts';
 import { isExchange, type Model } from './world.ts';
 
 /** Visits every state, and judges the graph as a whole. Throws an `InvariantError` with a shortest path. */
@@ -25,10 +25,10 @@ export function verify(model: Model): Graph {
     }
     checkDeadEnds(vertices);
     if (!isExchange(model.machine)) checkHost(vertices, model.machine);
-    checkTermination(vertices, model.standIn !== undefined);
+    checkTermination(vertices, model.openByOutcomes !== undefined);
     return graph;
   } catch (error) {
-    throw error instanceof Breach ? failureOf(model, error) : error;
+    throw error instanceof Violation ? failureOf(model, error) : error;
   }
 }
 
@@ -49,14 +49,14 @@ export function interestsOf(
   );
   if (isExchange(machine) || missed.length === 0 || moves > SMALL_MOVES) return [];
   return (['emptyAnswers', 'outages', 'counts', 'combinations'] as const).filter((interest) => {
-    if (values.clues.interests.has(interest)) return false;
+    if (values.dictionary.interests.has(interest)) return false;
     const wider = modelWith([interest]);
     const taken = new Tally();
     try {
       visitAll({ ...wider, invariants: {}, bounds: { ...wider.bounds, states: SMALL_MOVES } }, taken);
     } catch (error) {
       // What it took until then is all that is asked.
-      if (!(error instanceof Breach || error instanceof RangeError)) throw error;
+      if (!(error instanceof Violation || error instanceof RangeError)) throw error;
     }
     return missed.some((each) => taken.has(each));
   });
@@ -75,7 +75,7 @@ export function checkBounds(model: Model, { tally, isExhaustive }: Graph): void 
     const detail =
       `No path that was tried reaches ${nameOf(missed[0] as AnyStateNode)}, and there were too many to try all. List ` +
       'the `events` or `bounds.outputs` that lead there, or limit what makes the context grow with `bounds.times`.';
-    throw failureOf(model, new Breach(HOST_INVARIANTS.unbounded, detail));
+    throw failureOf(model, new Violation(HOST_INVARIANTS.unbounded, detail));
   }
   const { exchanges, times, calls } = DEFAULT_BOUNDS;
   const lifted = { ...bounds, exchanges, times, calls, turns: Number.POSITIVE_INFINITY, states: undefined };
@@ -86,7 +86,7 @@ export function checkBounds(model: Model, { tally, isExhaustive }: Graph): void 
     visitAll(wider);
   } catch (error) {
     // Whatever else goes wrong lies outside the bounds that were asked for.
-    if (!(error instanceof Breach) || error.invariant !== HOST_INVARIANTS.unbounded) return;
+    if (!(error instanceof Violation) || error.invariant !== HOST_INVARIANTS.unbounded) return;
     error.message +=
       ' Only beyond `bounds.exchanges`, `.times`, `.turns` or `.calls` does a path get there, so nothing was checked in that state. Raise the bound.';
     throw failureOf(wider, error);

@@ -4,49 +4,49 @@ import { emptyOutbox, GOVERNOR, OUTBOX, type Outbox, outboxOf } from '../../../m
 import type { Fact } from '../../ledger/fact.ts';
 import { withFacts } from '../../ledger/fold.ts';
 import type { ExchangeResult, ProvidedResult, StopReason } from '../../ledger/result.ts';
-import type { WorkflowStep } from '../report.ts';
+import type { WorkflowStep } from '../report/report.ts';
 import { doneEvent, TreeStep } from './actor-tree.ts';
-import { breach } from './invariants.ts';
-import { namesOf } from './values.ts';
+import { violate } from './invariants.ts';
 import {
   afterAnnouncement,
   afterHostEvent,
   afterRestart,
   checkEnd,
   checkWaits,
-  NEW_WITNESS,
-  type Witness,
+  type Monitor,
+  NEW_MONITOR,
   withCall,
-} from './witness.ts';
-import { afterWrite } from './workflow-witness.ts';
+} from './monitor.ts';
+import { namesOf } from './played-values.ts';
+import { afterWrite } from './workflow-monitor.ts';
 import {
   type Actor,
   configOf,
-  type Deeds,
   type Disk,
+  type ExchangeView,
   type Model,
   type Notes,
   type Option,
-  type Passage,
   rootOf,
-  type Scene,
-  sceneOf,
+  type Segment,
+  type StepRecord,
+  viewOf,
   type World,
 } from './world.ts';
 
 /** What the runtime does at once for an action of an LlmCall or a ToolExecution. `event` is the one in hand. */
-export type Effect = (step: WorldStep, actor: Actor, scene: Scene, event: AnyEventObject) => void;
+export type Effect = (step: WorldStep, actor: Actor, view: ExchangeView, event: AnyEventObject) => void;
 
 type Mailer = { [OUTBOX]?: Outbox };
 
-/** One move being made. It shows the witnesses all that happens, and throws a `Breach` if they object. */
-export class WorldStep extends TreeStep<Notes> implements Deeds {
+/** One move being made. It shows the monitors all that happens, and throws a `Violation` if they object. */
+export class WorldStep extends TreeStep<Notes> implements StepRecord {
   disk: Disk | undefined;
   exchanges: number;
-  readonly asides: Deeds['asides'] = [];
+  readonly asides: StepRecord['asides'] = [];
   readonly workflowSteps: WorkflowStep[] = [];
   readonly began: string[] = [];
-  readonly requests: Scene[] = [];
+  readonly requests: ExchangeView[] = [];
   readonly letters: AnyEventObject[] = [];
   readonly ended: StopReason[] = [];
   isInterrupted = false;
@@ -61,9 +61,9 @@ export class WorldStep extends TreeStep<Notes> implements Deeds {
     this.#effects = effects;
   }
 
-  /** Takes an Exchange that is played by its outcomes to its next standing. */
-  pass(ref: AnyActorRef, passage: Passage): void {
-    this.work(ref, () => this.#arrive(ref, passage));
+  /** Takes an Exchange that is played by its outcomes to its next paused. */
+  pass(ref: AnyActorRef, segment: Segment): void {
+    this.work(ref, () => this.#arrive(ref, segment));
   }
 
   /** Sends what the world says to the chart that asked: the actor itself, or the one that invoked it. */
@@ -71,16 +71,16 @@ export class WorldStep extends TreeStep<Notes> implements Deeds {
     this.send(snapshot ? ref : ref._parent, event);
   }
 
-  see(from: AnyActorRef, change: (witness: Witness) => Witness): void {
-    const scene = sceneOf(this.tree, from);
-    const witness = scene && change(scene.witness);
-    if (scene && witness !== scene.witness) this.note(scene.ref, { witness });
+  see(from: AnyActorRef, change: (monitor: Monitor) => Monitor): void {
+    const view = viewOf(this.tree, from);
+    const monitor = view && change(view.monitor);
+    if (view && monitor !== view.monitor) this.note(view.ref, { monitor });
   }
 
   /** Throws if an Exchange that was told to stop begins anything. */
   checkStart(ref: AnyActorRef, what: string): void {
-    const stop = sceneOf(this.tree, ref)?.witness.stop;
-    if (stop) breach('abort', `${what} started after ${stop}.`);
+    const stop = viewOf(this.tree, ref)?.monitor.stop;
+    if (stop) violate('abort', `${what} started after ${stop}.`);
   }
 
   protected onStart({ ref, src, input }: Actor): boolean {
@@ -89,8 +89,8 @@ export class WorldStep extends TreeStep<Notes> implements Deeds {
       if (src !== 'flushStore') this.checkStart(ref, src);
       return false;
     }
-    const { standIn, values, names: given } = this.#model;
-    if (standIn && ref._parent) {
+    const { openByOutcomes, values, names: given } = this.#model;
+    if (openByOutcomes && ref._parent) {
       this.note(ref, { opening: { serial: ++this.exchanges, held: [] } });
       return true;
     }
@@ -98,45 +98,45 @@ export class WorldStep extends TreeStep<Notes> implements Deeds {
     values.meet(names, config);
     if (config.governor) Object.assign(ref, { [GOVERNOR]: config.governor });
     const maxTurns = (input as ExchangeInput | undefined)?.maxTurns ?? config.maxTurns;
-    const { log, witness: seen = NEW_WITNESS } = this.disk ?? {};
-    const witness = log ? afterRestart(seen, log) : { ...seen, maxTurns, serial: ++this.exchanges };
-    this.note(ref, { witness, casting: { names, values } });
+    const { log, monitor: seen = NEW_MONITOR } = this.disk ?? {};
+    const monitor = log ? afterRestart(seen, log) : { ...seen, maxTurns, serial: ++this.exchanges };
+    this.note(ref, { monitor, agent: { names, values } });
     return false;
   }
 
   protected onReceive(node: Actor, event: AnyEventObject): void {
-    const { opening, standing, witness } = node.notes;
+    const { opening, paused, monitor } = node.notes;
     if (opening) this.note(node.ref, { opening: { ...opening, held: [...opening.held, event] } });
-    if (!standing && !witness) return;
+    if (!paused && !monitor) return;
     this.isInterrupted ||= event.type === 'abort' || event.type === 'suspend';
-    if (standing) {
-      this.#arrive(node.ref, standing.receive(event));
+    if (paused) {
+      this.#arrive(node.ref, paused.receive(event));
       return;
     }
     (node.ref as Mailer)[OUTBOX] = emptyOutbox();
     if (isRefused(node, event)) return;
     this.see(node.ref, (seen) => afterHostEvent(seen, event));
     if (event.type === 'provideResult')
-      this.#noteResult(sceneOf(this.tree, node.ref) as Scene, event as ProvidedResult & AnyEventObject);
+      this.#noteResult(viewOf(this.tree, node.ref) as ExchangeView, event as ProvidedResult & AnyEventObject);
   }
 
   /** An Exchange's own actions only fill its outbox, so they are run. */
   protected onAction(ref: AnyActorRef, { type, exec, info, params }: ExecutableActionObject): void {
-    const scene = sceneOf(this.tree, ref);
-    if (scene?.ref === ref) exec?.(info, params);
-    else if (scene) this.#effects[type]?.(this, this.tree.get(ref) as Actor, scene, info.event);
+    const view = viewOf(this.tree, ref);
+    if (view?.ref === ref) exec?.(info, params);
+    else if (view) this.#effects[type]?.(this, this.tree.get(ref) as Actor, view, info.event);
   }
 
   protected onTransition({ ref, notes, snapshot }: Actor): void {
-    if (!notes.witness || !snapshot) return;
+    if (!notes.monitor || !snapshot) return;
     const { facts, events, letters } = outboxOf(ref);
     (ref as Mailer)[OUTBOX] = undefined;
     this.asides.push({ at: this.microsteps.length, ref, events });
     this.#write(facts);
     const { governor } = configOf(ref) ?? {};
-    if (governor) this.see(ref, (witness) => afterWrite(witness, events, governor, this.workflowSteps));
-    if (!snapshot.context.ledger.fault) checkWaits(notes.witness, events);
-    this.see(ref, (witness) => events.reduce(afterAnnouncement, witness));
+    if (governor) this.see(ref, (monitor) => afterWrite(monitor, events, governor, this.workflowSteps));
+    if (!snapshot.context.ledger.fault) checkWaits(notes.monitor, events);
+    this.see(ref, (monitor) => events.reduce(afterAnnouncement, monitor));
     for (const { to, event } of letters) {
       if (to !== 'parent' && !snapshot.children[to]) throw new Error(`It sent ${event.type} to a child that is gone.`);
       if (to === 'parent' && !ref._parent) this.letters.push(event);
@@ -146,7 +146,7 @@ export class WorldStep extends TreeStep<Notes> implements Deeds {
   }
 
   protected onStop({ notes }: Actor): void {
-    this.isInterrupted ||= (notes.witness ?? notes.standing) !== undefined;
+    this.isInterrupted ||= (notes.monitor ?? notes.paused) !== undefined;
   }
 
   /** The actors below an Exchange that do its work. */
@@ -154,19 +154,19 @@ export class WorldStep extends TreeStep<Notes> implements Deeds {
     return [...this.tree.values()].filter(({ ref, src }) => ref._parent === exchange && src !== 'flushStore');
   }
 
-  #noteResult({ ref, config, context, values, witness }: Scene, result: ProvidedResult): void {
+  #noteResult({ ref, config, context, values, monitor }: ExchangeView, result: ProvidedResult): void {
     const { toolCallId } = result;
     const tool = config.tools.get(context.ledger.round.calls.find(({ id }) => id === toolCallId)?.name ?? '');
-    if (witness.calls[toolCallId]?.wait === 'asked' && values.judge(tool, result).problem === undefined)
+    if (monitor.calls[toolCallId]?.wait === 'asked' && values.judge(tool, result).problem === undefined)
       this.see(ref, (seen) => withCall(seen, toolCallId, { wait: 'given' }));
   }
 
-  #arrive(ref: AnyActorRef, passage: Passage): void {
-    const { to: standing, steps } = passage;
-    const { snapshot: shown } = standing;
+  #arrive(ref: AnyActorRef, segment: Segment): void {
+    const { to: paused, steps } = segment;
+    const { snapshot: shown } = paused;
     const node = this.tree.get(ref) as Actor;
-    this.tree.set(ref, { ...node, shown, notes: { ...node.notes, standing } });
-    this.asides.push({ at: this.microsteps.length, ref, passage });
+    this.tree.set(ref, { ...node, shown, notes: { ...node.notes, paused } });
+    this.asides.push({ at: this.microsteps.length, ref, segment });
     for (const { step, world } of steps) {
       for (const letter of step.letters) this.send(ref._parent, letter);
       this.show(ref, rootOf(world.tree).snapshot);
@@ -189,14 +189,14 @@ export class WorldStep extends TreeStep<Notes> implements Deeds {
   }
 
   #checkEnd(ref: AnyActorRef, result: ExchangeResult): void {
-    const scene = sceneOf(this.tree, ref);
+    const view = viewOf(this.tree, ref);
     // Its parent may have stopped it on one of its last letters.
-    if (!scene) return;
+    if (!view) return;
     const [orphan] = this.workOf(ref);
-    if (orphan) breach('noOrphan', `The Exchange ended while ${orphan.path} was still active.`);
+    if (orphan) violate('noOrphan', `The Exchange ended while ${orphan.path} was still active.`);
     const { log } = this.disk ?? {};
-    const kept = log && result.stopReason === 'suspended' ? afterRestart(NEW_WITNESS, log).owed : 0;
-    checkEnd(scene.witness, result, kept);
+    const kept = log && result.stopReason === 'suspended' ? afterRestart(NEW_MONITOR, log).owed : 0;
+    checkEnd(view.monitor, result, kept);
     this.ended.push(result.stopReason);
   }
 }

@@ -14,21 +14,23 @@ import type {
 import type { Settlement } from '../../ledger/tool-outcome.ts';
 import type { AgentConfig } from '../../runtime/config.ts';
 import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
-import type { Move } from '../move.ts';
-import type { WorkflowStep } from '../report.ts';
+import type { Move } from '../report/move.ts';
+import type { WorkflowStep } from '../report/report.ts';
 import { actorOf, type Branch, type Microstep, type Node } from './actor-tree.ts';
 import type { Bounds } from './bounds.ts';
-import type { Answer, Values } from './values.ts';
-import type { Witness } from './witness.ts';
+import type { Monitor } from './monitor.ts';
+import type { Answer, PlayedValues } from './played-values.ts';
 
 /** What is explored. */
 export interface Model {
   machine: AnyStateMachine;
   input: unknown;
   bounds: Bounds;
-  values: Values;
+  values: PlayedValues;
   /** Starts an Exchange that is played by its outcomes, if they are. */
-  standIn: ((ref: AnyActorRef, opening: Notes['opening']) => { passage: Passage; finish: Notes['finish'] }) | undefined;
+  openByOutcomes:
+    | ((ref: AnyActorRef, opening: Notes['opening']) => { segment: Segment; finish: Notes['finish'] })
+    | undefined;
   /** The names of a root that is an Exchange. */
   names: readonly string[];
   /** A move need not say which agent makes it. */
@@ -57,14 +59,14 @@ export type Job = 'request' | 'stream' | 'check' | 'recheck' | 'checked' | 'repo
 /** What the environment remembers about an actor. */
 export interface Notes {
   /** Only an Exchange whose steps are played has these two. */
-  witness: Witness;
-  casting: Pick<Scene, 'names' | 'values'>;
+  monitor: Monitor;
+  agent: Pick<ExchangeView, 'names' | 'values'>;
   /** The answer that awaits its review. */
   answer: Answer;
   /** An Exchange that is played by its outcomes opens, as a real one does, once the step that starts it is over. */
   opening: { serial: number; held: AnyEventObject[] };
   /** From then on it has these two. */
-  standing: Standing;
+  paused: PausedExchange;
   finish(result: ExchangeResult): ExchangeResult;
   job: Job;
   /** What a check has found, until its Exchange has been told. */
@@ -88,8 +90,8 @@ export interface Disk {
   log: Ledger | null;
   /** `full` fails the next write, and every one after it. The Exchange has yet to be told of `failing`. */
   health: 'fine' | 'full' | 'failing' | 'failed';
-  /** The witness as of the last write. No effect begins after a failed one, so it misses none. */
-  witness: Witness;
+  /** The monitor as of the last write. No effect begins after a failed one, so it misses none. */
+  monitor: Monitor;
   /** The Exchange's last write has landed, and is not acknowledged yet. */
   isClosing: boolean;
   /** What the resumption in hand brought. */
@@ -107,14 +109,14 @@ export interface World extends Branch<Partial<Notes>> {
 export type Actor = Node<Partial<Notes>>;
 
 /** An Exchange, as the effects below it see it. */
-export interface Scene {
+export interface ExchangeView {
   ref: AnyActorRef;
   config: AgentConfig;
   context: ExchangeContext;
-  witness: Witness;
+  monitor: Monitor;
   /** The names by which `bounds.outputs` may know its agent. */
   names: readonly string[];
-  values: Values;
+  values: PlayedValues;
 }
 
 /** A move that is possible, and what it takes to make a real app follow it. */
@@ -135,19 +137,19 @@ export interface Option {
 /** What one move did. The first of a run has no move. */
 export interface Taken extends Partial<Option> {
   world: World;
-  step: Deeds;
+  step: StepRecord;
 }
 
 /** All that happened in one move. */
-export interface Deeds {
+export interface StepRecord {
   readonly microsteps: Microstep[];
   /** What is no microstep, each with the number of those that came before it. */
-  readonly asides: ({ at: number; ref: AnyActorRef } & ({ events: EventBody[] } | { passage: Passage }))[];
+  readonly asides: ({ at: number; ref: AnyActorRef } & ({ events: EventBody[] } | { segment: Segment }))[];
   readonly workflowSteps: WorkflowStep[];
   /** The tool calls that began, by id. */
   readonly began: string[];
   /** The Exchanges that sent a request. */
-  readonly requests: Scene[];
+  readonly requests: ExchangeView[];
   /** What a root Exchange would have told its parent. */
   readonly letters: AnyEventObject[];
   readonly ended: StopReason[];
@@ -156,18 +158,18 @@ export interface Deeds {
 }
 
 /** An Exchange that is played by its outcomes, between two of them. It never changes. */
-export interface Standing {
+export interface PausedExchange {
   readonly snapshot: AnyMachineSnapshot;
   /** The same for two that their host cannot tell apart. */
   readonly key: string;
-  readonly outcomes: (Option & { passage: Passage })[];
-  receive(event: AnyEventObject): Passage;
-  restore(): Passage | undefined;
+  readonly outcomes: (Option & { segment: Segment })[];
+  receive(event: AnyEventObject): Segment;
+  restore(): Segment | undefined;
 }
 
-/** The steps from one standing to the next, and what the host is told on the way. */
-export interface Passage {
-  to: Standing;
+/** The steps from one paused to the next, and what the host is told on the way. */
+export interface Segment {
+  to: PausedExchange;
   letters: AnyEventObject[];
   steps: Taken[];
 }
@@ -186,30 +188,30 @@ export function isExchange(logic: unknown): boolean {
 }
 
 /** The Exchange that an actor is, or is below. */
-export function sceneOf(tree: World['tree'], from: AnyActorRef): Scene | undefined {
+export function viewOf(tree: World['tree'], from: AnyActorRef): ExchangeView | undefined {
   for (let ref: AnyActorRef | undefined = from; ref; ref = ref._parent) {
     const node = tree.get(ref);
-    const witness = node?.notes.witness;
-    if (!witness) continue;
-    const { names, values } = node.notes.casting as Notes['casting'];
-    return { ref, config: configOf(ref) as AgentConfig, context: node.snapshot?.context, witness, names, values };
+    const monitor = node?.notes.monitor;
+    if (!monitor) continue;
+    const { names, values } = node.notes.agent as Notes['agent'];
+    return { ref, config: configOf(ref) as AgentConfig, context: node.snapshot?.context, monitor, names, values };
   }
   return undefined;
 }
 
 /** Each Exchange that is under way and each actor below one, with that Exchange. */
-export function scenesIn(tree: World['tree']): [Actor, Scene][] {
-  const found: [Actor, Scene][] = [];
+export function viewsIn(tree: World['tree']): [Actor, ExchangeView][] {
+  const found: [Actor, ExchangeView][] = [];
   for (const actor of tree.values()) {
-    const scene = actor.snapshot?.status === 'done' ? undefined : sceneOf(tree, actor.ref);
-    if (scene) found.push([actor, scene]);
+    const view = actor.snapshot?.status === 'done' ? undefined : viewOf(tree, actor.ref);
+    if (view) found.push([actor, view]);
   }
   return found;
 }
 
 export function activeExchanges(tree: World['tree']): Actor[] {
   return [...tree.values()].filter(
-    ({ notes, snapshot }) => notes.standing || (notes.witness && snapshot?.status === 'active'),
+    ({ notes, snapshot }) => notes.paused || (notes.monitor && snapshot?.status === 'active'),
   );
 }
 
