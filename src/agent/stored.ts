@@ -45,5 +45,6 @@ export function storedLogic(
     restoreSnapshot: (persisted, scope) =>
       logic.getInitialSnapshot(scope, (persisted as unknown as { input: StoredExchangeInput }).input),
   };
-  return logic;
+  // `exploreMachine` has no store, and plays the chart inside.
+  return Object.assign(logic, { exchangeLogic: machine });
 }

@@ -9,10 +9,10 @@ import { playRun } from '../../src/testing/explore/play.ts';
 import { fakeApi } from '../../src/testing/index.ts';
 import { Tally } from '../../src/testing/report/report.ts';
 import { castAgent } from './cast.ts';
+import { CONVERSATION } from './disk.ts';
 import { manualClock } from './manual-clock.ts';
 import { rootFor } from './scenarios.ts';
 
-const CONVERSATION = 'conversation';
 const ON_APPROVAL = { host: 'wait', resume: 'suspend' };
 
 // The code behind a store is loaded on first use, which takes longer than a step may.

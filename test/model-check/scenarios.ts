@@ -2,6 +2,7 @@ import { FAILURES, ODD_REPLIES } from '../../src/testing/explore/bounds.ts';
 import { HOOK_THREW } from '../../src/testing/explore/moves/hooks.ts';
 import { modelOf } from '../../src/testing/explore/options.ts';
 import { castAgent } from './cast.ts';
+import { extended } from './extend.ts';
 
 const NOTHING_ODD = { replies: [], failures: [] };
 const ALL_BUT_PAUSE = ODD_REPLIES.filter((reply) => reply !== 'pause');
@@ -457,7 +458,7 @@ export const scenarioNamed = (name) => [...QUICK, ...DEEP].find((scenario) => sc
 
 /** `plant` changes the agent's chart. */
 export function modelFor(scenario, plant = (machine) => machine) {
-  const { host, bounds, restores, followers = [], approver = 'host', isStored = false } = scenario;
+  const { host, bounds, restores } = scenario;
   const { machine, input } = rootFor(scenario, castAgent(scenario).agent);
   const times = { 'process.restore': Infinity, ...bounds.times };
   const events = (_, pending, awaited) =>
@@ -471,12 +472,8 @@ export function modelFor(scenario, plant = (machine) => machine) {
       if (type === 'notify') return { type, id: 'late', content: 'A late result.' };
       return type === 'steer' || type === 'input' ? { type, prompt: `Some ${type}.` } : { type };
     });
-  return {
-    ...modelOf(plant(machine), { input, events, restores, agents: 'steps', bounds: { ...bounds, times } }),
-    followers,
-    approver,
-    isStored,
-  };
+  const options = { input, events, restores, agents: 'steps', bounds: { ...bounds, times } };
+  return extended(modelOf(plant(machine), options), scenario);
 }
 
 export function rootFor({ machine, input }, agent) {

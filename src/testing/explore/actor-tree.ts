@@ -100,6 +100,8 @@ export abstract class TreeStep<Notes extends object> {
     this.past = past;
   }
 
+  /** Called before an actor's logic and input are read. */
+  protected abstract beforeStart(ref: AnyActorRef): void;
   /** Gives true if the environment plays the actor, though it is a machine. */
   protected abstract onStart(node: Node<Partial<Notes>>): boolean;
   protected abstract onReceive(node: Node<Partial<Notes>>, event: AnyEventObject): void;
@@ -168,6 +170,7 @@ export abstract class TreeStep<Notes extends object> {
   }
 
   #start(ref: AnyActorRef, parentPath: string): void {
+    this.beforeStart(ref);
     const { id, src, logic, options } = actorOf(ref);
     const path = `${parentPath}/${id}`;
     const { input } = options;

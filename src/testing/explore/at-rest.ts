@@ -7,7 +7,6 @@ import { Violation, violate } from './invariants.ts';
 import { nestedId } from './monitor.ts';
 import { inputOf } from './moves/calls.ts';
 import { OptionError } from './played-values.ts';
-import { ledgerKey } from './state-key.ts';
 import { type Actor, activeExchanges, type ExchangeView, type Model, rootOf, viewOf } from './world.ts';
 import type { WorldStep } from './world-step.ts';
 
@@ -74,8 +73,4 @@ function checkExchange(
   if (isReady) violate('result', `${given} was given a valid result, and still waits.`);
   if (isRunning && monitor.workflow && canonical(monitor.workflow) !== canonical(context.ledger.workflow))
     violate('workflow', `The chart has it in ${JSON.stringify(context.ledger.workflow?.value)}, and has told nobody.`);
-
-  const { log, health } = step.disk ?? {};
-  if (log && health !== 'failed' && isRunning && ledgerKey(log, true) !== ledgerKey(context.ledger, true))
-    violate('log', 'The chart knows something that its facts do not say.');
 }

@@ -7,11 +7,11 @@ import { afterRequest, afterToolStart } from './monitor.ts';
 import { cancelStream } from './moves/api.ts';
 import { failure, inputOf } from './moves/calls.ts';
 import { checkMoves } from './moves/checks.ts';
-import { open, STORE_FAULT } from './moves/process.ts';
+import { open, openingOf } from './moves/process.ts';
 import { hasResultToJudge, judgeResult } from './moves/results.ts';
 import { resumeSubAgent, wakeSubAgent } from './moves/sub-agents.ts';
 import { subAgentOf } from './played-values.ts';
-import { type Actor, type ExchangeView, isOutOfBounds, type Model, rootOf, viewsIn } from './world.ts';
+import { type Actor, type ExchangeView, isOutOfBounds, type Model, viewsIn } from './world.ts';
 import type { Choice, Effect, WorldStep } from './world-step.ts';
 
 /** The model's stand-ins for the runtime's actions, by the names that the charts give them. */
@@ -82,7 +82,7 @@ export function nextInternalStep(step: WorldStep, model: Model): InternalStep {
   }
   const actors = viewsIn(tree);
   for (const [actor, view] of actors) {
-    if (!disk && actor.snapshot?.value === 'opening') return () => open(step, view, model);
+    if (!disk && actor.snapshot?.value === 'opening') return () => open(step, view, openingOf(view), model.approver);
     const { job } = actor.notes;
     const [only, other] = job === 'check' || job === 'recheck' ? checkMoves(actor, view) : [];
     if (only && !other) return only.make;
@@ -90,18 +90,12 @@ export function nextInternalStep(step: WorldStep, model: Model): InternalStep {
   }
   const checked = actors.find(([{ notes }]) => notes.job === 'checked');
   if (checked) return () => reportChecks(step, checked[1]);
-  if (disk?.health === 'failing') {
-    return () => {
-      step.disk = { ...disk, health: 'failed' };
-      step.send(rootOf(tree).ref, STORE_FAULT);
-    };
-  }
-  const isLost = disk?.health === 'failed';
+  const stored = disk?.nextInternalStep(step);
+  if (stored || disk?.isLost) return stored;
   for (const [actor, view] of actors) {
-    if (actor.src === 'flushStore' && !disk?.isClosing)
-      return () => step.answer(actor, isLost ? STORE_FAULT : { type: 'flushed' });
-    if (actor.notes.job === 'request' && !isLost) return () => beginRequest(step, actor, view);
-    if (actor.notes.job === 'start' && !isLost) return () => beginTool(step, actor, view);
+    if (actor.src === 'flushStore' && !disk) return () => step.answer(actor, { type: 'flushed' });
+    if (actor.notes.job === 'request') return () => beginRequest(step, actor, view);
+    if (actor.notes.job === 'start') return () => beginTool(step, actor, view);
   }
   return undefined;
 }

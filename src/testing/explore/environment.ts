@@ -4,12 +4,11 @@ import { kindOf } from '../report/move.ts';
 import { checkAtRest } from './at-rest.ts';
 import { EFFECTS, nextInternalStep } from './effects.ts';
 import { INVARIANTS, Violation } from './invariants.ts';
-import { NEW_MONITOR } from './monitor.ts';
 import { apiMoves } from './moves/api.ts';
 import { checkMoves } from './moves/checks.ts';
-import { approverMoves, briefMoves, reviewMoves, stopWhenMoves, timerMoves } from './moves/hooks.ts';
+import { briefMoves, reviewMoves, stopWhenMoves, timerMoves } from './moves/hooks.ts';
 import { hostMoves } from './moves/host.ts';
-import { open, processMoves } from './moves/process.ts';
+import { restoreMoves } from './moves/process.ts';
 import { toolMoves } from './moves/tools.ts';
 import { OptionError } from './played-values.ts';
 import {
@@ -29,10 +28,7 @@ type Watch = (step: WorldStep) => void;
 
 /** `exchanges` is how many have gone before, and `held` is what the root is sent as it starts. */
 export function begin(model: Model, { exchanges = 0, held = [] as AnyEventObject[] } = {}, watch?: Watch): Taken {
-  const disk = model.isStored
-    ? { log: null, health: 'fine' as const, monitor: NEW_MONITOR, decisions: [], isClosing: false }
-    : undefined;
-  const nothing = { tree: new Map(), past: undefined, disk, spent: {}, exchanges };
+  const nothing = { tree: new Map(), past: undefined, disk: model.disk, spent: {}, exchanges };
   const start = (step: WorldStep): void => {
     step.startRoot(model.machine, model.input);
     step.send(rootOf(step.tree).ref, ...held);
@@ -44,7 +40,8 @@ export function begin(model: Model, { exchanges = 0, held = [] as AnyEventObject
 export function choicesIn(model: Model, world: World, withheld: Choice[] = []): Choice[] {
   if (isOutOfBounds(world, model)) return [];
   const answers = viewsIn(world.tree).flatMap(([actor, view]) => answersTo(actor, view, model, world));
-  return [...answers, ...hostMoves(model, world), ...processMoves(world, model)].filter((choice) => {
+  const choices = [...answers, ...hostMoves(model, world), ...restoreMoves(world, model)];
+  return (model.extend?.(choices, world) ?? choices).filter((choice) => {
     const kind = kindOf(choice.move);
     const isAllowed = !isLimited(model, kind) || (world.spent[kind] ?? 0) < (model.bounds.times[kind] as number);
     if (!isAllowed) withheld.push(choice);
@@ -79,17 +76,11 @@ function perform(model: Model, before: World, make: Choice['make'], watch?: Watc
   }
   checkAtRest(step, model);
   const { tree, past, disk, exchanges } = step;
-  const { monitor = NEW_MONITOR } = rootOf(tree).notes;
-  const saved = disk && disk.health !== 'failed' ? { ...disk, monitor } : disk;
-  return { world: { tree, past, disk: saved, exchanges, spent: before.spent }, step };
+  return { world: { tree, past, disk: disk?.afterMove(step), exchanges, spent: before.spent }, step };
 }
 
 function answersTo(actor: Actor, view: ExchangeView, model: Model, world: World): Choice[] {
-  const { ref, src, snapshot, notes } = actor;
-  if (ref === view.ref) {
-    if (snapshot?.value !== 'opening') return model.approver === 'function' ? approverMoves(actor, view) : [];
-    return [{ move: { type: 'store.load', words: 'the log is loaded' }, make: (step) => open(step, view, model) }];
-  }
+  const { src, snapshot, notes } = actor;
   switch (snapshot ? notes.job : src) {
     case 'stream':
       return apiMoves(actor, view, model.bounds);
@@ -105,12 +96,8 @@ function answersTo(actor: Actor, view: ExchangeView, model: Model, world: World)
       return reviewMoves(actor, view, world.tree.get(view.ref)?.notes.answer);
     case 'checkProgress':
       return stopWhenMoves(actor);
-    case 'flushStore': {
-      const make = (step: WorldStep): void => step.answer(actor, { type: 'flushed' });
-      return [{ move: { type: 'store.flush', words: 'the last write is acknowledged' }, make }];
-    }
     default:
-      if (snapshot) return [];
+      if (snapshot || src === 'flushStore') return [];
       throw new Error(`The model cannot play the Exchange's actor ${JSON.stringify(src)}. Give it moves.`);
   }
 }

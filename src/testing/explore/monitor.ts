@@ -82,17 +82,6 @@ export function nestedId(toolCallId: string): string {
   return `sub_${toolCallId}`;
 }
 
-/** The monitor in the next process, which owes only what the log holds. */
-export function afterRestart(monitor: Monitor, { aborted, inbox, waitingEvents }: Ledger): Monitor {
-  const owed = inbox.filter(({ source }) => source === 'steering').length;
-  return {
-    ...afterRestore(monitor),
-    stop: aborted ? 'abort' : null,
-    owed,
-    queued: waitingEvents.map(({ event }) => event),
-  };
-}
-
 /** New listeners have heard nothing begin, and a result that was not judged is gone. */
 export function afterRestore(monitor: Monitor): Monitor {
   const given = Object.keys(monitor.calls).filter((id) => monitor.calls[id]?.wait === 'given');

@@ -10,6 +10,7 @@ import { Dictionary, type Interest } from '../values/dictionary.ts';
 import { type Bounds, boundsFor, DEFAULT_BOUNDS, FAILURES, ODD_REPLIES } from './bounds.ts';
 import { byOutcomes } from './outcomes.ts';
 import { PlayedValues, toolsBelow } from './played-values.ts';
+import { withoutStore } from './stored-machine.ts';
 import { isExchange, type Model } from './world.ts';
 
 /** What `exploreMachine` takes after the machine. */
@@ -111,9 +112,6 @@ export function modelOf<Machine extends AnyStateMachine>(
     openByOutcomes: undefined,
     names: ['agent'],
     hasOneAgent: invokedBy(machine).length === 1 && declaredIn(machine).length <= 1,
-    followers: [],
-    approver: 'host',
-    isStored: false,
   };
   // The snapshots of an Exchange that is the root are its steps.
   return agents === 'steps' || isExchange(machine) ? model : byOutcomes(model);
@@ -125,11 +123,13 @@ function invokedBy(machine: AnyStateMachine): AnyStateMachine[] {
   const logics: unknown[] = invokes.map(({ src }) =>
     typeof src === 'string' ? machine.implementations.actors[src] : src,
   );
-  return logics.filter((logic) => logic instanceof StateMachine);
+  return logics.map(withoutStore).filter((logic) => logic instanceof StateMachine);
 }
 
 function declaredIn({ implementations }: AnyStateMachine): AnyStateMachine[] {
-  return Object.values(implementations.actors).filter((logic) => logic instanceof StateMachine);
+  return Object.values(implementations.actors)
+    .map(withoutStore)
+    .filter((logic) => logic instanceof StateMachine);
 }
 
 /** A machine and all that it can start, down to each agent's. */

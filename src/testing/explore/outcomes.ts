@@ -2,12 +2,12 @@ import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyStateMachine }
 import type { ExchangeInput } from '../../../machines/exchange/context.ts';
 import { blocksOf, type Message } from '../../history/message.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
-import { openFromInput } from '../../runtime/start-request.ts';
 import { actorOf } from './actor-tree.ts';
 import { advance, begin, choicesIn } from './environment.ts';
 import { isOrdinary, type Plan, plansFor } from './plans.ts';
 import { namesOf, type PlayedValues } from './played-values.ts';
 import { requestsOf } from './state-key.ts';
+import { openingFrom } from './stored-machine.ts';
 import {
   configOf,
   type ExchangeView,
@@ -36,7 +36,7 @@ export function byOutcomes(host: Model): Model {
     const { logic, options } = actorOf(ref);
     // The history has no say in what the host sees. It is left out, so that a chat's Exchanges are alike, and put back at the end.
     const { messages, carried: _, ...input } = (options.input ?? {}) as ExchangeInput & { carried?: unknown };
-    const history = openFromInput(configOf(ref) as ExchangeView['config'], options.input ?? null).ledger.messages;
+    const history = openingFrom(configOf(ref) as ExchangeView['config'], options.input ?? null).ledger.messages;
     const known = started.get(logic) ?? new Map<string, Segment>();
     const key = JSON.stringify([namesOf(ref), serial, input, held]);
     if (!known.has(key)) {

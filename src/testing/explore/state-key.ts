@@ -22,13 +22,9 @@ export function keyOf(world: World, { bounds, values }: Model): string {
   const { tree, disk, spent, exchanges } = world;
   lookAt(world);
   const actors = [...tree.values()].map((actor) => `${actor.path}${actorKey(actor, values)}`);
-  const stored = disk && {
-    ...disk,
-    log: disk.log && ledgerKey(disk.log, mayRepeat),
-    monitor: monitorKey(disk.monitor),
-  };
   const counted = Number.isFinite(bounds.exchanges) && exchanges;
-  const key = actors.sort().join() + JSON.stringify([stored, Object.entries(spent).sort(), counted]);
+  const key =
+    actors.sort().join() + JSON.stringify([Object.entries(spent).sort(), counted]) + (disk?.key(mayRepeat) ?? '');
   return rootOf(tree).notes.monitor ? key : renumbered(key);
 }
 
@@ -103,7 +99,7 @@ function roundKey({ calls, states, ...rest }: Round, mayRepeat: boolean): unknow
   return [each, rest];
 }
 
-function monitorKey({ calls, ...rest }: Monitor): unknown {
+export function monitorKey({ calls, ...rest }: Monitor): unknown {
   const seen = Object.entries(calls).flatMap(([id, { gate, inputs = [], run, wait, isWithheld }]) =>
     gate || run || wait || isWithheld ? `${id}:${gate}:${inputs}:${run}:${wait}:${isWithheld}` : [],
   );

@@ -1,8 +1,6 @@
 import type { AnyActorRef, AnyEventObject, ExecutableActionObject } from 'xstate';
 import type { ExchangeInput } from '../../../machines/exchange/context.ts';
 import { emptyOutbox, GOVERNOR, OUTBOX, type Outbox, outboxOf } from '../../../machines/outbox.ts';
-import type { Fact } from '../../ledger/fact.ts';
-import { withFacts } from '../../ledger/fold.ts';
 import type { ExchangeResult, ProvidedResult, StopReason } from '../../ledger/result.ts';
 import type { WorkflowStep } from '../report/report.ts';
 import { doneEvent, TreeStep } from './actor-tree.ts';
@@ -10,7 +8,6 @@ import { violate } from './invariants.ts';
 import {
   afterAnnouncement,
   afterHostEvent,
-  afterRestart,
   checkEnd,
   checkWaits,
   type Monitor,
@@ -18,6 +15,7 @@ import {
   withCall,
 } from './monitor.ts';
 import { namesOf } from './played-values.ts';
+import { replaceStored } from './stored-machine.ts';
 import { afterWrite } from './workflow-monitor.ts';
 import {
   type Actor,
@@ -61,7 +59,7 @@ export class WorldStep extends TreeStep<Notes> implements StepRecord {
     this.#effects = effects;
   }
 
-  /** Takes an Exchange that is played by its outcomes to its next paused. */
+  /** Takes an Exchange that is played by its outcomes to its next pause. */
   pass(ref: AnyActorRef, segment: Segment): void {
     this.work(ref, () => this.#arrive(ref, segment));
   }
@@ -83,6 +81,10 @@ export class WorldStep extends TreeStep<Notes> implements StepRecord {
     if (stop) violate('abort', `${what} started after ${stop}.`);
   }
 
+  protected beforeStart(ref: AnyActorRef): void {
+    replaceStored(ref);
+  }
+
   protected onStart({ ref, src, input }: Actor): boolean {
     const config = configOf(ref);
     if (!config) {
@@ -98,8 +100,7 @@ export class WorldStep extends TreeStep<Notes> implements StepRecord {
     values.meet(names, config);
     if (config.governor) Object.assign(ref, { [GOVERNOR]: config.governor });
     const maxTurns = (input as ExchangeInput | undefined)?.maxTurns ?? config.maxTurns;
-    const { log, monitor: seen = NEW_MONITOR } = this.disk ?? {};
-    const monitor = log ? afterRestart(seen, log) : { ...seen, maxTurns, serial: ++this.exchanges };
+    const monitor = this.disk?.resumed ?? { ...NEW_MONITOR, maxTurns, serial: ++this.exchanges };
     this.note(ref, { monitor, agent: { names, values } });
     return false;
   }
@@ -132,7 +133,7 @@ export class WorldStep extends TreeStep<Notes> implements StepRecord {
     const { facts, events, letters } = outboxOf(ref);
     (ref as Mailer)[OUTBOX] = undefined;
     this.asides.push({ at: this.microsteps.length, ref, events });
-    this.#write(facts);
+    this.disk = this.disk?.write(facts);
     const { governor } = configOf(ref) ?? {};
     if (governor) this.see(ref, (monitor) => afterWrite(monitor, events, governor, this.workflowSteps));
     if (!snapshot.context.ledger.fault) checkWaits(notes.monitor, events);
@@ -177,25 +178,13 @@ export class WorldStep extends TreeStep<Notes> implements StepRecord {
     this.end(ref, doneEvent(ref, node.notes.finish?.(shown.output)));
   }
 
-  #write(facts: readonly Fact[]): void {
-    const { disk } = this;
-    if (!disk?.log || disk.log.stopReason !== null || facts.length === 0) return;
-    if (disk.health !== 'fine') {
-      if (disk.health === 'full') this.disk = { ...disk, health: 'failing' };
-      return;
-    }
-    const log = withFacts(disk.log, facts);
-    this.disk = { ...disk, log, isClosing: log.stopReason !== null };
-  }
-
   #checkEnd(ref: AnyActorRef, result: ExchangeResult): void {
     const view = viewOf(this.tree, ref);
     // Its parent may have stopped it on one of its last letters.
     if (!view) return;
     const [orphan] = this.workOf(ref);
     if (orphan) violate('noOrphan', `The Exchange ended while ${orphan.path} was still active.`);
-    const { log } = this.disk ?? {};
-    const kept = log && result.stopReason === 'suspended' ? afterRestart(NEW_MONITOR, log).owed : 0;
+    const kept = result.stopReason === 'suspended' ? (this.disk?.resumed?.owed ?? 0) : 0;
     checkEnd(view.monitor, result, kept);
     this.ended.push(result.stopReason);
   }

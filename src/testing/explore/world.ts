@@ -2,10 +2,10 @@ import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyStateMachine }
 import type { Approver, CheckedCall, ExchangeContext } from '../../../machines/exchange/context.ts';
 import type { Block, Message } from '../../history/message.ts';
 import type { EventBody } from '../../ledger/events.ts';
+import type { Fact } from '../../ledger/fact.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type {
   ApprovalRequest,
-  Decision,
   ExchangeResult,
   ProvidedResult,
   ResultRequest,
@@ -20,6 +20,7 @@ import { actorOf, type Branch, type Microstep, type Node } from './actor-tree.ts
 import type { Bounds } from './bounds.ts';
 import type { Monitor } from './monitor.ts';
 import type { Answer, PlayedValues } from './played-values.ts';
+import type { Choice, WorldStep } from './world-step.ts';
 
 /** What is explored. */
 export interface Model {
@@ -43,11 +44,10 @@ export interface Model {
   invariants: Readonly<Record<string, (snapshot: AnyMachineSnapshot) => boolean>>;
   /** Whether the whole tree may be persisted and restored at any moment. */
   restores: boolean;
-  /** Events that may come right behind one of the host's, as when a listener sends two. */
-  followers: readonly AnyEventObject[];
-  /** These two are what `start` and `resume` add, so they apply only when the root is an Exchange. */
-  approver: Approver | 'function';
-  isStored: boolean;
+  /** The check of our own charts adds these. They stand for what `agent.start` puts around a root Exchange. */
+  approver?: Approver;
+  disk?: Disk;
+  extend?(choices: Choice[], world: World): Choice[];
 }
 
 /**
@@ -85,17 +85,19 @@ export interface Notes {
   isWaiting: true;
 }
 
+/** A store under the root Exchange. It never changes, and it is what opens the Exchange. */
 export interface Disk {
   /** The fold of the facts that are durable, or null before the first. */
-  log: Ledger | null;
-  /** `full` fails the next write, and every one after it. The Exchange has yet to be told of `failing`. */
-  health: 'fine' | 'full' | 'failing' | 'failed';
-  /** The monitor as of the last write. No effect begins after a failed one, so it misses none. */
-  monitor: Monitor;
-  /** The Exchange's last write has landed, and is not acknowledged yet. */
-  isClosing: boolean;
-  /** What the resumption in hand brought. */
-  decisions: Decision[];
+  readonly log: Ledger | null;
+  /** A write has failed, so no effect may begin. */
+  readonly isLost: boolean;
+  /** What is known of the Exchange in the log to a process that resumes it. */
+  readonly resumed: Monitor | undefined;
+  key(mayRepeat: boolean): string;
+  write(facts: readonly Fact[]): Disk;
+  nextInternalStep(step: WorldStep): Choice['make'] | undefined;
+  /** Throws if the log and the chart disagree. */
+  afterMove(step: WorldStep): Disk;
 }
 
 /** One state of the model. */
@@ -167,7 +169,7 @@ export interface PausedExchange {
   restore(): Segment | undefined;
 }
 
-/** The steps from one paused to the next, and what the host is told on the way. */
+/** The steps from one pause of an Exchange to the next, and what the host is told on the way. */
 export interface Segment {
   to: PausedExchange;
   letters: AnyEventObject[];

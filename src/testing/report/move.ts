@@ -1,7 +1,7 @@
 import type { AnyEventObject } from 'xstate';
 import type { Block, ToolUse } from '../../history/message.ts';
 import type { Brief } from '../../ledger/fact.ts';
-import type { Decision, StopReason } from '../../ledger/result.ts';
+import type { StopReason } from '../../ledger/result.ts';
 import type { Bounds } from '../explore/bounds.ts';
 import type { ScriptedError } from '../fake/script.ts';
 
@@ -30,8 +30,6 @@ export interface Move {
   words: string;
   /** What the host sends. */
   event?: AnyEventObject;
-  /** An event that is already waiting when `event` is taken. */
-  follower?: AnyEventObject;
   /** The call that a check, a tool or an approver answers. */
   toolCallId?: string;
   /** What the API streams, and the `stop_reason` if that ends the reply. */
@@ -41,8 +39,6 @@ export interface Move {
   response?: ScriptedError;
   /** What `beforeLlmCall` returns. */
   brief?: Brief;
-  /** What a resumption brings. */
-  decisions?: Decision[];
 }
 
 /** The name under which `bounds.times` limits a move. */

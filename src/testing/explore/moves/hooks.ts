@@ -1,8 +1,7 @@
 import type { AnyEventObject } from 'xstate';
 import type { Brief } from '../../../ledger/fact.ts';
-import { pendingApprovals } from '../../../ledger/ledger.ts';
 import type { ErrorInfo } from '../../../ledger/result.ts';
-import { labelOf, type MoveType } from '../../report/move.ts';
+import type { MoveType } from '../../report/move.ts';
 import { afterBrief } from '../monitor.ts';
 import type { Answer } from '../played-values.ts';
 import type { Actor, ExchangeView } from '../world.ts';
@@ -11,19 +10,6 @@ import type { Choice } from '../world-step.ts';
 export const HOOK_THREW: ErrorInfo = { code: 'hook_error', message: 'Host code threw.' };
 
 const FAULT = { type: 'fault', error: HOOK_THREW };
-
-/** An `onApproval` function is asked about one request at a time, the oldest first. */
-export function approverMoves(approver: Actor, { context }: ExchangeView): Choice[] {
-  const [request] = pendingApprovals(context.ledger);
-  if (!request || !approver.snapshot?.hasTag('awaitingApproval')) return [];
-  const { toolCallId, name } = request;
-  const call = labelOf({ id: toolCallId, name });
-  return [
-    answer(approver, 'approver.approve', `onApproval approves ${call}`, { type: 'approve', toolCallId }),
-    answer(approver, 'approver.deny', `onApproval denies ${call}`, { type: 'deny', toolCallId }),
-    answer(approver, 'approver.throw', 'onApproval throws', FAULT),
-  ];
-}
 
 /** `given` is the answer under review, unless the model gave none. */
 export function reviewMoves(review: Actor, { ref, config }: ExchangeView, given: Answer | undefined): Choice[] {

@@ -55,23 +55,14 @@ function eventMoves(model: Model, world: World): Choice[] {
   if (!Array.isArray(events) || events.some((event) => typeof event?.type !== 'string'))
     throw new TypeError("`events` must return an array of events, such as [{ type: 'ask' }].");
   const plain = events.map((event) => hostWords(event, [...approvals, ...results]));
-  return events.flatMap((event, at): Choice[] => {
+  return events.map((event, at): Choice => {
     const words = plain[at] as string;
     const hasTwin = plain.indexOf(words) !== plain.lastIndexOf(words);
     const { type: _, toolCallId: __, ...fields } = event;
     const move: Move = { type: 'host', words: hasTwin ? `${words} with ${JSON.stringify(fields)}` : words, event };
     const ending =
       event.type.startsWith('xstate.') && [...tree.keys()].find(({ id }) => endingsOf(id).includes(event.type));
-    return [
-      { move, make: (step) => (ending ? step.end(ending, event) : step.send(root.ref, event)) },
-      ...model.followers.map(
-        (follower): Choice => ({
-          move: { ...move, words: `${move.words} with ${follower.type} right behind`, follower },
-          make: (step) => step.send(root.ref, event, follower),
-          isPlayable: false,
-        }),
-      ),
-    ];
+    return { move, make: (step) => (ending ? step.end(ending, event) : step.send(root.ref, event)) };
   });
 }
 
