@@ -9,6 +9,7 @@ import type {
   InspectionEvent,
   StateValue,
 } from 'xstate';
+import { and } from 'xstate';
 
 // All that the package needs of XState and that XState keeps private. An upgrade of XState is checked against this file.
 
@@ -49,6 +50,12 @@ export function nodeById(machine: AnyStateMachine, id: string): AnyStateNode | u
 /** The transitions that an inspected microstep took. Any other inspection event has none. */
 export function transitionsIn(event: InspectionEvent): AnyTransitionDefinition[] {
   return event.type === '@xstate.microstep' ? event._transitions : [];
+}
+
+/** What a transition's guard answers, whether it is a function, a name or one of XState's own. */
+export function askGuard({ guard }: AnyTransitionDefinition, snapshot: AnyMachineSnapshot, args: object): boolean {
+  const wrapped = and([guard as never]) as unknown as { check(...args: unknown[]): boolean };
+  return wrapped.check(snapshot, args, wrapped);
 }
 
 /** Like `to.send`, but an inspector is told who sent the event. */

@@ -2,21 +2,15 @@ import { defineTool } from 'turnchart';
 import { exploreMachine } from 'turnchart/testing';
 import { readTrace } from 'turnchart/visualize';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { assign, createActor, createMachine, enqueueActions, forwardTo, fromPromise, setup } from 'xstate';
+import { assign, createActor, createMachine, enqueueActions, forwardTo, fromPromise } from 'xstate';
 import { getShortestPaths } from 'xstate/graph';
 import * as z from 'zod';
 import { spyTool } from '../support/agent.ts';
 import { agentOn, isAnswer } from './hosts/agents.ts';
+import { ask, END, hostOf } from './hosts/build.ts';
 import { desk } from './hosts/desk.ts';
 import { failureOf } from './hosts/failure.ts';
 
-const END = { type: 'final' };
-const ask = (id, onDone, rest = {}) => ({
-  invoke: { id, src: id, input: { prompt: `Be the ${id}.` }, onDone },
-  ...rest,
-});
-const hostOf = (actors, states, rest = {}) =>
-  setup({ actors }).createMachine({ id: 'host', context: {}, initial: Object.keys(states)[0], states, ...rest });
 const forwarded = (...types) => Object.fromEntries(types.map((type) => [type, { actions: forwardTo('agent') }]));
 const approvals = (_, pending) => pending.map(({ toolCallId }) => ({ type: 'approve', toolCallId }));
 
@@ -227,7 +221,7 @@ describe('outputs and inputs', () => {
     ['a short list', z.array(z.null()).max(4), [[null, null], [], [null, null, null, null]]],
     ['a positive number', z.int().positive(), [1, 1_000_001]],
     ['a field that may be absent', z.boolean().nullable(), [true, false, null]],
-    ['a list', z.array(z.email()).max(1), [['someone@example.com'], []]],
+    ['a list', z.array(z.email()).max(1), [['user10@example.com'], []]],
     ['a pattern', z.string().regex(/^(INV|ORD)-[A-Z]{2}\d+$/), ['INV-AA1']],
     [
       'a union',

@@ -261,6 +261,17 @@ describe('inputs that are drawn from a schema', () => {
     expect(error.variant).toBe('2.call=[["take",{"cents":4500}]]');
   });
 
+  test('include a limit that a guard holds in a constant', async () => {
+    const limits = { cents: 4321 };
+    const guard = ({ event }) => event.input.cents <= limits.cents;
+    const agent = governing(
+      { open: { on: { take: { guard, target: 'open' } } } },
+      (world) => taking(z.object({ cents: z.int() }))(world).tools,
+    );
+    const error = await failure(searching(agent, ({ world }) => !world.some(({ cents }) => cents >= limits.cents)));
+    expect(error.variant).toBe('2.call=[["take",{"cents":4321}]]');
+  });
+
   test('at such a number are followed further, as a budget that forgets a failed call needs', async () => {
     const guard = ({ context, event }) => context.spent + event.input.n <= 250;
     const actions = assign({ spent: ({ context, event }) => context.spent + event.input.n });

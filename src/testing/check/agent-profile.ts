@@ -4,6 +4,7 @@ import type { LoopTool } from '../../tools/tool.ts';
 import type { FakeRequest, Script } from '../fake/script.ts';
 import { quote } from '../quote.ts';
 import { Dictionary } from '../values/dictionary.ts';
+import { GuardWatch } from '../values/guards.ts';
 import { type AnyModel, isAnyModel } from './any-model.ts';
 import type { CheckOptions } from './options.ts';
 import { type Callable, ReplyMenu } from './reply-menu.ts';
@@ -19,11 +20,12 @@ export interface AgentParts {
 
 interface Profiled {
   options: AnyOptions;
+  dictionary: Dictionary;
   answers?: Values;
   tools: Map<string, { tool: LoopTool; isRead: boolean; inputs?: Values; outputs?: Values }>;
 }
 
-/** What the checker can play opposite an agent, and what it learns of the agent's code. It lasts for the whole check. */
+/** The values to try on an agent and its sub-agents, and what has been learned of their code. It lasts for the whole check. */
 export class AgentProfile {
   readonly model: AnyModel | undefined;
   /** A crash makes a new agent, without what the old one kept in memory. */
@@ -35,7 +37,8 @@ export class AgentProfile {
   /** Goes up when states that seemed alike turn out not to be. */
   revision = 0;
   readonly #options: CheckOptions<unknown>;
-  readonly #roles = new Map<Owner, Profiled>();
+  readonly #agents = new Map<Owner, Profiled>();
+  #guards: GuardWatch | undefined;
 
   constructor(options: CheckOptions<unknown>) {
     this.#options = options;
@@ -45,16 +48,21 @@ export class AgentProfile {
 
   /** The tools, and the `answer`, whose values were drawn from a schema that takes too many to try them all. */
   get sampled(): string[] {
-    const tools = [...this.#roles.values()].flatMap((role) => [...role.tools]);
+    const tools = [...this.#agents.values()].flatMap((profiled) => [...profiled.tools]);
     const names = tools.flatMap(([name, { inputs, outputs }]) =>
       inputs?.probes.length || outputs?.probes.length ? name : [],
     );
-    const agents = [...this.#roles].flatMap(([owner = 'answer', { answers }]) => (answers?.probes.length ? owner : []));
+    const agents = [...this.#agents].flatMap(([owner = 'answer', { answers }]) =>
+      answers?.probes.length ? owner : [],
+    );
     return [...new Set([...names, ...agents])];
   }
 
+  /** Makes the values to try, at first and again when the agent's guards have shown a new limit. */
   async learn(agents: readonly AgentParts[]): Promise<void> {
-    if (this.#roles.size > 0) return;
+    const hasNewLimits = [...this.#agents.values()].filter(({ dictionary }) => dictionary.limits.commit()).length > 0;
+    if (this.#agents.size > 0 && !hasNewLimits) return;
+    if (hasNewLimits) this.revision++;
     const tools = agents.flatMap((agent) => agent.tools);
     checkNames('anyModel: `inputs`', this.model?.inputs, tools, 'tool that runs here');
     checkNames(
@@ -63,10 +71,10 @@ export class AgentProfile {
       tools.filter(({ run }) => !run),
       'tool without a `run`',
     );
-    for (const agent of agents) this.#roles.set(agent.owner, await this.#roleOf(agent));
+    for (const agent of agents) this.#agents.set(agent.owner, await this.#profileOf(agent));
   }
 
-  async #roleOf({ owner, options, tools }: AgentParts): Promise<Profiled> {
+  async #profileOf({ owner, options, tools }: AgentParts): Promise<Profiled> {
     const { hooks = {}, stopWhen, output, workflow } = options;
     const script = this.scriptOf(owner);
     const isComputed = [script].flat().some((step) => typeof step === 'function');
@@ -75,7 +83,8 @@ export class AgentProfile {
     const seed = this.model?.seed ?? 0;
     const { invariants, stepInvariants } = this.#options;
     const rules = [hooks.beforeToolCall, tools.map(({ needsApproval }) => needsApproval), invariants, stepInvariants];
-    const dictionary = new Dictionary(workflow ? [workflow.machine] : [], rules, []);
+    const known = this.#agents.get(owner);
+    const dictionary = known?.dictionary ?? new Dictionary(workflow ? [workflow.machine] : [], rules);
     const valuesFor = (option: string, schema: unknown, parse: Parse, given?: readonly unknown[]): Promise<Values> =>
       valuesOf({ option, given, seed, dictionary, parse, schema });
     const answer = owner ? undefined : model?.answer;
@@ -83,19 +92,25 @@ export class AgentProfile {
       output && !answer
         ? model && (await valuesFor('answer', output, (value) => parseWith(output, value)))
         : await valuesFor('answer', undefined, (value) => ({ value }), [answer ?? 'Done.']);
-    const role: Profiled = { options, answers, tools: new Map() };
+    const profiled: Profiled = { options, dictionary, answers, tools: new Map() };
     for (const tool of tools) {
       const { name, parse, definition } = tool;
-      role.tools.set(name, {
+      profiled.tools.set(name, {
         tool,
-        isRead: tool.readOnly === true,
+        isRead: known?.tools.get(name)?.isRead ?? tool.readOnly === true,
         inputs: model && (await valuesFor(`inputs.${name}`, definition.input_schema, parse, own(model.inputs, name))),
         outputs: tool.run
           ? undefined
           : await valuesFor(`outputs.${name}`, tool.output, tool.parseOutput, own(this.#options.outputs, name)),
       });
     }
-    return role;
+    return profiled;
+  }
+
+  /** Sees the guards of the agent's workflow. */
+  get guards(): GuardWatch {
+    this.#guards ??= new GuardWatch((this.#agents.get(undefined) as Profiled).dictionary.limits);
+    return this.#guards;
   }
 
   scriptOf(owner: Owner): Script | undefined {
@@ -110,19 +125,19 @@ export class AgentProfile {
 
   /** Whether it matters how many replies this agent has had. */
   countsTurns(owner: Owner): boolean {
-    const maxTurns = this.#roles.get(owner)?.options.maxTurns || Number.POSITIVE_INFINITY;
+    const maxTurns = this.#agents.get(owner)?.options.maxTurns || Number.POSITIVE_INFINITY;
     return !this.isFree(owner) || maxTurns <= (this.model?.calls ?? 0);
   }
 
   /** What `anyModel` can say at the end, and the text of each. */
   answersOf(owner: Owner): [Values, textOf: (value: unknown) => string] {
-    const { answers, options } = this.#roles.get(owner) as Profiled;
+    const { answers, options } = this.#agents.get(owner) as Profiled;
     const isText = !options.output || (!owner && this.model?.answer);
     return [answers as Values, isText ? String : JSON.stringify];
   }
 
   repliesOf(owner: Owner, offered: readonly string[], lastRead: () => unknown): ReplyMenu | undefined {
-    const tools = [...(this.#roles.get(owner)?.tools ?? [])].map(
+    const tools = [...(this.#agents.get(owner)?.tools ?? [])].map(
       ([name, { inputs }]): Callable => ({
         name,
         inputs: inputs as Values,
@@ -135,7 +150,7 @@ export class AgentProfile {
 
   /** Whether a tool has no effect, and nothing checks its calls. */
   isInert(owner: Owner, name: string): boolean {
-    const { hooks } = this.#roles.get(owner)?.options ?? {};
+    const { hooks } = this.#agents.get(owner)?.options ?? {};
     const isChecked = hooks?.beforeToolCall || hooks?.afterToolCall || this.toolOf(owner, name)?.needsApproval;
     return this.isRead(owner, name) && !isChecked && !this.isGoverned(owner, name);
   }
@@ -146,24 +161,24 @@ export class AgentProfile {
   }
 
   isGoverned(owner: Owner, name: string): boolean {
-    return this.#roles.get(owner)?.options.workflow?.governs.some((each) => each.name === name) ?? false;
+    return this.#agents.get(owner)?.options.workflow?.governs.some((each) => each.name === name) ?? false;
   }
 
   toolOf(owner: Owner, name: string): LoopTool | undefined {
-    return this.#roles.get(owner)?.tools.get(name)?.tool;
+    return this.#agents.get(owner)?.tools.get(name)?.tool;
   }
 
   outputsOf(owner: Owner, name: string): Values | undefined {
-    return this.#roles.get(owner)?.tools.get(name)?.outputs;
+    return this.#agents.get(owner)?.tools.get(name)?.outputs;
   }
 
   /** Whether a tool is `readOnly`, and has never been seen to change the world. */
   isRead(owner: Owner, name: string): boolean {
-    return this.#roles.get(owner)?.tools.get(name)?.isRead ?? false;
+    return this.#agents.get(owner)?.tools.get(name)?.isRead ?? false;
   }
 
   noteEffect(owner: Owner, name: string): void {
-    const known = this.#roles.get(owner)?.tools.get(name);
+    const known = this.#agents.get(owner)?.tools.get(name);
     if (known) known.isRead = false;
     this.revision++;
   }

@@ -66,7 +66,7 @@ export class Process {
     this.exchange = launch(rewired);
     const { actor } = this.exchange;
     const governor = attachmentOf(actor)?.request?.config.governor;
-    if (governor) environment.workflow ??= new WatchedWorkflow(environment.coverage);
+    if (governor) environment.workflow ??= new WatchedWorkflow(environment.coverage, environment.profile.guards);
     if (governor) environment.workflow?.attach(governor);
     this.exchange.on('*', (event) => this.#hasCrashed || this.#hear(event));
     intercept(actor, (effect) =>

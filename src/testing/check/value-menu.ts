@@ -5,7 +5,8 @@ import { messageOf } from '../../thrown.ts';
 import { isZodSchema, jsonSchemaOf, type Parse } from '../../tools/schema.ts';
 import { quote } from '../quote.ts';
 import { arbitraryOf } from '../values/arbitrary.ts';
-import type { Dictionary } from '../values/dictionary.ts';
+import { type Dictionary, neighboursOf } from '../values/dictionary.ts';
+import { ROOT_FIELD, shapeOf } from '../values/shape.ts';
 import type { Item, Menu } from './moves.ts';
 
 /** The values to try in one place, such as a tool's input. */
@@ -51,7 +52,8 @@ export async function valuesOf(source: Source): Promise<Values> {
 
 async function draw({ schema, parse, seed, dictionary }: Source): Promise<Values> {
   if (!isObject(schema)) throw new Error('there is none');
-  const arbitrary = arbitraryOf(isZodSchema(schema) ? jsonSchemaOf(schema) : schema);
+  const shape = shapeOf(isZodSchema(schema) ? jsonSchemaOf(schema) : schema);
+  const arbitrary = arbitraryOf(shape);
   const isValid = async (value: unknown): Promise<boolean> => (await parse(value)).problem === undefined;
   const runs = { seed, numRuns: DRAWS };
   const firstValid = async (values: readonly unknown[]): Promise<unknown[]> => {
@@ -69,22 +71,19 @@ async function draw({ schema, parse, seed, dictionary }: Source): Promise<Values
   const listed = counterexample ?? valid.slice(0, 1);
   const edges = (await firstValid(atLimits(listed[0], dictionary))).map((value) => ({ value, isEdge: true }));
   const probes = [...edges, ...valid.map((value) => ({ value }))].map((item) => ({ ...item, isProbe: true }));
+  dictionary.limits.watch(shape, [...listed, ...probes.map(({ value }) => value)]);
   return { listed, probes, arbitrary };
 }
 
-/** Copies of a value, each with one number at or beside a limit. A slip such as `>` for `>=` shows nowhere else. */
-function atLimits(value: unknown, dictionary: Dictionary, field = 'output'): unknown[] {
+/** Copies of a value, each with one number at or beside a limit. */
+function atLimits(value: unknown, dictionary: Dictionary, field = ROOT_FIELD): unknown[] {
   if (Array.isArray(value)) return atLimits(value[0], dictionary, field).map((each) => value.with(0, each));
   if (isObject(value))
     return Object.keys(value).flatMap((key) =>
       atLimits(value[key], dictionary, key).map((each) => ({ ...value, [key]: each })),
     );
   if (typeof value !== 'number') return [];
-  return dictionary
-    .numbersFor(field)
-    .flatMap((limit) =>
-      [0, -1, 1].map((side) => Number((limit + side * (Number.isInteger(limit) ? 1 : 0.01)).toPrecision(12))),
-    );
+  return dictionary.numbersFor(field).flatMap((limit) => neighboursOf(limit, Number.isInteger(limit) ? 1 : 0.01));
 }
 
 /** All but the first value, which is the ordinary move's. */

@@ -6,6 +6,7 @@ import { type Governor, readHostEvent } from '../../workflow/governor.ts';
 import { quote } from '../quote.ts';
 import { partsOf, stateNamed } from '../report/chart-parts.ts';
 import type { Tally } from '../report/report.ts';
+import type { GuardWatch } from '../values/guards.ts';
 import type { CheckOptions } from './options.ts';
 
 /** What all the variants of a check have taken of the agent's workflow. */
@@ -52,9 +53,11 @@ export class WatchedWorkflow {
   /** The host's events that wait for a governed call. */
   queued: WorkflowEvent[] = [];
   readonly #coverage: WorkflowCoverage;
+  readonly #guards: GuardWatch;
   #governor!: Governor;
 
-  constructor(coverage: WorkflowCoverage) {
+  constructor(coverage: WorkflowCoverage, guards: GuardWatch) {
+    this.#guards = guards;
     this.#coverage = coverage;
   }
 
@@ -73,6 +76,7 @@ export class WatchedWorkflow {
   }
 
   hear(event: ExchangeEvent): void {
+    if (this.state) this.#guards.seeWorkflow(this.#governor, this.state, event);
     if (event.type !== 'workflow_changed' && event.type !== 'exchange_start') return;
     if (!event.workflow) return;
     const { state } = this;
@@ -87,7 +91,7 @@ export class WatchedWorkflow {
     try {
       return this.#governor.advance(this.state as WorkflowState, event) !== undefined;
     } catch {
-      // It is sent, so that the variant fails with the steps that candidate to it.
+      // It is sent, so that the variant fails with the steps that lead to it.
       return true;
     }
   }

@@ -8,11 +8,11 @@ import {
   type AnyStateMachine,
   createActor,
   type ExecutableActionObject,
-  type InspectionEvent,
   type Snapshot,
   StateMachine,
 } from 'xstate';
 import { sendsSnapshots } from '../../xstate-internals.ts';
+import type { Microstep } from '../report/report.ts';
 
 /** Far more than any step of the charts takes, so only a loop gets there. */
 const MAX_MICROSTEPS = 1000;
@@ -69,8 +69,6 @@ function snapshotInView(this: AnyActorRef): unknown {
 /** The live actors, the root first. The root stays when it is done. */
 export type Tree<Notes> = ReadonlyMap<AnyActorRef, Node<Notes>>;
 
-export type Microstep = Extract<InspectionEvent, { type: '@xstate.microstep' }>;
-
 const NO_TIMERS: readonly Timer[] = [];
 const SPAWN = { type: 'xstate.spawn' } as ExecutableActionObject;
 const STOPPED = { status: 'stopped' };
@@ -108,7 +106,7 @@ export abstract class TreeStep<Notes extends object> {
   /** Called in the middle of a transition, as XState would call the action itself. */
   protected abstract onAction(ref: AnyActorRef, action: ExecutableActionObject): void;
   /** Called once the new snapshot is in place, and before any child starts or stops. */
-  protected abstract onTransition(node: Node<Partial<Notes>>): void;
+  protected abstract onTransition(node: Node<Partial<Notes>>, before: Node<unknown>, firstMicrostep: number): void;
   protected abstract onStop(node: Node<Partial<Notes>>): void;
 
   /** Replaces the tree with a fresh one. */
@@ -210,6 +208,7 @@ export abstract class TreeStep<Notes extends object> {
     // The `spawn` of an `assign` comes with no action. It is the one thing that defers, and so marks its place.
     const defer = this.#execute.bind(this, ref, actions, SPAWN);
     const scope = { self: ref, id: ref.id, system: this.#system, actionExecutor, defer };
+    const firstMicrostep = this.microsteps.length;
     lookAt(this);
     const snapshot = transition(scope as unknown as AnyActorScope);
     if (snapshot.status === 'error') throw snapshot.error;
@@ -223,7 +222,7 @@ export abstract class TreeStep<Notes extends object> {
     const unborn = children.filter((child) => child && before.snapshot?.children[child.id] !== child);
     const assigned = unborn.filter((child) => !actions.some(({ params }) => Object(params).actorRef === child));
     for (const child of unborn) this.#mailboxes.set(child, []);
-    this.onTransition(node);
+    this.onTransition(node, before, firstMicrostep);
     for (const { type, params } of actions) {
       const { actorRef, to, event, delay } = Object(params);
       if (type === 'xstate.spawnChild' && unborn.includes(actorRef)) this.#start(actorRef, before.path);

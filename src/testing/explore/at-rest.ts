@@ -11,7 +11,7 @@ import { type Actor, activeExchanges, type ExchangeView, type Model, rootOf, vie
 import type { WorldStep } from './world-step.ts';
 
 /** Checks the invariants that hold between moves, and not in the middle of one. */
-export function checkAtRest(step: WorldStep, { invariants }: Model): void {
+export function checkAtRest(step: WorldStep, { invariants, values }: Model): void {
   for (const { ref, snapshot } of activeExchanges(step.tree))
     if (snapshot) checkExchange(step, viewOf(step.tree, ref) as ExchangeView, snapshot);
   const { snapshot } = rootOf(step.tree);
@@ -29,6 +29,9 @@ export function checkAtRest(step: WorldStep, { invariants }: Model): void {
         `exploreMachine: the invariant ${JSON.stringify(name)} gave a promise. It must answer at once, so take out \`async\`.`,
       );
     }
+    const { limits } = values.dictionary;
+    if (verdict && limits.wants(holds))
+      limits.probe(holds, snapshot.context, (context) => holds({ ...snapshot, context }));
     if (verdict) continue;
     const threw = cause === undefined ? '' : ` The invariant threw: ${messageOf(cause)}`;
     throw new Violation(name, `The machine is in ${JSON.stringify(snapshot.value)}.${threw}`, { cause });

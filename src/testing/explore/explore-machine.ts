@@ -5,7 +5,7 @@ import type { Goal } from './graph.ts';
 import { type ExploreOptions, modelOf, workflowsIn } from './options.ts';
 import { coveringRuns, type Run } from './paths.ts';
 import { type PlayOptions, playApp } from './play.ts';
-import { checkBounds, interestsOf, verify } from './verify.ts';
+import { checkBounds, searchUntilSettled } from './verify.ts';
 import { rootOf } from './world.ts';
 
 /** A way from the initial state to one in which no Exchange runs. */
@@ -28,6 +28,8 @@ export interface Exploration<Machine extends AnyStateMachine> extends Report {
   states: number;
   /** How many moves were made, over all the states. */
   moves: number;
+  /** The guards that gave only one answer, and might give the other for a value that was not played. Any makes `exhaustive` false. */
+  oneSidedGuards: string[];
   /** Short paths that between them take every transition that the model and your `events` can bring about. */
   paths: PlayablePath<Machine>[];
   /** Paths for the other transitions, which need a timer to fire, or your own code to fail or to decide. */
@@ -49,13 +51,8 @@ export function exploreMachine<Machine extends AnyStateMachine>(
   machine: Machine,
   options: ExploreOptions<Machine> = {},
 ): Exploration<Machine> {
-  let model = modelOf(machine, options);
-  let graph = verify(model);
-  const interests = interestsOf(model, graph, (more) => modelOf(machine, options, more));
-  if (interests.length > 0) {
-    model = modelOf(machine, options, interests);
-    graph = verify(model);
-  }
+  const { model, graph, isSettled } = searchUntilSettled((known) => modelOf(machine, options, known));
+  const oneSidedGuards = model.values.guards.oneSided;
   const { vertices, moves, tally, isExhaustive } = graph;
   model.values.checkUsed();
   checkBounds(model, graph);
@@ -74,5 +71,6 @@ export function exploreMachine<Machine extends AnyStateMachine>(
     (run): PlayablePath<Machine> => ({ ...pathOf(run), play: (given) => playApp(run, given as never) }),
   );
   const unplayable = coveringRuns(model, graph, () => true, shown).map(pathOf);
-  return { states: vertices.length, moves, paths, unplayable, ...tally.report(machine, isExhaustive) };
+  const report = tally.report(machine, isExhaustive && isSettled && oneSidedGuards.length === 0);
+  return { states: vertices.length, moves, paths, unplayable, oneSidedGuards, ...report };
 }

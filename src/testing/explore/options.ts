@@ -6,7 +6,7 @@ import type { ApprovalRequest, ResultRequest } from '../../ledger/result.ts';
 import type { AgentConfig } from '../../runtime/config.ts';
 import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
 import { nodesBelow, stateNamed } from '../report/chart-parts.ts';
-import { Dictionary, type Interest } from '../values/dictionary.ts';
+import { Dictionary } from '../values/dictionary.ts';
 import { type Bounds, boundsFor, DEFAULT_BOUNDS, FAILURES, ODD_REPLIES } from './bounds.ts';
 import { byOutcomes } from './outcomes.ts';
 import { PlayedValues, toolsBelow } from './played-values.ts';
@@ -66,10 +66,11 @@ const BOUND_FIELDS: Record<keyof Bounds, Check> = {
   states: count(1),
 };
 
+/** `known` is what an earlier search of the same machine has learned. */
 export function modelOf<Machine extends AnyStateMachine>(
   machine: Machine,
   options: ExploreOptions<Machine>,
-  interests: Interest[] = [],
+  known?: Dictionary,
 ): Model {
   if (!((machine as unknown) instanceof StateMachine))
     throw new TypeError('exploreMachine takes an XState machine: agent.machine, or one of yours that invokes it.');
@@ -95,11 +96,9 @@ export function modelOf<Machine extends AnyStateMachine>(
   const given = Object.fromEntries(Object.entries(bounds).filter(([, value]) => value !== undefined));
   const inside = machinesIn(machine);
   const predicates = inside.flatMap((each) => toolsBelow(configIn(each)).map(({ needsApproval }) => needsApproval));
-  const dictionary = new Dictionary(
-    [...inside.filter((each) => !chartOf(each)), ...workflowsIn(machine)],
-    [invariants, predicates],
-    interests,
-  );
+  const dictionary =
+    known ??
+    new Dictionary([...inside.filter((each) => !chartOf(each)), ...workflowsIn(machine)], [invariants, predicates]);
   const limits = { ...boundsFor(dictionary), ...given, times };
   const model: Model = {
     machine,

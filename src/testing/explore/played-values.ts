@@ -13,6 +13,8 @@ import type { LoopTool } from '../../tools/tool.ts';
 import { checkerOf } from '../../tools/validator.ts';
 import type { Dictionary } from '../values/dictionary.ts';
 import { examplesOf } from '../values/examples.ts';
+import { GuardWatch } from '../values/guards.ts';
+import { shapeOf } from '../values/shape.ts';
 import { actorOf } from './actor-tree.ts';
 import type { Bounds } from './bounds.ts';
 
@@ -38,6 +40,7 @@ export class PlayedValues {
   /** Some call can be made twice with one input. */
   mayRepeat: boolean;
   readonly dictionary: Dictionary;
+  readonly guards: GuardWatch;
   readonly #inputs: Bounds['inputs'];
   /** The outputs that are given by name, and those that are for any agent whose schema takes them. */
   readonly #named: Readonly<Record<string, readonly unknown[]>>;
@@ -48,6 +51,7 @@ export class PlayedValues {
 
   constructor({ inputs, outputs }: Pick<Bounds, 'inputs' | 'outputs'>, dictionary: Dictionary) {
     this.dictionary = dictionary;
+    this.guards = new GuardWatch(dictionary.limits);
     this.#inputs = inputs;
     this.#named = Array.isArray(outputs) ? {} : (outputs as Record<string, readonly unknown[]>);
     this.#listed = Array.isArray(outputs) ? outputs.filter((each) => each !== undefined) : [];
@@ -79,7 +83,8 @@ export class PlayedValues {
       const numbered = fieldsOf(schema).length === 0 ? taken([{ turn }], parse) : [];
       if (numbered.length > 0) return numbered;
       this.mayRepeat = true;
-      const examples = taken(examplesOf(schema, this.dictionary), parse);
+      const examples = this.#examplesOf(schema, parse, isShown);
+      if (tool) for (const { parsed } of examples) this.dictionary.limits.probeApproval(tool, parsed);
       if (isShown) return some(examples, `inputs.${name}`, `an input for the tool ${JSON.stringify(name)}`);
       return [examples[0] ?? { raw: {}, parsed: {} }];
     });
@@ -112,19 +117,18 @@ export class PlayedValues {
     return this.#once(config, `answers ${name}`, () => {
       const { output } = config;
       const given = name === undefined ? undefined : this.#named[name];
-      if (!output)
-        return checked(`outputs.${name}`, given ?? [PLAIN_TEXT, ...this.dictionary.textsFor('text')], asText).map(
-          ({ raw }) => ({
-            text: String(raw),
-          }),
-        );
+      if (!output) {
+        const texts = given ?? [PLAIN_TEXT, ...this.dictionary.textsFor('text')];
+        if (!given) this.dictionary.limits.watch(shapeOf({ type: 'string' }), texts);
+        return checked(`outputs.${name}`, texts, asText).map(({ raw }) => ({ text: String(raw) }));
+      }
       const schema = jsonSchemaOf(output);
       const parse = parserOf((value) => parseWith(output, value), schema);
       let values = given ? checked(`outputs.${name}`, given, parse) : taken(this.#listed, parse);
       for (const { raw } of values) this.#untaken.delete(raw);
       if (values.length === 0)
         values = some(
-          taken(examplesOf(schema, this.dictionary), parse),
+          this.#examplesOf(schema, parse, true),
           `outputs.${names[0]}`,
           `an output for the agent ${JSON.stringify(names[0])}`,
         );
@@ -151,6 +155,17 @@ export class PlayedValues {
     }
     for (const value of this.#untaken)
       throw wrong('outputs', `has ${JSON.stringify(value)}, which the \`output\` schema of no agent takes.`);
+  }
+
+  #examplesOf(schema: Subschema, parse: SyncParse, isShown: boolean): Value[] {
+    const shape = shapeOf(schema);
+    const examples = taken(examplesOf(shape, this.dictionary), parse);
+    if (isShown)
+      this.dictionary.limits.watch(
+        shape,
+        examples.map(({ raw }) => raw),
+      );
+    return examples;
   }
 
   #nameAmong(names: readonly string[]): string | undefined {

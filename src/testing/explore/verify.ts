@@ -1,8 +1,9 @@
 import type { AnyMachineSnapshot, AnyStateNode } from 'xstate';
 import { activeNodesOf } from '../../xstate-internals.ts';
 import { partsOf } from '../report/chart-parts.ts';
+import { InvariantError } from '../report/invariant-error.ts';
 import { Tally } from '../report/report.ts';
-import type { Interest } from '../values/dictionary.ts';
+import type { Dictionary } from '../values/dictionary.ts';
 import { DEFAULT_BOUNDS } from './bounds.ts';
 import { failureOf } from './failure.ts';
 import type { Graph } from './graph.ts';
@@ -32,25 +33,50 @@ export function verify(model: Model): Graph {
   }
 }
 
+/** Each further search is as dear as the first, and a budget that shrinks has a new limit every time. */
+const MAX_SEARCHES = 4;
+
+/** Searches again for as long as a search finds more values that are worth playing. */
+export function searchUntilSettled(modelWith: (known?: Dictionary) => Model): {
+  model: Model;
+  graph: Graph;
+  isSettled: boolean;
+} {
+  let model = modelWith();
+  const { dictionary } = model.values;
+  const { limits } = dictionary;
+  const remodel = (): Model => modelWith(dictionary);
+  for (let searches = 1; ; searches++, model = remodel()) {
+    const isLast = searches === MAX_SEARCHES;
+    try {
+      const graph = verify(model);
+      const hasLearned = limits.commit() || (!isLast && learnInterests(model, graph, remodel));
+      if (!hasLearned || isLast) return { model, graph, isSettled: !hasLearned && !limits.isOverflowing };
+    } catch (error) {
+      // The way out of a loop may lie behind a limit that has only now been found.
+      const isTrap = error instanceof InvariantError && error.invariant === HOST_INVARIANTS.wayOut;
+      if (isLast || !isTrap || !limits.commit()) throw error;
+    }
+  }
+}
+
 /** A search up to this size is cheap enough to make a few times more. */
 const SMALL_MOVES = 3000;
 
 /**
- * A guard that never held may be waiting for something rare, whatever its source shows. Gives each such thing that lets
- * the host take a transition that it had not.
+ * A guard that never held may be waiting for something rare, whatever its source shows. Adds to the dictionary each
+ * such thing that lets the host take a transition that it had not, and says whether there was any.
  */
-export function interestsOf(
-  { machine, values }: Model,
-  { tally, moves }: Graph,
-  modelWith: (shown: Interest[]) => Model,
-): Interest[] {
+function learnInterests({ machine, values }: Model, { tally, moves }: Graph, remodel: () => Model): boolean {
+  const { interests } = values.dictionary;
   const missed = partsOf(machine).transitions.filter(
     (each) => each.guard && tally.has(each.source) && !tally.has(each),
   );
-  if (isExchange(machine) || missed.length === 0 || moves > SMALL_MOVES) return [];
-  return (['emptyAnswers', 'outages', 'counts', 'combinations'] as const).filter((interest) => {
-    if (values.dictionary.interests.has(interest)) return false;
-    const wider = modelWith([interest]);
+  if (isExchange(machine) || missed.length === 0 || moves > SMALL_MOVES) return false;
+  const needed = (['emptyAnswers', 'outages', 'counts', 'combinations'] as const).filter((interest) => {
+    if (interests.has(interest)) return false;
+    interests.add(interest);
+    const wider = remodel();
     const taken = new Tally();
     try {
       visitAll({ ...wider, invariants: {}, bounds: { ...wider.bounds, states: SMALL_MOVES } }, taken);
@@ -58,8 +84,11 @@ export function interestsOf(
       // What it took until then is all that is asked.
       if (!(error instanceof Violation || error instanceof RangeError)) throw error;
     }
+    interests.delete(interest);
     return missed.some((each) => taken.has(each));
   });
+  for (const interest of needed) interests.add(interest);
+  return needed.length > 0;
 }
 
 /** Throws if a state that no path reached is reached once the bounds are lifted, or may lie beyond a sample. */

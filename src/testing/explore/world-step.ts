@@ -1,9 +1,11 @@
 import type { AnyActorRef, AnyEventObject, ExecutableActionObject } from 'xstate';
 import type { ExchangeInput } from '../../../machines/exchange/context.ts';
+import { chartOf } from '../../../machines/identity.ts';
 import { emptyOutbox, GOVERNOR, OUTBOX, type Outbox, outboxOf } from '../../../machines/outbox.ts';
 import type { ExchangeResult, ProvidedResult, StopReason } from '../../ledger/result.ts';
+import type { Governor } from '../../workflow/governor.ts';
 import type { WorkflowStep } from '../report/report.ts';
-import { doneEvent, TreeStep } from './actor-tree.ts';
+import { doneEvent, type Node, TreeStep } from './actor-tree.ts';
 import { violate } from './invariants.ts';
 import {
   afterAnnouncement,
@@ -128,13 +130,21 @@ export class WorldStep extends TreeStep<Notes> implements StepRecord {
     else if (view) this.#effects[type]?.(this, this.tree.get(ref) as Actor, view, info.event);
   }
 
-  protected onTransition({ ref, notes, snapshot }: Actor): void {
-    if (!notes.monitor || !snapshot) return;
+  protected onTransition({ ref, notes, snapshot }: Actor, before: Node<unknown>, firstMicrostep: number): void {
+    const { guards } = this.#model.values;
+    if (!snapshot) return;
+    if (!chartOf(snapshot.machine)) guards.see(before.snapshot, this.microsteps.slice(firstMicrostep));
+    if (!notes.monitor) return;
     const { facts, events, letters } = outboxOf(ref);
     (ref as Mailer)[OUTBOX] = undefined;
     this.asides.push({ at: this.microsteps.length, ref, events });
     this.disk = this.disk?.write(facts);
     const { governor } = configOf(ref) ?? {};
+    let { workflow } = notes.monitor;
+    for (const event of governor ? events : []) {
+      if (workflow) guards.seeWorkflow(governor as Governor, workflow, event);
+      if (event.type === 'workflow_changed') ({ workflow } = event);
+    }
     if (governor) this.see(ref, (monitor) => afterWrite(monitor, events, governor, this.workflowSteps));
     if (!snapshot.context.ledger.fault) checkWaits(notes.monitor, events);
     this.see(ref, (monitor) => events.reduce(afterAnnouncement, monitor));

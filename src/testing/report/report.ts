@@ -1,16 +1,10 @@
-import {
-  type AnyMachineSnapshot,
-  type AnyStateMachine,
-  type AnyTransitionDefinition,
-  createActor,
-  type InspectionEvent,
-} from 'xstate';
+import type { AnyMachineSnapshot, AnyStateMachine, AnyTransitionDefinition, InspectionEvent } from 'xstate';
 import type { Coverage } from '../../../visualize/chart/coverage.ts';
 import { transitionKey } from '../../../visualize/chart/transition-key.ts';
 import type { StopReason } from '../../ledger/result.ts';
 import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
 import type { Governor } from '../../workflow/governor.ts';
-import { activeNodesOf, transitionsIn } from '../../xstate-internals.ts';
+import { activeNodesOf, pureScope, transitionsIn } from '../../xstate-internals.ts';
 import { nameOf, type Part, partsOf, stateNamed } from './chart-parts.ts';
 import { InvariantError } from './invariant-error.ts';
 
@@ -26,11 +20,28 @@ export interface Report {
   untaken: string[];
 }
 
-/** A state of a workflow, and the event that it took there, if any. */
+/** A state of a workflow, and the event that it was sent there, if any. */
 export interface WorkflowStep {
   governor: Governor;
   state: WorkflowState;
   event?: WorkflowEvent;
+}
+
+export type Microstep = Extract<InspectionEvent, { type: '@xstate.microstep' }>;
+
+/** The loop tells only where an event led its workflow, so the step is taken again to see by which transitions. */
+export function microstepsOf({ governor, state, event }: WorkflowStep): Microstep[] {
+  const microsteps: Microstep[] = [];
+  const scope = pureScope((what) => {
+    throw new Error(what);
+  });
+  Object.assign(scope.system, { _sendInspectionEvent: (microstep: Microstep) => microsteps.push(microstep) });
+  try {
+    if (event) governor.machine.transition(governor.resolve(state), event, scope);
+  } catch {
+    // The loop meets the same fault, and reports it.
+  }
+  return microsteps;
 }
 
 /** The states that a step leaves or reaches, and its transitions. */
@@ -63,17 +74,12 @@ export class Tally {
       this.add(partsIn(event.snapshot as AnyMachineSnapshot, transitionsIn(event)));
   };
 
-  /** The loop tells only where an event led its workflow, so each new step is taken again to see by which transitions. */
   addWorkflowStep({ governor, state, event }: WorkflowStep): void {
     const step = JSON.stringify([governor.machine.id, state, event]);
     if (this.#workflowSteps.has(step)) return;
     this.#workflowSteps.add(step);
-    const snapshot = governor.resolve(state);
-    this.add(partsIn(snapshot));
-    if (!event) return;
-    const actor = createActor(snapshot.machine, { snapshot, inspect: this.inspect }).start();
-    actor.send(event);
-    actor.stop();
+    this.add(partsIn(governor.resolve(state)));
+    for (const microstep of microstepsOf({ governor, state, event })) this.inspect(microstep);
   }
 
   ended(stopReason: StopReason): void {

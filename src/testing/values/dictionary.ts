@@ -1,11 +1,13 @@
 import type { AnyStateMachine } from 'xstate';
 import { partsOf } from '../report/chart-parts.ts';
+import { LimitFinder } from './limits.ts';
+import { rounded } from './shape.ts';
 
 /** A function with more numbers than this holds a table, and not a limit. */
 const MAX_NUMBERS = 6;
 const XSTATES_OWN = /^(resolve|retryResolve|execute|check)$/;
 
-/** What is too rare, or too costly, to play for a host that shows no sign of caring, each with that sign. */
+/** Cases that are rare or costly, so they are played only for a host whose source matches, or whose guard needs them. */
 const SIGNS = {
   emptyAnswers: /\btext(\.trim\(\))?(\s*[!=]==?\s*(''|"")|\.length\b)|![\w.?]*\btext\b/,
   outages: /\b(429|529|overloaded_error|rate_limit_error)\b|\bstatus\s*>=?\s*(499|500)\b/,
@@ -18,15 +20,15 @@ const SIGNS = {
 export type Interest = keyof typeof SIGNS;
 
 /**
- * What the source of a host's guards, actions and invariants says that they look at. A fuzzer's dictionary works the
- * same way. A clue only adds to what is played, and only what a model or the API could really do.
+ * What a user's guards, actions and invariants look at: the numbers and words in their source, as in a fuzzer's
+ * dictionary, and the limits that are found by asking them. It only adds to what is played.
  */
 export class Dictionary {
-  readonly interests: ReadonlySet<Interest>;
+  readonly interests: Set<Interest>;
+  readonly limits: LimitFinder = new LimitFinder((field, limit) => this.numbersFor(field).includes(limit));
   readonly #sources: string[];
 
-  /** `shown` are the interests that the host has shown in another way. */
-  constructor(machines: readonly AnyStateMachine[], more: readonly unknown[], shown: readonly Interest[]) {
+  constructor(machines: readonly AnyStateMachine[], more: readonly unknown[]) {
     const own = machines.flatMap((machine) => {
       const { states, transitions } = partsOf(machine);
       const { guards, actions } = machine.implementations;
@@ -39,11 +41,15 @@ export class Dictionary {
     });
     this.#sources = [...new Set(sourcesIn([own, more], new Set()))];
     const isSigned = (interest: Interest): boolean => this.#sources.some((source) => SIGNS[interest]?.test(source));
-    this.interests = new Set([...shown, ...(Object.keys(SIGNS) as Interest[]).filter(isSigned)]);
+    this.interests = new Set((Object.keys(SIGNS) as Interest[]).filter(isSigned));
+  }
+
+  numbersFor(field: string): number[] {
+    return [...this.#literalsFor(field), ...this.limits.limitsOf(field)];
   }
 
   /** The numbers in the functions that compare a field of this name, or else in those that read it and compare anything. */
-  numbersFor(field: string): number[] {
+  #literalsFor(field: string): number[] {
     const name = wordOf(field);
     const comparing = (what: string): string[] => {
       const compares = new RegExp(`${what}\\s*(?:[<>]|[!=]==)|[^=][<>]=?\\s*[\\w.?]*${what}`);
@@ -70,6 +76,11 @@ export class Dictionary {
       ),
     ];
   }
+}
+
+/** A limit, and the numbers beside it. A slip such as `>` for `>=` shows nowhere else. */
+export function neighboursOf(limit: number, gap: number): number[] {
+  return [limit, limit - gap, limit + gap].map(rounded);
 }
 
 function wordOf(field: string): string {

@@ -3,6 +3,7 @@ import { canonical } from '../../../json/text.ts';
 import { answeredByLoop } from '../../../ledger/tool-outcome.ts';
 import type { LoopTool } from '../../../tools/tool.ts';
 import type { MoveType } from '../../report/move.ts';
+import { gateOf } from '../../values/approval.ts';
 import { withCall } from '../monitor.ts';
 import type { Actor, ExchangeView } from '../world.ts';
 import type { Choice } from '../world-step.ts';
@@ -40,18 +41,4 @@ export function checkMoves(actor: Actor, { config, values }: ExchangeView): Choi
     mayThrow && end('check.throw', 'has its check throw', threw(failure(call, 'Its check threw.'))),
   ];
   return choices.filter((each) => !!each).map((each, at) => ({ ...each, isAutomatic: at === 0 }));
-}
-
-/** Whether a call needs approval. Like a guard, a predicate is asked if it answers at once, and from the input alone. */
-export function gateOf({ needsApproval = false }: LoopTool, input: unknown): boolean | undefined {
-  if (typeof needsApproval !== 'function') return needsApproval;
-  if (needsApproval.length > 1 || Object(needsApproval)[Symbol.toStringTag] === 'AsyncFunction') return undefined;
-  try {
-    const verdict = needsApproval(input as never, { context: undefined });
-    if (!(verdict instanceof Promise)) return verdict !== false;
-    verdict.catch(() => {});
-  } catch {
-    // It may need a context after all.
-  }
-  return undefined;
 }

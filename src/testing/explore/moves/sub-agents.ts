@@ -2,12 +2,12 @@ import type { AnyEventObject } from 'xstate';
 import { requestOf } from '../../../ledger/ledger.ts';
 import type { ProvidedResult } from '../../../ledger/result.ts';
 import type { AgentConfig } from '../../../runtime/config.ts';
+import { gateOf } from '../../values/approval.ts';
 import { nestedId, withCall } from '../monitor.ts';
 import { subAgentOf, toolsBelow } from '../played-values.ts';
 import type { Actor, ExchangeView } from '../world.ts';
 import type { Choice, WorldStep } from '../world-step.ts';
 import { choice, endCall, inputOf } from './calls.ts';
-import { gateOf } from './checks.ts';
 import { HOOK_THREW } from './hooks.ts';
 
 /** What a sub-agent asks of the host, before it has its id. */
