@@ -60,7 +60,8 @@ export class AgentProfile {
 
   /** Makes the values to try, at first and again when the agent's guards have shown a new limit. */
   async learn(agents: readonly AgentParts[]): Promise<void> {
-    const hasNewLimits = [...this.#agents.values()].filter(({ dictionary }) => dictionary.limits.commit()).length > 0;
+    // Each new limit starts the search again, which a moving one is not worth.
+    const hasNewLimits = this.#agents.get(undefined)?.dictionary.limits.commit({ withMoving: false });
     if (this.#agents.size > 0 && !hasNewLimits) return;
     if (hasNewLimits) this.revision++;
     const tools = agents.flatMap((agent) => agent.tools);

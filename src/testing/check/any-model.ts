@@ -1,5 +1,6 @@
 import { type Check, checkFields, count, name } from '../../fields.ts';
 import { isObject } from '../../json/is-object.ts';
+import { recordOf, someValues } from '../option-checks.ts';
 
 /** What `anyModel` takes. */
 export interface AnyModelOptions {
@@ -20,10 +21,7 @@ export interface AnyModel extends Required<Omit<AnyModelOptions, 'answer'>>, Pic
   readonly type: 'anyModel';
 }
 
-export const valuesByTool: Check = (value) =>
-  isObject(value) && Object.values(value).every((each) => Array.isArray(each) && each.length > 0)
-    ? undefined
-    : 'an object with an array of one value or more for each tool name';
+export const valuesByTool = recordOf(someValues, 'an object with an array of one value or more for each tool name');
 
 const bounded =
   (least: number): Check =>

@@ -5,7 +5,7 @@ import { toolBehind } from '../../workflow/vet.ts';
 import type { Trace } from './trace.ts';
 
 /** What the built-in invariants judge. */
-export interface Evidence {
+interface Evidence {
   result: ExchangeResult;
   entries: Trace['entries'];
   refusals: readonly string[];

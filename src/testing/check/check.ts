@@ -1,16 +1,18 @@
 import { Breakpoints } from '../../../visualize/server/breakpoints.ts';
 import { Log } from '../../../visualize/server/log.ts';
 import { Probe } from '../../../visualize/server/probe.ts';
+import type { Trace } from '../../../visualize/trace/trace.ts';
+import { InvariantError } from '../report/invariant-error.ts';
 import { Tally } from '../report/report.ts';
 import { AgentProfile } from './agent-profile.ts';
 import type { CheckReport } from './check-agent.ts';
-import { failureOf } from './failure.ts';
+import type { Violation } from './invariants.ts';
 import type { CheckOptions } from './options.ts';
 import { type Play, type Played, playVariant } from './play-variant.ts';
-import { sample } from './random-walk.ts';
-import { type Choice, choicesIn, scheduleOf } from './schedule.ts';
+import { walkAtRandom } from './random-walk.ts';
+import { type Choice, choicesIn, scheduleOf, variantName } from './schedule.ts';
 import { checkFollowed, search } from './search.ts';
-import { Runs } from './setup-errors.ts';
+import { RunCounts } from './setup-errors.ts';
 import { shrink } from './shrink.ts';
 import { WorkflowCoverage } from './workflow.ts';
 
@@ -22,7 +24,7 @@ export class Check {
   readonly #profile: AgentProfile;
   readonly #tally = new Tally();
   readonly #coverage: WorkflowCoverage;
-  readonly #runs = new Runs();
+  readonly #runs = new RunCounts();
   #variants = 0;
 
   constructor(options: CheckOptions<unknown>) {
@@ -41,7 +43,7 @@ export class Check {
     const { depth = 1, maxVariants = model ? 550 : 20_000 } = this.#options;
     const limits = { model, depth, maxVariants };
     const { failed, isComplete } = await search(this.#play, limits);
-    const found = failed ?? (model && (await sample(this.#play, model, depth)));
+    const found = failed ?? (model && (await walkAtRandom(this.#play, model, depth)));
     if (found) {
       const least = model ? await shrink(this.#play, found) : found;
       await this.#replay(least.taken, least);
@@ -79,4 +81,22 @@ export class Check {
       sampled: this.#profile.sampled,
     };
   }
+}
+
+/** Tells a variant that broke an invariant step by step, with its disturbances marked. */
+function failureOf({ taken, path, result, violation }: Played, recording: Trace): InvariantError {
+  const { invariant, detail, cause } = violation as Violation;
+  const variant = variantName(taken);
+  const ending = result ? [{ words: `The Exchange ends with ${result.stopReason}.`, isMarked: false }] : [];
+  const steps = [...path, ...ending];
+  const lines = [
+    `Broken: ${invariant}`,
+    ...(detail ? [detail] : []),
+    '',
+    ...steps.map(({ words, isMarked }, index) => `${isMarked ? '>' : ' '} ${String(index + 1).padStart(2)}. ${words}`),
+    '',
+    `To run this variant alone, pass  only: '${variant}'`,
+  ];
+  const trace = steps.map(({ words }) => words);
+  return new InvariantError(lines.join('\n'), { invariant, trace, variant, recording, cause });
 }

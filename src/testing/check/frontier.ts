@@ -16,7 +16,7 @@ interface Candidate {
   choices: Choice[];
   /** Where it makes its last choice. */
   keys?: StateKeys;
-  /** It need not be played if another has claimed this by then. */
+  /** It is skipped if by then another variant has made the move with this key. */
   unless?: string;
 }
 
@@ -25,7 +25,7 @@ const OUTCOMES = ['fail', 'lose', 'timeout', 'crash', 'result', 'answer'];
 
 type Spent = ReturnType<typeof spentBy>;
 
-/** Leads by rank, and then by length. */
+/** Candidates by rank, and then by length. */
 class Queue {
   readonly #candidates: Candidate[][][] = [];
 
@@ -109,7 +109,7 @@ export class Frontier {
     const isOnward = drives && !choice.isLocal && free.size === 0;
     const onward = isOnward ? [this.#onward] : [];
     if (before.some(({ isProbe }) => isProbe)) {
-      // A probe is followed only to where nothing else leads. It claims no state from the others, so it hides none.
+      // A probe is followed only to states that nothing else reaches. It marks none as seen, so it hides none.
       const key = isOnce ? local : outline;
       if (isNew(`probe ${key}`))
         this.#add({ ...candidate, unless: `${move} ${key}` }, 2 * free.size + 1, this.#novel, ...onward);

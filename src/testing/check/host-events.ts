@@ -23,7 +23,7 @@ export function hostEvents(
     const name = `event${index + 1}`;
     // Without `anyModel` nothing is skipped as seen, so an event that can come again would never end the search.
     const isSpent = !profile.model && taken.some((choice) => choice.name === name);
-    if (isSpent || !workflow.heeds(event, ledger)) return [];
+    if (isSpent || !workflow.couldTake(event, ledger)) return [];
     const words = `The host sends ${quote(event)}${moment ? ` ${moment}` : ''}.`;
     const make = (): void => void process.exchange.sendEvent(event);
     return [{ name, type: 'host', event: { type: 'workflow', event }, words, make }];

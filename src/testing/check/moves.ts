@@ -63,7 +63,7 @@ export interface Wait {
   kind: (typeof WAIT_KINDS)[number];
   /** The id of its tool call or LlmCall. */
   id: string;
-  /** Ends a sentence such as "The process crashes …". A wait that has none is as good as the next, and is not disturbed. */
+  /** Ends a sentence such as "The process crashes …". Without it, the wait is not disturbed, since the next one would show the same. */
   moment?: string;
   ordinary: LiveMove;
   detours: Detour[];

@@ -1,11 +1,11 @@
 import type { FinishedResult } from '../../agent/exchange.ts';
 import { anything, type Check, checkFields, count, func, list, name, oneOf } from '../../fields.ts';
 import type { Message, Prompt } from '../../history/message.ts';
-import { isObject } from '../../json/is-object.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
 import type { ExchangeResult } from '../../ledger/result.ts';
 import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
 import type { FakeRequest, Script } from '../fake/script.ts';
+import { arrayOf, recordOf } from '../option-checks.ts';
 import { type AnyModel, isAnyModel, valuesByTool } from './any-model.ts';
 import { DISTURBANCES, type Disturbance } from './moves.ts';
 import { choicesIn } from './schedule.ts';
@@ -60,7 +60,7 @@ export interface CheckOptions<World = undefined, Output = unknown> {
   depth?: number;
   /** The disturbances that cannot happen to this agent. */
   skip?: readonly Disturbance[];
-  /** Runs only this variant, as a failure names it. */
+  /** RunCounts only this variant, as a failure names it. */
   only?: string;
   /** The longest wait for a tool or a hook. 5,000 by default. */
   timeoutMs?: number;
@@ -69,14 +69,6 @@ export interface CheckOptions<World = undefined, Output = unknown> {
 }
 
 const script: Check = (value) => func(value) && list(value) && 'an array of steps or a function';
-const each =
-  (check: Check, what: string): Check =>
-  (value) =>
-    isObject(value) && !Object.values(value).some(check) ? undefined : what;
-const all =
-  (check: Check, what: string): Check =>
-  (value) =>
-    Array.isArray(value) && !value.some(check) ? undefined : what;
 const disturbance = oneOf(DISTURBANCES);
 
 const FIELDS: Record<keyof CheckOptions, Check> = {
@@ -87,14 +79,14 @@ const FIELDS: Record<keyof CheckOptions, Check> = {
   messages: list,
   workflowInput: anything,
   script: (value) => (isAnyModel(value) ? undefined : script(value) && 'an array of steps, a function or anyModel()'),
-  subAgents: each(script, 'an object of scripts, by tool name'),
-  invariants: each(func, 'an object of functions, by name'),
-  events: all((event) => name(Object(event).type), "an array of events, such as [{ type: 'confirmed' }]"),
+  subAgents: recordOf(script, 'an object of scripts, by tool name'),
+  invariants: recordOf(func, 'an object of functions, by name'),
+  events: arrayOf((event) => name(Object(event).type), "an array of events, such as [{ type: 'confirmed' }]"),
   outputs: valuesByTool,
-  stepInvariants: each(func, 'an object of functions, by name'),
-  reaches: all(name, 'an array of state names'),
+  stepInvariants: recordOf(func, 'an object of functions, by name'),
+  reaches: arrayOf(name, 'an array of state names'),
   depth: count(0),
-  skip: all(disturbance, `an array of ${disturbance('')}`),
+  skip: arrayOf(disturbance, `an array of ${disturbance('')}`),
   only: (value) =>
     typeof value === 'string' && choicesIn(value) ? undefined : "a variant as a failure names it, such as '4.crash'",
   timeoutMs: count(1),

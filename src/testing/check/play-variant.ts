@@ -35,14 +35,14 @@ export interface Played {
   revision: number;
 }
 
-interface How {
+interface PlayOptions {
   /** `further` is filled in once this many choices have been made. */
   branchesAfter?: number;
   probe?: Probe;
 }
 
 /** Plays one variant in a fresh world. */
-export type Play = (schedule: Schedule, how?: How) => Promise<Played>;
+export type Play = (schedule: Schedule, options?: PlayOptions) => Promise<Played>;
 
 type Options = CheckOptions<unknown>;
 
@@ -58,7 +58,7 @@ export async function playVariant(
   options: Options,
   profile: AgentProfile,
   coverage: WorkflowCoverage,
-  { schedule, branchesAfter, probe }: How & { schedule: Schedule },
+  { schedule, branchesAfter, probe }: PlayOptions & { schedule: Schedule },
 ): Promise<Played> {
   const [, { inspect }] = await modules;
   const world = await options.world?.();

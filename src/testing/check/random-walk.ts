@@ -7,7 +7,7 @@ import { type Schedule, spentBy } from './schedule.ts';
  * Plays variants at random, with fresh inputs, and gives the first that fails. None is skipped as seen, so they also
  * find what the search takes on trust, such as a `readOnly` tool that counts its calls.
  */
-export async function sample(play: Play, model: AnyModel, depth: number): Promise<Played | undefined> {
+export async function walkAtRandom(play: Play, model: AnyModel, depth: number): Promise<Played | undefined> {
   let played: Played | undefined;
   const holds = fc.asyncProperty(fc.noBias(fc.gen()), async (pick) => {
     played = await play(walk(pick, model.calls, depth));

@@ -27,7 +27,7 @@ export interface OpenDetour {
   isDisturbance: boolean;
 }
 
-/** Where a variant could turn off. */
+/** A point at which a variant can take a detour. */
 export interface Point {
   number: number;
   open: readonly OpenDetour[];

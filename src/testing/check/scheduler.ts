@@ -12,12 +12,12 @@ export interface Branch {
   keys: StateKeys | undefined;
 }
 
-/** `anyModel` takes these as its own freedom, so they do not count against `depth`. */
+/** With `anyModel` these are ordinary, so they do not count against `depth`. */
 const FREE: readonly Disturbance[] = ['denial', 'order'];
 /** Only a hook that is shown the history could notice these. */
 const LOCAL = ['overload', 'steer'];
 
-/** The way of one variant: the steps that it has made, and those that it could have. */
+/** Picks each move of one variant by its schedule, and notes the moves that it could have made. */
 export class Scheduler {
   readonly path: { words: string; isMarked: boolean }[] = [];
   readonly taken: Taken[] = [];
@@ -26,7 +26,7 @@ export class Scheduler {
   readonly #options: CheckOptions<unknown>;
   readonly #branchesAfter: number | undefined;
   readonly #passes = new Map<string, number>();
-  /** How many of the trace's entries have been told, and how many there were at the last choice. */
+  /** How many of the trace's entries are in `path`, and how many there were at the last choice. */
   #told = 0;
   #chosenAt = 0;
   #state = '';
@@ -79,7 +79,7 @@ export class Scheduler {
     this.#told = entries.length;
   }
 
-  /** A reply with a call that did not start is no more than a narrower one, so only the others are widened. */
+  /** The replies that add a call to the last one. If one of its calls did not start, a shorter reply does the same. */
   wider(trace: Trace): Choice[] {
     const last = this.taken.at(-1);
     if (!last?.menu?.wider || this.#branchesAfter === undefined) return [];

@@ -20,7 +20,7 @@ export function checkScript(entries: Trace['entries']): void {
 }
 
 /** Counts what each tool did, over all the variants. */
-export class Runs {
+export class RunCounts {
   readonly counts = new Map<string, number>();
   readonly #thrown = new Map<string, { count: number; error: unknown }>();
 

@@ -5,7 +5,7 @@ import type { Trace } from './trace.ts';
 import type { WatchedWorkflow } from './workflow.ts';
 
 /**
- * Where a variant stands, told in more and more detail. Only `exact` ever lets the search skip a move. The others
+ * The state of a variant, as keys that are more and more exact. Only `exact` ever lets the search skip a move. The others
  * decide what it tries first, which matters when it cannot try everything.
  */
 export interface StateKeys {
@@ -17,7 +17,7 @@ export interface StateKeys {
   rough: string;
   /** All that the user's code could know, unless it sees the history itself. */
   exact: string;
-  /** It does see that, so no other state stands in for this one. */
+  /** The user's code sees the history, so no other state stands in for this one. */
   isUnique: boolean;
   /** The tools that the workflow governs. The model is free to call the others at any time. */
   governed: readonly string[];
@@ -25,11 +25,11 @@ export interface StateKeys {
   isInCall: boolean;
 }
 
-/** What the user's code has been through. */
+/** The side effects and the reads of the user's code so far. */
 class SideEffects {
   /** In order, since each may have changed the world or the agent's memory. */
   readonly effects: string[] = [];
-  /** What claims to change nothing. It may still be remembered, so only its repeats are left out. */
+  /** The reads since the last effect. The code may remember one, so only repeats are left out. */
   readonly recent = new Set<string>();
   /** The reads from before the last effect. */
   readonly earlier = new Set<string>();

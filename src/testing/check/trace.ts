@@ -3,7 +3,7 @@ import type { ResultBody } from '../../ledger/result.ts';
 import type { Tool } from '../../tools/tool.ts';
 
 /** What the checker itself saw or did. It does not rest on what the loop reports. */
-export type Observation =
+type Observation =
   | { type: 'requested'; exchangeId: string; llmCallId: string }
   | { type: 'asked'; exchangeId: string; offered: readonly string[]; calls: { id: string; tool: string }[] }
   | { type: 'hooked'; toolCallId: string; hook: string; isError?: boolean }

@@ -86,7 +86,7 @@ export class WatchedWorkflow {
   }
 
   /** Whether sending an event now could make a difference. One that has to wait may be taken in any state. */
-  heeds(event: WorkflowEvent, { round }: Ledger): boolean {
+  couldTake(event: WorkflowEvent, { round }: Ledger): boolean {
     if (round.inFlight) return !this.queued.some((each) => JSON.stringify(each) === JSON.stringify(event));
     try {
       return this.#governor.advance(this.state as WorkflowState, event) !== undefined;

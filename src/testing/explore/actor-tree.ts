@@ -32,7 +32,7 @@ export interface Node<Notes> {
   shown?: AnyMachineSnapshot;
 }
 
-export interface Timer {
+interface Timer {
   id: string | undefined;
   delay: number;
   to: AnyActorRef;
@@ -67,7 +67,7 @@ function snapshotInView(this: AnyActorRef): unknown {
 }
 
 /** The live actors, the root first. The root stays when it is done. */
-export type Tree<Notes> = ReadonlyMap<AnyActorRef, Node<Notes>>;
+type Tree<Notes> = ReadonlyMap<AnyActorRef, Node<Notes>>;
 
 const NO_TIMERS: readonly Timer[] = [];
 const SPAWN = { type: 'xstate.spawn' } as ExecutableActionObject;

@@ -41,7 +41,7 @@ export const EFFECTS: Readonly<Record<string, Effect>> = {
   },
   awaitResult(step, actor, { config, monitor }) {
     const { call, isAwaited } = inputOf(actor);
-    // To ask for a result is to start the call, and takes the same leave.
+    // To ask for a result is to start the call, and needs the same approval.
     if (!isAwaited) afterToolStart(monitor, call, config, actor.notes.edit);
     step.note(actor.ref, { job: 'wait' });
   },

@@ -10,7 +10,7 @@ import { Violation } from './invariants.ts';
 import { choiceFor } from './paths.ts';
 import type { Model, StepRecord } from './world.ts';
 
-/** Tells a violation with its path, which is made once more to record it. */
+/** The error for a violation. Its path is played once more, to record it. */
 export function failureOf(model: Model, { invariant, message, cause, path }: Violation): InvariantError {
   const steps: StepRecord[] = [];
   const hints = new Set<string | undefined>();

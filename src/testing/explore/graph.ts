@@ -32,7 +32,7 @@ export interface Edge {
   move: Move;
   /** The move's place among the choices of its state. */
   choice: number;
-  /** It is a way out, and no way forward: the host stops the Exchange, or something befalls the process. */
+  /** The host stops the Exchange, or the process fails. Neither counts as progress. */
   isEscape: boolean;
   /** An Exchange ended. */
   isEnding: boolean;

@@ -32,7 +32,7 @@ interface CallSeen {
   ending?: Pick<Settlement, 'output' | 'isUncertain'>;
 }
 
-/** What the world has seen of one Exchange. The invariants trust this, and not what the chart says of itself. */
+/** What has been seen of one Exchange from outside. The invariants trust this, and not what the chart says of itself. */
 export interface Monitor {
   /** The Exchange's place among those on its path, from 1. */
   serial: number;

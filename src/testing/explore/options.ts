@@ -1,10 +1,11 @@
 import { type AnyEventObject, type AnyStateMachine, type InputFrom, type SnapshotFrom, StateMachine } from 'xstate';
 import { chartOf } from '../../../machines/identity.ts';
-import { anything, type Check, checkFields, count, flag, func, object, oneOf } from '../../fields.ts';
+import { anything, type Check, checkFields, count, flag, func, object, oneOf, text } from '../../fields.ts';
 import { isObject } from '../../json/is-object.ts';
 import type { ApprovalRequest, ResultRequest } from '../../ledger/result.ts';
 import type { AgentConfig } from '../../runtime/config.ts';
 import type { ExchangeLogic } from '../../runtime/exchange-logic.ts';
+import { arrayOf, someValues } from '../option-checks.ts';
 import { nodesBelow, stateNamed } from '../report/chart-parts.ts';
 import { Dictionary } from '../values/dictionary.ts';
 import { type Bounds, boundsFor, DEFAULT_BOUNDS, FAILURES, ODD_REPLIES } from './bounds.ts';
@@ -33,10 +34,8 @@ export interface ExploreOptions<Machine extends AnyStateMachine> {
   bounds?: Partial<Bounds>;
 }
 
-const names: Check = (value) =>
-  Array.isArray(value) && value.every((each) => typeof each === 'string') ? undefined : 'an array of names';
-const values: Check = (value) =>
-  Array.isArray(value) && value.length > 0 ? undefined : 'an array of at least one value';
+const names = arrayOf(text, 'an array of names');
+const someOf = (all: readonly string[]): Check => arrayOf(oneOf(all), `some of ${all.join(', ')}`);
 
 const OPTION_FIELDS: Record<keyof ExploreOptions<AnyStateMachine>, Check> = {
   input: anything,
@@ -48,18 +47,13 @@ const OPTION_FIELDS: Record<keyof ExploreOptions<AnyStateMachine>, Check> = {
   bounds: object,
 };
 
-const someOf =
-  (names: readonly string[]): Check =>
-  (value) =>
-    Array.isArray(value) && value.every((each) => names.includes(each)) ? undefined : `some of ${names.join(', ')}`;
-
 const BOUND_FIELDS: Record<keyof Bounds, Check> = {
   turns: count(0),
   calls: count(0),
   exchanges: count(1),
   tools: names,
   inputs: object,
-  outputs: (value) => (isObject(value) ? undefined : values(value) && 'lists of values by name, or one list'),
+  outputs: (value) => (isObject(value) ? undefined : someValues(value) && 'lists of values by name, or one list'),
   replies: someOf(ODD_REPLIES),
   failures: someOf(FAILURES),
   times: object,
@@ -88,9 +82,9 @@ export function modelOf<Machine extends AnyStateMachine>(
   checkEach('exploreMachine: invariants', invariants, func);
   for (const name of reaches) stateNamed('exploreMachine: `reaches`', [machine, ...workflowsIn(machine)], name);
   checkEach('exploreMachine: bounds.inputs', bounds.inputs ?? {}, (value) =>
-    isObject(value) ? undefined : values(value),
+    isObject(value) ? undefined : someValues(value),
   );
-  if (isObject(bounds.outputs)) checkEach('exploreMachine: bounds.outputs', bounds.outputs, values);
+  if (isObject(bounds.outputs)) checkEach('exploreMachine: bounds.outputs', bounds.outputs, someValues);
   const times = { ...DEFAULT_BOUNDS.times, ...bounds.times };
   checkEach('exploreMachine: bounds.times', times, count(0));
   const given = Object.fromEntries(Object.entries(bounds).filter(([, value]) => value !== undefined));

@@ -50,7 +50,6 @@ export function byOutcomes(host: Model): Model {
   return { ...host, openByOutcomes };
 }
 
-/** An Exchange at a point where it waits for the model, or for its host. */
 class Point implements PausedExchange {
   readonly snapshot: AnyMachineSnapshot;
   readonly #model: Model;

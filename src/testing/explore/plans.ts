@@ -14,7 +14,7 @@ import type { Choice } from './world-step.ts';
 export interface Plan {
   /** The next move, until the plan is through. */
   next(world: World, choices: Choice[], steps: readonly Taken[]): Choice | undefined;
-  /** The whole as one move, unless it came to nothing. */
+  /** The whole plan as one move, unless the host saw nothing of it. */
   tell(segment: Segment): Option | undefined;
   /** It uses up one of `bounds.turns`. */
   isAsk?: boolean;
@@ -27,7 +27,7 @@ interface Setting {
   choices: Choice[];
 }
 
-/** What the API does when a plan has no other wish. */
+/** What the API does when a plan prefers nothing else. */
 const API_ORDINARY: MoveType[] = ['api.respond', 'api.tools', 'api.summary', 'api.answer', 'timer.fire'];
 
 /** No agent has it, so a call of it takes a turn and runs nothing. */
@@ -145,7 +145,7 @@ function limitPlans(view: ExchangeView, { bounds }: Setting): Plan[] {
     hasTools && maxTurns > 0 && plan([], idleCall, skip),
     hasTools && plan([], () => idleCall(0)),
     hasTools && config.stopWhen && plan(['stopWhen.stop'], idleCall),
-    // The hook has had its say on this generation, so it takes another: after a call, or else after a cut.
+    // The hook has been asked for this generation, so another is needed: after a call, or else after a cut.
     config.hooks.beforeLlmCall &&
       (hasTools ? plan(['brief.stop'], idleCall) : plan(['brief.stop', 'api.cut'], () => [])),
     config.hooks.beforeFinish && plan(['review.feedback'], () => []),

@@ -33,7 +33,7 @@ export function verify(model: Model): Graph {
   }
 }
 
-/** Each further search is as dear as the first, and a budget that shrinks has a new limit every time. */
+/** Each further search costs as much as the first, and a budget that shrinks has a new limit every time. */
 const MAX_SEARCHES = 4;
 
 /** Searches again for as long as a search finds more values that are worth playing. */
@@ -50,12 +50,12 @@ export function searchUntilSettled(modelWith: (known?: Dictionary) => Model): {
     const isLast = searches === MAX_SEARCHES;
     try {
       const graph = verify(model);
-      const hasLearned = limits.commit() || (!isLast && learnInterests(model, graph, remodel));
+      const hasLearned = limits.commit({ withMoving: true }) || (!isLast && learnInterests(model, graph, remodel));
       if (!hasLearned || isLast) return { model, graph, isSettled: !hasLearned && !limits.isOverflowing };
     } catch (error) {
       // The way out of a loop may lie behind a limit that has only now been found.
       const isTrap = error instanceof InvariantError && error.invariant === HOST_INVARIANTS.wayOut;
-      if (isLast || !isTrap || !limits.commit()) throw error;
+      if (isLast || !isTrap || !limits.commit({ withMoving: true })) throw error;
     }
   }
 }

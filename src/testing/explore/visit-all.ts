@@ -152,7 +152,7 @@ class Search implements Graph {
         asides.some((aside) => 'segment' in aside)
       );
     } catch {
-      // What goes wrong beyond the bounds is not this search's to tell.
+      // A fault beyond the bounds is not reported.
       return true;
     }
   }

@@ -39,7 +39,7 @@ export type Effect = (step: WorldStep, actor: Actor, view: ExchangeView, event: 
 
 type Mailer = { [OUTBOX]?: Outbox };
 
-/** One move being made. It shows the monitors all that happens, and throws a `Violation` if they object. */
+/** One move being made. It tells each Exchange's monitor what happens, and throws a `Violation` if an invariant breaks. */
 export class WorldStep extends TreeStep<Notes> implements StepRecord {
   disk: Disk | undefined;
   exchanges: number;

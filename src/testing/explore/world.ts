@@ -128,9 +128,9 @@ export interface Option {
   isAutomatic?: boolean;
   /** Whether `path.play` can bring it about. By default it can if it is automatic, the API's, or an event of the host's. */
   isPlayable?: boolean;
-  /** It is a tool's, and the Exchange's host hears of it. */
+  /** A tool's move that the Exchange's host hears of. */
   isShown?: boolean;
-  /** What the move had to guess, for a failure to tell. */
+  /** What the move had to guess, which a failure mentions. */
   hint?: string;
   /** The serial of the Exchange whose request it answers. */
   serial?: number;
@@ -145,7 +145,7 @@ export interface Taken extends Partial<Option> {
 /** All that happened in one move. */
 export interface StepRecord {
   readonly microsteps: Microstep[];
-  /** What is no microstep, each with the number of those that came before it. */
+  /** The events and segments between the microsteps, each with the number of microsteps before it. */
   readonly asides: ({ at: number; ref: AnyActorRef } & ({ events: EventBody[] } | { segment: Segment }))[];
   readonly workflowSteps: WorkflowStep[];
   /** The tool calls that began, by id. */
@@ -159,7 +159,7 @@ export interface StepRecord {
   readonly isInterrupted: boolean;
 }
 
-/** An Exchange that is played by its outcomes, between two of them. It never changes. */
+/** An Exchange that is played by its outcomes, where it waits for the model or for its host. It never changes. */
 export interface PausedExchange {
   readonly snapshot: AnyMachineSnapshot;
   /** The same for two that their host cannot tell apart. */

@@ -1,5 +1,5 @@
 /** What the start of an image file says. A file that ends too soon has no size. */
-export interface ImageHeader {
+interface ImageHeader {
   mediaType: string;
   width: number;
   height: number;

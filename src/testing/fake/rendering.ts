@@ -39,7 +39,7 @@ export function splitTools({ tools }: ModelInput): {
 }
 
 /** One place in what the model reads: a tool, or a block with the tools that it loads. */
-export interface Rendered {
+interface Rendered {
   parts: object[];
   isTurnScoped?: boolean;
 }

@@ -65,7 +65,7 @@ export interface ScriptedServerCall {
 }
 
 /** Text, and the citations that support it, in the API's form. */
-export interface ScriptedText {
+interface ScriptedText {
   text: Deltas;
   citations?: readonly (BetaTextCitation | Raw)[];
 }

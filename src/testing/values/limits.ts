@@ -1,30 +1,26 @@
 import { isObject } from '../../json/is-object.ts';
 import type { LoopTool } from '../../tools/tool.ts';
 import { gateOf } from './approval.ts';
-import { type Range, ROOT_FIELD, rounded, type Shape } from './shape.ts';
+import { type Edge, edgesIn } from './edges.ts';
+import { type Range, ROOT_FIELD, type Shape } from './shape.ts';
 
 /** More limits than this on one field would multiply the states for little gain. */
 const MAX_LIMITS = 6;
 /** How many distinct arguments one predicate is scanned with. */
 const MAX_SCANS = 60;
-/** A range of up to this many steps is scanned in full. */
-const FULL_SCAN = 2000;
-/** Every number of two significant digits, from 0.1 to a billion. Limits tend to be round. */
-const ROUND = Array.from({ length: 900 }, (_, at) => rounded((10 + (at % 90)) * 10 ** (Math.floor(at / 90) - 2)));
 
 /**
  * Finds the limits that a predicate holds where its source does not show them, as in a constant or a closure. When it
- * reads a number that a search made up, it is asked again with others in that place, and each point at which its answer
- * changes is narrowed by bisection.
+ * reads a number that a search made up, it is asked again with others in that place.
  */
 export class LimitFinder {
   /** Some field has more limits than are played. */
   isOverflowing = false;
   /** Each number and text that stands for more than can be played, with the ranges that the number came from. */
-  readonly #madeUp = new Map<unknown, Set<Range>>();
-  readonly #scanned = new Map<unknown, Set<string>>();
+  readonly #madeUp = new Map<unknown, Range[]>();
+  readonly #scanned = new Map<unknown, { arguments: Set<unknown>; cases: Set<unknown> }>();
   readonly #limits = new Map<string, number[]>();
-  readonly #fresh = new Map<string, Set<number>>();
+  readonly #fresh: { field: string; limit: number; isMoving: boolean }[] = [];
   readonly #isKnown: (field: string, limit: number) => boolean;
   #hasRanges = false;
 
@@ -51,16 +47,16 @@ export class LimitFinder {
       if (part.kind === 'number' && part.isDiscrete && made.size > (part.max - part.min) / part.step) continue;
       this.#hasRanges ||= part.kind === 'number';
       for (const leaf of made) {
-        const ranges = this.#madeUp.get(leaf) ?? new Set<Range>();
-        const isTwin = [...ranges].some((each) => JSON.stringify(each) === JSON.stringify(part));
-        this.#madeUp.set(leaf, part.kind === 'number' && !isTwin ? ranges.add(part) : ranges);
+        const ranges = this.#madeUp.get(leaf) ?? [];
+        const isTwin = ranges.some((each) => JSON.stringify(each) === JSON.stringify(part));
+        this.#madeUp.set(leaf, part.kind === 'number' && !isTwin ? [...ranges, part] : ranges);
       }
     }
   }
 
   /** Whether it is still worth asking this predicate. */
   wants(id: unknown): boolean {
-    return this.#hasRanges && (this.#scanned.get(id)?.size ?? 0) < MAX_SCANS;
+    return this.#hasRanges && (this.#scanned.get(id)?.arguments.size ?? 0) < MAX_SCANS;
   }
 
   /** Asks a pure predicate, which `id` tells from others. Says whether it read anything that was made up. */
@@ -72,16 +68,21 @@ export class LimitFinder {
     };
     const view = viewOf(argument, ROOT_FIELD, (key, value) => onRead(key, value)) as Argument;
     answerOf(predicate, view);
-    const madeUp = reads.filter(([key, value]) => this.#isMadeUp(key, value));
-    const scanned = this.#scanned.get(id) ?? new Set<string>();
-    if (madeUp.length > 0 && this.wants(id) && !scanned.has(String(reads))) {
-      this.#scanned.set(id, scanned.add(String(reads)));
-      for (const original of new Set(madeUp.map(([, value]) => value))) {
-        for (const range of this.#madeUp.get(original) ?? []) {
-          this.#scan(range, (number) => {
-            onRead = (key, value) => (value === original && this.#isMadeUp(key, value) ? number : value);
+    const madeUp = reads.filter(([key, value]) => this.#rangesOf(key, value));
+    const scanned = this.#scanned.get(id) ?? { arguments: new Set(), cases: new Set() };
+    if (madeUp.length > 0 && this.wants(id) && !scanned.arguments.has(String(reads))) {
+      this.#scanned.set(id, scanned);
+      scanned.arguments.add(String(reads));
+      const apartFromNumbers = String(reads.filter(([, value]) => typeof value !== 'number'));
+      for (const [key, original] of new Map(madeUp)) {
+        for (const range of this.#rangesOf(key, original) ?? []) {
+          const edges = edgesIn(range, (number) => {
+            onRead = (each, value) => (each === key && value === original ? number : value);
             return answerOf(predicate, view);
           });
+          const scannedCase = `${range.field} ${apartFromNumbers}`;
+          this.#note(range.field, edges, scanned.cases.has(scannedCase));
+          if (edges.length > 0) scanned.cases.add(scannedCase);
         }
       }
     }
@@ -93,60 +94,38 @@ export class LimitFinder {
     if (this.wants(tool.name)) this.probe(tool.name, input, (each) => gateOf(tool, each));
   }
 
-  /** Adds what has been found to `limitsOf`, and says whether any of it is new. */
-  commit(): boolean {
+  /**
+   * Adds what has been found to `limitsOf`, and says whether any of it is new. A limit is moving if it depends on
+   * another number, as what is left of a budget does.
+   */
+  commit({ withMoving }: { withMoving: boolean }): boolean {
     let hasGrown = false;
-    for (const [field, fresh] of this.#fresh) {
-      const limits = [...new Set([...this.limitsOf(field), ...fresh])];
-      hasGrown ||= Math.min(limits.length, MAX_LIMITS) > this.limitsOf(field).length;
-      this.isOverflowing ||= limits.length > MAX_LIMITS;
-      this.#limits.set(field, limits.slice(0, MAX_LIMITS));
+    for (const { field, limit, isMoving } of this.#fresh.splice(0)) {
+      const limits = this.limitsOf(field);
+      if (limits.includes(limit) || (isMoving && !withMoving)) continue;
+      if (limits.length === MAX_LIMITS) this.isOverflowing = true;
+      else {
+        this.#limits.set(field, [...limits, limit]);
+        hasGrown = true;
+      }
     }
-    this.#fresh.clear();
     return hasGrown;
   }
 
   /** A copy under another name is known by its value, unless that is a 0 or a 1, as any counter may be. */
-  #isMadeUp(key: string, value: unknown): boolean {
+  #rangesOf(key: string, value: unknown): Range[] | undefined {
     const ranges = this.#madeUp.get(value);
-    return ranges !== undefined && ((value !== 0 && value !== 1) || [...ranges].some(({ field }) => field === key));
+    const own = ranges?.filter(({ field }) => field === key) ?? [];
+    return own.length > 0 ? own : value === 0 || value === 1 ? undefined : ranges;
   }
 
-  #scan(range: Range, answerAt: (number: number) => unknown): void {
-    const { field, step } = range;
-    const at = (steps: number): number => rounded(steps * step);
-    const points = pointsIn(range);
-    const answers = points.map((steps) => answerAt(at(steps)));
-    for (let index = 1; index < points.length; index++) {
-      if (answers[index] === answers[index - 1]) continue;
-      let [low, high] = points.slice(index - 1, index + 1) as [number, number];
-      while (high - low > 1) {
-        const middle = Math.floor((low + high) / 2);
-        if (answerAt(at(middle)) === answers[index - 1]) low = middle;
-        else high = middle;
-      }
-      if (!this.#isKnown(field, at(low)) && !this.#isKnown(field, at(high)))
-        this.#fresh.set(field, (this.#fresh.get(field) ?? new Set<number>()).add(at(high)));
+  #note(field: string, edges: readonly Edge[], isMoving: boolean): void {
+    for (const [low, high] of edges) {
+      // A whole number's neighbours are whole, so of 49.99 and 50 it is the first that stands for both.
+      const limit = Number.isInteger(high) && !Number.isInteger(low) ? low : high;
+      if (!this.#isKnown(field, low) && !this.#isKnown(field, high)) this.#fresh.push({ field, limit, isMoving });
     }
   }
-}
-
-/** Where to ask, in steps from zero and in order. */
-function pointsIn({ min, max, step }: Range): number[] {
-  const [first, last] = [Math.ceil(rounded(min / step)), Math.floor(rounded(max / step))];
-  if (last - first <= FULL_SCAN) return Array.from({ length: last - first + 1 }, (_, at) => first + at);
-  const round = ROUND.map((number) => Math.round(number / step));
-  const points = new Set([
-    first,
-    last,
-    0,
-    ...round,
-    ...round.map((steps) => steps + 1),
-    ...round.map((steps) => -steps),
-  ]);
-  return [...points]
-    .filter((steps) => Number.isSafeInteger(steps) && steps >= first && steps <= last)
-    .sort((a, b) => a - b);
 }
 
 function answerOf<Argument>(predicate: (argument: Argument) => unknown, argument: Argument): unknown {

@@ -1,8 +1,8 @@
 import type { Wait } from '../moves.ts';
 
-/** What a process is doing: the things that wait for a move, and those that will stop without one. */
+/** What a process is doing: the things that wait for a move, and those that end by themselves. */
 export class PendingWork {
-  /** Each in plain words. */
+  /** What ends by itself, in plain words. */
   readonly busy = new Map<unknown, string>();
   /** Described only when asked for, since an effect reaches us before the events that say whose it is. */
   readonly #waiting = new Map<string, () => Wait>();
@@ -22,7 +22,7 @@ export class PendingWork {
     });
   }
 
-  /** What has this id has ended. */
+  /** The call with this id has ended. */
   drop(id: string): void {
     this.#waiting.delete(id);
     this.busy.delete(id);

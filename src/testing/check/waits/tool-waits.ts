@@ -16,7 +16,7 @@ type PlannedEnd = 'fail' | 'interrupt' | 'timeout';
 
 /** PendingWork each tool call of one process: for its approval, before it runs, and before its result is stored. */
 export class ToolWaits {
-  /** The next tool to start gets no time at all. */
+  /** The next tool to start times out at once. */
   timesOutNext = false;
   readonly #process: Process;
   readonly #pending: PendingWork;
@@ -53,22 +53,22 @@ export class ToolWaits {
     const call = `${name}(${quote(input)})`;
     return this.#pending.hold(toolCallId, (go) => {
       const tool = profile.toolOf(trace.ownerOf(exchangeId), name);
-      const meet = (end: PlannedEnd) => (): void => {
+      const endWith = (end: PlannedEnd) => (): void => {
         this.#plannedEnds.set(toolCallId, end);
         this.timesOutNext = end === 'timeout';
         go();
       };
       const interrupted = `${call} starts, and the Exchange is aborted while it runs.`;
       const detours: Detour[] = [
-        { name: 'fail', type: 'tool.fail', words: `${call} fails, and has no effect.`, make: meet('fail') },
-        { name: 'interrupt', ...ABORT, words: interrupted, make: meet('interrupt') },
+        { name: 'fail', type: 'tool.fail', words: `${call} fails, and has no effect.`, make: endWith('fail') },
+        { name: 'interrupt', ...ABORT, words: interrupted, make: endWith('interrupt') },
       ];
       if (tool?.timeoutMs !== undefined)
         detours.push({
           name: 'timeout',
           type: 'tool.timeout',
           words: `${call} does its work, and times out.`,
-          make: meet('timeout'),
+          make: endWith('timeout'),
         });
       return {
         kind: 'call',
@@ -96,7 +96,7 @@ export class ToolWaits {
     return new Promise((_, reject) => options.signal.addEventListener('abort', () => reject(options.signal.reason)));
   }
 
-  /** Runs a tool, and finds out whether one that says it is `readOnly` changes the world. */
+  /** RunCounts a tool, and finds out whether one that says it is `readOnly` changes the world. */
   async #watch(owner: Owner, tool: Tool, input: never, options: ToolContext): Promise<unknown> {
     const { trace, profile, describeWorld } = this.#environment;
     const isAlone = this.#running++ === 0;

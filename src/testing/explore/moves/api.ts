@@ -38,7 +38,7 @@ const ASKED_AGAIN: (keyof typeof ENDINGS)[] = ['overflow', 'malformed', 'unknown
 
 interface ApiFailure extends Omit<Failure, 'error'> {
   words: string;
-  /** The response that brings it about. Without one, it befalls a stream. */
+  /** The response that brings it about. Without one, it breaks a stream. */
   http?: ScriptedError & { type: string };
 }
 
