@@ -5,7 +5,7 @@ import { type Entry, type Trace, traceWith } from '../../../visualize/trace/trac
 import { TrackWriter } from '../../../visualize/trace/track-writer.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
 import { InvariantError } from '../report/invariant-error.ts';
-import { advance, begin } from './environment.ts';
+import { advance, begin, choicesIn } from './environment.ts';
 import { Violation } from './invariants.ts';
 import { choiceFor } from './paths.ts';
 import type { Model, StepRecord } from './world.ts';
@@ -17,7 +17,7 @@ export function failureOf(model: Model, { invariant, message, cause, path }: Vio
   try {
     let { world } = begin(model, {}, (step) => steps.push(step));
     for (const turn of path) {
-      const choice = choiceFor(model, world, turn);
+      const choice = choiceFor(choicesIn(model, world), turn);
       hints.add(choice.hint);
       ({ world } = advance(model, world, choice, (step) => steps.push(step)));
     }

@@ -2,7 +2,7 @@ import type { Move } from '../report/move.ts';
 import { advance, begin, choicesIn } from './environment.ts';
 import { type Edge, type Goal, type Graph, type Vertex, waysTo } from './graph.ts';
 import type { Turn } from './invariants.ts';
-import type { Model, Taken, World } from './world.ts';
+import type { Model, Taken } from './world.ts';
 import type { Choice } from './world-step.ts';
 
 /** One run of the model, with its whole history and nothing abstracted. */
@@ -33,6 +33,7 @@ export function coveringRuns(
       if (onward.has(edge.to)) for (const goal of edge.goals) if (!firsts.has(goal)) firsts.set(goal, edge);
     }
   }
+  const start: Replayed = { taken: begin(model), next: new Map() };
   const runs: Run[] = [];
   // The farthest first, since the way to it shows many that are nearer.
   for (const [goal, edge] of [...firsts].reverse()) {
@@ -41,29 +42,37 @@ export function coveringRuns(
     for (let before = via.get(edge.from); before; before = via.get(before.from)) edges.unshift(before);
     for (let after = onward.get(edge.to); after; after = onward.get(after.to)) edges.push(after);
     for (const each of edges.flatMap(({ goals }) => goals)) shown.add(each);
-    runs.push(replay(model, edges));
+    runs.push(replay(model, start, edges));
   }
   return runs.reverse();
 }
 
 /** Worlds with one key may list their choices in another order, so words are matched first. */
-export function choiceFor(model: Model, world: World, { move, choice: index }: Turn): Choice {
-  const choices = choicesIn(model, world);
+export function choiceFor(choices: readonly Choice[], { move, choice: index }: Turn): Choice {
   const isSame = (choice: Choice | undefined): boolean => choice?.move.words === move.words;
   const choice = isSame(choices[index]) ? choices[index] : choices.find(isSame);
   if (!choice) throw new Error(`Two states were taken for one, and only in one is it so that ${move.words}.`);
   return choice;
 }
 
-function replay(model: Model, edges: Edge[]): Run {
-  const start = begin(model);
-  let { world } = start;
+/** A step that has been replayed. Runs that begin alike share their steps, so the cost does not grow with their length. */
+interface Replayed {
+  taken: Taken;
+  choices?: Choice[];
+  next: Map<Edge, Replayed>;
+}
+
+function replay(model: Model, start: Replayed, edges: Edge[]): Run {
+  let at = start;
   const steps = edges.map((edge) => {
-    const taken = advance(model, world, choiceFor(model, world, edge));
-    world = taken.world;
-    return taken as Run['steps'][number];
+    const { world } = at.taken;
+    at.choices ??= choicesIn(model, world);
+    const next = at.next.get(edge) ?? { taken: advance(model, world, choiceFor(at.choices, edge)), next: new Map() };
+    at.next.set(edge, next);
+    at = next;
+    return next.taken as Run['steps'][number];
   });
-  return { name: nameOf(steps.map(({ move }) => move)), start, steps };
+  return { name: nameOf(steps.map(({ move }) => move)), start: start.taken, steps };
 }
 
 /** Leaves out the moves that go without saying. */
