@@ -1,9 +1,9 @@
 import { isToolUse } from '../../history/message.ts';
 import type { StopReason } from '../../ledger/result.ts';
+import { isGoverned } from '../../runtime/config.ts';
 import type { Move, MoveType } from '../report/move.ts';
 import type { Bounds } from './bounds.ts';
 import { type Call, callsOf, makeCall } from './moves/api.ts';
-import { isGoverned } from './moves/calls.ts';
 import { nestedAsksOf } from './moves/sub-agents.ts';
 import { mayAskHost } from './moves/tools.ts';
 import { subAgentOf } from './played-values.ts';

@@ -1,4 +1,5 @@
 import type { AnyStateMachine } from 'xstate';
+import { isPlain } from '../../json/is-object.ts';
 import { partsOf } from '../report/chart-parts.ts';
 import { LimitFinder } from './limits.ts';
 import { rounded } from './shape.ts';

@@ -1,4 +1,4 @@
-import { isObject } from '../../json/is-object.ts';
+import { isObject, isPlain } from '../../json/is-object.ts';
 import type { LoopTool } from '../../tools/tool.ts';
 import { gateOf } from './approval.ts';
 import { type Edge, edgesIn } from './edges.ts';
@@ -141,7 +141,7 @@ function answerOf<Argument>(predicate: (argument: Argument) => unknown, argument
 function viewOf(value: unknown, field: string, onRead: (field: string, value: unknown) => unknown): unknown {
   if (Object(value) !== value) return onRead(field, value);
   const isList = Array.isArray(value);
-  if (!isList && Object.getPrototypeOf(value) !== Object.prototype) return value;
+  if (!isList && !isPlain(value)) return value;
   const views = new Map<PropertyKey, unknown>();
   return new Proxy(isList ? [...value] : { ...(value as object) }, {
     get(copy, key) {

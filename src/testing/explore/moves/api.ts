@@ -1,6 +1,6 @@
 import type { Failure, LlmCallInput, LlmCallReport } from '../../../api/report.ts';
-import { openServerCalls } from '../../../history/mend.ts';
 import { type Block, blocksOf, isToolUse, type Message, type ToolUse } from '../../../history/message.ts';
+import { openServerCalls } from '../../../history/tail.ts';
 import { NO_USAGE, type Usage } from '../../../ledger/usage.ts';
 import type { ScriptedError } from '../../fake/script.ts';
 import { labelOf, type Move } from '../../report/move.ts';

@@ -1,9 +1,8 @@
 import type { AnyEventObject } from 'xstate';
 import type { ToolExecutionInput } from '../../../../machines/tool-execution.ts';
-import { errorResult, resultBlock } from '../../../history/mend.ts';
 import type { ToolUse } from '../../../history/message.ts';
+import { errorResult, resultBlock } from '../../../history/tail.ts';
 import type { Settlement } from '../../../ledger/tool-outcome.ts';
-import type { AgentConfig } from '../../../runtime/config.ts';
 import { labelOf, type MoveType } from '../../report/move.ts';
 import { TOOL_SAYS, withCall } from '../monitor.ts';
 import type { Actor } from '../world.ts';

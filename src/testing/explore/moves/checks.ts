@@ -1,13 +1,14 @@
 import type { AnyEventObject } from 'xstate';
 import { canonical } from '../../../json/text.ts';
 import { answeredByLoop } from '../../../ledger/tool-outcome.ts';
+import { isGoverned } from '../../../runtime/config.ts';
 import type { LoopTool } from '../../../tools/tool.ts';
 import type { MoveType } from '../../report/move.ts';
 import { gateOf } from '../../values/approval.ts';
 import { withCall } from '../monitor.ts';
 import type { Actor, ExchangeView } from '../world.ts';
 import type { Choice } from '../world-step.ts';
-import { choice, failure, inputOf, isGoverned, settled, threw } from './calls.ts';
+import { choice, failure, inputOf, settled, threw } from './calls.ts';
 
 /** How a check of a call may end. It has one way, and so takes no move, unless host code has a say in it. */
 export function checkMoves(actor: Actor, { config, values }: ExchangeView): Choice[] {

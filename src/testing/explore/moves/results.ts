@@ -1,6 +1,7 @@
+import { isGoverned } from '../../../runtime/config.ts';
 import type { Actor, ExchangeView } from '../world.ts';
 import type { WorldStep } from '../world-step.ts';
-import { endCall, inputOf, isGoverned } from './calls.ts';
+import { endCall, inputOf } from './calls.ts';
 import { judgeBelow } from './sub-agents.ts';
 
 /** Whether a call, or the sub-agent that it runs, has a result from outside to judge, and is ready to. */

@@ -1,8 +1,9 @@
 import type { AgentConfig } from '../../../runtime/config.ts';
+import { isGoverned } from '../../../runtime/config.ts';
 import { OptionError, subAgentOf } from '../played-values.ts';
 import { type Actor, type ExchangeView, viewOf } from '../world.ts';
 import type { Choice } from '../world-step.ts';
-import { choice, endCall, inputOf, isGoverned, threw } from './calls.ts';
+import { choice, endCall, inputOf, threw } from './calls.ts';
 import { subAgentMoves } from './sub-agents.ts';
 
 const IN_DOUBT = { outcome: 'failed', isUncertain: true } as const;
