@@ -10,6 +10,7 @@ import { agentOn, isAnswer } from './hosts/agents.ts';
 import { ask, END, hostOf } from './hosts/build.ts';
 import { desk } from './hosts/desk.ts';
 import { failureOf } from './hosts/failure.ts';
+import { playAll } from './hosts/play-all.ts';
 
 const forwarded = (...types) => Object.fromEntries(types.map((type) => [type, { actions: forwardTo('agent') }]));
 const approvals = (_, pending) => pending.map(({ toolCallId }) => ({ type: 'approve', toolCallId }));
@@ -34,18 +35,6 @@ function heardFrom(agentOptions, options = {}) {
     ).values(),
   ];
   return { ...report, of, hostOn };
-}
-
-async function playAll({ paths }, hostOn, seen = ({ value }) => value) {
-  expect(paths).not.toEqual([]);
-  for (const path of paths) {
-    await path.play({
-      start: (client) => createActor(hostOn(client)).start(),
-      send: (actor, event) => actor.send(event),
-      check: (actor, snapshot) => expect(seen(actor.getSnapshot())).toEqual(seen(snapshot)),
-      stop: (actor) => actor.stop(),
-    });
-  }
 }
 
 describe('an agent is played by its outcomes', () => {

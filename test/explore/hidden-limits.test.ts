@@ -101,6 +101,17 @@ describe('a guard that gave one answer only is named, and the search is not exha
     expect(exploreMachine(talker({ guard: ({ event }) => !!event.output, target: 'raised' })).exhaustive).toBe(true);
   });
 
+  test.each([
+    ['a text', z.string()],
+    ['a list', z.array(z.null())],
+  ])('if only a failed Exchange gave the other, and its limit is on the length of %s', (_, value) => {
+    const guard = (args) => isAnswer(args) && args.event.output.output.value.length < LIMIT;
+    const { machine } = agentOn(undefined, { output: z.object({ value }) });
+    const states = { working: ask('agent', [{ guard, target: 'raised' }, 'over']), raised: END, over: END };
+
+    expect(exploreMachine(hostOf({ agent: machine }, states))).toMatchObject(doubts);
+  });
+
   test('if its limit is on a number that was worked out from the output', () => {
     const host = payer(
       ({ context }) => context.due === LIMIT * 100,

@@ -1,10 +1,11 @@
 import { memoryStore } from 'turnchart';
 import { exploreMachine } from 'turnchart/testing';
 import { expect, test } from 'vitest';
-import { assign, createActor, createMachine, forwardTo } from 'xstate';
+import { assign, createMachine, forwardTo } from 'xstate';
 import { spyTool } from '../support/agent.ts';
 import { agentOn } from './hosts/agents.ts';
 import { END, hostOf } from './hosts/build.ts';
+import { playAll } from './hosts/play-all.ts';
 
 const TICKET = { conversationId: 'ticket-7', prompt: 'Pay.' };
 const events = (_, pending) => pending.map(({ toolCallId }) => ({ type: 'approve', toolCallId }));
@@ -31,15 +32,7 @@ test('a live agent with a store follows the paths of agent.storedMachine', async
   const seen = ({ context, children }) => [context, children.agent?.getSnapshot().hasTag('awaitingApproval')];
 
   expect(paths.filter(({ name }) => name.includes('approve'))).not.toEqual([]);
-  for (const path of paths) {
-    await path.play({
-      start: (client) => createActor(hostOn(client)).start(),
-      send: (actor, event) => actor.send(event),
-      check: (actor, snapshot) => expect(seen(actor.getSnapshot())).toEqual(seen(snapshot)),
-      stop: (actor) => actor.stop(),
-      timeoutMs: 20_000,
-    });
-  }
+  await playAll({ paths }, hostOn, seen);
 });
 
 test('one that depends on what the store holds is refused, with the mend', () => {
@@ -47,6 +40,8 @@ test('one that depends on what the store holds is refused, with the mend', () =>
   const machine = createMachine({ initial: 'open', states: { open: { on: { pay: 'open' } } } });
   const governed = hostOn(undefined, TICKET, { tools, workflow: { machine, governs: tools } });
 
-  expect(() => exploreMachine(hostOn(undefined, { conversationId: 'ticket-7' }))).toThrow(/no prompt.*a promise/);
-  expect(() => exploreMachine(governed)).toThrow(/"agent" has a workflow.*a promise/);
+  expect(() => exploreMachine(hostOn(undefined, { conversationId: 'ticket-7' }))).toThrow(
+    /no prompt.*invokes agent.machine/,
+  );
+  expect(() => exploreMachine(governed)).toThrow(/"agent" has a workflow.*invokes agent.machine/);
 });

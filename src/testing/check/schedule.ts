@@ -28,7 +28,7 @@ export interface OpenDetour {
 }
 
 /** A point at which a variant can take a detour. */
-export interface Point {
+interface Point {
   number: number;
   open: readonly OpenDetour[];
   /** How often each detour has been passed by since the last choice. */

@@ -23,7 +23,7 @@ export interface PlayOptions<App, Snapshot> {
 }
 
 /** What a run is played against. */
-export interface Stage {
+interface Stage {
   /** Does the part of a step that is not the API's. The first has no move. */
   make(step: Taken): unknown;
   /** Throws unless all is as it is after this step. */

@@ -119,7 +119,7 @@ export class PlayedValues {
       const given = name === undefined ? undefined : this.#named[name];
       if (!output) {
         const texts = given ?? [PLAIN_TEXT, ...this.dictionary.textsFor('text')];
-        if (!given) this.dictionary.limits.watch(shapeOf({ type: 'string' }), texts);
+        if (!given) this.dictionary.limits.watch(shapeOf({ type: 'string' }), ['', ...texts]);
         return checked(`outputs.${name}`, texts, asText).map(({ raw }) => ({ text: String(raw) }));
       }
       const schema = jsonSchemaOf(output);

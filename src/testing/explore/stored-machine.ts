@@ -26,7 +26,7 @@ export function replaceStored(ref: AnyActorRef): void {
   if (reason) {
     throw new OptionError(
       `exploreMachine: the agent.storedMachine ${JSON.stringify(ref.id)} ${reason}, and what it does depends on what ` +
-        'the store holds. Provide a promise in its place, and list its results in `bounds.outputs`.',
+        'the store holds. Explore a copy of your machine that invokes agent.machine, with a prompt, in its place.',
     );
   }
   Object.assign(ref, { logic: machine, options: { ...options, input: { ...input, storedAs: conversationId } } });

@@ -54,7 +54,7 @@ export interface Model {
  * What the runtime is doing for an LlmCall or a ToolExecution. A `request` or a `start` waits until its record is
  * durable, and a call that has been `checked` waits for the Exchange to hear of it.
  */
-export type Job = 'request' | 'stream' | 'check' | 'recheck' | 'checked' | 'reported' | 'start' | 'run' | 'wait';
+type Job = 'request' | 'stream' | 'check' | 'recheck' | 'checked' | 'reported' | 'start' | 'run' | 'wait';
 
 /** What the environment remembers about an actor. */
 export interface Notes {

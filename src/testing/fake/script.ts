@@ -24,7 +24,7 @@ export interface FakeRequest extends MessageCreateParamsBase {
 export type Hold = Gate | { pause: number } | { fault: 'stall'; pingMs?: number };
 
 /** Ends a stream early: with an SSE error (`overloaded_error` by default), a clean end of file, or a broken socket. */
-export type Break = { fault: 'error'; type?: string; message?: string } | { fault: 'cut' | 'disconnect' };
+type Break = { fault: 'error'; type?: string; message?: string } | { fault: 'cut' | 'disconnect' };
 
 /** Something that happens to a stream, at the point where it stands in the script. */
 export type Interruption = Hold | Break;

@@ -7,20 +7,30 @@ import { nameOf } from '../report/chart-parts.ts';
 import { type Microstep, microstepsOf } from '../report/report.ts';
 import type { LimitFinder } from './limits.ts';
 
+/** A guard that has read nothing made up after this many times is not asked again. */
+const MAX_IDLE_PROBES = 2000;
+
+interface Answers {
+  all: Set<boolean>;
+  /** Those that it gave when it had read a made-up value. `isAnswer && isShort` may give both, and here only one. */
+  toMadeUp: Set<boolean>;
+  probes: number;
+}
+
 /** Sees each guard of a user's machines as it is asked: what it answers, and what limits it holds. */
 export class GuardWatch {
   readonly #finder: LimitFinder;
-  readonly #guards = new Map<AnyTransitionDefinition, { answers: Set<boolean>; readsMadeUp: boolean }>();
+  readonly #guards = new Map<AnyTransitionDefinition, Answers>();
   readonly #workflowSteps = new Set<string>();
 
   constructor(finder: LimitFinder) {
     this.#finder = finder;
   }
 
-  /** The guards that gave one answer only, and might give the other for a value that was not made up. */
+  /** The guards that gave one answer only, and might give the other for a value that was not played. */
   get oneSided(): string[] {
-    return [...this.#guards].flatMap(([transition, { answers, readsMadeUp }]) =>
-      answers.size === 1 && (readsMadeUp || (answers.has(false) && this.#finder.hasMadeUp)) ? nameOf(transition) : [],
+    return [...this.#guards].flatMap(([transition, { all, toMadeUp }]) =>
+      toMadeUp.size === 1 || (!all.has(true) && this.#finder.hasMadeUp) ? nameOf(transition) : [],
     );
   }
 
@@ -28,7 +38,7 @@ export class GuardWatch {
   see(before: AnyMachineSnapshot | undefined, microsteps: readonly Microstep[]): void {
     let from = before;
     for (const [at, { event, snapshot, _transitions: taken }] of microsteps.entries()) {
-      for (const transition of taken) if (transition.guard) this.#recordOf(transition).answers.add(true);
+      for (const transition of taken) if (transition.guard) this.#answersOf(transition).all.add(true);
       if (from && taken[0]?.eventType !== '') this.#asked(from, event, taken, (node) => candidatesFor(node, event));
       from = snapshot as AnyMachineSnapshot;
       this.#asked(from, event, microsteps[at + 1]?._transitions ?? [], ({ always = [] }) => always);
@@ -58,22 +68,32 @@ export class GuardWatch {
       if (taken.some(({ source }) => isBelow(source, node))) continue;
       for (const transition of candidatesOf(node)) {
         if (!transition.guard) break;
-        const record = this.#recordOf(transition);
-        record.answers.add(taken.includes(transition));
-        const isUnexplained = !record.answers.has(false) && !record.readsMadeUp && this.#finder.hasMadeUp;
-        if (isUnexplained || this.#finder.wants(transition)) {
-          const ask = (args: { context: unknown; event: unknown }): boolean => askGuard(transition, snapshot, args);
-          if (this.#finder.probe(transition, { context: snapshot.context, event }, ask)) record.readsMadeUp = true;
-        }
-        if (taken.includes(transition)) break;
+        const holds = taken.includes(transition);
+        this.#note(transition, holds, snapshot, event);
+        if (holds) break;
       }
     }
   }
 
-  #recordOf(transition: AnyTransitionDefinition): { answers: Set<boolean>; readsMadeUp: boolean } {
-    const record = this.#guards.get(transition) ?? { answers: new Set<boolean>(), readsMadeUp: false };
-    this.#guards.set(transition, record);
-    return record;
+  #note(
+    transition: AnyTransitionDefinition,
+    holds: boolean,
+    snapshot: AnyMachineSnapshot,
+    event: AnyEventObject,
+  ): void {
+    const answers = this.#answersOf(transition);
+    const { all, toMadeUp } = answers;
+    all.add(holds);
+    if (!this.#finder.hasMadeUp || (toMadeUp.size === 0 && ++answers.probes > MAX_IDLE_PROBES)) return;
+    if (toMadeUp.has(holds) && !this.#finder.wants(transition)) return;
+    const ask = (args: object): boolean => askGuard(transition, snapshot, args);
+    if (this.#finder.probe(transition, { context: snapshot.context, event }, ask)) toMadeUp.add(holds);
+  }
+
+  #answersOf(transition: AnyTransitionDefinition): Answers {
+    const answers = this.#guards.get(transition) ?? { all: new Set(), toMadeUp: new Set(), probes: 0 };
+    this.#guards.set(transition, answers);
+    return answers;
   }
 }
 

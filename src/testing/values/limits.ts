@@ -18,6 +18,8 @@ export class LimitFinder {
   isOverflowing = false;
   /** Each number and text that stands for more than can be played, with the ranges that the number came from. */
   readonly #madeUp = new Map<unknown, Range[]>();
+  /** The lists that are played at some of their lengths only, as in `items.length`. */
+  readonly #lengths = new Set<string>();
   readonly #scanned = new Map<unknown, { arguments: Set<unknown>; cases: Set<unknown> }>();
   readonly #limits = new Map<string, number[]>();
   readonly #fresh: { field: string; limit: number; isMoving: boolean }[] = [];
@@ -29,7 +31,7 @@ export class LimitFinder {
   }
 
   get hasMadeUp(): boolean {
-    return this.#madeUp.size > 0;
+    return this.#madeUp.size + this.#lengths.size > 0;
   }
 
   limitsOf(field: string): number[] {
@@ -39,7 +41,12 @@ export class LimitFinder {
   /** Notes the values that were made for a shape. */
   watch(shape: Shape, values: readonly unknown[]): void {
     const leaves = values.flatMap((value) => leavesOf(value, ROOT_FIELD));
-    for (const part of scalarsOf(shape)) {
+    for (const part of partsOf(shape)) {
+      if (part.kind === 'list') {
+        const lengths = new Set(leaves.flatMap(([key, leaf]) => (key === `${part.field}.length` ? leaf : [])));
+        if (lengths.size <= part.max - part.min) this.#lengths.add(`${part.field}.length`);
+        continue;
+      }
       const type = part.kind === 'number' ? 'number' : 'string';
       const made = new Set(
         leaves.flatMap(([field, leaf]) => (field === part.field && typeof leaf === type ? leaf : [])),
@@ -112,8 +119,12 @@ export class LimitFinder {
     return hasGrown;
   }
 
-  /** A copy under another name is known by its value, unless that is a 0 or a 1, as any counter may be. */
+  /**
+   * The ranges to scan for a value that was made up, and nothing for any other. A copy under another name is known by
+   * its value, unless that is a 0 or a 1, as any counter may be.
+   */
   #rangesOf(key: string, value: unknown): Range[] | undefined {
+    if (key.endsWith('.length')) return this.#lengths.has(key) ? [] : undefined;
     const ranges = this.#madeUp.get(value);
     const own = ranges?.filter(({ field }) => field === key) ?? [];
     return own.length > 0 ? own : value === 0 || value === 1 ? undefined : ranges;
@@ -146,7 +157,8 @@ function viewOf(value: unknown, field: string, onRead: (field: string, value: un
   return new Proxy(isList ? [...value] : { ...(value as object) }, {
     get(copy, key) {
       const inner = Reflect.get(copy, key);
-      if (typeof key === 'symbol' || (isList && key === 'length')) return inner;
+      if (typeof key === 'symbol') return inner;
+      if (isList && key === 'length') return onRead(`${field}.length`, inner);
       const view = views.get(key) ?? viewOf(inner, isList ? field : key, onRead);
       if (typeof view === 'object') views.set(key, view);
       return view;
@@ -155,13 +167,15 @@ function viewOf(value: unknown, field: string, onRead: (field: string, value: un
 }
 
 function leavesOf(value: unknown, field: string): [field: string, leaf: unknown][] {
-  if (Array.isArray(value)) return value.flatMap((item) => leavesOf(item, field));
+  if (Array.isArray(value))
+    return [[`${field}.length`, value.length], ...value.flatMap((item) => leavesOf(item, field))];
   return isObject(value) ? Object.entries(value).flatMap(([key, inner]) => leavesOf(inner, key)) : [[field, value]];
 }
 
-function scalarsOf(shape: Shape): Extract<Shape, { field: string }>[] {
+/** The numbers, texts and lists in a shape. */
+function partsOf(shape: Shape): Extract<Shape, { field: string }>[] {
+  if (shape.kind === 'list') return [shape, ...partsOf(shape.item)];
   if ('field' in shape) return [shape];
-  if ('parts' in shape) return shape.parts.flatMap(scalarsOf);
-  if (shape.kind === 'object') return shape.fields.flatMap((each) => scalarsOf(each.shape));
-  return shape.kind === 'list' ? scalarsOf(shape.item) : [];
+  if ('parts' in shape) return shape.parts.flatMap(partsOf);
+  return shape.kind === 'object' ? shape.fields.flatMap((each) => partsOf(each.shape)) : [];
 }

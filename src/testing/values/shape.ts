@@ -35,7 +35,7 @@ export type Shape = { examples?: unknown[] } & (
   | { kind: 'values'; values: unknown[] }
   | { kind: 'union' | 'tuple'; parts: Shape[] }
   | { kind: 'object'; fields: { name: string; shape: Shape; isRequired: boolean }[] }
-  | { kind: 'list'; item: Shape; min: number; max: number }
+  | { kind: 'list'; field: string; item: Shape; min: number; max: number }
   | Range
   | Text
 );
@@ -111,7 +111,7 @@ function ofType(
         return parts.every((part) => part !== undefined) ? { kind: 'tuple', parts } : undefined;
       }
       const item = isDeep && minItems === 0 ? undefined : below(schema.items);
-      if (item) return { kind: 'list', item, min: minItems, max: isDeep ? minItems : maxItems };
+      if (item) return { kind: 'list', field, item, min: minItems, max: isDeep ? minItems : maxItems };
       return minItems === 0 ? { kind: 'values', values: [[]] } : undefined;
     }
     case 'object': {
