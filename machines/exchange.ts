@@ -187,8 +187,8 @@ export const exchangeMachine = setup({
                 ...stoppedBy('cancelling', 'cancelling'),
                 'llmCall.toolCall': { guard: 'isLeadingReadOnly', actions: 'addEarlyCall' },
                 'xstate.done.actor.llmCall': [
-                  { guard: 'endsTurn', target: 'done', actions: ['releaseChild', 'keepReply'] },
-                  { target: 'recovering', actions: ['releaseChild', 'keepReply'] },
+                  { guard: 'endsTurn', target: 'done', actions: 'keepReply' },
+                  { target: 'recovering', actions: 'keepReply' },
                 ],
               },
             },
@@ -199,7 +199,7 @@ export const exchangeMachine = setup({
               entry: { type: 'spawnLlmCall', params: 'compaction' },
               on: {
                 ...stoppedBy('cancelling', 'cancelling'),
-                'xstate.done.actor.llmCall': { target: 'recovering', actions: ['releaseChild', 'keepSummary'] },
+                'xstate.done.actor.llmCall': { target: 'recovering', actions: 'keepSummary' },
               },
             },
             recovering: {
@@ -229,7 +229,7 @@ export const exchangeMachine = setup({
                 abort: { actions: 'abort' },
                 fault: { actions: 'fail' },
                 suspend: {},
-                'xstate.done.actor.llmCall': { target: 'cancelled', actions: ['releaseChild', 'keepCancelledCall'] },
+                'xstate.done.actor.llmCall': { target: 'cancelled', actions: 'keepCancelledCall' },
               },
             },
             cancelled: {

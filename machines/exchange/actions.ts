@@ -1,4 +1,4 @@
-import { enqueueActions, stopChild } from 'xstate';
+import { enqueueActions } from 'xstate';
 import type { Limit } from '../../src/ledger/result.ts';
 import * as approvals from './approvals.ts';
 import * as assistant from './assistant-turn.ts';
@@ -20,9 +20,6 @@ export const actions = {
   fail: action(lifecycle.fail),
   stop: action(lifecycle.stop),
   failToClose: action(lifecycle.failToClose),
-  releaseChild: stopChild<ExchangeContext, ExchangeChartEvent, undefined, ExchangeChartEvent>(({ event }) =>
-    'actorId' in event ? event.actorId : '',
-  ),
 
   acceptSteering: action(input.acceptSteering),
   keepNotice: action(input.keepNotice),

@@ -1,5 +1,6 @@
 import type { ToolUse } from '../../src/history/message.ts';
 import { isHalting, type Round } from '../../src/ledger/ledger.ts';
+import { appended, replaced } from '../../src/ledger/own-list.ts';
 import type { ToolExecutionEvent } from '../tool-execution.ts';
 import type { ExchangeContext, ToolTraits } from './context.ts';
 
@@ -89,16 +90,19 @@ export function canAdmitCall(context: ExchangeContext): boolean {
   return (context.slots.queued.length > 0 && hasPlace(context)) || admissibleCall(context) !== undefined;
 }
 
-/** Gives a call the lowest id that is free. */
-export function takeActorId(slots: Slots, index: number): number {
-  const { actors } = slots;
+/** Gives a call the lowest id that is free. `shared` is the list as earlier snapshots have it, which must not change. */
+export function takeActorId(slots: Slots, index: number, shared: Slots['actors']): number {
+  const actors = slots.actors as number[];
+  const own = actors === shared ? undefined : actors;
   const free = actors.indexOf(FREE);
-  slots.actors = free < 0 ? actors.concat(index) : actors.with(free, index);
-  return free < 0 ? actors.length : free;
+  const id = free < 0 ? actors.length : free;
+  slots.actors = free < 0 ? appended(actors, [index], own) : replaced(actors, id, index, own);
+  return id;
 }
 
 export function freeActorId(slots: Slots, id: number): void {
-  const actors = slots.actors.with(id, FREE);
+  const actors = slots.actors.slice();
+  actors[id] = FREE;
   while (actors.at(-1) === FREE) actors.pop();
   slots.actors = actors;
 }

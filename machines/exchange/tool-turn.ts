@@ -38,6 +38,7 @@ export function openToolTurn(step: Step): void {
 /** Fills the free places: with approved calls first, and then with new ones, each of which gets a ToolExecution. */
 export function admitCalls(step: Step): void {
   const { context, slots } = step;
+  const { actors } = slots;
   for (const { index, event } of slots.queued) {
     if (!hasPlace(context)) break;
     slots.queued = slots.queued.slice(1);
@@ -47,7 +48,7 @@ export function admitCalls(step: Step): void {
   for (let index = admissibleCall(context); index !== undefined; index = admissibleCall(context)) {
     slots.next = index + 1;
     takePlace(slots, index);
-    const to = takeActorId(slots, index);
+    const to = takeActorId(slots, index, actors);
     const input = inputFor(context, index);
     step.spawn('toolExecution', { id: String(to), input });
     if (!input.hasStartedBefore && !input.proposal) refuseIfWithheld(step, index, to);

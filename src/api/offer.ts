@@ -13,7 +13,7 @@ const MAX_LOADED = 20;
 /** What a history has told the model of its tools, and so what is left to tell it before its next reply. */
 export class Offer {
   /** The tools that were added, removed or found by a search, and whether the model has each now. */
-  readonly #changed = new Map<string, boolean>();
+  #changed: Map<string, boolean> | undefined;
   #betas: string[] | undefined;
 
   read(message: Message): void {
@@ -23,21 +23,25 @@ export class Offer {
     const isText = role === 'user' && isBriefingText(content);
     for (const block of content) {
       if (block.type !== 'text') this.#readBlock(block);
-      else if (isText)
-        for (const [name, isOffered] of toolChangesInText(block.text)) this.#changed.set(name, isOffered);
+      else if (isText) for (const [name, isOffered] of toolChangesInText(block.text)) this.#note(name, isOffered);
     }
   }
 
   #readBlock(block: Block): void {
-    if (isToolChange(block)) this.#changed.set(changedName(block), block.type === 'tool_addition');
+    if (isToolChange(block)) this.#note(changedName(block), block.type === 'tool_addition');
     else if (block.type === 'compaction' && block.tool_changes?.length) {
       this.#betas = withBeta(this.#betas, TOOL_CHANGES_BETA);
       for (const change of block.tool_changes) this.#readBlock(change);
     } else if (block.type === 'tool_result' || block.type === 'tool_search_tool_result') {
       const parts = Object(block.content).tool_references ?? block.content;
       if (!Array.isArray(parts)) return;
-      for (const part of parts) if (part?.type === 'tool_reference') this.#changed.set(part.tool_name, true);
+      for (const part of parts) if (part?.type === 'tool_reference') this.#note(part.tool_name, true);
     }
+  }
+
+  #note(name: string, isOffered: boolean): void {
+    this.#changed ??= new Map();
+    this.#changed.set(name, isOffered);
   }
 
   /** The betas that the history needs, once `briefing` follows it. */
@@ -47,7 +51,7 @@ export class Offer {
 
   /** The messages that give a brief to the model. With none, they only bring back the tools that were withdrawn. */
   briefing(tools: readonly BetaToolUnion[], brief: Brief | null, asText: boolean): Message[] {
-    if (!brief && this.#changed.size === 0) return [];
+    if (!brief && !this.#changed) return [];
     const named = brief?.tools && new Set(brief.tools);
     const governed = new Map(Object.entries(brief?.governed ?? {}));
     const loadsNamed = named !== undefined && !this.#areTooMany(tools.filter((tool) => named.has(nameOfTool(tool))));
@@ -55,11 +59,12 @@ export class Offer {
     for (const tool of tools) {
       const name = nameOfTool(tool);
       const isLoaded = !isDeferred(tool);
+      const told = this.#changed?.get(name);
       const isWithheld = named?.has(name) === false || governed.get(name) === false;
       if (isWithheld && asText && isServerTool(tool)) throw cannotWithhold(name);
       // A deferred tool that nobody has named is left for the model to search for.
-      const isWanted = !isWithheld && (isLoaded || loadsNamed || governed.has(name) || this.#changed.has(name));
-      if (isWanted === (this.#changed.get(name) ?? isLoaded)) continue;
+      const isWanted = !isWithheld && (isLoaded || loadsNamed || governed.has(name) || told !== undefined);
+      if (isWanted === (told ?? isLoaded)) continue;
       const reference =
         tool.type === 'mcp_toolset'
           ? ({ type: 'mcp_toolset_reference', server_name: name } as const)
@@ -72,7 +77,7 @@ export class Offer {
   }
 
   #areTooMany(named: BetaToolUnion[]): boolean {
-    const unloaded = named.filter((tool) => isDeferred(tool) && !this.#changed.has(nameOfTool(tool)));
+    const unloaded = named.filter((tool) => isDeferred(tool) && !this.#changed?.has(nameOfTool(tool)));
     return unloaded.length > MAX_LOADED && named.some(({ type }) => type?.startsWith('tool_search'));
   }
 }

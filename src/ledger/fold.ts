@@ -232,7 +232,8 @@ export class LedgerFold {
     if (kind === 'overflow') return;
     ledger.contextTokens = contextTokens;
     if (kind === 'tools') {
-      const calls = content.filter(isToolUse);
+      // `filter` leaves room to grow, which a waiting Exchange would hold on to.
+      const calls = content.filter(isToolUse).slice();
       ledger.round = { calls, states: calls.map(() => 'open'), approvals: [], awaited: [] };
       if (ledger.brief?.tools) ledger.round.offer = ledger.brief.tools;
       if (badInputs) ledger.round.badInputs = badInputs;

@@ -42,9 +42,8 @@ export class RoundFold {
       case 'tool_ended': {
         let next = this.#withState(round, fact.index, fact.result);
         if (round.inFlight?.index === fact.index) next = { ...next, inFlight: undefined, returned: returnedIn(fact) };
-        // `filter` would grow its result in steps, and a wide turn does this once for each call.
-        for (const approval of approvals.filter(({ index }) => index === fact.index))
-          next = this.#withApprovals(next, next.approvals.toSpliced(next.approvals.indexOf(approval), 1));
+        for (let at = approvals.length - 1; at >= 0; at--)
+          if (approvals[at]?.index === fact.index) next = this.#withApprovals(next, next.approvals.toSpliced(at, 1));
         return fact.data === undefined ? next : withData(next, fact.index, fact.data);
       }
     }

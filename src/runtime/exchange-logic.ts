@@ -90,10 +90,14 @@ export function isHostInput({ type }: AnyEventObject): boolean {
   return type === 'steer' || type === 'workflow';
 }
 
-/** XState keeps a finished child until it is stopped, and copies all the others to stop one. So they go together. */
+/**
+ * XState keeps a finished child until it is stopped, and makes a new snapshot to stop each one. This drops an LlmCall
+ * as it ends, and the ToolExecutions of a turn together.
+ */
 function withoutEndedCalls(snapshot: AnyMachineSnapshot): AnyMachineSnapshot {
   const { context, children } = snapshot;
-  if (context.slots.actors.length > 0 || !children[0]) return snapshot;
+  const haveToolsEnded = context.slots.actors.length === 0 && children[0] !== undefined;
+  if (!haveToolsEnded && children.llmCall?.getSnapshot().status !== 'done') return snapshot;
   const active: Record<string, AnyActorRef> = {};
   for (const id in children) if (children[id]?.getSnapshot().status === 'active') active[id] = children[id];
   return { ...snapshot, children: active };

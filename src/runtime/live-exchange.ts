@@ -53,8 +53,8 @@ export class LiveExchange {
   /** Set if another process owned the Exchange when this one came to it. */
   relay: Relay | undefined;
   llmRun: LlmRun | undefined;
-  /** By the id of each one's ToolExecution. */
-  readonly toolRuns: (ToolRun | undefined)[] = [];
+  /** By the id of each one's ToolExecution. It begins with room for one, where an empty array would grow to 17. */
+  readonly toolRuns: (ToolRun | undefined)[] = [undefined];
   /** How many exclusive calls have timed out and not yet really ended. */
   stragglers = 0;
   /** The Exchange could not be opened. */
