@@ -1,5 +1,5 @@
-import { timeDoors } from './harness/doors.ts';
 import { install } from './harness/install.ts';
+import { timeInterfaces } from './harness/interfaces.ts';
 import { checkLimits } from './harness/limits.ts';
 import { choose, readOptions, USAGE, UsageError } from './harness/options.ts';
 import { comparePeers } from './harness/peers.ts';
@@ -10,7 +10,7 @@ const OLDEST_NODE = 24;
 
 const suites = [
   { id: 'peers', run: comparePeers },
-  { id: 'doors', run: timeDoors },
+  { id: 'interfaces', run: timeInterfaces },
   { id: 'limits', run: checkLimits },
   { id: 'stores', run: compareStores },
   { id: 'scale', run: measureScale },

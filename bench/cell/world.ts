@@ -18,7 +18,7 @@ export interface World {
 /** Runs one whole Exchange in a fresh conversation, and reports its text as it streams. */
 export type RunExchange = (onText: (text: string) => void) => Promise<unknown>;
 
-/** What a file in `contenders/` or `doors/` exports as `prepare`. It is called once, before any timing. */
+/** What a file in `contenders/` or `interfaces/` exports as `prepare`. It is called once, before any timing. */
 export type Prepare = (world: World) => RunExchange | Promise<RunExchange>;
 
 export const apiKey = 'dummy-key';

@@ -24,7 +24,7 @@ export async function timeJsonStream(
   workload: Workload,
   timeoutSeconds: number,
 ): Promise<{ ready: Figure; exchange: Figure }> {
-  const agent = join(benchFolder, 'doors/command-agent.ts');
+  const agent = join(benchFolder, 'interfaces/command-agent.ts');
   const startedAt = performance.now();
   const child = spawn(process.execPath, [command, 'run', '--agent', agent, '--json-stream'], {
     env: { ...environment, WORKLOAD: JSON.stringify(workload) },

@@ -45,7 +45,7 @@ const limits: Limit[] = [
   {
     id: 'unread',
     title: 'Heap held by an unread `for await`, 100 KB → 1,000 KB of text',
-    take: keptBy('doors/unread', [{ deltas: 20_000 }, { deltas: 200_000 }]),
+    take: keptBy('interfaces/unread', [{ deltas: 20_000 }, { deltas: 200_000 }]),
   },
   { id: 'node', title: 'Start-up of Node alone', take: startUp(() => timeNode(['-p', '1'], /^1\n$/)) },
   {
@@ -75,7 +75,7 @@ const limits: Limit[] = [
 
 /** Measures memory over time, start-up and size, and gives the table. */
 export async function checkLimits(options: Options): Promise<string> {
-  if (options.profile) throw new UsageError('--profile is for the suites "peers" and "doors".');
+  if (options.profile) throw new UsageError('--profile is for the suites "peers" and "interfaces".');
   const body: string[][] = [];
   for (const { id, title, take } of choose('--rows', options.rows, limits) ?? limits) {
     const figure = await take(options);

@@ -20,19 +20,19 @@ function count(flag: string, value: string): number {
 export const USAGE = `npm run bench -- [suite...] [flags]
 
 Suites
-  peers    turnchart beside other agent loops (the default)
-  doors    each way into turnchart, at two sizes
-  limits   memory over time, start-up and bundle size
-  stores   stored Exchanges on PostgreSQL, beside LangGraph.js
-  scale    SQLite, Temporal, and events for a workflow
+  peers       turnchart beside other agent loops (the default)
+  interfaces  each way into turnchart, at two sizes
+  limits      memory over time, start-up and bundle size
+  stores      stored Exchanges on PostgreSQL, beside LangGraph.js
+  scale       SQLite, Temporal, and events for a workflow
 
 Flags
   -w, --rows a,b        only these rows
-  -c, --contenders a,b  only these contenders, or these doors
+  -c, --contenders a,b  only these contenders, or these interfaces
   -t, --transport name  only "process" or "http" (peers)
   -r, --rounds n        fresh processes for each cell (1)
-      --timeout s       how long a cell of peers or doors may take to answer (20)
-      --profile         write a CPU profile of one row and one contender or door, and print its summary
+      --timeout s       how long a cell of peers or interfaces may take to answer (20)
+      --profile         write a CPU profile of one row and one contender or interface, and print its summary
       --no-build        measure dist/ as it stands
       --write           put the results into docs/performance.md`;
 

@@ -1,5 +1,6 @@
 import type { ExchangeKind } from '../../src/history/input.ts';
 import type { Message, Prompt, ToolUse } from '../../src/history/message.ts';
+import { resultOf } from '../../src/ledger/ending.ts';
 import type { Brief, Fact } from '../../src/ledger/fact.ts';
 import { emptyLedger, type Ledger, type Round } from '../../src/ledger/ledger.ts';
 import type {
@@ -12,7 +13,6 @@ import type {
   ResultRequest,
   ResultVerdict,
 } from '../../src/ledger/result.ts';
-import { resultOf } from '../../src/ledger/summary.ts';
 import type { KeptResult } from '../../src/ledger/tool-outcome.ts';
 import type { WorkflowEvent, WorkflowState } from '../../src/ledger/workflow.ts';
 import { frozen } from '../../src/to-host.ts';

@@ -1,9 +1,9 @@
 import { cleanPrompt, imitatesLoop, promptProblem } from '../../src/history/input.ts';
 import type { Prompt } from '../../src/history/message.ts';
 import { openServerCalls } from '../../src/history/tail.ts';
+import { mendOf } from '../../src/ledger/ending.ts';
 import type { NudgeReason } from '../../src/ledger/fact.ts';
 import type { Ledger } from '../../src/ledger/ledger.ts';
-import { mendOf } from '../../src/ledger/summary.ts';
 import type { ExchangeContext, Notice } from './context.ts';
 import type { Step } from './step.ts';
 

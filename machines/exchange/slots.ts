@@ -20,7 +20,7 @@ export interface Slots {
 }
 
 /** In `actors`: no actor has this id. */
-export const FREE = -1;
+const FREE = -1;
 /** In `actors`: the call was dropped with its reply, and its actor is about to end. */
 export const DROPPED = -2;
 

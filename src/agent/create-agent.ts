@@ -10,7 +10,14 @@ import { ConversationLogic } from '../runtime/conversation-logic.ts';
 import { workflowActions } from '../runtime/conversation-workflow.ts';
 import { ExchangeLogic, sharedLogic } from '../runtime/exchange-logic.ts';
 import type { LiveExchange } from '../runtime/live-exchange.ts';
-import { governed, imported, type Opening, openingOf, type StartRequest, startedBy } from '../runtime/start-request.ts';
+import {
+  importFacts,
+  type Opening,
+  openingOf,
+  type StartRequest,
+  startedBy,
+  withWorkflow,
+} from '../runtime/start-request.ts';
 import { observe } from '../runtime/watch.ts';
 import type { Conversation } from '../store/log/conversation.ts';
 import type { Intent } from '../store/owner/ownership.ts';
@@ -174,11 +181,12 @@ class ChartAgent {
       adopt = true,
     } = options;
     const started = startedBy(this.#config, { prompt, kind, maxTurns }, exchangeId);
-    const facts = [...imported(this.#config, options), started];
+    const facts = [...importFacts(this.#config, options), started];
     const need = storeNeedIn(options);
     if (!need && !this.#options.store) {
       const opening = openingOf(facts);
-      const open = (workflow || this.#config.governor) && (async () => governed(this.#config, opening, workflowInput));
+      const open =
+        (workflow || this.#config.governor) && (async () => withWorkflow(this.#config, opening, workflowInput));
       return this.#handle(opening, open, options, onApproval);
     }
     const id = conversationId ?? `conv_${newId()}`;

@@ -4,16 +4,16 @@ import { decisionEvent } from '../../machines/exchange/decision-event.ts';
 import { anything, checkFields, text } from '../fields.ts';
 import { cleanPrompt } from '../history/input.ts';
 import type { Prompt } from '../history/message.ts';
+import { resultOf } from '../ledger/ending.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import type { Fact } from '../ledger/fact.ts';
 import type { Decision, ExchangeResult, ResultBody } from '../ledger/result.ts';
-import { resultOf } from '../ledger/summary.ts';
 import type { WorkflowEvent, WorkflowState } from '../ledger/workflow.ts';
 import { newId } from '../new-id.ts';
 import { type Attachment, attach, subscribe } from '../runtime/attachment.ts';
 import { readDecision } from '../runtime/decision.ts';
 import { readResult } from '../runtime/provided-result.ts';
-import { checkPrompt, SIGNALLED, type StartRequest } from '../runtime/start-request.ts';
+import { checkPrompt, SIGNAL_ABORT, type StartRequest } from '../runtime/start-request.ts';
 import { deliver, watch } from '../runtime/watch.ts';
 import { invalidResult } from '../store/errors.ts';
 import { messageOf } from '../thrown.ts';
@@ -119,7 +119,7 @@ export class ExchangeHandle implements Exchange {
     this.actor = actor;
     this.#attachment = attach(actor);
     this.#attachment.request = request;
-    const release = signal && onAbort(signal, () => this.#send(SIGNALLED));
+    const release = signal && onAbort(signal, () => this.#send(SIGNAL_ABORT));
     this.result = new Promise((resolve, reject) => {
       subscribe(actor, 'listeners', (event) => {
         if (event.type === 'exchange_start') this.#isOpen = true;

@@ -1,16 +1,16 @@
 import { anything, checkFields, name } from '../fields.ts';
 import type { Prompt } from '../history/message.ts';
+import { resultOf } from '../ledger/ending.ts';
 import type { Fact } from '../ledger/fact.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Decision, ExchangeResult, ProvidedResult } from '../ledger/result.ts';
-import { resultOf } from '../ledger/summary.ts';
 import type { WorkflowEvent } from '../ledger/workflow.ts';
 import { newId } from '../new-id.ts';
 import type { AgentConfig } from '../runtime/config.ts';
 import type { LiveExchange } from '../runtime/live-exchange.ts';
 import { Relay } from '../runtime/relay.ts';
 import { parseResult } from '../runtime/result-wait.ts';
-import { INPUT_FIELDS, imported, type Opening, openingOf, startedBy } from '../runtime/start-request.ts';
+import { INPUT_FIELDS, importFacts, type Opening, openingOf, startedBy } from '../runtime/start-request.ts';
 import { Connection } from '../store/connection/connection.ts';
 import { ConversationError, invalidResult, isConflict } from '../store/errors.ts';
 import { type ForkPoint, forkedRecords, writeFork } from '../store/going-back/fork.ts';
@@ -178,7 +178,7 @@ export class StoredConversation {
     const exchangeId = input.exchangeId ?? log.mustExist().state.ledger.exchangeId;
     if (prompt !== undefined && log.startOf(exchangeId) < 0) {
       const config = this.#config;
-      const facts = [...imported(config, { workflowInput }), startedBy(config, { ...input, prompt }, exchangeId)];
+      const facts = [...importFacts(config, { workflowInput }), startedBy(config, { ...input, prompt }, exchangeId)];
       return this.openToStart({ facts, given: openingOf(facts).ledger, adopt: true, workflowInput }, log);
     }
     if (log.status === 'idle') log = await this.#sendHeldEvents(exchange, log);

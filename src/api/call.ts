@@ -23,10 +23,10 @@ export interface Ask extends LlmCallInput {
   maxDelayMs: number;
 }
 
-/** The caller's side of a model call. Only `clearance` and `around` can be called before the constructor returns. */
+/** The caller's side of a model call. Only `whenAllowed` and `around` can be called before the constructor returns. */
 export interface CallListener extends FoldListener {
-  /** The request is sent once the promise resolves, or at once if there is none. A rejection fails the call. */
-  clearance(request: RequestBody, shortened: RequestBody): Promise<unknown> | undefined;
+  /** The request is sent once the promise resolves. A rejection fails the call. */
+  whenAllowed(request: RequestBody, shortened: RequestBody): Promise<unknown>;
   /** Must call `run`, which sends the request, and return what it returns. */
   around<T>(run: () => T, request: RequestBody): T;
   /** The response's headers have come. */
@@ -110,8 +110,7 @@ export class ModelCall implements FoldListener {
     const { source } = this.#ask;
     const request = writer.write(this.#ask, source);
     const body = writer.shorten(request, source.messages);
-    const clearance = this.#listener.clearance(request, body);
-    if (clearance) await clearance;
+    await this.#listener.whenAllowed(request, body);
     if (this.#isDone) return;
     this.#sent = body;
     this.#startedAt = this.#lastEventAt = now();

@@ -28,7 +28,7 @@ export class StepEvents {
     const live = attachmentOf(actor)?.live;
     // A follower's events come from the owner's log, not from its own chart.
     if (!live || live.relay?.isActive) return [];
-    live.preview = this.#hear;
+    live.earlyListener = this.#hear;
     const place = { exchangeId: context.ledger.exchangeId, parentToolCallId: live.request.parent?.toolCallId };
     const { events } = outboxOf(actor);
     const fresh = events.slice(events.findLastIndex((body) => this.#told.has(body)) + 1);

@@ -15,7 +15,7 @@ import type { ToolOutcome } from './tool-outcome.ts';
 import type { WorkflowEvent, WorkflowState } from './workflow.ts';
 
 /** Whose span a turn is. */
-export type TurnActor = 'user' | 'system' | 'assistant' | 'tool';
+type TurnActor = 'user' | 'system' | 'assistant' | 'tool';
 
 /** What a user or system turn carries: the Exchange's input, steering, a tool's late result, or words of the loop's own. */
 export type InputSource = 'prompt' | 'steering' | 'late_result' | 'nudge';

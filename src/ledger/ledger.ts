@@ -17,7 +17,7 @@ import { NO_USAGE, type Usage } from './usage.ts';
 import type { WorkflowEvent, WorkflowState } from './workflow.ts';
 
 /** The last thing that happened, from which a resumed Exchange finds its place in the chart. */
-export type Phase =
+type Phase =
   | 'opened'
   | 'input'
   | Exclude<KeptReply['kind'], 'partial'>
@@ -80,7 +80,7 @@ export interface Attempt {
 }
 
 /** How often each bounded repeat has been used. */
-export type Repeats = Record<NudgeReason | 'pause' | 'compaction', number>;
+type Repeats = Record<NudgeReason | 'pause' | 'compaction', number>;
 
 /** The mends that no reply has proved yet, and what it takes to undo them. */
 export interface Trial {

@@ -1,10 +1,10 @@
 import { type AnyEventObject, type AnyStateMachine, enqueueActions } from 'xstate';
 import type { ConversationContext } from '../../machines/conversation.ts';
 import type { WorkflowChangedEvent } from '../../machines/outbox.ts';
+import { resultOf } from '../ledger/ending.ts';
 import { withFacts } from '../ledger/fold.ts';
 import { emptyLedger } from '../ledger/ledger.ts';
 import { patched } from '../ledger/patch.ts';
-import { resultOf } from '../ledger/summary.ts';
 import { BEGUN, type WorkflowEvent, type WorkflowState } from '../ledger/workflow.ts';
 import { messageOf } from '../thrown.ts';
 import { copied } from '../to-host.ts';

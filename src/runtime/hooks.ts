@@ -14,12 +14,12 @@ export interface HookOptions<Context = unknown> {
 }
 
 /** What `beforeLlmCall` is told. */
-export interface Situation extends Omit<Progress, 'lastCalls'> {
+interface Situation extends Omit<Progress, 'lastCalls'> {
   messages: readonly Message[];
 }
 
 /** What `beforeLlmCall` may ask for. It holds for one generation. */
-export interface Direction {
+interface Direction {
   /** The names of the tools on offer. A call to any other gets an error, and does not run. */
   tools?: readonly string[];
   /** Your own words, with system authority. Never put a user's or a tool's text here. */

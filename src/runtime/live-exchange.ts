@@ -16,23 +16,24 @@ import { copiedEvent, frozen } from '../to-host.ts';
 import { Recording } from '../view/recording.ts';
 import { parentOf, sendFrom } from '../xstate-internals.ts';
 import { abandonedEvents } from './abandoned.ts';
-import { ApprovalDesk } from './approval-desk.ts';
+import { ApprovalAsker } from './approval-asker.ts';
+import { askHost } from './ask-host.ts';
 import { askForBrief } from './briefing.ts';
 import { CallIds } from './call-ids.ts';
 import type { AgentConfig } from './config.ts';
-import { consult, reviewAnswer, withOutput } from './consult.ts';
 import type { HostCall } from './host-call.ts';
 import type { Instrument } from './instrument.ts';
 import { type EffectBody, interceptorsAbove } from './intercept.ts';
 import { LlmRun } from './llm-run.ts';
 import { checkProgress, exchangesAbove } from './progress.ts';
 import type { Relay } from './relay.ts';
+import { reviewAnswer, withOutput } from './review.ts';
 import { type Opening, openingOf, type StartRequest } from './start-request.ts';
 import { ToolRun } from './tool-run.ts';
 import { deliver, observe } from './watch.ts';
 
-const NOW: Promise<void> = Promise.resolve();
-const SPENT: Opening = frozen(openingOf([]));
+const RESOLVED: Promise<void> = Promise.resolve();
+const NO_OPENING: Opening = frozen(openingOf([]));
 
 const QUESTIONS = { beforeLlmCall: askForBrief, beforeFinish: reviewAnswer, stopWhen: checkProgress };
 
@@ -56,14 +57,14 @@ export class LiveExchange {
   /** By the id of each one's ToolExecution. It begins with room for one, where an empty array would grow to 17. */
   readonly toolRuns: (ToolRun | undefined)[] = [undefined];
   /** How many exclusive calls have timed out and not yet really ended. */
-  stragglers = 0;
+  overrunningCalls = 0;
   /** The Exchange could not be opened. */
   isRefused = false;
-  readonly desk: ApprovalDesk | undefined;
+  readonly approvalAsker: ApprovalAsker | undefined;
   /** What was last thrown, for `ExchangeError.cause`, since the chart holds only JSON. */
   thrown: { code: string; cause: unknown } | undefined;
-  /** The inspector's ear. It hears each event at once, where a listener waits for the store. */
-  preview: ((event: ExchangeEvent) => void) | undefined;
+  /** For the inspector, which needs each event at once. Other listeners get it only when the store has its fact. */
+  earlyListener: ((event: ExchangeEvent) => void) | undefined;
   readonly #outbox: Outbox = emptyOutbox();
   #isOver = false;
   #instrument: Instrument | undefined;
@@ -84,7 +85,7 @@ export class LiveExchange {
     this.#prefix = config.prefix;
     (actor as { [OUTBOX]?: Outbox })[OUTBOX] = this.#outbox;
     if (config.governor) Object.assign(actor, { [GOVERNOR]: config.governor });
-    if (typeof onApproval === 'function') this.desk = new ApprovalDesk(this, onApproval);
+    if (typeof onApproval === 'function') this.approvalAsker = new ApprovalAsker(this, onApproval);
     if (config.instrument) observe((make) => (this.#instrument = make()), config.instrument);
   }
 
@@ -123,13 +124,13 @@ export class LiveExchange {
   open(): void {
     const { opening, open } = this.request;
     if (!open && (opening.ledger.phase !== 'accepted' || opening.output !== undefined)) {
-      // Its ledger would weigh on the Exchange for as long as that lives.
-      this.request.opening = SPENT;
+      // Otherwise the request would keep the first ledger in memory until the Exchange ends.
+      this.request.opening = NO_OPENING;
       this.#begin(opening);
       return;
     }
     // A tick later, so that the host can attach its listeners, and an actor that is stopped at once does nothing.
-    NOW.then(
+    RESOLVED.then(
       async () => this.#isOver || this.#begin(await withOutput(this.config, (await open?.(this)) ?? opening)),
     ).catch((error: unknown) => this.#refuse(error));
   }
@@ -187,7 +188,7 @@ export class LiveExchange {
       for (const event of events) this.announce(event);
     }
     for (const letter of letters) this.#post(letter, snapshot);
-    if (!this.relay?.isActive) this.desk?.update(snapshot.context.ledger, snapshot.hasTag('awaitingApproval'));
+    if (!this.relay?.isActive) this.approvalAsker?.update(snapshot.context.ledger, snapshot.hasTag('awaitingApproval'));
     request.parent?.update(snapshot);
     if (snapshot.status === 'done') this.#end([{ type: 'exchange_end', result: snapshot.output }]);
   }
@@ -211,7 +212,7 @@ export class LiveExchange {
   }
 
   ask(question: Question): HostCall {
-    return consult(this, question, (hostCall) => QUESTIONS[question](this, hostCall));
+    return askHost(this, question, (hostCall) => QUESTIONS[question](this, hostCall));
   }
 
   /** Tells the chart once its last fact is durable. */
@@ -236,7 +237,7 @@ export class LiveExchange {
     this.#isOver = true;
     this.#owner?.close();
     this.relay?.leave();
-    this.desk?.close();
+    this.approvalAsker?.close();
     this.llmRun?.dispose();
     for (const run of this.toolRuns) run?.stop();
     this.#writer = this.#callIds = undefined;
@@ -257,7 +258,7 @@ export class LiveExchange {
     const { parent } = this.request;
     const instrument = this.#instrument;
     if (parent) event.parentToolCallId = parent.toolCallId;
-    if (this.preview) observe(this.preview, event);
+    if (this.earlyListener) observe(this.earlyListener, event);
     // The owner's process reports the Exchange, and a follower must not count it again.
     if (instrument && !this.relay?.isActive) observe((each) => instrument.onEvent(each), copiedEvent(event));
     if (this.journal) this.journal.whenDurable(() => this.#tell(event));
@@ -273,7 +274,7 @@ export class LiveExchange {
   /** Checks that end in the same tick make one transition and one write. XState copies its children at each spawn. */
   checked(run: ToolRun, found?: Omit<CheckedCall, 'id'>): void {
     if (this.#checked.push([run, found]) > 1) return;
-    NOW.then(() => {
+    RESOLVED.then(() => {
       const calls = this.#checked.flatMap(([{ id, isStopped }, found]) => (isStopped ? [] : { id, ...found }));
       this.#checked = [];
       if (calls.length > 0) this.send({ type: 'tools.checked', calls });
@@ -284,11 +285,11 @@ export class LiveExchange {
    * Resolves when an effect may begin: its record is durable, and no interceptor holds it. That is never in the same
    * tick, so that a listener can still abort it, and never at all if the write fails or an interceptor throws.
    */
-  clearance(effect: EffectBody): Promise<unknown> {
+  whenAllowed(effect: EffectBody): Promise<unknown> {
     const { journal } = this;
     const interceptors = interceptorsAbove(this.actor);
-    if (isOrphan(this.actor)) NOW.then(() => this.send({ type: 'abort' }));
-    if (!journal && !interceptors) return NOW;
+    if (isOrphan(this.actor)) RESOLVED.then(() => this.send({ type: 'abort' }));
+    if (!journal && !interceptors) return RESOLVED;
     return new Promise<void>((resolve) => {
       const pending = interceptors && frozen({ ...effect, exchangeId: this.exchangeId });
       const released = Promise.all(interceptors?.map(async (interceptor) => interceptor(pending as never)) ?? []);

@@ -43,9 +43,9 @@ export class LlmRun implements CallListener {
     return this.#call.record('aborted');
   }
 
-  clearance(request: RequestBody, shortened: RequestBody): Promise<unknown> {
+  whenAllowed(request: RequestBody, shortened: RequestBody): Promise<unknown> {
     const effect = { type: 'llm_call', llmCallId: this.#llmCallId, request } as const;
-    return this.#exchange.clearance(shortened === request ? effect : { ...effect, shortened });
+    return this.#exchange.whenAllowed(shortened === request ? effect : { ...effect, shortened });
   }
 
   around<T>(run: () => T, request: RequestBody): T {

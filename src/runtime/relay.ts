@@ -13,7 +13,7 @@ import { copied } from '../to-host.ts';
 import { Recording } from '../view/recording.ts';
 import { parentOf, sendFrom } from '../xstate-internals.ts';
 import type { LiveExchange } from './live-exchange.ts';
-import { SIGNALLED } from './start-request.ts';
+import { SIGNAL_ABORT } from './start-request.ts';
 import { deliver } from './watch.ts';
 
 const HOST_EVENTS = ['abort', 'suspend', 'steer', 'approve', 'deny', 'provideResult', 'workflow'];
@@ -31,7 +31,7 @@ export class Relay implements FollowListener {
   readonly #vet: (result: ProvidedResult, state: Replay) => Promise<void>;
   #following: Following | undefined;
   /** What ended the following. It is the chart's to act on, if a claim was under way and is won. */
-  #parting: HostEvent | undefined;
+  #leftBy: HostEvent | undefined;
 
   /** `vet` rejects on a result that is known to be invalid. */
   constructor(exchange: LiveExchange, vet: (result: ProvidedResult, state: Replay) => Promise<void>) {
@@ -63,9 +63,9 @@ export class Relay implements FollowListener {
 
   /** Puts the requests that wait to `onApproval`, and to a parent machine. */
   update(ledger: Ledger): void {
-    const { actor, desk } = this.#exchange;
+    const { actor, approvalAsker } = this.#exchange;
     const parent = parentOf(actor);
-    desk?.update(ledger, true);
+    approvalAsker?.update(ledger, true);
     if (!parent) return;
     const tell = (type: string, request: { toolCallId: string }): void => {
       if (this.#told.has(type + request.toolCallId)) return;
@@ -102,13 +102,13 @@ export class Relay implements FollowListener {
 
   /** Called once the chart has opened. */
   handBack(): void {
-    if (this.#parting && !this.isActive) this.#exchange.send(this.#parting);
+    if (this.#leftBy && !this.isActive) this.#exchange.send(this.#leftBy);
   }
 
   async #send(event: HostEvent): Promise<boolean> {
     const following = this.#following as Following;
-    if (event === SIGNALLED || event.type === 'suspend') {
-      this.#parting ??= event;
+    if (event === SIGNAL_ABORT || event.type === 'suspend') {
+      this.#leftBy ??= event;
       this.leave(event.type === 'suspend' ? 'suspended' : 'aborted');
       return true;
     }

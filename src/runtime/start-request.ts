@@ -1,5 +1,5 @@
 import type { ExchangeContext, ExchangeInput, HostEvent, Opened } from '../../machines/exchange/context.ts';
-import { retiring } from '../api/prefix.ts';
+import { retiredToolFacts } from '../api/prefix.ts';
 import type { Prefix } from '../api/request.ts';
 import { anything, type Check, checkFields, count, list, oneOf } from '../fields.ts';
 import { adoptHistory } from '../history/adopt.ts';
@@ -43,7 +43,7 @@ export interface StartRequest {
 }
 
 /** The abort that a `signal` sends. A follower tells it from `abort()`, since a signal only ends its following. */
-export const SIGNALLED: HostEvent = { type: 'abort' };
+export const SIGNAL_ABORT: HostEvent = { type: 'abort' };
 
 export type Started = Extract<Fact, { type: 'exchange_started' }>;
 
@@ -75,7 +75,7 @@ export function startedBy(
 }
 
 /** The facts that bring in a host's history and workflow, if it has them. Throws on a history that the API would refuse. */
-export function imported(
+export function importFacts(
   config: AgentConfig,
   {
     messages: history,
@@ -89,11 +89,15 @@ export function imported(
   if (!history?.length) return facts;
   const messages = adoptHistory(history);
   const contextTokens = config.settings.compactAtTokens > 0 ? estimateTokens(messages) : 0;
-  return [{ type: 'history_imported', messages, contextTokens }, ...retiring(messages, config.prefix), ...facts];
+  return [
+    { type: 'history_imported', messages, contextTokens },
+    ...retiredToolFacts(messages, config.prefix),
+    ...facts,
+  ];
 }
 
 /** An opening with no store, once its workflow has begun. Throws if the agent and the conversation do not fit. */
-export function governed({ governor }: AgentConfig, opening: Opening, input?: unknown): Opening {
+export function withWorkflow({ governor }: AgentConfig, opening: Opening, input?: unknown): Opening {
   const { ledger, resumed } = opening;
   const facts = workflowFacts(governor, ledger.workflow, input, resumed ? [] : ledger.messages);
   return { ...opening, ledger: withFacts(ledger, facts) };
@@ -109,9 +113,9 @@ export function openingOf(facts: readonly Fact[], conversationId: string | null 
 export function openFromInput(config: AgentConfig, given: ExchangeContext['input']): Opening {
   const { carried, ...input } = given ?? ({} as NonNullable<typeof given>);
   checkFields('The input of agent.machine', given && input, MACHINE_FIELDS);
-  const opening = openingOf([...imported(config, input), startedBy(config, input)]);
+  const opening = openingOf([...importFacts(config, input), startedBy(config, input)]);
   Object.assign(opening.ledger, carried);
-  return governed(config, opening, input.workflowInput);
+  return withWorkflow(config, opening, input.workflowInput);
 }
 
 /** The request of an Exchange that is a machine's child, or a root of the host's: it has only its context to go by. */
@@ -123,7 +127,7 @@ export function requestFrom(config: AgentConfig, { input, ledger, late, output }
     return {
       config,
       opening,
-      open: isGoverned ? async () => governed(config, opening) : undefined,
+      open: isGoverned ? async () => withWorkflow(config, opening) : undefined,
       onApproval: 'wait',
     };
   }

@@ -45,7 +45,7 @@ export class ToolRun {
   #value: unknown;
   #proposal: Proposal | undefined;
   #stage: 'checking' | 'starting' | 'begun' = 'checking';
-  #isStraggling = false;
+  #isOverrunning = false;
   #isInterrupted = false;
   /** The length of the log when the tool began. */
   #startedAt = 0;
@@ -149,13 +149,13 @@ export class ToolRun {
     else this.early = [...(this.early ?? []), result];
   }
 
-  /** No `async` function spans the run, because its frame would weigh on every call that waits. */
+  /** No `async` function spans the run, because its frame would stay in memory for as long as the tool runs. */
   start(): void {
     const hostCall = new HostCall();
     this.#hostCall = hostCall;
     this.#stage = 'starting';
     this.#inScope(() =>
-      this.exchange.clearance(this.#effect()).then(() => hostCall.isOver || this.#run(this.#tool as Tool, hostCall)),
+      this.exchange.whenAllowed(this.#effect()).then(() => hostCall.isOver || this.#run(this.#tool as Tool, hostCall)),
     );
   }
 
@@ -178,7 +178,7 @@ export class ToolRun {
 
   #run(tool: Tool, hostCall: HostCall): void {
     const { exchange } = this;
-    if (tool.exclusive && exchange.stragglers > 0) {
+    if (tool.exclusive && exchange.overrunningCalls > 0) {
       this.#fail('The call was not run: an earlier exclusive call timed out, and may still be running.');
       return;
     }
@@ -201,7 +201,7 @@ export class ToolRun {
   }
 
   #returned(hostCall: HostCall, output: ToolOutput, hasThrown = false): void {
-    if (this.#isStraggling) this.exchange.stragglers--;
+    if (this.#isOverrunning) this.exchange.overrunningCalls--;
     if (hostCall.isOver) {
       // What a tool gives once it has seen its signal fire is no outcome, unless it was only the store that fired it.
       const isCutShort = hostCall.heedsSignal && (hasThrown || !this.exchange.journal?.failure);
@@ -266,8 +266,8 @@ export class ToolRun {
       this.#fail(message, true);
       return;
     }
-    this.#isStraggling = true;
-    this.exchange.stragglers++;
+    this.#isOverrunning = true;
+    this.exchange.overrunningCalls++;
     // A tool that heeds its signal gets this tick to end, before the next exclusive call asks whether it has.
     this.timer = new Countdown(0, () => this.#fail(message, true));
   }

@@ -1,7 +1,7 @@
+import { continuable } from '../../ledger/ending.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
 import { type Ledger, pendingApprovals } from '../../ledger/ledger.ts';
 import type { Decision } from '../../ledger/result.ts';
-import { continuable } from '../../ledger/summary.ts';
 import { newId } from '../../new-id.ts';
 import type { TranscriptEntry } from '../../view/transcript.ts';
 import { isSameLog } from '../connection/connection.ts';

@@ -1,7 +1,7 @@
 import type { Message } from '../../history/message.ts';
+import { continuable } from '../../ledger/ending.ts';
 import { type Ledger, pendingApprovals, pendingResults } from '../../ledger/ledger.ts';
 import type { ApprovalRequest, ResultRequest } from '../../ledger/result.ts';
-import { continuable } from '../../ledger/summary.ts';
 import type { WorkflowState } from '../../ledger/workflow.ts';
 import { copied } from '../../to-host.ts';
 import { Transcript, type TranscriptEntry } from '../../view/transcript.ts';

@@ -1,10 +1,10 @@
 import { isToolUse } from '../../history/message.ts';
 import { serverStepOf } from '../../history/server-tools.ts';
 import { eventsOf, exchangeStart, toolCall } from '../../ledger/announce.ts';
+import { resultOf } from '../../ledger/ending.ts';
 import type { EventBody, ExchangeEvent } from '../../ledger/events.ts';
 import { withFacts } from '../../ledger/fold.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { resultOf } from '../../ledger/summary.ts';
 import type { Entry, LogRecord } from './record.ts';
 import { type Replay, replay } from './replay.ts';
 

@@ -1,4 +1,4 @@
-import { retiring } from '../../api/prefix.ts';
+import { retiredToolFacts } from '../../api/prefix.ts';
 import type { Prefix } from '../../api/request.ts';
 import type { Message } from '../../history/message.ts';
 import type { Fact } from '../../ledger/fact.ts';
@@ -46,7 +46,7 @@ export function adopting(old: Prefix | undefined, prefix: Prefix, messages: read
   const set: Entry = { type: 'prefix_set', ...prefix };
   if (!old) return [set];
   const isChanged = JSON.stringify(old) !== JSON.stringify(prefix);
-  return [...(isChanged ? [set, { type: 'thinking_dropped' } as const] : []), ...retiring(messages, prefix)];
+  return [...(isChanged ? [set, { type: 'thinking_dropped' } as const] : []), ...retiredToolFacts(messages, prefix)];
 }
 
 /** Becomes the owner by appending `entries`. Rejects with `store_conflict` if the log has grown, or a lease is in the way. */

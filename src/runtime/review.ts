@@ -1,4 +1,3 @@
-import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
 import type { EventOf } from '../../machines/exchange/step.ts';
 import { anything, checkFields, name } from '../fields.ts';
 import { blocksOf, textOf } from '../history/message.ts';
@@ -8,25 +7,9 @@ import { messageOf } from '../thrown.ts';
 import { copied } from '../to-host.ts';
 import { type Parsed, parseWith } from '../tools/schema.ts';
 import type { AgentConfig } from './config.ts';
-import { HostCall } from './host-call.ts';
+import type { HostCall } from './host-call.ts';
 import type { LiveExchange } from './live-exchange.ts';
 import type { Opening } from './start-request.ts';
-
-/** Asks host code one thing, in the next tick, and sends the chart its answer. A throw stops the Exchange. */
-export function consult(
-  exchange: LiveExchange,
-  source: string,
-  ask: (hostCall: HostCall) => Promise<ExchangeChartEvent>,
-): HostCall {
-  const hostCall = new HostCall();
-  Promise.resolve()
-    .then(() => (hostCall.isOver ? undefined : ask(hostCall)))
-    .then(
-      (event) => event && hostCall.finish() && exchange.send(event),
-      (error: unknown) => hostCall.finish() && exchange.send({ type: 'fault', error: exchange.faultOf(source, error) }),
-    );
-  return hostCall;
-}
 
 /** Holds an answer to the `output` schema, then to `beforeFinish`. */
 export async function reviewAnswer(exchange: LiveExchange, hostCall: HostCall): Promise<EventOf<'reviewed'>> {

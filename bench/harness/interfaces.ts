@@ -7,24 +7,24 @@ import { median } from './median.ts';
 import { choose, type Options, UsageError } from './options.ts';
 import { chain, reference } from './rows.ts';
 
-interface Door {
+interface Interface {
   id: string;
   title: string;
   /** Absent for the command, which is timed from outside. */
   entrant?: string;
 }
 
-const doors: Door[] = [
+const interfaces: Interface[] = [
   { id: 'on', title: '`exchange.on`', entrant: 'contenders/turnchart' },
-  { id: 'for-await', title: '`for await`', entrant: 'doors/for-await' },
-  { id: 'per-request', title: '`createAgent` per request', entrant: 'doors/per-request' },
-  { id: 'machine', title: '`agent.machine` in a parent', entrant: 'doors/machine' },
-  { id: 'brief', title: '`beforeLlmCall`', entrant: 'doors/brief' },
+  { id: 'for-await', title: '`for await`', entrant: 'interfaces/for-await' },
+  { id: 'per-request', title: '`createAgent` per request', entrant: 'interfaces/per-request' },
+  { id: 'machine', title: '`agent.machine` in a parent', entrant: 'interfaces/machine' },
+  { id: 'brief', title: '`beforeLlmCall`', entrant: 'interfaces/brief' },
   { id: 'workflow', title: 'A workflow', entrant: 'contenders/turnchart-governed' },
-  { id: 'view', title: '`createView`', entrant: 'doors/view' },
-  { id: 'ui-stream', title: 'The UI stream', entrant: 'doors/ui-stream' },
-  { id: 'sqlite', title: 'The SQLite store', entrant: 'doors/sqlite' },
-  { id: 'inspector', title: 'The inspector attached', entrant: 'doors/inspector' },
+  { id: 'view', title: '`createView`', entrant: 'interfaces/view' },
+  { id: 'ui-stream', title: 'The UI stream', entrant: 'interfaces/ui-stream' },
+  { id: 'sqlite', title: 'The SQLite store', entrant: 'interfaces/sqlite' },
+  { id: 'inspector', title: 'The inspector attached', entrant: 'interfaces/inspector' },
   { id: 'json-stream', title: '`--json-stream`, wall time, cold' },
 ];
 
@@ -36,31 +36,31 @@ const loads: { id: string; title: string; sizes: Workload[] }[] = [
 ];
 
 /** Times each way into turnchart at two sizes, and gives the table. */
-export async function timeDoors(options: Options): Promise<string> {
-  const chosenDoors = choose('--contenders', options.contenders, doors) ?? doors;
+export async function timeInterfaces(options: Options): Promise<string> {
+  const chosenInterfaces = choose('--contenders', options.contenders, interfaces) ?? interfaces;
   const chosenLoads = choose('--rows', options.rows, loads) ?? loads;
   if (options.profile) {
-    const [[door], [load]] = [chosenDoors, chosenLoads];
+    const [[entry], [load]] = [chosenInterfaces, chosenLoads];
     const workload = load?.sizes.at(-1);
-    if (!door?.entrant || !workload) throw new UsageError('--profile cannot follow the command into its own process.');
-    return profileAs(`${load?.id}-${door.id}`, { entrant: door.entrant, workload });
+    if (!entry?.entrant || !workload) throw new UsageError('--profile cannot follow the command into its own process.');
+    return profileAs(`${load?.id}-${entry.id}`, { entrant: entry.entrant, workload });
   }
   const body: string[][] = [];
-  for (const door of chosenDoors) {
+  for (const entry of chosenInterfaces) {
     const cells: string[] = [];
     for (const { id, sizes } of chosenLoads) {
       const rounds: Figure[][] = [];
-      while (rounds.length < options.rounds) rounds.push(await timeDoor(door, sizes, options.timeout));
+      while (rounds.length < options.rounds) rounds.push(await timeInterface(entry, sizes, options.timeout));
       cells.push(growth(sizes.map((_, size) => median(rounds.map((figures) => figures[size] ?? Number.NaN)))));
-      console.error(`${door.id}  ${id}  ${cells.at(-1)}`);
+      console.error(`${entry.id}  ${id}  ${cells.at(-1)}`);
     }
-    body.push([door.title, ...cells]);
+    body.push([entry.title, ...cells]);
   }
   return table(['CPU time for one Exchange', ...chosenLoads.map(({ title }) => title)], body);
 }
 
 /** The sizes are interleaved, so that their ratio holds on a noisy machine. */
-async function timeDoor({ entrant }: Door, sizes: Workload[], timeout: number): Promise<Figure[]> {
+async function timeInterface({ entrant }: Interface, sizes: Workload[], timeout: number): Promise<Figure[]> {
   if (entrant) {
     const cells = sizes.map((workload) => ({ entrant, workload }));
     return (await measureCpu(cells, timeout)).map(({ figure }) => figure);

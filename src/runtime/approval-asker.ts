@@ -3,7 +3,7 @@ import { decisionEvent } from '../../machines/exchange/decision-event.ts';
 import { isPending, type Ledger, pendingApproval, requestOf } from '../ledger/ledger.ts';
 import type { ApprovalRequest } from '../ledger/result.ts';
 import { copied } from '../to-host.ts';
-import { consult } from './consult.ts';
+import { askHost } from './ask-host.ts';
 import { readDecision } from './decision.ts';
 import type { OnApproval } from './hooks.ts';
 import type { HostCall } from './host-call.ts';
@@ -11,8 +11,8 @@ import type { LiveExchange } from './live-exchange.ts';
 
 type Ask = Exclude<OnApproval, string>;
 
-/** Plays the host for an `onApproval` function: it puts each request to it, one at a time, and sends back the answer. */
-export class ApprovalDesk {
+/** Puts each approval request to the host's `onApproval` function, one at a time, and sends the chart its answer. */
+export class ApprovalAsker {
   readonly #exchange: LiveExchange;
   readonly #ask: Ask;
   #asking: { toolCallId: string; hostCall: HostCall } | undefined;
@@ -29,7 +29,7 @@ export class ApprovalDesk {
     const next = isWaiting && ledger.round.approvals.find(isPending);
     if (!next) return;
     const request = copied(requestOf(next));
-    const hostCall = consult(this.#exchange, 'onApproval', (call) => this.#answer(request, call));
+    const hostCall = askHost(this.#exchange, 'onApproval', (call) => this.#answer(request, call));
     this.#asking = { toolCallId: request.toolCallId, hostCall };
   }
 
