@@ -3,7 +3,7 @@ import { createActor } from 'xstate';
 import { blocksOf } from '../../src/history/message.ts';
 import { createAgent, memoryStore } from '../../src/index.ts';
 import { pendingApprovals, pendingResults } from '../../src/ledger/ledger.ts';
-import { ArgumentError } from '../../src/store/arguments.ts';
+import { ArgumentError } from '../../src/store/driver/arguments.ts';
 import { PathApi } from '../../src/testing/explore/path-api.ts';
 import { playRun } from '../../src/testing/explore/play.ts';
 import { fakeApi } from '../../src/testing/index.ts';
