@@ -54,8 +54,10 @@ export function memoryStore(): Store {
       const inbox = inboxes.get(id) ?? new Map();
       inboxes.set(id, inbox.set(message.key, inbox.get(message.key) ?? JSON.stringify(message)));
     },
-    read: async (id, keys) =>
-      [...(inboxes.get(id) ?? [])].flatMap(([key, line]) => (keys.includes(key) ? JSON.parse(line) : [])),
+    async read(id, keys) {
+      const wanted = new Set(keys);
+      return [...(inboxes.get(id) ?? [])].flatMap(([key, line]) => (wanted.has(key) ? JSON.parse(line) : []));
+    },
     async discard(id, keys) {
       for (const key of keys) inboxes.get(id)?.delete(key);
     },

@@ -119,18 +119,18 @@ export class Poller {
     if (pollsAll) this.#ticks = 0;
     const holders = [...this.#holders].filter(({ isStreaming }) => pollsAll || isStreaming);
     const waits = this.#waits.splice(0);
-    const ids = [...waits.map(({ id }) => id), ...holders.map(({ lease }) => lease.id)];
+    const ids = [...new Set([...waits.map(({ id }) => id), ...holders.map(({ lease }) => lease.id)])];
     if (ids.length === 0) return;
     this.#pollingSince = now;
     try {
-      const standings = await this.#store.poll(ids);
-      const at = (index: number): ConversationStanding => standings[index] as ConversationStanding;
-      for (const [index, wait] of waits.entries()) {
-        if (now < wait.until && isSame(at(index), wait.known)) this.#waits.push(wait);
-        else wait.resolve(at(index));
+      const standings = new Map((await this.#store.poll(ids)).map((standing, index) => [ids[index], standing]));
+      const of = (id: string): ConversationStanding => standings.get(id) as ConversationStanding;
+      for (const wait of waits) {
+        if (now < wait.until && isSame(of(wait.id), wait.known)) this.#waits.push(wait);
+        else wait.resolve(of(wait.id));
       }
       this.#schedule();
-      for (const [index, holder] of holders.entries()) holder.see(at(waits.length + index));
+      for (const holder of holders) holder.see(of(holder.lease.id));
     } catch (error) {
       // An owner needs no news to go on. If the store stays away, its next write says so.
       for (const { reject } of waits) reject(error);

@@ -5,6 +5,7 @@ import type { Connection } from '../connection/connection.ts';
 import { unlessConflict } from '../errors.ts';
 import { enteredIds, Log } from '../log/log.ts';
 import type { LogRecord } from '../log/record.ts';
+import type { ConversationStanding } from '../store.ts';
 import { awaitsResult, lastApprovalRecord, statusOf } from './command-status.ts';
 import { type Command, keyOf, type Message, typeIn } from './messages.ts';
 
@@ -31,6 +32,7 @@ export class Sender {
   /** The Exchange's records, from its start. They are read here too, since the owner may answer after the following has ended. */
   readonly #records: LogRecord[];
   #lastPost: Promise<unknown> = Promise.resolve();
+  #lastRead: { standing: ConversationStanding; done: Promise<void> } | undefined;
 
   /** For a conversation's latest Exchange, if it has one. */
   static async load(connection: Connection): Promise<Sender | undefined> {
@@ -79,10 +81,9 @@ export class Sender {
     await wake?.(message.key);
     for (let pollsAtOnce = readInbox !== undefined; ; ) {
       signal?.throwIfAborted();
-      const { length, isLeased, inbox } = await (pollsAtOnce
-        ? this.#connection.standing()
-        : this.#connection.nextStanding());
-      if (length > this.#length) await this.#catchUp();
+      const standing = await (pollsAtOnce ? this.#connection.standing() : this.#connection.nextStanding());
+      const { length, isLeased, inbox } = standing;
+      if (length > this.#length) await this.#catchUpTo(standing);
       const status = statusOf(this.#records, message);
       const hasOwner = isLeased || this.expectsOwner;
       pollsAtOnce = false;
@@ -130,6 +131,12 @@ export class Sender {
 
   #hasEnded(): boolean {
     return this.#records.at(-1)?.status === 'idle';
+  }
+
+  /** The commands that waited for the same poll share one read of the log. */
+  #catchUpTo(standing: ConversationStanding): Promise<void> {
+    if (this.#lastRead?.standing !== standing) this.#lastRead = { standing, done: this.#catchUp() };
+    return this.#lastRead.done;
   }
 
   async #catchUp(): Promise<void> {
