@@ -5,7 +5,9 @@ import { defineTool, memoryStore, toolResult } from 'turnchart';
 import { fakeApi, gate } from 'turnchart/testing';
 import { readTrace, toStately, traceOf } from 'turnchart/visualize';
 import { describe, expect, test, vi } from 'vitest';
-import { createActor, setup, toPromise, waitFor } from 'xstate';
+import { assign, createActor, createMachine, setup, toPromise, waitFor } from 'xstate';
+import { workflowContextOf } from '../../visualize/page/model/span.ts';
+import { Timeline } from '../../visualize/page/model/timeline.ts';
 import { requestOf } from '../../visualize/trace/calls.ts';
 import { changesBetween, ValueBuilder } from '../../visualize/trace/changes.ts';
 import { never, next, scripted, spyTool } from '../support/agent.ts';
@@ -59,6 +61,23 @@ describe('a live trace', () => {
       return JSON.stringify(trace().tracks).length;
     }
     expect((await sizeOf(160)) / (await sizeOf(40))).toBeLessThan(4.1);
+  });
+
+  test("holds each item of a workflow's growing context a few times, and shows the whole context at each event", async () => {
+    const { inspect, trace } = await inspecting();
+    const read = spyTool('read');
+    const note = assign({ seen: ({ context, event }) => [...context.seen, `saw ${event.input.path}`] });
+    const machine = createMachine({ context: { seen: [] }, on: { read: { actions: note } } });
+    await scripted(longScript(30), { inspect, tools: [read], workflow: { machine, governs: [read] } }).agent.run('Go');
+    const json = JSON.stringify(trace());
+    expect(json.split('saw 0.ts').length).toBe(json.split('saw 28.ts').length);
+    const { charts, tracks } = readTrace(json);
+    const timeline = new Timeline(0, charts);
+    for (const entry of tracks[0]) timeline.add(entry);
+    const seen = Array.from({ length: 30 }, (_, index) => `saw ${index}.ts`);
+    expect(timeline.spans.all.filter(({ kind }) => kind === 'workflow').map(workflowContextOf)).toEqual(
+      seen.map((_, index) => ({ seen: seen.slice(0, index + 1) })),
+    );
   });
 
   test('holds only the new item of a list that keeps its latest few', () => {

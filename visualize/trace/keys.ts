@@ -34,6 +34,7 @@ export class Keys {
   #isIn(value: unknown): boolean {
     if (typeof value === 'string') return this.#all.some((key) => value.includes(key));
     if (typeof value !== 'object' || value === null) return false;
+    if (Array.isArray(value)) return value.some((item) => this.#isIn(item));
     for (const name in value) if (this.#isIn(name) || this.#isIn(value[name as never])) return true;
     return false;
   }

@@ -53,7 +53,7 @@ export function traceSchema(): z.ZodType {
     result_refused: { toolCallId: text, problem: text },
     server_tool_call: { ...call, llmCallId: text },
     server_tool_result: { toolCallId: text, llmCallId: text, isError: z.boolean() },
-    workflow_changed: { event: z.object({ type: text }), workflow: z.object({ status: text }) },
+    workflow_changed: { event: z.object({ type: text }), workflow: z.object({ status: text }), changes },
     tool_progress: call,
     tool_end: { ...call, outcome: text, isError: z.boolean(), content },
     history_mended: { reason: z.string(), change: z.string() },

@@ -2,7 +2,7 @@ import type {
   BetaContentBlockParam,
   MessageCreateParamsStreaming,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import type { ExchangeEvent, ExchangeResult } from '../../src/index.ts';
+import type { ExchangeEvent, ExchangeResult, WorkflowState } from '../../src/index.ts';
 import type { Brief } from '../../src/inspection/index.ts';
 import type { ChartGraph } from '../chart/graph.ts';
 import type { Change } from './changes.ts';
@@ -83,8 +83,14 @@ export type Ending = Pick<
   'stopReason' | 'text' | 'turns' | 'toolCalls' | 'usage' | 'error' | 'stopDetails'
 >;
 
+/** A context may grow with each event, so only its `changes` since the Exchange's previous one are kept. */
+type WorkflowChanged = Extract<ExchangeEvent<unknown, Omit<WorkflowState, 'context'>>, { type: 'workflow_changed' }> & {
+  changes: Change[];
+};
+
 export type TracedEvent =
-  | Exclude<ExchangeEvent, { type: 'exchange_end' | 'tool_input_delta' }>
+  | Exclude<ExchangeEvent, { type: 'exchange_end' | 'tool_input_delta' | 'workflow_changed' }>
+  | WorkflowChanged
   | { type: 'exchange_end'; exchangeId: string; parentToolCallId?: string; result: Ending };
 
 export type EntryBody =

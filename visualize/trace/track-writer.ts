@@ -22,6 +22,8 @@ export class TrackWriter {
   readonly #add: (entry: Entry) => void;
   readonly #keys: Keys;
   readonly #requests = new Map<string, unknown>();
+  /** By Exchange: its workflow's context, as the last `workflow_changed` left it. */
+  readonly #contexts = new Map<string, unknown>();
   /** By LlmCall: the text or the thinking that is streaming. */
   readonly #streams = new Map<string, { delta: Delta; filter: SecretFilter }>();
   #actors = 0;
@@ -49,9 +51,17 @@ export class TrackWriter {
       case 'thinking_delta':
         this.#delta(event, time);
         return;
+      case 'workflow_changed': {
+        const { context, ...workflow } = event.workflow;
+        const changes = changesBetween(this.#contexts.get(event.exchangeId), context, redacted);
+        this.#contexts.set(event.exchangeId, context);
+        this.write({ type: 'event', event: { ...redacted({ ...event, workflow }), changes } }, time);
+        return;
+      }
       case 'exchange_end': {
         const { stopReason, text, turns, toolCalls, usage, error, stopDetails } = event.result;
         this.#requests.delete(event.exchangeId);
+        this.#contexts.delete(event.exchangeId);
         const result = { stopReason, text, turns, toolCalls, usage, error, stopDetails };
         this.write({ type: 'event', event: redacted({ ...event, result }) }, time);
         return;

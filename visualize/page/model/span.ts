@@ -1,3 +1,4 @@
+import { ValueBuilder } from '../../trace/changes.ts';
 import type { TracedEvent } from '../../trace/trace.ts';
 
 export interface Mark {
@@ -81,6 +82,14 @@ export function promptOf(span: Span | undefined): Extract<EventOf<'turn_start'>,
   const turn = span?.kind === 'exchange' ? span.children[0] : span;
   const event = turn && latestEvent(turn, 'turn_start');
   return event && 'content' in event ? event : undefined;
+}
+
+/** The workflow's context, once the event that a span stands for has been taken. */
+export function workflowContextOf(span: Span): unknown {
+  const all = exchangeOf(span).events.workflow_changed ?? [];
+  return new ValueBuilder().apply(
+    all.slice(0, countBefore(all, span.start.index + 1)).flatMap(({ event }) => event.changes),
+  );
 }
 
 /** The Exchange that a span is part of, which may be a sub-agent. */

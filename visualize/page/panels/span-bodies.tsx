@@ -4,7 +4,7 @@ import type { Place } from '../model/choice.ts';
 import type { Connection } from '../model/connection.ts';
 import { explanationOf } from '../model/ending.ts';
 import { valueName, workflowStateAt } from '../model/refusal.ts';
-import { exchangeOf, latestEvent, promptOf, type Span } from '../model/span.ts';
+import { exchangeOf, latestEvent, promptOf, type Span, workflowContextOf } from '../model/span.ts';
 import type { Moment, Timeline } from '../model/timeline.ts';
 import { Content } from '../parts/content.tsx';
 import { Facts } from '../parts/facts.tsx';
@@ -59,7 +59,7 @@ export function WorkflowBody({ span, moment: { upTo } }: SpanProps): ReactElemen
     <>
       <Facts facts={{ From: workflowStateAt(exchangeOf(span), span.start.index), To: valueName(workflow?.value) }} />
       <Content title="Event" content={event} />
-      <Content title="Context" content={workflow?.context} />
+      <Content title="Context" content={workflow && workflowContextOf(span)} />
     </>
   );
 }
