@@ -21,6 +21,12 @@ export function frozen<T>(value: T): T {
   return Object.freeze(value);
 }
 
+/** A frozen copy of a list that is shown often. The items that it shares with the `last` such copy are not looked at again. */
+export function frozenList<T>(list: readonly T[], last: readonly T[] = []): readonly T[] {
+  for (let at = 0; at < list.length; at++) if (list[at] !== last[at]) frozen(list[at]);
+  return Object.freeze(list.slice());
+}
+
 /** `output` is whatever the host's schema made, and may hold a cycle, so it is not copied. */
 export function copiedResult<Result extends ExchangeResult>(result: Result): Result {
   if (result.output === undefined) return copied(result);

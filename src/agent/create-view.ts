@@ -99,6 +99,7 @@ class ViewState {
   #exchangeId: string | null = null;
   #result: ExchangeResult | null = null;
   #workflow: WorkflowState | undefined;
+  #shownWorkflow: { original?: WorkflowState; copy?: WorkflowState } = {};
   readonly #approvalsIn = waitingIn('awaiting_approval', ({ toolCallId, name, input, rawInput }) => ({
     toolCallId,
     name,
@@ -123,7 +124,7 @@ class ViewState {
     this.#isBlank = past.length === 0;
     for (const { events, latest, workflow } of sources) {
       for (const event of events) this.add(event);
-      if (workflow) this.#workflow = copied(workflow);
+      if (workflow) this.#workflow = workflow;
       if (latest) this.#replayed.add(latest);
     }
   }
@@ -138,7 +139,8 @@ class ViewState {
 
   add(original: ExchangeEvent): void {
     if (this.#replayed.has(original)) return;
-    const event = copiedEvent(original);
+    // A workflow's context may be large and change often, so it is copied only for a snapshot.
+    const event = original.type === 'workflow_changed' ? original : copiedEvent(original);
     this.#transcript.add(event);
     if (event.parentToolCallId !== undefined) return;
     if ('workflow' in event) this.#workflow = event.workflow;
@@ -159,6 +161,8 @@ class ViewState {
     const atRest = this.#result?.stopReason === 'suspended' ? 'suspended' : 'idle';
     const atWork =
       pendingApprovals.length > 0 ? 'awaiting_approval' : pendingResults.length > 0 ? 'awaiting_result' : 'running';
+    if (this.#shownWorkflow.original !== this.#workflow)
+      this.#shownWorkflow = { original: this.#workflow, copy: copied(this.#workflow) };
     return {
       status: this.#running.size > 0 ? atWork : atRest,
       exchangeId: this.#exchangeId,
@@ -166,7 +170,7 @@ class ViewState {
       streamingText: reply?.type === 'reply' && reply.isStreaming ? reply.text : '',
       pendingApprovals,
       pendingResults,
-      ...(this.#workflow && { workflow: this.#workflow }),
+      ...(this.#workflow && { workflow: this.#shownWorkflow.copy }),
       result: this.#result,
     };
   }

@@ -22,9 +22,11 @@ export function patched(value: unknown, patch: Patch): unknown {
   if ('append' in patch) return value + patch.append;
   if ('items' in patch) {
     const list = value as unknown[];
-    return patch.items.flatMap(([from, what]) =>
-      typeof what === 'number' ? list.slice(from, from + what) : [patched(list[from], what)],
-    );
+    const items: unknown[] = [];
+    for (const [from, what] of patch.items)
+      if (typeof what !== 'number') items.push(patched(list[from], what));
+      else for (const item of list.slice(from, from + what)) items.push(item);
+    return items;
   }
   const copy: Record<string, unknown> = { ...(value as object) };
   for (const [key, change] of patch.keys) {

@@ -1,5 +1,5 @@
 import type { Fact } from './fact.ts';
-import { type Approval, isPending, type Round, withData } from './ledger.ts';
+import { type Approval, type AwaitedResult, isPending, type Round, withData } from './ledger.ts';
 import { appended, replaced } from './own-list.ts';
 import type { KeptResult } from './tool-outcome.ts';
 
@@ -13,6 +13,7 @@ export type CallFact = Extract<
 export class RoundFold {
   #ownStates: unknown;
   #ownApprovals: unknown;
+  #ownAwaited: unknown;
 
   add(round: Round, fact: CallFact): Round {
     const { approvals, awaited } = round;
@@ -30,11 +31,13 @@ export class RoundFold {
       }
       case 'result_requested': {
         const { type: _, ...asked } = fact;
-        return { ...round, awaited: awaited.concat(asked) };
+        return this.#withAwaited(round, appended(awaited, [asked], this.#ownAwaited));
       }
-      case 'result_judged':
+      case 'result_judged': {
         if (fact.verdict !== 'taken' && fact.verdict !== 'withdrawn') return round;
-        return { ...round, awaited: awaited.filter(({ request }) => request.toolCallId !== fact.toolCallId) };
+        const at = awaited.findIndex(({ request }) => request.toolCallId === fact.toolCallId);
+        return at < 0 ? round : this.#withAwaited(round, awaited.toSpliced(at, 1));
+      }
       case 'tool_started':
         return this.#withState(round, fact.index, 'started');
       case 'tool_parked':
@@ -52,6 +55,11 @@ export class RoundFold {
   #withApprovals(round: Round, approvals: Approval[]): Round {
     this.#ownApprovals = approvals;
     return { ...round, approvals };
+  }
+
+  #withAwaited(round: Round, awaited: AwaitedResult[]): Round {
+    this.#ownAwaited = awaited;
+    return { ...round, awaited };
   }
 
   #withState(round: Round, index: number, state: Round['states'][number]): Round {

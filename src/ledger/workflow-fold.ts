@@ -13,8 +13,8 @@ export function applyWorkflowFact(ledger: Ledger, fact: Extract<Fact, { type: `w
     // Between two Exchanges no event waits, and a repeated id is found in the log.
     if (!fact.isHosts || fact.isIdle) return;
   }
-  if (id !== undefined && !ledger.eventIds.includes(id)) ledger.eventIds = ledger.eventIds.concat(id);
-  // The host's events are judged in order, so a verdict is on the oldest that waits.
+  // The host's events are judged in order, so a verdict is on the oldest that waits, whose id is known already.
+  if (id !== undefined && id !== ledger.waitingEvents[0]?.id) ledger.eventIds = ledger.eventIds.concat(id);
   ledger.waitingEvents =
     fact.type === 'workflow_event_queued'
       ? ledger.waitingEvents.concat({ event: fact.event, id })

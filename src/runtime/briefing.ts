@@ -2,7 +2,7 @@ import type { ExchangeChartEvent } from '../../machines/exchange/context.ts';
 import { checkParams } from '../api/options.ts';
 import { type Check, checkFields, name, object, oneOf, text } from '../fields.ts';
 import { copyJson } from '../json/sendable.ts';
-import { frozen } from '../to-host.ts';
+import { frozenList } from '../to-host.ts';
 import { nameOfTool } from '../tools/definition.ts';
 import type { HostCall } from './host-call.ts';
 import type { LiveExchange } from './live-exchange.ts';
@@ -22,7 +22,8 @@ const FIELDS: Record<string, Check> = {
 export async function askForBrief(exchange: LiveExchange, hostCall: HostCall): Promise<ExchangeChartEvent> {
   const { hooks, prefix, output, settings } = exchange.config;
   // Frozen and not copied, since a copy of the history for each generation would cost the square of its length.
-  const seen = { ...progressOf(exchange), messages: frozen(exchange.chart.ledger.messages.slice()) };
+  exchange.shownMessages = frozenList(exchange.chart.ledger.messages, exchange.shownMessages);
+  const seen = { ...progressOf(exchange), messages: exchange.shownMessages };
   const answer = (await hooks.beforeLlmCall?.(seen, hostCall.options(exchange.hostContext))) ?? {};
   checkFields(OWNER, answer, FIELDS);
   const { action, ...brief } = copyJson(answer);

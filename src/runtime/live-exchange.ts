@@ -5,8 +5,9 @@ import type { ToolExecutionInput } from '../../machines/tool-execution.ts';
 import { withoutConnector } from '../api/connector.ts';
 import type { LlmCallInput } from '../api/report.ts';
 import { RequestWriter } from '../api/request.ts';
+import type { Message } from '../history/message.ts';
 import type { EventBody, ExchangeEvent } from '../ledger/events.ts';
-import type { ErrorInfo } from '../ledger/result.ts';
+import type { ErrorInfo, LlmCallRecord } from '../ledger/result.ts';
 import { newId } from '../new-id.ts';
 import { ConversationError } from '../store/errors.ts';
 import type { Journal, OwnerJournal } from '../store/owner/journal.ts';
@@ -65,6 +66,9 @@ export class LiveExchange {
   thrown: { code: string; cause: unknown } | undefined;
   /** For the inspector, which needs each event at once. Other listeners get it only when the store has its fact. */
   earlyListener: ((event: ExchangeEvent) => void) | undefined;
+  /** The lists that a hook was last shown. */
+  shownLlmCalls: readonly LlmCallRecord[] | undefined;
+  shownMessages: readonly Message[] | undefined;
   readonly #outbox: Outbox = emptyOutbox();
   #isOver = false;
   #instrument: Instrument | undefined;

@@ -1,19 +1,20 @@
 import type { EventOf } from '../../machines/exchange/step.ts';
 import { blocksOf, isToolUse, type ToolResult } from '../history/message.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { copied, frozen } from '../to-host.ts';
+import { copied, frozenList } from '../to-host.ts';
 import type { Progress } from './hooks.ts';
 import type { HostCall } from './host-call.ts';
 import type { LiveExchange } from './live-exchange.ts';
 
 export function progressOf(exchange: LiveExchange): Omit<Progress, 'lastCalls'> {
   const { turns, toolRounds, toolCalls, usage, llmCalls } = exchange.chart.ledger;
+  exchange.shownLlmCalls = frozenList(llmCalls, exchange.shownLlmCalls);
   return {
     turns,
     toolRounds,
     toolCalls,
     usage: { ...usage },
-    llmCalls: frozen(llmCalls.slice()),
+    llmCalls: exchange.shownLlmCalls,
     elapsedMs: exchange.elapsedMs,
   };
 }
