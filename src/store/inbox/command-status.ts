@@ -4,53 +4,88 @@ import { invalidResult } from '../errors.ts';
 import type { LogRecord } from '../log/record.ts';
 import type { Command } from './messages.ts';
 
-/** The record of a call's request for approval, or of the decision on it if it has one. */
-export function lastApprovalRecord(records: readonly LogRecord[], toolCallId: string): LogRecord | undefined {
-  return records.findLast(
-    (record) =>
-      (record.type === 'approval_requested' && record.request.toolCallId === toolCallId) ||
-      (record.type === 'approval_decided' && record.decision.toolCallId === toolCallId),
-  );
-}
+type RecordOf<Type> = Extract<LogRecord, { type: Type }>;
 
-/** Whether a call still waits for its result, and its deadline has not passed. */
-export function awaitsResult(records: readonly LogRecord[], toolCallId: string, time: number): boolean {
-  const last = records.findLast(
-    (record) =>
-      (record.type === 'result_requested' && record.request.toolCallId === toolCallId) ||
-      (record.type === 'result_judged' && record.toolCallId === toolCallId && record.verdict !== 'invalid'),
-  );
-  return last?.type === 'result_requested' && time <= (last.request.deadline ?? time);
-}
+/** What an Exchange's records say of the commands sent to it. They are indexed, since many commands may ask at each poll. */
+export class CommandStatuses {
+  #isAborted = false;
+  readonly #steeringIds = new Set<string | undefined>();
+  /** By call: its request for approval, or the decision on it if it has one. */
+  readonly #approvals = new Map<string, RecordOf<'approval_requested' | 'approval_decided'>>();
+  /** By each call that waits for its result. */
+  readonly #deadlines = new Map<string, number>();
+  /** By the id of the command: the latest word on a result, and on an event for the workflow. */
+  readonly #results = new Map<string | undefined, RecordOf<'result_judged'>>();
+  readonly #events = new Map<string | undefined, RecordOf<`workflow_${string}`>>();
 
-/**
- * What a log says of a command: whether it was taken, that it is stored and `waits` for a governed call to end, or
- * nothing yet. Throws if it was an invalid result, or an event on which the workflow failed.
- */
-export function statusOf(records: readonly LogRecord[], command: Command): boolean | 'waits' | undefined {
-  switch (command.type) {
-    case 'abort':
-      return records.some(({ type }) => type === 'abort_requested') || undefined;
-    case 'steer':
-      return records.some((record) => record.type === 'steering_accepted' && record.id === command.id) || undefined;
-    case 'decide': {
-      const last = lastApprovalRecord(records, command.decision.toolCallId);
-      return (
-        (last?.type === 'approval_decided' && canonical(last.decision) === canonical(command.decision)) || undefined
-      );
+  add(record: LogRecord): void {
+    switch (record.type) {
+      case 'abort_requested':
+        this.#isAborted = true;
+        break;
+      case 'steering_accepted':
+        this.#steeringIds.add(record.id);
+        break;
+      case 'approval_requested':
+        this.#approvals.set(record.request.toolCallId, record);
+        break;
+      case 'approval_decided':
+        this.#approvals.set(record.decision.toolCallId, record);
+        break;
+      case 'result_requested':
+        this.#deadlines.set(record.request.toolCallId, record.request.deadline ?? Number.POSITIVE_INFINITY);
+        break;
+      case 'result_judged':
+        this.#results.set(record.id, record);
+        if (record.verdict !== 'invalid') this.#deadlines.delete(record.toolCallId);
+        break;
+      case 'workflow_changed':
+      case 'workflow_event_queued':
+      case 'workflow_event_refused':
+        this.#events.set(record.id, record);
+        break;
+      default:
     }
-    case 'result': {
-      const judged = records.findLast((record) => record.type === 'result_judged' && record.id === command.id);
-      if (judged?.type !== 'result_judged') return undefined;
-      if (judged.problem) throw invalidResult(judged.toolCallId, judged.problem);
-      return judged.verdict === 'taken';
-    }
-    case 'workflow': {
-      const last = records.findLast(
-        (record) => record.type.startsWith('workflow_') && Object(record).id === command.id,
-      );
-      if (last?.type === 'workflow_event_refused' && last.problem) throw workflowError(last.problem);
-      return last && (last.type === 'workflow_event_queued' ? 'waits' : last.type === 'workflow_changed');
+  }
+
+  /** The record of a call's request for approval, unless it has been decided. */
+  pendingApproval(toolCallId: string): RecordOf<'approval_requested'> | undefined {
+    const last = this.#approvals.get(toolCallId);
+    return last?.type === 'approval_requested' ? last : undefined;
+  }
+
+  /** Whether a call still waits for its result, and its deadline has not passed. */
+  awaitsResult(toolCallId: string, time: number): boolean {
+    const deadline = this.#deadlines.get(toolCallId);
+    return deadline !== undefined && time <= deadline;
+  }
+
+  /**
+   * Whether a command was taken, that it is stored and `waits` for a governed call to end, or nothing yet. Throws if it
+   * was an invalid result, or an event on which the workflow failed.
+   */
+  of(command: Command): boolean | 'waits' | undefined {
+    switch (command.type) {
+      case 'abort':
+        return this.#isAborted || undefined;
+      case 'steer':
+        return this.#steeringIds.has(command.id) || undefined;
+      case 'decide': {
+        const last = this.#approvals.get(command.decision.toolCallId);
+        return (
+          (last?.type === 'approval_decided' && canonical(last.decision) === canonical(command.decision)) || undefined
+        );
+      }
+      case 'result': {
+        const judged = this.#results.get(command.id);
+        if (judged?.problem) throw invalidResult(judged.toolCallId, judged.problem);
+        return judged && judged.verdict === 'taken';
+      }
+      case 'workflow': {
+        const last = this.#events.get(command.id);
+        if (last?.type === 'workflow_event_refused' && last.problem) throw workflowError(last.problem);
+        return last && (last.type === 'workflow_event_queued' ? 'waits' : last.type === 'workflow_changed');
+      }
     }
   }
 }

@@ -6,7 +6,7 @@ import { unlessConflict } from '../errors.ts';
 import { enteredIds, Log } from '../log/log.ts';
 import type { LogRecord } from '../log/record.ts';
 import type { ConversationStanding } from '../store.ts';
-import { awaitsResult, lastApprovalRecord, statusOf } from './command-status.ts';
+import { CommandStatuses } from './command-status.ts';
 import { type Command, keyOf, type Message, typeIn } from './messages.ts';
 
 interface SendOptions {
@@ -29,8 +29,9 @@ export class Sender {
   readonly #exchangeId: string;
   /** The ids of the input of earlier Exchanges. A request that was held up may come after its repeat has been answered. */
   readonly #entered: Set<string | undefined>;
-  /** The Exchange's records, from its start. They are read here too, since the owner may answer after the following has ended. */
-  readonly #records: LogRecord[];
+  /** The Exchange's records are read here too, since the owner may answer after the following has ended. */
+  readonly #statuses = new CommandStatuses();
+  #lastRecord: LogRecord;
   #lastPost: Promise<unknown> = Promise.resolve();
   #lastRead: { standing: ConversationStanding; done: Promise<void> } | undefined;
 
@@ -48,9 +49,10 @@ export class Sender {
   constructor(connection: Connection, origin: string, records: LogRecord[], entered = new Set<string | undefined>()) {
     this.#connection = connection;
     this.#origin = origin;
-    this.#records = records;
+    this.#lastRecord = records.at(-1) as LogRecord;
     this.#entered = entered;
     this.#exchangeId = (records[0] as { exchangeId: string }).exchangeId;
+    for (const record of records) this.#statuses.add(record);
   }
 
   /** Gives the message once it is in the inbox, and nothing if the log shows that it could have no effect. */
@@ -76,7 +78,7 @@ export class Sender {
     const message = await this.post(command, validate);
     if (!message)
       return command.type === 'steer' || command.type === 'workflow'
-        ? (statusOf(this.#records, command) as boolean | undefined)
+        ? (this.#statuses.of(command) as boolean | undefined)
         : false;
     await wake?.(message.key);
     for (let pollsAtOnce = readInbox !== undefined; ; ) {
@@ -84,7 +86,7 @@ export class Sender {
       const standing = await (pollsAtOnce ? this.#connection.standing() : this.#connection.nextStanding());
       const { length, isLeased, inbox } = standing;
       if (length > this.#length) await this.#catchUpTo(standing);
-      const status = statusOf(this.#records, message);
+      const status = this.#statuses.of(message);
       const hasOwner = isLeased || this.expectsOwner;
       pollsAtOnce = false;
       if (typeof status === 'boolean') return status;
@@ -119,18 +121,18 @@ export class Sender {
    * the inbox. A claim with no lease stops that. False if the log has grown, or the lease has been renewed.
    */
   async #shutOutLapsedOwner(): Promise<boolean> {
-    if (this.#records.at(-1)?.status !== 'running') return true;
+    if (this.#lastRecord.status !== 'running') return true;
     const lease = { ms: 0, ifLapsed: true };
     const claim = this.#connection.appendFirst(this.#length, [{ type: 'exchange_resumed' }], this.#origin, lease);
     return (await unlessConflict(claim)) !== undefined;
   }
 
   get #length(): number {
-    return (this.#records.at(-1) as LogRecord).n + 1;
+    return this.#lastRecord.n + 1;
   }
 
   #hasEnded(): boolean {
-    return this.#records.at(-1)?.status === 'idle';
+    return this.#lastRecord.status === 'idle';
   }
 
   /** The commands that waited for the same poll share one read of the log. */
@@ -141,20 +143,23 @@ export class Sender {
 
   async #catchUp(): Promise<void> {
     if (this.#hasEnded()) return;
-    for (const record of await this.#connection.loadMore(this.#length))
-      if (record.n === this.#length && !this.#hasEnded()) this.#records.push(record);
+    for (const record of await this.#connection.loadMore(this.#length)) {
+      if (record.n !== this.#length || this.#hasEnded()) continue;
+      this.#lastRecord = record;
+      this.#statuses.add(record);
+    }
   }
 
   /** A decision is keyed by the record of the request that it answers, and is not sent if there is no such request. */
   #messageFor(command: Command): (Command & Message) | undefined {
     const exchangeId = this.#exchangeId;
     if (command.type === 'result')
-      return awaitsResult(this.#records, command.result.toolCallId, command.at)
+      return this.#statuses.awaitsResult(command.result.toolCallId, command.at)
         ? { ...command, key: command.id, exchangeId }
         : undefined;
     if (command.type !== 'decide') return { ...command, key: keyOf(command.type, newId()), exchangeId };
-    const last = lastApprovalRecord(this.#records, command.decision.toolCallId);
-    if (last?.type !== 'approval_requested') return undefined;
-    return { type: 'decide', decision: decisionOn(last, command.decision), key: keyOf('decide', last.n), exchangeId };
+    const asked = this.#statuses.pendingApproval(command.decision.toolCallId);
+    if (!asked) return undefined;
+    return { type: 'decide', decision: decisionOn(asked, command.decision), key: keyOf('decide', asked.n), exchangeId };
   }
 }
