@@ -27,7 +27,7 @@ export interface StartOptions<Context = unknown, WorkflowInput = unknown> extend
   /** The history to continue, such as an earlier `result.messages`. */
   messages?: readonly Message[];
   /** With `messages`, the `workflow` of the result that they come from. */
-  workflow?: WorkflowState;
+  workflow?: WorkflowState | undefined;
   /** The input of the workflow's machine. It is read only by the Exchange with which the workflow begins. */
   workflowInput?: WorkflowInput;
   /** The stored conversation to continue or begin. An agent with a store makes up an id if given none. */

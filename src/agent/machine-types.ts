@@ -44,8 +44,11 @@ type Published<Machine, Context extends MachineContext, Input, Output> =
 
 // These are interfaces so that a host's declaration files can name them, where an alias would be spelt out.
 
-/** The Exchange chart with an agent's effects. Its output is the result, whatever the stop reason. */
-export interface ExchangeMachine<Output = unknown, State = WorkflowState>
+/**
+ * The Exchange chart with an agent's effects. Its output is the result, whatever the stop reason. Without `out`, a typed agent
+ * would not pass for a plain `Agent` under `exactOptionalPropertyTypes`.
+ */
+export interface ExchangeMachine<out Output = unknown, out State = WorkflowState>
   extends Published<typeof exchangeMachine, ExchangeContext, ExchangeInput, ExchangeResult<Output, State>> {}
 
 /** The conversation chart with an agent's effects. */
