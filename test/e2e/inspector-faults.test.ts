@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { memoryStore } from 'turnchart';
-import { gate } from 'turnchart/testing';
+import { checkAgent, gate } from 'turnchart/testing';
 import { traceOf } from 'turnchart/visualize';
 import { expect, test } from 'vitest';
 import { createActor, createMachine } from 'xstate';
@@ -318,4 +318,15 @@ test('the guard that ended an Exchange stands out alone, with the reason in word
       .locator('.guard')
       .evaluateAll((all) => all.flatMap((each) => (getComputedStyle(each).fontWeight > 400 ? each.textContent : [])));
   await eventually(bold).toEqual(['[hasFailed]']);
+});
+
+test("a check's recording says which invariant broke, though its Exchange ended well", async () => {
+  const { recording } = await checkAgent({
+    agent: scripted([]).agent,
+    prompt: 'Go',
+    script: ['Done.'],
+    invariants: { 'everybody has a seat': () => Promise.reject(new Error('Nine people have four seats')) },
+  }).catch((error) => error);
+  const page = await open((await inspecting({ trace: recording })).url);
+  await textIn(page, 'Details').toMatch(/Broken: everybody has a seatNine people have four seats.*Ended with end_turn/);
 });

@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import { defineTool } from 'turnchart';
 import { anyModel, checkAgent } from 'turnchart/testing';
 import { readTrace, toSvg } from 'turnchart/visualize';
@@ -375,6 +376,15 @@ test('a failure has a recording that the inspector reads, with a track for each 
   const { tracks } = readTrace(JSON.stringify((await failure(check)).recording));
   expect(tracks).toHaveLength(2);
   expect(JSON.stringify(tracks[1])).toContain('exchange_end');
+  expect(tracks.map((entries) => entries.at(-1).type)).toEqual(['broken', 'broken']);
+});
+
+test('a failure prints its steps once, and its recording hides a secret that an invariant threw', async () => {
+  const key = `sk-ant-api03-${'a1B2'.repeat(10)}`;
+  const error = await failure(searching(logging({ pay: {} }), () => Promise.reject(new Error(`Sent ${key}`))));
+  expect(inspect(error).split(error.trace.at(-1))).toHaveLength(2);
+  expect(error.recording.tracks[0].at(-1).detail).toMatch(/^Sent /);
+  expect(JSON.stringify(error.recording)).not.toContain(key);
 });
 
 test('a step invariant catches what is over by the end, and stops there', async () => {

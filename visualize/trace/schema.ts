@@ -80,6 +80,7 @@ export function traceSchema(): z.ZodType {
     request: { exchangeId: text, llmCallId: text, changes, shortened: changes.optional(), brief: brief.optional() },
     reply: { llmCallId: text, blocks },
     rerun: { exchangeId: text, of: text.optional(), changed: texts },
+    broken: { invariant: text, detail: text.optional() },
     cut: {},
   };
   const chart = graphSchema.refine(

@@ -77,6 +77,13 @@ export interface RerunEntry {
   changed: string[];
 }
 
+/** The track is part of a path on which a check found an invariant broken. */
+export interface BrokenEntry {
+  type: 'broken';
+  invariant: string;
+  detail?: string;
+}
+
 /** What a result says beyond the events before it. */
 export type Ending = Pick<
   ExchangeResult,
@@ -99,6 +106,7 @@ export type EntryBody =
   | { type: 'event'; event: TracedEvent }
   | RequestEntry
   | RerunEntry
+  | BrokenEntry
   | { type: 'reply'; llmCallId: string; blocks: Block[] }
   /** The inspector ran out of room, and recorded no more of this track. */
   | { type: 'cut' };

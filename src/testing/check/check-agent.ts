@@ -12,7 +12,7 @@ export interface CheckReport extends Report {
 }
 
 /**
- * RunCounts an agent's real tools and hooks through a script, or through whatever `anyModel` does, and then again with each
+ * Runs an agent's real tools and hooks through a script, or through whatever `anyModel` does, and then again with each
  * disturbance at each point. Rejects with an `InvariantError` that has the fewest steps that break an invariant. The
  * clients and stores of the agent and of its sub-agents are never used. Needs Node.
  *

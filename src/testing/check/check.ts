@@ -98,5 +98,5 @@ function failureOf({ taken, path, result, violation }: Played, recording: Trace)
     `To run this variant alone, pass  only: '${variant}'`,
   ];
   const trace = steps.map(({ words }) => words);
-  return new InvariantError(lines.join('\n'), { invariant, trace, variant, recording, cause });
+  return new InvariantError(lines.join('\n'), { invariant, detail, trace, variant, recording, cause });
 }

@@ -60,7 +60,7 @@ export interface CheckOptions<World = undefined, Output = unknown> {
   depth?: number;
   /** The disturbances that cannot happen to this agent. */
   skip?: readonly Disturbance[];
-  /** RunCounts only this variant, as a failure names it. */
+  /** Runs only this variant, as a failure names it. */
   only?: string;
   /** The longest wait for a tool or a hook. 5,000 by default. */
   timeoutMs?: number;

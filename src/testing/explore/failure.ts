@@ -31,7 +31,8 @@ export function failureOf(model: Model, { invariant, message, cause, path }: Vio
     ...trace.map((words, index) => `  ${index + 1}. ${words}`),
     ...[...hints].filter(Boolean),
   ];
-  return new InvariantError(lines.join('\n'), { invariant, trace, recording: new Recording(steps).trace, cause });
+  const recording = new Recording(steps).trace;
+  return new InvariantError(lines.join('\n'), { invariant, detail: message, trace, recording, cause });
 }
 
 /** Steps of the model as the inspector would have seen them. The model has no clock, so each entry takes a millisecond. */

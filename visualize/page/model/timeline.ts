@@ -1,7 +1,7 @@
 import type { ExchangeEvent, TranscriptEntry } from '../../../src/index.ts';
 import { Transcript } from '../../../src/inspection/index.ts';
 import type { ChartGraph } from '../../chart/graph.ts';
-import type { Entry, RerunEntry, StepEntry } from '../../trace/trace.ts';
+import type { BrokenEntry, Entry, RerunEntry, StepEntry } from '../../trace/trace.ts';
 import { type Actor, type Step, stepAt } from './actor.ts';
 import { Calls } from './calls.ts';
 import { countBefore, NOW, type Span } from './span.ts';
@@ -27,6 +27,8 @@ export class Timeline {
   readonly throws: Step[] = [];
   /** Set if the track is a fork that the inspector ran. */
   rerun: (RerunEntry & { time: number }) | undefined;
+  /** Set if the track comes from a check that failed. */
+  broken: BrokenEntry | undefined;
   isCut = false;
   /** The page has had all that the server held of it, at least once. */
   isLoaded = false;
@@ -62,6 +64,8 @@ export class Timeline {
         this.#turns.push({ index });
     } else if (entry.type === 'rerun') {
       this.rerun = entry;
+    } else if (entry.type === 'broken') {
+      this.broken = entry;
     } else if (entry.type === 'cut') {
       this.isCut = true;
     } else {

@@ -6,7 +6,7 @@ import { Origin } from './origin.tsx';
 import type { SpanProps } from './span-bodies.tsx';
 import { SpanDetails } from './span-details.tsx';
 import { StepDetails } from './step-details.tsx';
-import { Why, WhyItEnded } from './why.tsx';
+import { Why, WhyItEnded, WhyTheCheckFailed } from './why.tsx';
 
 interface DetailsProps extends Omit<SpanProps, 'span'> {
   /** Of the Exchange in hand, once it has ended. */
@@ -33,6 +33,7 @@ export function Details({ explanation, selected, onSelect, onCompare, ...rest }:
           <SpanDetails span={selected} {...rest} />
         ) : (
           <>
+            {timeline.broken && <WhyTheCheckFailed broken={timeline.broken} />}
             {timeline.rerun && (
               <Origin connection={rest.connection} timeline={timeline} rerun={timeline.rerun} onCompare={onCompare} />
             )}

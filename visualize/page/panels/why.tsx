@@ -1,4 +1,5 @@
 import type { ReactElement, ReactNode } from 'react';
+import type { BrokenEntry } from '../../trace/trace.ts';
 import type { CacheMiss } from '../model/cache-miss.ts';
 import type { Explanation } from '../model/ending.ts';
 import type { Refusal } from '../model/refusal.ts';
@@ -31,6 +32,18 @@ export function WhyItEnded({ explanation }: { explanation: Explanation }): React
       )}
       {stopDetails && <JsonTree value={stopDetails} />}
       {actor && decisive !== undefined && <TransitionLine graph={actor.graph} taken={[decisive]} />}
+    </Why>
+  );
+}
+
+export function WhyTheCheckFailed({ broken: { invariant, detail } }: { broken: BrokenEntry }): ReactElement {
+  return (
+    <Why title={`Broken: ${invariant}`} tone="bad">
+      {detail && (
+        <p>
+          <LongText text={detail} limit={500} />
+        </p>
+      )}
     </Why>
   );
 }

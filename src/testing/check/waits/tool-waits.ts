@@ -96,7 +96,7 @@ export class ToolWaits {
     return new Promise((_, reject) => options.signal.addEventListener('abort', () => reject(options.signal.reason)));
   }
 
-  /** RunCounts a tool, and finds out whether one that says it is `readOnly` changes the world. */
+  /** Runs a tool, and finds out whether one that says it is `readOnly` changes the world. */
   async #watch(owner: Owner, tool: Tool, input: never, options: ToolContext): Promise<unknown> {
     const { trace, profile, describeWorld } = this.#environment;
     const isAlone = this.#running++ === 0;
