@@ -29,7 +29,10 @@ interface Settings<Context> extends Disclosure {
   workflowInput?: unknown;
   /** Lets the user edit or regenerate past a side effect. */
   userRepeats?: boolean;
-  /** Gets each Exchange that a request starts or resumes: to log its failure, or to keep a serverless function alive for it. */
+  /**
+   * Gets each Exchange that a request starts or resumes: to log its failure, or to keep a serverless function alive for it. By
+   * default a failure goes to `console.error`.
+   */
   onExchange?: (exchange: Exchange) => unknown;
 }
 

@@ -1,6 +1,6 @@
 import { createAgent, defineTool, memoryStore, toolResult } from 'turnchart';
 import { gate } from 'turnchart/testing';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { createMachine } from 'xstate';
 import * as z from 'zod';
 import { MODEL, never, resultsIn, scripted, spyTool } from '../support/agent.ts';
@@ -823,6 +823,21 @@ export function chatSuite(ai, ui) {
       expect(site.bodies[1]).toEqual({ trigger: 'stop', id: 'seven', team: 'a' });
       expect(fetch.mock.calls[1][1].headers.get('x-user')).toBe('Ada');
     });
+  });
+
+  it('logs why the agent could not answer, unless the host takes the Exchange', async () => {
+    const log = vi.spyOn(console, 'error').mockImplementation(() => {});
+    onTestFinished(() => log.mockRestore());
+    const failing = [{ status: 401, message: 'invalid x-api-key' }];
+    await siteWith(['Hi']).open().sendMessage({ text: 'Go' });
+    await siteWith(failing, {}, { onExchange() {} })
+      .open()
+      .sendMessage({ text: 'Go' });
+    expect(log).not.toHaveBeenCalled();
+    const chat = siteWith(failing).open();
+    await chat.sendMessage({ text: 'Go' });
+    expect(chat.error.message).toBe('The agent could not answer.');
+    expect(log.mock.calls.map((words) => words.join(' '))).toEqual([expect.stringContaining('invalid x-api-key')]);
   });
 
   it.each([

@@ -1,4 +1,11 @@
-import { type Agent, type Conversation, type Exchange, optionsOf, type Prompt } from '../../index.ts';
+import {
+  type Agent,
+  type Conversation,
+  type Exchange,
+  type ExchangeError,
+  optionsOf,
+  type Prompt,
+} from '../../index.ts';
 import { callMetadataOf, isWaiting } from '../messages/call-status.ts';
 import { type ExchangeTranscript, exchangeIdFor, exchangesIn, promptIdOf } from '../messages/exchange-transcript.ts';
 import { partsOf } from '../messages/parts.ts';
@@ -6,7 +13,7 @@ import type { ChatOptions } from '../options.ts';
 import { BrowserCopy } from '../stream/browser-copy.ts';
 import { streamOf } from '../stream/message-stream.ts';
 import { responseOf } from '../stream/response.ts';
-import { rejoiningSource, storedSource } from '../stream/transcript-source.ts';
+import { isOvertaken, rejoiningSource, storedSource } from '../stream/transcript-source.ts';
 import { type Answers, answersIn, callsIn } from './answers.ts';
 import { BUSY, GONE, Refusal, UNSEEN, WAITING } from './refusal.ts';
 import { type ChatRequest, newMessage, type Replacement } from './request.ts';
@@ -137,7 +144,8 @@ export class LoadedChat {
   }
 
   #reported(exchange: Exchange): Exchange {
-    this.#options.onExchange?.(exchange);
+    const { onExchange = logFailure } = this.#options;
+    onExchange(exchange);
     return exchange;
   }
 
@@ -163,6 +171,13 @@ export class LoadedChat {
     );
     return JSON.stringify(waiting.sort()) === JSON.stringify(shown.toSorted());
   }
+}
+
+/** The page is told only that the agent could not answer, so the cause would otherwise be seen by nobody. */
+function logFailure({ result }: Exchange): void {
+  result.catch((error: ExchangeError) => {
+    if (!isOvertaken(error)) console.error('turnchart: the agent could not answer a chat.', error.code, error.message);
+  });
 }
 
 function noContent(): Response {

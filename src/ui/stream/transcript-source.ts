@@ -28,10 +28,12 @@ export function storedSource(shown: ExchangeTranscript): TranscriptSource {
   return { read: () => shown, subscribe: () => () => {} };
 }
 
-/**
- * A handle fails if another server has taken over its Exchange, or if a contrary decision came just before its own. The
- * Exchange itself goes on, so this source then reads from a new handle.
- */
+/** A handle fails if another server has taken over its Exchange, or if a contrary decision came just before its own. */
+export function isOvertaken(error: Pick<ErrorInfo, 'code'> | undefined): boolean {
+  return error?.code === 'store_conflict' || error?.code === 'already_decided';
+}
+
+/** The Exchange goes on when its handle is overtaken, so this source then reads from a new handle. */
 export function rejoiningSource(exchange: Exchange, rejoin: () => Exchange): TranscriptSource {
   let source = liveSource(exchange);
   let last: ExchangeTranscript = source.read();
@@ -39,8 +41,7 @@ export function rejoiningSource(exchange: Exchange, rejoin: () => Exchange): Tra
     subscribe: (listener) => source.subscribe(listener),
     read() {
       const shown = source.read(last.exchangeId);
-      const code = shown.error?.code;
-      if (code === 'store_conflict' || code === 'already_decided') source = liveSource(rejoin());
+      if (isOvertaken(shown.error)) source = liveSource(rejoin());
       // A handle that has not opened yet has an empty transcript, so the last one is kept.
       else if (shown.entries.length > 0 || shown.stopReason) last = shown;
       return last === shown ? shown : { ...last, stopReason: undefined, error: undefined };
