@@ -23,6 +23,10 @@ export function governorFor(
   tools: ReadonlyMap<string, LoopTool>,
   declared: string[],
 ): Governor {
+  if (!FIELDS.machine(workflow))
+    throw new TypeError(
+      'createAgent: `workflow` must be { machine, governs }, with the tools that the machine governs.',
+    );
   checkFields('createAgent: workflow', workflow, FIELDS, ['machine', 'governs']);
   const governed = workflow.governs.map((tool, index) => {
     if (tools.has(tool?.name)) return tool.name;

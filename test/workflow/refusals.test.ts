@@ -35,6 +35,7 @@ describe('createAgent refuses, with the mend,', () => {
   it('what is not a workflow of its own tools, and a governed sub-agent', () => {
     const machine = createMachine({ on: { go: {} } });
     expect(() => scripted([], { workflow: { machine, governs: [spyTool('go')] } })).toThrow(/add it to `tools` too/);
+    expect(() => scripted([], { workflow: machine })).toThrow(/`workflow` must be { machine, governs }/);
     expect(() => scripted([], { workflow: { machine: {}, governs: [] } })).toThrow(/an XState 5 machine/);
     expect(() => scripted([], { workflow: { machine, governs: [], input: 1 } })).toThrow(/no option `input`/);
     expect(() => returnsAgent([]).agent.asTool({ name: 'a', description: '' })).toThrow(
