@@ -330,3 +330,21 @@ test("a check's recording says which invariant broke, though its Exchange ended 
   const page = await open((await inspecting({ trace: recording })).url);
   await textIn(page, 'Details').toMatch(/Broken: everybody has a seatNine people have four seats.*Ended with end_turn/);
 });
+
+test("a check's recording is one Exchange through a crash, which has a row and takes its reply's calls with it", async () => {
+  const { recording, message } = await checkAgent({
+    agent: scripted([], { model: 'm', tools: [spyTool('look', { readOnly: true })] }).agent,
+    prompt: 'Go',
+    script: [[{ tool: 'look' }, 'Looking.'], 'Done.'],
+    only: '2.crash',
+    invariants: { never: () => false },
+  }).catch((error) => error);
+  expect(message).toContain('crashes while the model replies');
+  const page = await open((await inspecting({ trace: recording })).url);
+  await rows(page).toEqual([
+    ...['1 Exchange', '2 user turn', '2 assistant turn', '3 m', '3 look', '3 process crashed'],
+    ...['2 assistant turn', '3 m', '2 tool turn', '3 look', '2 assistant turn', '3 m'],
+  ]);
+  expect((await panel(page, 'Transcript').textContent()).match(/running|succeeded/g)).toEqual(['succeeded']);
+  await actors(page).toBe('exchange answered');
+});

@@ -368,15 +368,16 @@ test('`only` runs a failure again, whatever its input holds', async () => {
   expect((await failure({ ...check, only: variant })).message).toBe(message);
 });
 
-test('a failure has a recording that the inspector reads, with a track for each process', async () => {
+test('a failure has a recording that the inspector reads, with one track through a crash', async () => {
   const check = searching(logging({ pay: { idempotent: true } }), ({ world }) => world.length < 2, {
     calls: 1,
     depth: 1,
   });
   const { tracks } = readTrace(JSON.stringify((await failure(check)).recording));
-  expect(tracks).toHaveLength(2);
-  expect(JSON.stringify(tracks[1])).toContain('exchange_end');
-  expect(tracks.map((entries) => entries.at(-1).type)).toEqual(['broken', 'broken']);
+  const told = tracks.map((entries) => entries.map(({ type, event }) => event?.type ?? type));
+  expect(told.map((types) => types.filter((type) => /^(exchange_|crash|broken)/.test(type)))).toEqual([
+    ['exchange_start', 'crash', 'exchange_start', 'exchange_end', 'broken'],
+  ]);
 });
 
 test('a failure prints its steps once, and its recording hides a secret that an invariant threw', async () => {

@@ -43,6 +43,42 @@ async function runHost(inspect) {
 }
 
 describe('a live trace', () => {
+  test('has one track for an Exchange that others follow, and that is resumed afterwards', async () => {
+    const { inspect, trace } = await inspecting();
+    const held = gate();
+    const script = [[{ text: ['Pay', held, 'ing'] }, { tool: 'pay', id: 'a' }], 'Paid.'];
+    const { agent } = scripted(script, {
+      inspect,
+      store: memoryStore(),
+      tools: [spyTool('pay', { needsApproval: true })],
+    });
+    const owner = agent.run('Pay', { conversationId: 'c' });
+    await held.reached;
+    const follower = agent.resume('c', { onApproval: 'suspend' });
+    await follower.accepted;
+    held.open();
+    await Promise.all([owner, follower.result]);
+    await agent.resume('c', { decisions: [{ toolCallId: 'a', approved: true }] }).result;
+    const endings = trace().tracks.map((entries) =>
+      eventsIn(entries).flatMap(({ result }) => result?.stopReason ?? []),
+    );
+    expect(endings.map((each) => each.at(-1))).toEqual(['end_turn']);
+  });
+
+  test('records a second handle from when it takes an Exchange over', async () => {
+    const { inspect, trace } = await inspecting();
+    const held = gate();
+    const { agent } = scripted([[{ text: ['Hel', held] }], 'Hello'], { inspect, store: memoryStore() });
+    agent.run('Hi', { conversationId: 'c' }).catch(() => {});
+    await held.reached;
+    await agent.resume('c', { takeOver: true }).result;
+    const taken = readTrace(JSON.stringify(trace())).tracks[1];
+    expect(taken.flatMap(({ type, name }) => (type === 'actor' ? name : []))).toEqual(['exchange', 'llmCall']);
+    expect(eventsIn(taken)[0].type).toBe('exchange_start');
+    expect(eventsIn(taken).at(-1).result.text).toBe('Hello');
+    held.open();
+  });
+
   test('rebuilds every request and the last context exactly', async () => {
     const { inspect, trace } = await inspecting();
     const { agent, api } = scripted(longScript(3), { inspect, system: 'Be brief.', tools: [spyTool('read')] });

@@ -42,6 +42,8 @@ export class LiveTrack {
   readonly #events = new StepEvents((event) => this.#hear(event));
   /** The Exchanges that are at work. */
   readonly #exchanges = new Map<AnyActorRef, { workflow?: WorkflowRecorder }>();
+  /** By Exchange: the calls in the reply that is streaming. */
+  readonly #earlyCalls = new Map<string, Extract<ExchangeEvent, { type: 'tool_call' }>[]>();
   #isStopped = false;
 
   constructor(log: Log, breakpoints: Breakpoints) {
@@ -94,6 +96,20 @@ export class LiveTrack {
     if (!isActive) this.#breakpoints.continue(this.id);
   }
 
+  /** A crash stops no actor, and ends no call of the reply that it loses, so both are written here. */
+  crash(actors: readonly AnyActorRef[]): void {
+    for (const actor of actors.toReversed()) {
+      const snapshot = actor.getSnapshot();
+      if (this.follows(actor) && snapshot.status === 'active')
+        this.#recorder.step(actor, { ...snapshot, status: 'stopped' }, 'crash', []);
+    }
+    for (const { input: _, ...call } of [...this.#earlyCalls.values()].flat())
+      this.#hear({ ...call, type: 'tool_end', outcome: 'discarded', isError: false, content: '' });
+    this.#earlyCalls.clear();
+    this.#exchanges.clear();
+    this.#writer.write({ type: 'crash' }, Date.now());
+  }
+
   /** Sends an event to every Exchange, or to the one with this id. A sub-agent hears through its outermost parent. */
   send(event: HostEvent, exchangeId?: string): void {
     const live = this.#exchanges;
@@ -138,6 +154,9 @@ export class LiveTrack {
 
   #hear(event: ExchangeEvent): void {
     this.#writer.event(event, Date.now());
+    if (event.type === 'llm_call_start') this.#earlyCalls.set(event.exchangeId, []);
+    if (event.type === 'tool_call') this.#earlyCalls.get(event.exchangeId)?.push(event);
+    if (event.type === 'llm_call_end') this.#earlyCalls.delete(event.exchangeId);
     // An abort ends a call that still waits at a breakpoint.
     if (event.type !== 'llm_call_end' && event.type !== 'tool_end' && event.type !== 'exchange_end') return;
     const ended = 'llmCallId' in event ? event.llmCallId : 'toolCallId' in event ? event.toolCallId : undefined;

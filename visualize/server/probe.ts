@@ -20,6 +20,10 @@ export class Probe {
   readonly #tracks = new Map<number, LiveTrack>();
   /** By conversation: the track that goes on if its suspended Exchange is resumed. */
   readonly #suspended = new Map<string | undefined, LiveTrack>();
+  /** By conversation: the root that runs it here. */
+  readonly #owners = new Map<string | undefined, AnyActorRef>();
+  /** The roots that joined an Exchange which is being recorded, as a page does when it is refreshed. */
+  readonly #followers = new WeakSet<AnyActorRef>();
   /** The actors that were sent an event in this tick, with its type. */
   readonly #addressed = new Map<AnyActorRef, string>();
   #isStopped = false;
@@ -49,7 +53,10 @@ export class Probe {
     }
     const snapshot = 'snapshot' in event ? event.snapshot : actor.getSnapshot();
     // An actor takes its first microsteps when it is made, and may never be started.
-    const isUnborn = event.type === '@xstate.microstep' && !this.#roots.get(rootOf(actor))?.follows(actor);
+    const isUnborn =
+      event.type === '@xstate.microstep' &&
+      !this.#followers.has(actor) &&
+      !this.#roots.get(rootOf(actor))?.follows(actor);
     if (isMachineSnapshot(snapshot) && !isUnborn) this.#record(actor, snapshot, event.event, transitionsIn(event));
   }
 
@@ -66,6 +73,16 @@ export class Probe {
     return track.id;
   }
 
+  /** Notes the crash of the process that had these actors, the root first. The one that resumes goes on in its track. */
+  noteCrash(actors: readonly AnyActorRef[]): void {
+    const [root] = actors;
+    const track = root?.getSnapshot().status === 'active' && this.#roots.get(root);
+    if (!track) return;
+    track.crash(actors);
+    this.#owners.delete(track.conversationId);
+    this.#suspended.set(track.conversationId, track);
+  }
+
   stop(): void {
     this.#isStopped = true;
     for (const track of this.#tracks.values()) track.stop();
@@ -79,16 +96,26 @@ export class Probe {
     taken: AnyTransitionDefinition[],
   ): void {
     const root = rootOf(actor);
+    if (actor === root && !this.#roots.has(root) && this.#onlyFollows(root, snapshot)) return;
     const track = this.#roots.get(root) ?? this.#attach(root);
     track.step(actor, snapshot, event, taken);
-    if (actor === root && snapshot.output?.stopReason === 'suspended' && track.conversationId)
-      this.#suspended.set(track.conversationId, track);
+    if (actor !== root || snapshot.status === 'active' || !track.conversationId) return;
+    if (this.#owners.get(track.conversationId) === root) this.#owners.delete(track.conversationId);
+    if (snapshot.output?.stopReason === 'suspended') this.#suspended.set(track.conversationId, track);
+  }
+
+  /** A follower would only repeat the owner's row, so it is recorded from when it takes over. */
+  #onlyFollows(root: AnyActorRef, snapshot: AnyMachineSnapshot): boolean {
+    const { id, isJoined } = conversationOf(root);
+    if (isJoined && this.#owners.has(id)) this.#followers.add(root);
+    return this.#followers.has(root) && !snapshot.matches('running');
   }
 
   #attach(root: AnyActorRef): LiveTrack {
     const { id, isJoined } = conversationOf(root);
     const track = (isJoined && this.#suspended.get(id)) || this.#open();
     if (track.conversationId) this.#suspended.delete(id);
+    if (id !== undefined && !this.#owners.has(id)) this.#owners.set(id, root);
     track.attach(root, id);
     this.#roots.set(root, track);
     return track;

@@ -81,6 +81,7 @@ export function traceSchema(): z.ZodType {
     reply: { llmCallId: text, blocks },
     rerun: { exchangeId: text, of: text.optional(), changed: texts },
     broken: { invariant: text, detail: text.optional() },
+    crash: {},
     cut: {},
   };
   const chart = graphSchema.refine(

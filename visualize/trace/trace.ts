@@ -108,6 +108,8 @@ export type EntryBody =
   | RerunEntry
   | BrokenEntry
   | { type: 'reply'; llmCallId: string; blocks: Block[] }
+  /** A check let the process crash here. What follows is from the one that resumed. */
+  | { type: 'crash' }
   /** The inspector ran out of room, and recorded no more of this track. */
   | { type: 'cut' };
 

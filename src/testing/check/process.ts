@@ -109,6 +109,7 @@ export class Process {
   crash(): void {
     this.#hasCrashed = true;
     this.#environment.trace.note({ type: 'crashed' });
+    this.#environment.probe?.noteCrash(this.#actors);
     this.#connection.sever();
     this.#model.crash();
   }
@@ -129,7 +130,7 @@ export class Process {
       inspect: (event: InspectionEvent) => {
         if (event.type === '@xstate.actor') this.#actors.push(event.actorRef as AnyActorRef);
         coverage.tally.inspect(event);
-        probe?.inspect(event);
+        if (!this.#hasCrashed) probe?.inspect(event);
       },
       meet: (agent) => agents.push(agent),
       track: (what, work) => this.pending.track(what, work),

@@ -14,7 +14,7 @@ export type Marked<Type extends EventType> = Mark & { event: EventOf<Type> };
 /** One row of the waterfall. */
 export interface Span {
   id: number;
-  kind: 'exchange' | 'turn' | 'llmCall' | 'backoff' | 'mend' | 'tool' | 'serverTool' | 'workflow';
+  kind: 'exchange' | 'turn' | 'llmCall' | 'backoff' | 'mend' | 'crash' | 'tool' | 'serverTool' | 'workflow';
   label: string;
   /** For a sub-agent: its tool's name and a number, which tell it from the others. */
   agent?: string;

@@ -42,6 +42,20 @@ export class Spans {
     else if (event.type.endsWith('_end') || CLOSING_EVENTS.includes(event.type)) this.#end(span, mark);
   }
 
+  /** A reply is lost in a crash. A tool call stays open, since the next process says how it ended. */
+  crash(mark: Mark): void {
+    for (const open of this.#unfinished.values()) {
+      const { span, turn, call } = open;
+      const { exchangeId } = span;
+      if (!span.parent) {
+        const own = { label: 'process crashed', exchangeId, subject: '', parent: turn ?? span, start: mark };
+        this.#end(this.#begin({ kind: 'crash', ...own }), mark);
+      }
+      for (const lost of [call, turn]) if (lost) this.#end(lost, mark);
+      open.turn = undefined;
+    }
+  }
+
   #begin(own: Pick<Span, 'kind' | 'label' | 'exchangeId' | 'subject' | 'parent' | 'start'>): Span {
     const span = { ...own, id: this.all.length, children: [], events: {} };
     this.all.push(span);

@@ -66,6 +66,8 @@ export class Timeline {
       this.rerun = entry;
     } else if (entry.type === 'broken') {
       this.broken = entry;
+    } else if (entry.type === 'crash') {
+      this.spans.crash({ index, time: entry.time });
     } else if (entry.type === 'cut') {
       this.isCut = true;
     } else {

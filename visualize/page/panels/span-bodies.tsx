@@ -53,6 +53,10 @@ export function MendBody({ span, moment: { upTo } }: SpanProps): ReactElement {
   return <Facts facts={{ Reason: reason, Change: change }} />;
 }
 
+export function CrashBody(): ReactElement {
+  return <p>The check let the process crash here. A new one resumed from the store.</p>;
+}
+
 export function WorkflowBody({ span, moment: { upTo } }: SpanProps): ReactElement {
   const { event, workflow } = latestEvent(span, 'workflow_changed', upTo) ?? {};
   return (

@@ -3,7 +3,15 @@ import { type Span, statusOf } from '../model/span.ts';
 import { Badge } from '../parts/badge.tsx';
 import { duration } from '../parts/format.ts';
 import { LlmCallBody } from './llm-call-body.tsx';
-import { BackoffBody, ExchangeBody, MendBody, type SpanProps, TurnBody, WorkflowBody } from './span-bodies.tsx';
+import {
+  BackoffBody,
+  CrashBody,
+  ExchangeBody,
+  MendBody,
+  type SpanProps,
+  TurnBody,
+  WorkflowBody,
+} from './span-bodies.tsx';
 import { ToolBody } from './tool-body.tsx';
 import { elapsed } from './waterfall-row.tsx';
 
@@ -13,6 +21,7 @@ const BODIES: Record<Span['kind'], (props: SpanProps) => ReactElement | undefine
   llmCall: LlmCallBody,
   backoff: BackoffBody,
   mend: MendBody,
+  crash: CrashBody,
   tool: ToolBody,
   serverTool: ToolBody,
   workflow: WorkflowBody,

@@ -31,6 +31,7 @@ export function WaterfallRow(props: WaterfallRowProps): ReactElement {
   const call = latestEvent(span, 'llm_call_end', moment.upTo);
   const usage = (call ?? endingOf(span, moment.upTo)?.event.result)?.usage;
   const depth = depthOf(span);
+  const note = noteOn(span, status);
   const percent = (time: number): number => Math.min(100, Math.max(0, (100 * (time - axis.from)) / axis.length));
   return (
     // biome-ignore lint/a11y/useKeyWithClickEvents: the tree handles the keys
@@ -62,8 +63,8 @@ export function WaterfallRow(props: WaterfallRowProps): ReactElement {
         ) : (
           <span className="fold">{kind !== 'turn' && <Icon name={kind} />}</span>
         )}
-        <span className="clip">
-          {label} <span className="faint">{noteOn(span, status)}</span>
+        <span className="clip" title={`${label} ${note}`.trim()}>
+          {label} <span className="faint">{note}</span>
         </span>
       </span>
       <span className="lane">

@@ -19,6 +19,7 @@ const PATHS = {
   tool: 'm3 4.5 3.5 3.5L3 11.5M8.5 12H13',
   backoff: 'M8 2.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11M8 5v3l2 1.5',
   mend: 'm3 13 .7-3.2L10.5 3 13 5.5l-6.8 6.8zM9 4.5 11.5 7',
+  crash: 'M9 2 4 9h4l-1 5 5-7H8z',
   list: 'M2.5 3h11v10h-11zM6.5 3v10',
   compare: 'M2 3h5v10H2zM9 3h5v10H9z',
   close: 'm4 4 8 8M12 4l-8 8',
