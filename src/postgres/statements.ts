@@ -12,11 +12,14 @@ const IS_LEASED = 'coalesce(lease_until > clock_timestamp(), false)';
 
 /** Those that take a batch get its requests as JSON in $1, and give each row the number `n` of its request. */
 export const SQL = {
-  // A row holds the records of one append, so the first row that is wanted may begin before `start`.
+  // A row holds the records of one append, so the first row that is wanted may begin before `start`. At the end of
+  // the log no row is wanted, and the last may be large.
   load: `
     SELECT n, position, record FROM json_to_recordset($1) AS asked (n integer, id text, start integer), LATERAL (
-      SELECT position, record FROM turnchart_records WHERE conversation_id = asked.id AND position >= coalesce(
-        (SELECT max(position) FROM turnchart_records WHERE conversation_id = asked.id AND position <= start), 0)
+      SELECT position, record FROM turnchart_records WHERE conversation_id = asked.id AND position >= coalesce((
+        SELECT max(position) FROM turnchart_records WHERE conversation_id = asked.id AND position <= start
+          AND start < (SELECT length FROM turnchart_conversations WHERE id = asked.id)
+      ), start)
       UNION ALL SELECT length, NULL FROM turnchart_conversations WHERE id = asked.id
     ) AS log ORDER BY n, position`,
 

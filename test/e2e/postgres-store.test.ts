@@ -143,6 +143,15 @@ describe('postgresStore', () => {
     expect(await store.load('a')).toHaveLength(51);
   });
 
+  test('a load from the end of a log fetches no record, however many the last append wrote', async () => {
+    const { pool, store } = connect(await server.createDatabase());
+    await store.append('a', 0, [record(0), record(1), record(2)]);
+    const query = vi.spyOn(pool, 'query');
+    expect(await store.load('a', 3)).toEqual([]);
+    expect((await query.mock.results[0].value).rows).toMatchObject([{ record: null }]);
+    expect(await store.load('a', 2)).toEqual([record(2)]);
+  });
+
   test('reports a gap, a newer schema, a narrow encoding, a bad id and a missing pool', async () => {
     const { pool, store, url } = connect(await server.createDatabase());
     for (const length of [0, 1]) await store.append('a', length, [record(length)]);
