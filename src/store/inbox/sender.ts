@@ -8,6 +8,7 @@ import type { LogRecord } from '../log/record.ts';
 import type { ConversationStanding } from '../store.ts';
 import { CommandStatuses } from './command-status.ts';
 import { type Command, keyOf, type Message, typeIn } from './messages.ts';
+import { Queue } from './queue.ts';
 
 interface SendOptions {
   /** Rejects if the command is not to be sent. It keeps the command's place in the order. */
@@ -31,8 +32,10 @@ export class Sender {
   readonly #entered: Set<string | undefined>;
   /** The Exchange's records are read here too, since the owner may answer after the following has ended. */
   readonly #statuses = new CommandStatuses();
+  readonly #posts: Queue;
   #lastRecord: LogRecord;
-  #lastPost: Promise<unknown> = Promise.resolve();
+  #nextPoll: Promise<ConversationStanding> | undefined;
+  #claim: Promise<unknown> | undefined;
   #lastRead: { standing: ConversationStanding; done: Promise<void> } | undefined;
 
   /** For a conversation's latest Exchange, if it has one. */
@@ -42,22 +45,29 @@ export class Sender {
   }
 
   static of({ connection, origin, records, latestStart }: Log): Sender {
-    return new Sender(connection, origin, records.slice(latestStart), enteredIds(records.slice(0, latestStart)));
+    const entered = enteredIds(records.slice(0, latestStart));
+    return new Sender(connection, origin, records.slice(latestStart), { entered });
   }
 
-  /** `records` begin with the Exchange's start. The rest of them are loaded before anything is posted. */
-  constructor(connection: Connection, origin: string, records: LogRecord[], entered = new Set<string | undefined>()) {
+  /** `records` begin with the Exchange's start. Those after the last of them are loaded before anything is posted. */
+  constructor(
+    connection: Connection,
+    origin: string,
+    records: LogRecord[],
+    { entered = new Set(), posts = new Queue() }: { entered?: Set<string | undefined>; posts?: Queue },
+  ) {
     this.#connection = connection;
     this.#origin = origin;
     this.#lastRecord = records.at(-1) as LogRecord;
     this.#entered = entered;
+    this.#posts = posts;
     this.#exchangeId = (records[0] as { exchangeId: string }).exchangeId;
     for (const record of records) this.#statuses.add(record);
   }
 
   /** Gives the message once it is in the inbox, and nothing if the log shows that it could have no effect. */
   post(command: Command, validate?: SendOptions['validate']): Promise<(Command & Message) | undefined> {
-    const posted = this.#lastPost.then(async () => {
+    return this.#posts.add(async () => {
       await this.#catchUp();
       const message = this.#hasEnded() ? undefined : this.#messageFor(command);
       if (!message) return undefined;
@@ -65,8 +75,6 @@ export class Sender {
       await this.#connection.post(message);
       return message;
     });
-    this.#lastPost = posted.catch(() => {});
-    return posted;
   }
 
   /**
@@ -83,7 +91,7 @@ export class Sender {
     await wake?.(message.key);
     for (let pollsAtOnce = readInbox !== undefined; ; ) {
       signal?.throwIfAborted();
-      const standing = await (pollsAtOnce ? this.#connection.standing() : this.#connection.nextStanding());
+      const standing = await (pollsAtOnce ? this.#pollAfterPosts() : this.#connection.nextStanding());
       const { length, isLeased, inbox } = standing;
       if (length > this.#length) await this.#catchUpTo(standing);
       const status = this.#statuses.of(message);
@@ -98,7 +106,7 @@ export class Sender {
       if (!inbox.includes(message.key)) return false;
       if (hasOwner) continue;
       if (readInbox) {
-        await readInbox().catch((error: unknown) =>
+        await this.#claimOnce(readInbox).catch((error: unknown) =>
           this.#connection.discard([message.key]).then(() => Promise.reject(error)),
         );
         pollsAtOnce = true;
@@ -107,6 +115,24 @@ export class Sender {
         if (first) return JSON.stringify(first) === JSON.stringify(message);
       }
     }
+  }
+
+  /** The commands that are sent together share one poll, since each poll lists the whole inbox. */
+  #pollAfterPosts(): Promise<ConversationStanding> {
+    this.#nextPoll ??= this.#posts.settled.then(() => {
+      this.#nextPoll = undefined;
+      return this.#connection.standing();
+    });
+    return this.#nextPoll;
+  }
+
+  /** A claim reads the whole log and the whole inbox, so a command that finds one under way only waits for it. */
+  #claimOnce(readInbox: () => Promise<void>): Promise<unknown> {
+    if (this.#claim) return this.#claim.catch(() => {});
+    this.#claim = readInbox().finally(() => {
+      this.#claim = undefined;
+    });
+    return this.#claim;
   }
 
   /** Two decisions on one request have the same key, and the inbox keeps the first. Of two results, the first stands. */

@@ -1,7 +1,8 @@
 import { memoryStore } from 'turnchart';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { assign, createActor, createMachine, toPromise } from 'xstate';
-import { scripted } from '../support/agent.ts';
+import { next, scripted, spyTool } from '../support/agent.ts';
+import { call } from './scripts.ts';
 
 const machine = createMachine({
   context: { count: 0 },
@@ -65,4 +66,54 @@ test('an event that a machine sends to a finished Exchange is stored, though ano
   actor.send({ type: 'workflow', event: ADD });
   expect(await toPromise(actor)).toMatchObject({ stopReason: 'end_turn', workflow: { context: { count: 2 } } });
   expect(await count()).toBe(2);
+});
+
+/** A conversation that is idle, or whose Exchange waits for an approval with an owner or without one. */
+async function conversationThatIs(status: string, options = {}) {
+  const store = memoryStore();
+  const tools = [spyTool('pay', { needsApproval: status !== 'idle' })];
+  const workflow = { machine, governs: [] };
+  const { agent } = scripted([[call('pay', 'p')], 'Done.'], { store, tools, workflow, ...options });
+  const exchange = agent.start('Go', { conversationId: 'c', ...(status === 'suspended' && { onApproval: 'suspend' }) });
+  onTestFinished(() => void exchange.actor.stop());
+  await (status === 'running' ? next(exchange, 'approval_request') : exchange.result);
+  const used = { ...store };
+  const [load, poll, append] = [vi.spyOn(used, 'load'), vi.spyOn(used, 'poll'), vi.spyOn(used, 'append')];
+  return { store, sender: agent.with({ store: used }), load, poll, append };
+}
+
+const resultsOf = async (spy) => (await Promise.all(spy.mock.results.map(({ value }) => value))).flat();
+
+test.each(['idle', 'running', 'suspended'])(
+  'events that are sent together to a conversation that is %s keep their order, and share their work',
+  async (status) => {
+    const { store, sender, load, poll, append } = await conversationThatIs(status);
+    const events = Array.from({ length: 50 }, (_, place) => ({ ...ADD, place }));
+    expect(await Promise.all(events.map((event) => sender.sendEvent('c', event)))).toEqual(events.map(() => true));
+    const records = await store.load('c');
+    expect(records.filter(({ isHosts }) => isHosts).map(({ event }) => event)).toEqual(events);
+    expect(append.mock.calls.length).toBeLessThanOrEqual(events.length);
+    expect((await resultsOf(load)).length).toBeLessThan(4 * records.length);
+    expect((await resultsOf(poll)).filter(({ inbox }) => inbox.length > 0).length).toBeLessThan(events.length / 2);
+  },
+);
+
+test('an event for a running Exchange does not read that Exchange from its start', async () => {
+  const { sender, load } = await conversationThatIs('running');
+  await Promise.all(Array.from({ length: 50 }, () => sender.sendEvent('c', ADD)));
+  await sender.sendEvent('c', ADD);
+  load.mockClear();
+  await sender.sendEvent('c', ADD);
+  expect((await resultsOf(load)).length).toBeLessThan(5);
+});
+
+test('events that wait for a store that is away fail together, and later ones are tried afresh', async () => {
+  const { sender, append } = await conversationThatIs('idle', { leaseMs: 200 });
+  append.mockRejectedValue(new Error('Away'));
+  const sent = [...'abc'].map((id) => sender.sendEvent('c', ADD, { id }).catch(({ code }) => code));
+  await sent[0];
+  append.mockReset();
+  const later = sender.sendEvent('c', ADD);
+  expect(await Promise.all([...sent, later])).toEqual(['store_failed', 'store_failed', 'store_failed', true]);
+  expect(append).toHaveBeenCalledOnce();
 });
