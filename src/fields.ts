@@ -62,5 +62,5 @@ export function checkFields(
 function describe(value: unknown): string {
   if (typeof value === 'string') return stringify(value.slice(0, 80)) as string;
   if (typeof value === 'function') return 'a function';
-  return Array.isArray(value) ? 'an array' : isObject(value) ? 'that object' : String(value);
+  return Array.isArray(value) ? 'that array' : isObject(value) ? 'that object' : String(value);
 }

@@ -848,9 +848,14 @@ export function chatSuite(ai, ui) {
     [{ conversationId: 'c', userProvides: ['pay', 'aks'] }, /`userProvides` names "aks"/],
     [{ conversationId: 'c', toolData: ['Pay'] }, /`toolData` names "Pay"/],
     [{ conversationId: 'c', toolPayloads: [''] }, /`toolPayloads` names ""/],
-    [{ conversationId: 'c' }, /needs a store/],
+    [{ conversationId: 'c' }, /^chatResponse needs a store/],
   ])("throws on the host's own mistake in %j", async (options, message) => {
     const agent = createAgent({ client: scripted([]).api.client, model: MODEL, tools: [pay()] });
     await expect(chatResponse(agent, { trigger: 'resume' }, options)).rejects.toThrow(message);
+  });
+
+  it("throws if it is given a result's messages in place of a transcript", async () => {
+    const { messages } = await scripted(['Hello']).agent.run('Hi');
+    expect(() => toUIMessages(messages)).toThrow('toUIMessages takes a transcript');
   });
 }

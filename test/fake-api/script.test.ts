@@ -131,6 +131,7 @@ test.each([
   [[], 'run out after 0'],
   [[{ tool: 'read' }], 'go inside an array'],
   [[[{ txt: 'a' }]], 'is not a block'],
+  [[[{ tool: 'read', args: { path: 'a' } }]], 'has `args`. Give its arguments as `input`'],
   [() => JSON.parse('{'), 'JSON'],
 ])('a faulty script says why, and is not retried (%#)', async (script, words) => {
   const api = fakeApi(script);

@@ -1,6 +1,6 @@
 import { betaZodTool } from '@anthropic-ai/sdk/helpers/beta/zod';
 import { createAgent, memoryStore } from 'turnchart';
-import { checkAgent, fakeApi, InvariantError } from 'turnchart/testing';
+import { anyModel, checkAgent, fakeApi, InvariantError } from 'turnchart/testing';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { BUILT_IN } from '../../src/testing/check/built-in.ts';
@@ -230,6 +230,8 @@ test.each([
   [{ invariant: {} }, 'there is no option `invariant`'],
   [{ invariants: { a: true } }, '`invariants` must be an object of functions'],
   [{ skip: ['crashes'] }, "`skip` must be an array of 'abort'"],
+  [{ events: ['go'] }, "such as [{ type: 'confirmed' }], not that array"],
+  [{ script: anyModel }, '`script` must be what `anyModel()` returns, not a function'],
   [{ only: 'crash' }, '`only` must be a variant as a failure names it'],
   [{ only: '1.deny' }, 'the variant 1.deny never came to 1.deny'],
   [{ script: [calls('a')] }, 'the script failed at step 1: it has run out'],

@@ -6,7 +6,7 @@ import type { ExchangeResult } from '../../ledger/result.ts';
 import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
 import type { FakeRequest, Script } from '../fake/script.ts';
 import { arrayOf, recordOf } from '../option-checks.ts';
-import { type AnyModel, isAnyModel, valuesByTool } from './any-model.ts';
+import { type AnyModel, anyModel, isAnyModel, valuesByTool } from './any-model.ts';
 import { DISTURBANCES, type Disturbance } from './moves.ts';
 import { choicesIn } from './schedule.ts';
 
@@ -78,7 +78,10 @@ const FIELDS: Record<keyof CheckOptions, Check> = {
   prompt: anything,
   messages: list,
   workflowInput: anything,
-  script: (value) => (isAnyModel(value) ? undefined : script(value) && 'an array of steps, a function or anyModel()'),
+  script(value) {
+    if (value === anyModel) return 'what `anyModel()` returns';
+    return isAnyModel(value) ? undefined : script(value) && 'an array of steps, a function or anyModel()';
+  },
   subAgents: recordOf(script, 'an object of scripts, by tool name'),
   invariants: recordOf(func, 'an object of functions, by name'),
   events: arrayOf((event) => name(Object(event).type), "an array of events, such as [{ type: 'confirmed' }]"),

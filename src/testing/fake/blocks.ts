@@ -76,7 +76,11 @@ function draftRaw(block: Block): Draft {
   return { block, pieces: 'input' in block ? JSON.stringify(block.input) : '' };
 }
 
-function draftCall({ tool, input = {}, rawInput, id, caller, incomplete }: ScriptedCall, defaultId: string): Draft {
+function draftCall(call: ScriptedCall, defaultId: string): Draft {
+  const { tool, input = {}, rawInput, id, caller, incomplete, ...others } = call;
+  // Under another name, such as `args`, the input would silently be `{}`.
+  if (!('input' in call || 'rawInput' in call) && Object.keys(others).length > 0)
+    throw new Error(`the call of ${tool} has \`${Object.keys(others)[0]}\`. Give its arguments as \`input\``);
   const pieces = rawInput ?? JSON.stringify(input);
   const block: Block = { type: 'tool_use', id: id ?? defaultId, name: tool, input: parseInput(join(pieces)) };
   if (caller) block.caller = { type: 'code_execution_20250825', tool_id: caller };

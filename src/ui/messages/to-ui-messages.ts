@@ -23,7 +23,8 @@ export type ExchangeUIMessage = UIMessage<ExchangeMetadata, DataParts>;
  * Response.json(toUIMessages((await agent.load(conversationId)).transcript));
  */
 export function toUIMessages(transcript: readonly TranscriptEntry[], disclosure: Disclosure = {}): ExchangeUIMessage[] {
-  if (!Array.isArray(transcript)) {
+  // A result's `messages` are an array too, and would give an empty page.
+  if (!Array.isArray(transcript) || transcript.some((entry) => typeof entry?.type !== 'string')) {
     throw new TypeError('toUIMessages takes a transcript, such as `(await agent.load(id)).transcript`.');
   }
   checkFields('toUIMessages', disclosure, CHAT_FIELDS);

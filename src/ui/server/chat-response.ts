@@ -1,5 +1,5 @@
 import { checkFields } from '../../fields.ts';
-import { type Agent, ExchangeError } from '../../index.ts';
+import { type Agent, ExchangeError, optionsOf } from '../../index.ts';
 import { CHAT_FIELDS, type ChatOptions, checkToolNames, type Disclosure } from '../options.ts';
 import { LoadedChat } from './loaded-chat.ts';
 import { BUSY, GONE, Refusal, STALE } from './refusal.ts';
@@ -37,6 +37,8 @@ export async function chatResponse<Context, Output>(
     throw new TypeError('chatResponse: the second argument must be the parsed body, as in `await request.json()`.');
   checkFields('chatResponse', options, CHAT_FIELDS, ['conversationId']);
   checkToolNames(agent as Agent, options);
+  if (optionsOf(agent) && !optionsOf(agent)?.store)
+    throw new TypeError('chatResponse needs a store. Pass one to createAgent, such as `store: memoryStore()`.');
   try {
     const request = readRequest(body);
     const load = async (): Promise<LoadedChat> =>
