@@ -14,8 +14,12 @@ const IS_LEASED = 'coalesce(lease_until > clock_timestamp(), false)';
 export const SQL = {
   // A row holds the records of one append, so the first row that is wanted may begin before `start`. At the end of
   // the log no row is wanted, and the last may be large.
+  // The LIMIT tells the planner how many requests there are. It would guess a hundred, and where logs are long, take
+  // the statement for one that is worth compiling, which costs far more than running it.
   load: `
-    SELECT n, position, record FROM json_to_recordset($1) AS asked (n integer, id text, start integer), LATERAL (
+    SELECT n, position, record FROM (
+      SELECT * FROM json_to_recordset($1) AS given (n integer, id text, start integer) LIMIT json_array_length($1)
+    ) AS asked, LATERAL (
       SELECT position, record FROM turnchart_records WHERE conversation_id = asked.id AND position >= coalesce((
         SELECT max(position) FROM turnchart_records WHERE conversation_id = asked.id AND position <= start
           AND start < (SELECT length FROM turnchart_conversations WHERE id = asked.id)

@@ -152,6 +152,20 @@ describe('postgresStore', () => {
     expect(await store.load('a', 2)).toEqual([record(2)]);
   });
 
+  test('a load among long logs is planned as too cheap to compile', async () => {
+    const { pool, store } = connect(await server.createDatabase());
+    await store.append('a', 0, [record(0)]);
+    await pool.query(`
+      INSERT INTO turnchart_records SELECT 'a', generate_series(1, 19999), record FROM turnchart_records;
+      UPDATE turnchart_conversations SET length = 20000;
+      ANALYZE`);
+    const query = vi.spyOn(pool, 'query');
+    expect(await store.load('a', 19_999)).toHaveLength(1);
+    const [text, values] = query.mock.calls[0];
+    const [{ Plan }] = (await pool.query(`EXPLAIN (FORMAT JSON) ${text}`, values)).rows[0]['QUERY PLAN'];
+    expect(Plan['Total Cost']).toBeLessThan(Number((await pool.query('SHOW jit_above_cost')).rows[0].jit_above_cost));
+  });
+
   test('reports a gap, a newer schema, a narrow encoding, a bad id and a missing pool', async () => {
     const { pool, store, url } = connect(await server.createDatabase());
     for (const length of [0, 1]) await store.append('a', length, [record(length)]);
