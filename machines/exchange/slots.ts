@@ -49,7 +49,7 @@ export function nextCall(context: ExchangeContext): number | undefined {
 
 /**
  * A call that was running when its process died, and that must not run twice. Without a store that holds for every
- * tool, since a snapshot may be older than the tool's effect.
+ * tool, since a snapshot may be older than the tool's effect. A sub-agent that was only waiting goes on.
  */
 export function isCutOff(context: ExchangeContext, index: number | undefined): boolean {
   if (index === undefined || index < context.slots.next) return false;
@@ -57,7 +57,7 @@ export function isCutOff(context: ExchangeContext, index: number | undefined): b
   if (state !== 'started' && state !== 'parked') return false;
   // Nothing runs here for a call whose result comes from outside, so it goes on waiting.
   if (context.ledger.round.awaited.some((each) => each.index === index && !each.nested)) return false;
-  if (context.conversationId === null) return true;
+  if (context.conversationId === null && !context.ledger.round.savedSubAgents?.[index]) return true;
   return state === 'started' && !traitsOf(context, callAt(context, index)).repeatable;
 }
 

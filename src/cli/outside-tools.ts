@@ -38,6 +38,8 @@ export function outputSchemaOf({ output }: OutsideTool): Record<string, unknown>
 export function suspendWhenWaiting(exchange: Exchange): void {
   const check = (): void => {
     const snapshot = exchange.actor.getSnapshot();
+    // A follower stays in `opening`. It follows to the end, since the owner may be about to get the result.
+    if (snapshot.value === 'opening') return;
     if (snapshot.hasTag('awaitingResult') && !snapshot.hasTag('runningTools')) exchange.suspend();
   };
   exchange.actor.subscribe(check);

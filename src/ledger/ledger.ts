@@ -63,6 +63,8 @@ export interface Round {
   returned?: { output?: unknown; data?: unknown };
   /** `stopWhen` said to stop while a sub-agent ran. */
   isLast?: true;
+  /** Only after a restore from a snapshot: the sub-agents that were waiting, by the position of each one's call. */
+  savedSubAgents?: Record<number, Ledger>;
 }
 
 /** The attempts at the next generation. */

@@ -12,6 +12,8 @@ export interface Attachment {
   /** For an Exchange: how to open it, and its runtime once it has started. */
   request: StartRequest | undefined;
   live: LiveExchange | undefined;
+  /** For a ToolExecution: the Exchange that its call has started as a sub-agent. */
+  subAgent?: AnyActorRef;
   /** What `createView` gave. */
   view: unknown;
 }

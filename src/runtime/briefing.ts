@@ -28,6 +28,10 @@ export async function askForBrief(exchange: LiveExchange, hostCall: HostCall): P
   checkFields(OWNER, answer, FIELDS);
   const { action, ...brief } = copyJson(answer);
   if (action === 'stop') return { type: 'toldToStop' };
+  if (brief.params?.mcp_servers)
+    throw new TypeError(
+      `${OWNER}: \`params.mcp_servers\` would be stored with the conversation, tokens included. Set it in the agent's \`params\`, as in agent.with({ params }).`,
+    );
   if (brief.params)
     checkParams(OWNER, brief.params, { output: Boolean(output), compaction: settings.compactAtTokens > 0, prefix });
   if (brief.tools) {

@@ -46,7 +46,8 @@ export class ExchangeLogic extends LeanMachine {
   override transition(snapshot: AnyMachineSnapshot, event: AnyEventObject, scope: AnyActorScope): AnyMachineSnapshot {
     const live = attachmentOf(scope.self)?.live;
     if (!live) return super.transition(snapshot, event, scope);
-    if (live.relay?.takes(event)) return snapshot;
+    // A follower's chart stays in `opening`, so its tags come from the owner's log.
+    if (live.relay?.takes(event)) return { ...snapshot, tags: new Set(live.relay.tags) };
     // A finished actor drops its mailbox, so the Exchange ends only after the input that is already in it.
     if (event.type === 'flushed' && isQueued(scope.self, isHostInput)) {
       scope.self.send(event);
@@ -60,7 +61,10 @@ export class ExchangeLogic extends LeanMachine {
       const from = isRestarted ? this.restoreSnapshot(this.getPersistedSnapshot(snapshot), scope) : snapshot;
       const next = super.transition(from, event, scope);
       if (next.status === 'error') live.abandon({ cause: next.error });
-      if (next.status === 'done') noteUnheard(next, scope.self);
+      if (next.status === 'done') {
+        live.handBackLostSteering(next);
+        noteUnheard(next, scope.self);
+      }
       return withoutEndedCalls(next);
     } catch (cause) {
       live.abandon({ cause });

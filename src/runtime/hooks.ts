@@ -25,7 +25,7 @@ interface Direction {
   /** Your own words, with system authority. Never put a user's or a tool's text here. */
   guidance?: string;
   model?: string;
-  /** Merged over the agent's. It is stored with the conversation, so keep secrets in the agent's own. */
+  /** Merged over the agent's. It is stored with the conversation, so it may not hold `mcp_servers` and their tokens. */
   params?: RequestParams;
   /** Sends nothing, and ends the Exchange with `stop_condition`. */
   action?: 'stop';

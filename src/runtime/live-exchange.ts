@@ -13,7 +13,7 @@ import { ConversationError } from '../store/errors.ts';
 import type { Journal, OwnerJournal } from '../store/owner/journal.ts';
 import { messageOf } from '../thrown.ts';
 import { now } from '../timer.ts';
-import { copiedEvent, frozen } from '../to-host.ts';
+import { copied, copiedEvent, frozen } from '../to-host.ts';
 import { Recording } from '../view/recording.ts';
 import { parentOf, sendFrom } from '../xstate-internals.ts';
 import { abandonedEvents } from './abandoned.ts';
@@ -226,6 +226,11 @@ export class LiveExchange {
     if (!journal || this.request.parent) this.send({ type: 'flushed' });
     else
       journal.whenDurable(() => (journal.failure ? this.failStore(journal.failure) : this.send({ type: 'flushed' })));
+  }
+
+  /** After a store has failed, the next owner delivers the steering that is stored, so handing that back would double it. */
+  handBackLostSteering({ output, context }: AnyMachineSnapshot): void {
+    if (this.#owner?.failure) output.undelivered = copied([...this.#owner.lostSteering, ...context.late]);
   }
 
   /** The actor was stopped, or its chart threw. No action runs then, so this ends all that was open. */

@@ -1,6 +1,7 @@
 import type { AnyEventObject } from 'xstate';
 import type { HostEvent } from '../../machines/exchange/context.ts';
 import { decisionOf } from '../../machines/exchange/decision-event.ts';
+import type { ExchangeTag } from '../../machines/exchange.ts';
 import { cleanPrompt, promptProblem } from '../history/input.ts';
 import type { ExchangeEvent } from '../ledger/events.ts';
 import { type Ledger, pendingApprovals, pendingResults } from '../ledger/ledger.ts';
@@ -17,6 +18,7 @@ import { SIGNAL_ABORT } from './start-request.ts';
 import { deliver } from './watch.ts';
 
 const HOST_EVENTS = ['abort', 'suspend', 'steer', 'approve', 'deny', 'provideResult', 'workflow'];
+const ANSWERS = ['approve', 'deny', 'provideResult'];
 
 /**
  * Stands in for the chart while another process runs the Exchange. The chart stays in `opening`: the owner's events go
@@ -32,6 +34,9 @@ export class Relay implements FollowListener {
   #following: Following | undefined;
   /** What ended the following. It is the chart's to act on, if a claim was under way and is won. */
   #leftBy: HostEvent | undefined;
+  #loggedTags: readonly ExchangeTag[] = ['busy'];
+  #answersUnderWay = 0;
+  #isStopping = false;
 
   /** `vet` rejects on a result that is known to be invalid. */
   constructor(exchange: LiveExchange, vet: (result: ProvidedResult, state: Replay) => Promise<void>) {
@@ -41,6 +46,15 @@ export class Relay implements FollowListener {
 
   get suspends(): boolean {
     return this.#exchange.request.onApproval === 'suspend';
+  }
+
+  /**
+   * The tags that the log shows, unless the host has sent something that will change them. An owner's change at once,
+   * and without that a subscriber that acts on a tag would act again on each snapshot, for ever.
+   */
+  get tags(): readonly ExchangeTag[] {
+    if (this.#isStopping) return ['busy', 'stopping'];
+    return this.#answersUnderWay > 0 ? ['busy', 'runningTools'] : this.#loggedTags;
   }
 
   begin(following: Following): void {
@@ -59,6 +73,17 @@ export class Relay implements FollowListener {
     const parent = parentOf(actor);
     deliver(actor, event);
     if (parent && event.type === 'workflow_changed') sendFrom(actor, parent, copied(event));
+  }
+
+  setTags(tags: readonly ExchangeTag[]): void {
+    this.#loggedTags = tags;
+    this.#showTags();
+  }
+
+  #showTags(): void {
+    const { actor } = this.#exchange;
+    const { status, tags } = actor.getSnapshot();
+    if (this.isActive && status === 'active' && [...tags].join() !== this.tags.join()) actor.send({ type: 'followed' });
   }
 
   /** Puts the requests that wait to `onApproval`, and to a parent machine. */
@@ -81,7 +106,7 @@ export class Relay implements FollowListener {
     if (!this.isActive) return false;
     if (event.type === 'fault') this.#following?.leave({ stopReason: 'error', error: event.error });
     else if (HOST_EVENTS.includes(event.type)) this.forward(event as HostEvent);
-    else return false;
+    else return event.type === 'followed';
     return true;
   }
 
@@ -89,8 +114,15 @@ export class Relay implements FollowListener {
   forward(event: HostEvent): Promise<boolean> | undefined {
     if (this.isActive && !this.#verdicts.has(event)) {
       const verdict = this.#send(event);
+      const answers = Number(ANSWERS.includes(event.type));
+      const settle = (): void => {
+        this.#answersUnderWay -= answers;
+        this.#showTags();
+      };
+      this.#answersUnderWay += answers;
+      this.#isStopping ||= event.type === 'abort' || event.type === 'suspend';
       // A machine's event has nobody to hear that its result was invalid.
-      verdict.catch(() => {});
+      verdict.then(settle, settle);
       this.#verdicts.set(event, verdict);
     }
     return this.#verdicts.get(event);

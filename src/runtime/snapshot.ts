@@ -5,6 +5,7 @@ import { type Attempt, emptyLedger, isHalting, type Ledger } from '../ledger/led
 import type { ErrorInfo } from '../ledger/result.ts';
 import { noStreak } from '../ledger/streak.ts';
 import { copied, copiedResult } from '../to-host.ts';
+import { attachmentOf } from './attachment.ts';
 
 const VERSION = 2;
 
@@ -28,7 +29,7 @@ export function persisted(snapshot: AnyMachineSnapshot, status: Snapshot<unknown
     input,
     scope,
     conversationId,
-    ledger,
+    ledger: withSubAgents(snapshot),
     late,
     held: [...held, ...provided, ...(isSuspending ? [{ type: 'suspend' }] : [])],
   });
@@ -42,6 +43,41 @@ export function persisted(snapshot: AnyMachineSnapshot, status: Snapshot<unknown
     output: status === 'done' ? copiedResult(snapshot.output) : undefined,
     error,
   } as PersistedExchange;
+}
+
+/** The ledger, with those of the sub-agents that only wait. One that is at work is left out, since it may run a tool next. */
+function withSubAgents(snapshot: AnyMachineSnapshot): Ledger {
+  const { ledger, slots }: ExchangeContext = snapshot.context;
+  const { savedSubAgents: restored, ...round } = ledger.round;
+  const saved: Record<number, Ledger> = {};
+  // A restored sub-agent stands as it was saved until its call starts it again.
+  for (const [index, each] of Object.entries(restored ?? {}))
+    if (Number(index) >= slots.next || slots.actors.includes(Number(index))) saved[Number(index)] = each;
+  for (const [index, subAgent] of subAgentsOf(snapshot)) {
+    if (onlyWaits(subAgent)) saved[index] = withSubAgents(subAgent);
+    else delete saved[index];
+  }
+  return { ...ledger, round: Object.keys(saved).length > 0 ? { ...round, savedSubAgents: saved } : round };
+}
+
+/** By the position of each one's call. */
+function subAgentsOf({ context, children }: AnyMachineSnapshot): Map<number, AnyMachineSnapshot> {
+  const subAgents = new Map<number, AnyMachineSnapshot>();
+  for (const [id, index] of (context as ExchangeContext).slots.actors.entries()) {
+    const subAgent = children[id] && attachmentOf(children[id])?.subAgent;
+    if (subAgent) subAgents.set(index, subAgent.getSnapshot());
+  }
+  return subAgents;
+}
+
+/** Not judged by the tag `runningTools`, which the Exchanges above a request still have when a listener hears of it. */
+function onlyWaits(snapshot: AnyMachineSnapshot): boolean {
+  if (!snapshot.hasTag('awaitingApproval') && !snapshot.hasTag('awaitingResult')) return false;
+  const subAgents = subAgentsOf(snapshot);
+  return (snapshot.context as ExchangeContext).slots.busy.every((index) => {
+    const subAgent = subAgents.get(index);
+    return subAgent !== undefined && onlyWaits(subAgent);
+  });
 }
 
 /** The context in which a persisted Exchange opens. Throws on a snapshot that it cannot read. */

@@ -4,7 +4,7 @@ import type { ParentEvent } from '../../machines/outbox.ts';
 import { isToolUse, type Prompt } from '../history/message.ts';
 import type { Fact } from '../ledger/fact.ts';
 import { withFacts } from '../ledger/fold.ts';
-import { pendingApproval } from '../ledger/ledger.ts';
+import { type Ledger, pendingApproval } from '../ledger/ledger.ts';
 import type { ExchangeResult } from '../ledger/result.ts';
 import { messageOf } from '../thrown.ts';
 import { attach } from './attachment.ts';
@@ -52,6 +52,7 @@ export class SubAgentCall {
     attach(actor).request = { config, opening, context, onApproval: 'wait', parent: this, observer: this };
     this.#actor = actor;
     run.subAgent = this;
+    attach(run.actor).subAgent = actor;
     this.answer = new Promise((resolve, reject) => {
       actor.subscribe({ complete: () => this.#end(actor.getSnapshot().output, resolve, reject), error: reject });
     });
@@ -132,19 +133,22 @@ export class SubAgentCall {
   #open(config: AgentConfig, prompt: Prompt): Opening {
     const { conversationId, ledger } = this.exchange.chart;
     const journal = this.exchange.journal?.nested(this.toolCallId);
-    if (!journal?.past.prefix) {
+    const past: Ledger | undefined = journal?.past.prefix
+      ? journal.past.ledger
+      : ledger.round.savedSubAgents?.[this.#run.input.index];
+    if (!past) {
       const started = startedBy(config, { prompt });
       journal?.write([{ type: 'prefix_set', ...config.prefix }, started]);
       return { ...openingOf([started], conversationId), journal };
     }
-    const { prefix, ledger: past } = journal.past;
     const isUnfinished = past.stopReason === null || past.stopReason === 'suspended';
     const facts: Fact[] = isUnfinished ? [{ type: 'exchange_resumed' }] : [];
     const decisions = ledger.round.approvals.flatMap(({ index, nested, decision }) =>
       index === this.#run.input.index && nested && decision ? [decision] : [],
     );
-    journal.write(facts);
+    journal?.write(facts);
     const waiting = this.#run.early?.splice(0).map(resultEvent);
+    const prefix = journal?.past.prefix;
     return { ledger: withFacts(past, facts), resumed: true, decisions, waiting, conversationId, prefix, journal };
   }
 

@@ -1,8 +1,8 @@
-import { defineTool } from 'turnchart';
+import { defineTool, memoryStore } from 'turnchart';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { provideResults } from '../../src/cli/terminal/provider.ts';
-import { resultsIn, scripted } from '../support/agent.ts';
+import { next, resultsIn, scripted } from '../support/agent.ts';
 
 const askTool = (output, policy) =>
   defineTool({ name: 'ask', description: 'Asks', input: z.object({}), output, ...policy });
@@ -39,4 +39,12 @@ test('a question is taken back when its call times out, and the Exchange goes on
   const { agent } = scripted(ASKING, { tools: [askTool(z.string(), { timeoutMs: 1 })] });
   const unanswered = (_, signal) => new Promise((resolve) => signal.addEventListener('abort', () => resolve()));
   expect((await runWith(agent, unanswered)).text).toContain('No result came');
+});
+
+test('with no terminal, a resume that brings the result to a live owner follows it to the answer', async () => {
+  const { agent } = scripted(ASKING, { tools: [askTool(z.string())], store: memoryStore() });
+  const { toolCallId } = await next(agent.start('Go', { conversationId: 'c' }), 'result_request');
+  const exchange = agent.resume('c', { results: [{ toolCallId, output: 'Blue' }] });
+  provideResults({ agent, exchange, keyboard: { ask: async () => undefined }, isInspected: false });
+  expect((await exchange.result).text).toBe('Got Blue');
 });

@@ -209,6 +209,7 @@ describe('beforeLlmCall', () => {
     [() => ({ tool: ['a'] }), /no option `tool`/],
     [() => ({ tools: ['z'] }), /no tool "z"/],
     [() => ({ params: { tools: [] } }), /params.tools/],
+    [() => ({ params: { mcp_servers: [{ authorization_token: 'secret' }] } }), /mcp_servers.*would be stored/],
     [({ messages }) => void messages.pop(), /threw/],
   ])('fails the Exchange on a throw or a wrong answer: %s', async (beforeLlmCall, message) => {
     const { agent, api } = scripted([], { tools: abc(), hooks: { beforeLlmCall } });

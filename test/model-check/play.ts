@@ -192,10 +192,12 @@ function summaryOf(snapshot) {
   const { ledger } = context;
   if (!ledger) return { value, status, history: context.messages?.map(shapeOf), workflow: context.workflow?.value };
   const { turns, toolRounds, toolCalls, phase, stopReason, inbox, llmCalls, messages } = ledger;
+  // After a store's failure it is the runtime that says what was lost, which test/store/outage.test.ts checks.
+  const undelivered = ledger.error?.code === 'store_failed' ? undefined : snapshot.output?.undelivered.length;
   return {
     value,
     status,
-    counts: { turns, toolRounds, toolCalls, inbox: inbox.length, undelivered: snapshot.output?.undelivered.length },
+    counts: { turns, toolRounds, toolCalls, inbox: inbox.length, undelivered },
     phase,
     stopReason,
     llmCalls: llmCalls.flatMap((call) =>

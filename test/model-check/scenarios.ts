@@ -183,6 +183,14 @@ export const QUICK = [
     bounds: { turns: 1, calls: 2, inputs: DELEGATE, ...NOTHING_ODD },
   },
   {
+    name: 'snapshots of a sub-agent',
+    tools: ['delegate', 'write'],
+    options: { maxTurns: 1, maxConcurrentTools: 1 },
+    restores: true,
+    host: ['abort', ...DECIDES],
+    bounds: { turns: 1, calls: 2, inputs: DELEGATE, ...NOTHING_ODD },
+  },
+  {
     name: 'conversation',
     machine: (agent) => agent.conversationMachine,
     tools: ['pay'],

@@ -1,6 +1,7 @@
-import { createView } from 'turnchart';
+import { createView, defineTool } from 'turnchart';
 import { gate } from 'turnchart/testing';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { collect, next, resultsIn, spyTool } from '../support/agent.ts';
 import { call } from './scripts.ts';
 import { c, inboxOf, slowTool, textOf, twoServers, until } from './servers.ts';
@@ -40,6 +41,39 @@ export function followSuite(makeStore) {
     const outline = (events) => events.filter(({ type }) => !type.endsWith('_delta'));
     expect(outline(heard)).toEqual(outline(told));
     await until(async () => (await inboxOf(store)).length === 0);
+  });
+
+  test("a follower's tags say whether tools run, and what the calls wait for", async () => {
+    const slow = slowTool('slow');
+    const ask = defineTool({ name: 'ask', description: 'Ask', input: z.looseObject({}), output: z.string() });
+    const tools = [slow.tool, gated(), ask];
+    const { a, b } = await setUp([[call('slow'), call('pay'), call('ask')], [gate()]], { tools });
+    await a.start('Go', c).accepted;
+    const follower = b.follow('c');
+    const hasTags = (tags) =>
+      expect.poll(() => [...follower.actor.getSnapshot().tags].sort().join(), { timeout: 20_000 }).toBe(tags);
+    await hasTags('awaitingApproval,busy,runningTools');
+    slow.finish('Done');
+    await hasTags('awaitingApproval,busy');
+    await follower.approve('pay');
+    await hasTags('awaitingResult,busy');
+    await follower.provideResult('ask', { output: 'Blue' });
+    await hasTags('busy');
+    follower.abort();
+    await hasTags('');
+  });
+
+  test.each([
+    ['approve', 'end_turn'],
+    ['suspend', 'suspended'],
+    ['abort', 'aborted'],
+  ])("a subscriber that answers a follower's tag with %s is not asked for ever", async (method, stopReason) => {
+    const { a, b } = await setUp([[call('pay')], 'Done.'], { tools: [gated()] });
+    await next(a.start('Go', c), 'approval_request');
+    const follower = b.follow('c');
+    let asked = 0;
+    follower.actor.subscribe((each) => each.hasTag('awaitingApproval') && ++asked < 100 && follower[method]('pay'));
+    expect([(await follower.result).stopReason, asked < 100]).toEqual([stopReason, true]);
   });
 
   test("a follower's steering and decisions reach the owner, which acts with its own context", async () => {

@@ -55,6 +55,18 @@ describe('by the clock', () => {
     expect([resultsIn(messages), messages.length, pay.runs.length]).toMatchObject([[{ content: 'Paid' }], 4, 1]);
   });
 
+  test('an Exchange whose store fails hands back only the steering that a resume will not deliver', async () => {
+    const { b, line, exchange } = await paying();
+    await exchange.steer('Stored');
+    line.set('down');
+    exchange.steer('Lost');
+    await vi.advanceTimersByTimeAsync(60_000);
+    const { undelivered } = await settled(exchange.result);
+    line.set('up');
+    const { messages } = await b.resume('c').result;
+    expect([undelivered, JSON.stringify(messages).match(/Stored|Lost/g)]).toEqual([['Lost'], ['Stored']]);
+  });
+
   test('a resume that follows shows the result which the owner could only leave in the inbox', async () => {
     const pay = slowTool('pay');
     const { a, b, store } = setUp([[call('pay')], 'Done.'], { tools: [pay.tool] });

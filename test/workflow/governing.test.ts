@@ -199,6 +199,16 @@ describe('a workflow', () => {
       });
   });
 
+  it("stores an event that onApproval sends and awaits for a governed sub-agent's call", async () => {
+    const tools = [spyTool('pay', { needsApproval: true })];
+    const calls = [{ tool: 'pay' }, { tool: 'pay' }];
+    const clerk = scripted([calls, { status: 401 }], { tools }).agent.asTool({ name: 'refund', description: 'Pay' });
+    const { agent } = returnsAgent([[{ tool: 'refund', input: { prompt: 'Pay' } }], 'Done.'], {}, clerk);
+    const onApproval = () => exchange.sendEvent({ type: 'settled' });
+    const exchange = agent.start('Go', { workflow: READY, onApproval });
+    expect([(await exchange.result).workflow.value, tools[0].runs.length]).toEqual(['refunded', 2]);
+  });
+
   it("gives the machine's own answer to a listener that hears of a governed call's progress", async () => {
     const run = (_, { progress }) => tick().then(() => progress('Half way'));
     const exchange = returnsAgent([[REFUND], 'Done.'], {}, { run }).agent.start('Go', { workflow: READY });

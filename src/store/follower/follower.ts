@@ -1,6 +1,7 @@
+import type { ExchangeTag } from '../../../machines/exchange.ts';
 import { continuable } from '../../ledger/ending.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
-import { type Ledger, pendingApprovals } from '../../ledger/ledger.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
 import type { Decision } from '../../ledger/result.ts';
 import { newId } from '../../new-id.ts';
 import type { TranscriptEntry } from '../../view/transcript.ts';
@@ -12,10 +13,10 @@ import { Sender } from '../inbox/sender.ts';
 import { replayTranscript } from '../log/conversation.ts';
 import { Log } from '../log/log.ts';
 import type { LogRecord } from '../log/record.ts';
-import type { Replay } from '../log/replay.ts';
 import type { Claim } from '../owner/claim.ts';
 import type { Intent, Observation } from '../owner/ownership.ts';
 import type { ConversationStanding } from '../store.ts';
+import { onlyWaits, tagsOf } from './activity.ts';
 import { DraftReader } from './drafts.ts';
 import { TurnEvents } from './turn-events.ts';
 
@@ -38,6 +39,8 @@ export interface FollowListener {
   readonly suspends: boolean;
   begin(following: Following): void;
   hear(event: ExchangeEvent): void;
+  /** Called after the events of each read of the log. */
+  setTags(tags: readonly ExchangeTag[]): void;
   /** Called after each poll that finds a live owner. */
   update(ledger: Ledger): void;
 }
@@ -174,10 +177,11 @@ export class Follower implements Following {
   #emit(records: readonly LogRecord[]): void {
     for (const record of records) {
       // What follows the end and is idle too is an event that the workflow took since.
-      if (this.log.records.length > this.#start && this.log.status === 'idle' && record.status !== 'idle') return;
+      if (this.log.records.length > this.#start && this.log.status === 'idle' && record.status !== 'idle') break;
       if (record.type === 'exchange_started' || record.type === 'exchange_resumed') this.#reader.changeOwner(record.n);
       this.log.add([record]);
     }
+    if (records.length > 0) this.#listener.setTags(tagsOf(this.log.state));
   }
 
   /** The handle's Exchange starts once and ends once, however often other processes hand it on in between. */
@@ -185,15 +189,4 @@ export class Follower implements Following {
     const isHandOver = event.type === 'exchange_end' || (event.type === 'exchange_start' && event.resumed);
     if (!isHandOver || event.parentToolCallId !== undefined) this.#reader.addStored(event);
   }
-}
-
-/** A call waits, and each that has started awaits its result, or is a sub-agent of which the same holds. */
-function onlyWaits({ ledger, subAgents }: Replay): boolean {
-  const { calls, states, awaited } = ledger.round;
-  const isWaiting = (index: number): boolean => {
-    const subAgent = subAgents.get(calls[index]?.id as string);
-    return subAgent ? onlyWaits(subAgent) : awaited.some((each) => each.index === index);
-  };
-  const hasRequests = pendingApprovals(ledger).length + awaited.length > 0;
-  return hasRequests && states.every((state, index) => state !== 'started' || isWaiting(index));
 }

@@ -20,6 +20,8 @@ export interface Delivery {
 
 /** The owner's side of the inbox: decides what each message means for its Exchange, once. */
 export class Receiver {
+  /** The ids of the steering that it has read. */
+  readonly steeringIds: Set<string | undefined> = new Set();
   readonly #connection: Connection;
   readonly #exchangeId: string;
   readonly #seen = new Set<string>();
@@ -79,6 +81,7 @@ export class Receiver {
     }
     if (message.type === 'draft' || this.#isStale(message, records)) return { spent: key };
     if (message.type === 'follow') return {};
+    if (message.type === 'steer') this.steeringIds.add(message.id);
     // Steering for no Exchange in particular may have to outlast this one, so its sender removes it. A result takes time
     // to judge, and is removed once that is stored.
     return needsLog(message) || message.type === 'result'

@@ -1,4 +1,5 @@
 import type { InboxEvent, Recovered } from '../../../machines/exchange/context.ts';
+import type { Prompt } from '../../history/message.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
 import type { ErrorInfo } from '../../ledger/result.ts';
 import type { ConversationError } from '../errors.ts';
@@ -36,6 +37,8 @@ export interface OwnerJournal extends Journal {
   readonly waiting: readonly (InboxEvent | Recovered)[];
   /** Set if the claim is only to read the inbox of an orphan. It must stay `running`, so that a sweep still finds it. */
   leavesRunning: boolean;
+  /** After a failure: the host's steering that neither the log nor the inbox has for the next owner. */
+  readonly lostSteering: readonly Prompt[];
   /** Starts to renew the lease, and to hand over what arrives in the inbox. */
   connect(exchange: RunningExchange): void;
   /** Lets go of the conversation, once what was written is durable. */

@@ -1,4 +1,5 @@
 import type { InboxEvent, Recovered } from '../../../machines/exchange/context.ts';
+import type { Prompt } from '../../history/message.ts';
 import type { ExchangeEvent } from '../../ledger/events.ts';
 import { newId } from '../../new-id.ts';
 import { type Connection, isSameLog, storeError } from '../connection/connection.ts';
@@ -22,6 +23,7 @@ export class Owner implements OwnerJournal, LeaseHolder {
   failure: Journal['failure'];
   length: number;
   leavesRunning = false;
+  readonly lostSteering: Prompt[] = [];
   readonly past: Replay;
   readonly connection: Connection;
   readonly #origin: string;
@@ -91,7 +93,8 @@ export class Owner implements OwnerJournal, LeaseHolder {
 
   write(entries: readonly Entry[]): void {
     for (const entry of entries) {
-      if (this.#isClosed || this.failure) break;
+      if (this.failure) this.#noteLost(entry);
+      if (this.#isClosed || this.failure) continue;
       if (this.leavesRunning && entry.type === 'exchange_suspended') break;
       this.#isClosed = statusAfter(entry) !== 'running';
       this.#queued.push(entry);
@@ -191,6 +194,7 @@ export class Owner implements OwnerJournal, LeaseHolder {
     this.failure = { error: { code: cause.code, message: cause.message }, cause };
     this.connection.poller.release(this);
     for (const entry of [...this.#inFlight.splice(0), ...this.#queued.splice(0)]) {
+      this.#noteLost(entry);
       const inner = innermost(entry);
       if (inner.type === 'tool_ended' && (inner.outcome === 'succeeded' || inner.outcome === 'failed'))
         this.keepLateResult(this.length, entry);
@@ -199,5 +203,11 @@ export class Owner implements OwnerJournal, LeaseHolder {
       void this.connection.postEventually(abort, this.#origin);
     }
     this.#exchange?.failStore(this.failure);
+  }
+
+  /** Steering from the inbox stays there until the log has it. */
+  #noteLost(entry: Entry): void {
+    if (entry.type === 'steering_accepted' && !this.#receiver.steeringIds.has(entry.id))
+      this.lostSteering.push(entry.content);
   }
 }

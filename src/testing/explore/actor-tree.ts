@@ -118,10 +118,11 @@ export abstract class TreeStep<Notes extends object> {
     this.#start(root, '');
   }
 
-  /** Persists one machine and restores it, by its own logic. Its children are gone. */
-  restore(ref: AnyActorRef): void {
+  /** Persists one machine and restores it, by its own logic. Its children are gone. `complete` adds what only live children know. */
+  restore(ref: AnyActorRef, complete: (saved: Snapshot<unknown>) => void): void {
     const snapshot = this.tree.get(ref)?.snapshot as AnyMachineSnapshot;
     const saved = snapshot.machine.getPersistedSnapshot(snapshot);
+    complete(saved);
     this.#stopChildren(ref);
     this.#advance(ref, (scope) => snapshot.machine.restoreSnapshot(saved, scope));
   }
