@@ -244,7 +244,7 @@ export const exchangeMachine = setup({
         toolTurn: {
           description: 'Each call in the reply gets a ToolExecution, and one result.',
           entry: 'openToolTurn',
-          // No event tells of these: a workflow fails inside an action, and a budget lets running calls finish first.
+          // Eventless, because a workflow fails inside an action, and a budget stops the turn only once running calls have ended.
           always: { guard: 'mustInterrupt', target: '.interrupting' },
           on: {
             ...stoppedBy('.interrupting', '.draining'),

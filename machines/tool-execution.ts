@@ -149,7 +149,7 @@ export const toolExecutionMachine = setup({
         decide: { actions: 'tellSubAgent' },
         suspend: { actions: 'tellSubAgent' },
         'xstate.done.actor.subAgent': { actions: 'endWithSubAgent' },
-        // `stopped` follows at once, whatever the tool does. The hop lets a sub-agent end before its parent.
+        // `stopped` follows at once, whatever the tool does. Waiting for it lets a sub-agent end before its parent.
         interrupt: { actions: 'stopTool' },
         stopped: 'interrupted',
       },

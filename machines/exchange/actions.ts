@@ -13,7 +13,7 @@ import * as tools from './tool-turn.ts';
 import * as waiting from './waiting.ts';
 import { takeHostEvent } from './workflow.ts';
 
-/** Everything that the Exchange does. None of it touches the world: that is left to its children and its outbox. */
+/** Everything that the Exchange does. None of it has effects: those are left to its children and its outbox. */
 export const actions = {
   open: action(lifecycle.open),
   abort: action(lifecycle.abort),
@@ -48,7 +48,7 @@ export const actions = {
   admitCalls: action(tools.admitCalls),
   startOrAsk: action(tools.startOrAsk),
   keepResult: action(tools.keepResult),
-  // One action for the two, since in a wide turn each costs as much as the call itself.
+  // `keepResult` and `admitCalls` in one action, since in a wide turn each action costs as much as the call itself.
   replaceCall: action((step, event: Parameters<typeof tools.keepResult>[1]) => {
     tools.keepResult(step, event);
     tools.admitCalls(step);

@@ -163,7 +163,7 @@ export function keepSummary(step: Step, { output: { report } }: Done): void {
   const { messages, isTooLong, limit } = step.context.ledger;
   const { call, failure } = report;
   const replaced = summaryLength(messages, isTooLong);
-  // A history too long to summarise whole is too long to answer, and a shorter part of it may yet be summarised.
+  // A history too long to summarise is also too long to answer, so this counts as an overflow, and a shorter part is tried.
   if (
     failure?.kind === 'overflow' &&
     limit === null &&

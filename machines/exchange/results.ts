@@ -70,7 +70,7 @@ export function closeRequests(step: Step, index: number, verdict: ResultVerdict)
     keepVerdict(step, { toolCallId: request.toolCallId, verdict });
 }
 
-/** Whoever gave a result an id waits to hear what became of it. */
+/** Records that a result was unwanted if it has an id, since its sender then waits for the verdict. */
 function turnDown(step: Step, { toolCallId, id }: ResultEvent): void {
   if (id !== undefined) step.commit({ type: 'result_judged', toolCallId, verdict: 'unwanted', id });
 }

@@ -61,7 +61,7 @@ export function isCutOff(context: ExchangeContext, index: number | undefined): b
   return state === 'started' && !traitsOf(context, callAt(context, index)).repeatable;
 }
 
-/** There is none once `stopWhen` has said to stop. */
+/** Whether another call may run now. None may once `stopWhen` has said to stop. */
 export function hasPlace({ slots, settings, ledger }: ExchangeContext): boolean {
   return slots.busy.length < settings.maxConcurrentTools && !ledger.round.isLast;
 }

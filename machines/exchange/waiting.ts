@@ -29,7 +29,7 @@ export function isIdle(context: ExchangeContext): boolean {
   return !isAtWork && ledger.fault === null && !ledger.round.isLast;
 }
 
-/** After a restart, a result may be for a call that has to wait its turn, or for approval, before it can take it. */
+/** Whether a provided result is being validated. After a restart, one may wait for its call to start or be approved. */
 function isJudging(context: ExchangeContext): boolean {
   return context.provided.some(({ toolCallId }) => {
     const { index } = awaitedResult(context.ledger, toolCallId) as AwaitedResult;

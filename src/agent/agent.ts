@@ -94,7 +94,7 @@ export interface Agent<Context = unknown, Output = unknown, Workflow extends Wor
   resume(conversationId: string, ...options: Rest<Context, ResumeOptions<Context>>): Exchange<Output, Workflow>;
   /**
    * A handle on a conversation's latest Exchange, wherever it runs: its events from the beginning, then live. It runs
-   * nothing. `steer`, `approve`, `deny` and `abort` reach the owner, while `signal` only ends the following.
+   * nothing. What you ask of it reaches the owner, except that `signal` and `suspend()` only end the following.
    */
   follow(conversationId: string, options?: { signal?: AbortSignal }): Exchange<Output, Workflow>;
   /** Aborts a conversation's unfinished Exchange, in whichever process it runs. */

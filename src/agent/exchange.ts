@@ -240,7 +240,7 @@ export class ExchangeHandle implements Exchange {
     this.#send({ type: 'suspend' });
   }
 
-  /** The whole of it, where the actor's type shows only what is stable. */
+  /** The chart's whole context, of which the actor's type shows only the stable fields. */
   get #context(): ExchangeContext {
     return this.actor.getSnapshot().context as ExchangeContext;
   }

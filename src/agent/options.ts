@@ -43,7 +43,7 @@ export interface AgentOptions<
   wrapUp?: boolean;
   /** Asked after each tool turn, those of sub-agents too. True stops the Exchange with `stop_condition`. */
   stopWhen?: StopWhen<Context>;
-  /** The schema of the answer. An invalid answer gets one chance to mend. */
+  /** The schema of the answer. An invalid answer is sent back to the model once. */
   output?: z.core.$ZodType<Output>;
   /** 5 attempts, the first included, with waits from 500 ms up to 60 s by default. */
   retry?: { attempts?: number; baseDelayMs?: number; maxDelayMs?: number };
@@ -51,7 +51,7 @@ export interface AgentOptions<
   fallbackModels?: readonly string[];
   /** The longest wait for an event other than a ping. 600,000 by default. */
   stallTimeoutMs?: number;
-  /** 64 by default. A call that awaits approval is not counted. */
+  /** 64 by default. A call that awaits approval or a result is not counted. */
   maxConcurrentTools?: number;
   /** 100,000 by default. A longer result keeps its head and its tail. */
   maxToolResultChars?: number;
@@ -172,8 +172,9 @@ export function configOf(options: AnyOptions, contextFor: AgentConfig['contextFo
 }
 
 function checkOptions(options: AnyOptions): void {
-  for (const [key, mend] of Object.entries(MISPLACED)) {
-    if (Object(options)[key] !== undefined) throw new TypeError(`createAgent: there is no option \`${key}\`. ${mend}`);
+  for (const [key, advice] of Object.entries(MISPLACED)) {
+    if (Object(options)[key] !== undefined)
+      throw new TypeError(`createAgent: there is no option \`${key}\`. ${advice}`);
   }
   checkFields('createAgent', options, FIELDS, ['client', 'model']);
   const { retry, hooks, compaction } = options;

@@ -139,7 +139,7 @@ export class StoredConversation {
     for (const result of awaited) await sender.post(resultCommand(result));
   }
 
-  /** Refuses an invalid result at once. The owner judges it again, and alone if this agent does not have the tool. */
+  /** Refuses an invalid result at once. The owner judges it again, which is the only check if this agent lacks the tool. */
   async #validate(result: ProvidedResult, state: Replay): Promise<void> {
     const tool = toolAt(this.#config.tools, toolPathTo(state, result.toolCallId));
     const { problem } = tool && !tool.run ? await parseResult(tool, result) : {};

@@ -27,7 +27,7 @@ export interface SubAgentOptions {
   prompt?: SubAgent['promptOf'];
 }
 
-/** `defineTool` checks their values. A sub-agent's own tools say what may start early or run again. */
+/** `defineTool` checks their values. `readOnly` and `idempotent` are left out, since they belong on the sub-agent's own tools. */
 const FIELDS = {
   name: anything,
   description: anything,

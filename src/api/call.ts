@@ -150,7 +150,7 @@ export class ModelCall implements FoldListener {
     return next(request);
   }
 
-  /** The SDK times the wait for headers. Once they have come, its idle timeout is ours to keep. */
+  /** The SDK times the wait for headers. Once they have come, we read the body, so we enforce its idle timeout. */
   #watch(time: number): void {
     const idleMs = this.#client.streamIdleTimeout || Number.POSITIVE_INFINITY;
     const lastBytesAt = this.#reader ? this.#lastBytesAt : time;

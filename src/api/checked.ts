@@ -28,7 +28,7 @@ export function textIn(fields: Record<string, unknown>, key: string): string {
   return value;
 }
 
-/** The value itself if the API would take it back, or else a mended copy. Throws if it is nested too deeply. */
+/** The value itself if the API would take it back, or else a well-formed copy. Throws if it is nested too deeply. */
 export function wellFormed<T>(value: T): T {
   return findUnsendable(value, BLOCK_DEPTH) ? copyJson(value, BLOCK_DEPTH) : value;
 }

@@ -108,7 +108,7 @@ function isMixedReference([m, b]: Place, block: Located['block'], { messages }: 
   return Object(block).type === 'tool_reference' && content?.some((part: { type: string }) => part.type !== block.type);
 }
 
-/** The loop writes no such text, but a store may have been filled by other hands. */
+/** The loop writes no such text, but other code may have written to the store. */
 function isBadText([m]: Place, block: Located['block'], { messages }: Request): boolean {
   if (isBlankText(block)) return Object(block).text === '' || blocksOf(messages[m]?.content).every(isBlankText);
   const hasParts = block.type === 'tool_result' && Array.isArray(block.content);

@@ -112,7 +112,7 @@ export class ReplyFold {
       const { state } = draft;
       if (state === 'closed' || !(isUncut || draft !== this.#drafts.at(-1))) continue;
       if (state !== 'cut') close(draft);
-      // A gateway may answer the loss of its upstream with `end_turn`, so a call that it left open must prove itself.
+      // A gateway may answer the loss of its upstream with `end_turn`, so a call that it left open counts only if its input is whole.
       const isDoubtful = state === 'open' && (draft.problem || (draft.hasNoInput && this.stopReason === 'end_turn'));
       if (isUncut && draft.isCall && (isDoubtful || state === 'cut')) throw broken('ended in the middle of a call.');
     }

@@ -29,8 +29,8 @@ export function checkParams(
   const refuse = (why: string): never => {
     throw new TypeError(`${owner}: ${why}`);
   };
-  for (const [field, mend] of Object.entries(OWNED_PARAMS))
-    if (field in params) refuse(`\`params.${field}\` cannot be set. Use ${mend}.`);
+  for (const [field, advice] of Object.entries(OWNED_PARAMS))
+    if (field in params) refuse(`\`params.${field}\` cannot be set. Use ${advice}.`);
   if (has.output && params.output_config?.format)
     refuse('`output` sets `params.output_config.format`. Use one of the two.');
   if (params.resumption != null && params.resumption.type !== 'disabled')

@@ -22,7 +22,7 @@ export type RequestParams = Omit<
   'model' | 'messages' | 'system' | 'tools' | 'max_tokens' | 'stream' | 'thread' | 'compaction'
 >;
 
-/** What stays fixed for a whole conversation, because thinking and the cache bind to it. */
+/** What stays fixed for a whole Exchange, because thinking and the cache bind to it. */
 export interface Prefix {
   system?: RequestBody['system'];
   tools: BetaToolUnion[];

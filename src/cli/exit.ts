@@ -1,7 +1,7 @@
 /** The exit codes. A signal gives 128 plus its number, as in a shell. */
 export const EXIT = { ok: 0, failed: 1, usage: 2, unfinished: 3 } as const;
 
-/** A failure that the user can mend. It is printed as one message, with no stack. */
+/** A failure that the user can fix. It is printed as one message, with no stack. */
 export class CommandError extends Error {
   override readonly name = 'CommandError';
   readonly exitCode: number;

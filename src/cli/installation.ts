@@ -20,7 +20,7 @@ export function commandBeside(modulePath: string): string | undefined {
     if (theirs === require.resolve(MANIFEST)) return undefined;
     return resolve(dirname(theirs), (require(theirs) as Manifest).bin.turnchart);
   } catch {
-    // It has none. If it needs one, loading it says so.
+    // The project has no turnchart. If the module needs one, loading it will say so.
     return undefined;
   }
 }

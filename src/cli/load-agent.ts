@@ -30,8 +30,8 @@ async function importModule(path: string): Promise<unknown> {
   try {
     return await import(pathToFileURL(resolve(path)).href);
   } catch (error) {
-    const mend = !hasTsx && Object(error).code === 'ERR_UNKNOWN_FILE_EXTENSION' ? `\n${INSTALL_TSX}` : '';
-    throw new CommandError(`could not load ${path}: ${describeFailure(error)}${mend}`);
+    const advice = !hasTsx && Object(error).code === 'ERR_UNKNOWN_FILE_EXTENSION' ? `\n${INSTALL_TSX}` : '';
+    throw new CommandError(`could not load ${path}: ${describeFailure(error)}${advice}`);
   }
 }
 

@@ -63,7 +63,7 @@ function stopForOutput(error: NodeJS.ErrnoException): void {
   }
 }
 
-/** What went wrong, with the mend if it is a package that the project lacks. */
+/** What went wrong, with what to install if it is a package that the project lacks. */
 export function explain(error: unknown): string {
   const message = messageOf(error);
   const missing = /^Cannot find package '([^']+)'/.exec(message)?.[1];

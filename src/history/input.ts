@@ -8,7 +8,7 @@ export type ExchangeKind = 'user' | 'notification' | 'event' | 'reminder';
 
 export const EXCHANGE_KINDS: readonly ExchangeKind[] = ['user', 'notification', 'event', 'reminder'];
 
-/** Why the API would refuse this prompt, and the mend. */
+/** Why the API would refuse this prompt, and what to pass instead. */
 export function promptProblem(prompt: unknown): string | undefined {
   if (typeof prompt !== 'string' && !Array.isArray(prompt)) return 'must be a string or an array of content blocks';
   const blocks = blocksOf(prompt as Prompt);

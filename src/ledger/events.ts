@@ -37,7 +37,8 @@ export type EventBody<Output = unknown, State = WorkflowState> =
       citations?: Citation[];
     } & Omit<LlmCallRecord, 'exchangeId'>)
   | {
-      type: 'retry' /** The attempt that comes next. */;
+      type: 'retry';
+      /** The attempt that comes next. */
       attempt: number;
       delayMs: number;
       model: string;
@@ -69,8 +70,18 @@ export type EventBody<Output = unknown, State = WorkflowState> =
       isUncertain?: true;
     }
   | { type: 'workflow_changed'; event: WorkflowEvent; workflow: State }
-  | { type: 'compaction'; llmCallId: string /** How many messages the summary replaced. */; replaced: number }
-  | { type: 'history_mended'; reason: MendReason /** What changed, as a sentence. */; change: string }
+  | {
+      type: 'compaction';
+      llmCallId: string;
+      /** How many messages the summary replaced. */
+      replaced: number;
+    }
+  | {
+      type: 'history_mended';
+      reason: MendReason;
+      /** What changed, as a sentence. */
+      change: string;
+    }
   | { type: 'turn_end'; actor: TurnActor }
   | { type: 'exchange_end'; result: ExchangeResult<Output, State> };
 

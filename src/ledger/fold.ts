@@ -208,7 +208,7 @@ export class LedgerFold {
     if (reply?.kind === 'overflow') ledger.isTooLong = call.outcome === 'failed';
     ledger.attempt = failure ? { ...ledger.attempt, failure, backoff: null } : firstAttempt(ledger.attempt.fallbacks);
     if (!ledger.brief || !reply || failure || reply.kind === 'overflow') return;
-    // That the host's choice of a model failed says nothing of the agent's own.
+    // The fallbacks were from the model that the host chose, so the agent's own model is tried first again.
     if (ledger.brief.model) ledger.attempt = firstAttempt(0);
     ledger.brief = null;
   }
@@ -247,7 +247,7 @@ export class LedgerFold {
       return;
     }
     if (kind !== 'final') ledger.turns += 1;
-    // A second cut ends the Exchange, and the chart knows it for the second by this count.
+    // The count of cuts is kept, so that the chart can end the Exchange at the second.
     ledger.repeats = { ...repeats, compaction: 0, pause: 0, empty: 0, cut: kind === 'cut' ? repeats.cut : 0 };
   }
 }

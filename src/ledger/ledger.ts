@@ -81,10 +81,10 @@ export interface Attempt {
   backoff: { delayMs: number; until: number } | null;
 }
 
-/** How often each bounded repeat has been used. */
+/** How many nudges, pauses and compactions there have been, since each has a limit. */
 type Repeats = Record<NudgeReason | 'pause' | 'compaction', number>;
 
-/** The mends that no reply has proved yet, and what it takes to undo them. */
+/** The mends that the API has not yet accepted with a reply, and what it takes to undo them. */
 export interface Trial {
   mends: number;
   /** How things stood before the first of them. */

@@ -37,7 +37,7 @@ function mendedMessages(messages: Message[], { reason, edits }: Mend): Message[]
     : messages.slice(0, first).concat(withoutThinking(messages.slice(first).flatMap(asUserText)));
 }
 
-/** Input that enters while mends are on trial must outlive their undoing. If it could not, they stay. */
+/** Adds new input to the history that an undo would restore. If it cannot follow that history, the mends become final. */
 export function trialWith(trial: Trial | null, input: Message): Trial | null {
   if (!trial || openServerCalls(trial.messages).ids.size > 0) return null;
   return { ...trial, messages: [...trial.messages, input] };

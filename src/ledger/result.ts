@@ -76,7 +76,7 @@ export type ResultBody = { output: unknown; error?: undefined } | { error: strin
 
 export type ProvidedResult = ResultBody & { toolCallId: string };
 
-/** What became of a provided result. `withdrawn` is about none: the call ended without one. */
+/** What became of a provided result. `withdrawn` means that the call ended without one. */
 export type ResultVerdict = 'taken' | 'invalid' | 'unwanted' | 'withdrawn';
 
 export interface ResultFields<State = WorkflowState> {

@@ -9,7 +9,7 @@ export type CallFact = Extract<
   { type: `approval_${string}` | `result_${string}` | 'tool_started' | 'tool_parked' | 'tool_ended' }
 >;
 
-/** Adds facts about calls to a round. The round that it is given never changes, though the lists that it has made do. */
+/** Adds facts about calls to a round. It never changes the round that it is given, and edits only its own copies of the lists. */
 export class RoundFold {
   #ownStates: unknown;
   #ownApprovals: unknown;

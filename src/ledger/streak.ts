@@ -3,7 +3,7 @@ import { canonical } from '../json/text.ts';
 
 const SAME_FAILURE_LIMIT = 3;
 const ALL_FAILED_LIMIT = 8;
-/** Polling is fair work, so turns that bring nothing new get far more room than turns that fail. */
+/** An agent may rightly poll, so far more turns may repeat themselves than may fail. */
 const STALE_WARNING = 30;
 const STALE_LIMIT = 40;
 /** How many digests are kept. A longer cycle is left to the other limits, so that a long run stays linear. */

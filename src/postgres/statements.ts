@@ -1,10 +1,10 @@
 import { HIDDEN } from '../store/driver/arguments.ts';
 import type { ConversationFilter } from '../store/store.ts';
 
-/** Stands between the contents of a batch. JSON holds no raw control character. */
+/** Separates the contents of a batch. JSON holds no raw control character. */
 export const SEPARATOR = '\x1e';
 
-/** A tool runs on the word of a write, so this commit waits for the disk even where `synchronous_commit` is off. */
+/** A tool starts as soon as its write is acknowledged, so this commit waits for the disk even where `synchronous_commit` is off. */
 const WAIT_FOR_DISK = `
   CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`;
 

@@ -64,7 +64,7 @@ export const actors: AnyStateMachine['implementations']['actors'] = {
   toolExecution: new LeanMachine(toolExecution.config, toolExecution.implementations),
   wait: fromCallback<EventObject, { isResumed: boolean }>(({ self, input, sendBack }) => {
     const { delayMs = 0, until = 0 } = exchangeAbove(self).chart.ledger.attempt.backoff ?? {};
-    // Only the time of day can say how much is left after a restart. It may have been set back, so it cannot add to it.
+    // Only the time of day can say how much is left after a restart. In case the clock was set back, the delay caps that.
     const leftMs = input.isResumed ? Math.min(delayMs, until - Date.now()) : delayMs;
     return after(leftMs, () => sendBack({ type: 'waited' }));
   }),

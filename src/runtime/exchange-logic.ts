@@ -56,7 +56,7 @@ export class ExchangeLogic extends LeanMachine {
     if (event.type === 'xstate.stop') live.abandon();
     else scope.defer(live.publish);
     try {
-      // React's StrictMode stops an actor and starts it again from where it stood, which is a restore by another road.
+      // React's StrictMode stops an actor and starts it again from where it stood, so that is treated as a restore.
       const isRestarted = event.type === 'opened' && snapshot.value !== 'opening';
       const from = isRestarted ? this.restoreSnapshot(this.getPersistedSnapshot(snapshot), scope) : snapshot;
       const next = super.transition(from, event, scope);

@@ -6,7 +6,8 @@ import { type Attachment, attachmentOf, subscribe } from './attachment.ts';
 export type EffectBody =
   | {
       type: 'llm_call';
-      llmCallId: string /** With the whole history, and any secret that `params` holds. */;
+      llmCallId: string;
+      /** With the whole history, and any secret that `params` holds. */
       request: RequestBody;
       /** What is sent in its place, if a thread holds the rest. */
       shortened?: RequestBody;

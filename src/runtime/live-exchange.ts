@@ -55,7 +55,7 @@ export class LiveExchange {
   /** Set if another process owned the Exchange when this one came to it. */
   relay: Relay | undefined;
   llmRun: LlmRun | undefined;
-  /** By the id of each one's ToolExecution. It begins with room for one, where an empty array would grow to 17. */
+  /** By the id of each one's ToolExecution. It begins with one element, since V8 gives an empty array room for 17 at its first write. */
   readonly toolRuns: (ToolRun | undefined)[] = [undefined];
   /** How many exclusive calls have timed out and not yet really ended. */
   overrunningCalls = 0;

@@ -25,14 +25,14 @@ const ANSWERS = ['approve', 'deny', 'provideResult'];
  * to this actor's listeners, and what the host sends goes to the owner.
  */
 export class Relay implements FollowListener {
-  /** From the first event that is told until this process takes over. */
+  /** True from the start of the following until this process takes over. */
   isActive = false;
   readonly #exchange: LiveExchange;
   readonly #verdicts = new WeakMap<HostEvent, Promise<boolean>>();
   readonly #told = new Set<string>();
   readonly #vet: (result: ProvidedResult, state: Replay) => Promise<void>;
   #following: Following | undefined;
-  /** What ended the following. It is the chart's to act on, if a claim was under way and is won. */
+  /** The event that ended the following. If a claim was under way and succeeds, the chart gets this event. */
   #leftBy: HostEvent | undefined;
   #loggedTags: readonly ExchangeTag[] = ['busy'];
   #answersUnderWay = 0;

@@ -40,7 +40,7 @@ export class ResultWait {
     this.#tool = tool;
     this.#listener = listener;
     if (deadline === undefined) return;
-    // The time of day may have been set back, so it cannot add to the wait.
+    // `timeoutMs` caps the wait, in case the clock was set back.
     const leftMs = Math.min(deadline - Date.now(), tool.timeoutMs ?? Number.POSITIVE_INFINITY);
     if (leftMs <= 0) this.#missed = deadline;
     this.#stopTimer = after(leftMs, () => this.expire());

@@ -34,7 +34,7 @@ export interface StartRequest {
   open?(exchange: LiveExchange): Promise<Opening>;
   context?: unknown;
   onApproval: OnApproval | 'refuse';
-  /** What would hold without an `onApproval` function, which cannot give results. */
+  /** The method's default for `onApproval`. It applies to results from outside if `onApproval` is a function. */
   byDefault?: Extract<StartRequest['onApproval'], string>;
   /** Set for a sub-agent. */
   parent?: SubAgentCall;

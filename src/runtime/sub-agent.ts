@@ -164,7 +164,7 @@ export class SubAgentCall {
   }
 }
 
-/** A result on its way down to a sub-agent. It leaves its id behind, since it is the outermost Exchange that answers for it. */
+/** A result on its way down to a sub-agent. Its id is dropped, since only the outermost Exchange reports the verdict to the sender. */
 export function resultEvent(result: Offered): HostEvent {
   return { ...result, type: 'provideResult', id: undefined };
 }

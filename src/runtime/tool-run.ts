@@ -203,7 +203,7 @@ export class ToolRun {
   #returned(hostCall: HostCall, output: ToolOutput, hasThrown = false): void {
     if (this.#isOverrunning) this.exchange.overrunningCalls--;
     if (hostCall.isOver) {
-      // What a tool gives once it has seen its signal fire is no outcome, unless it was only the store that fired it.
+      // A tool that read its signal may only be reporting that it was cut short. After a store's failure, a value is trusted.
       const isCutShort = hostCall.heedsSignal && (hasThrown || !this.exchange.journal?.failure);
       if (!isCutShort) this.#keepLate(output);
       return;
@@ -213,7 +213,7 @@ export class ToolRun {
     else
       afterToolCall(this.exchange, this.input.call, this.#value, output, hostCall).then(
         (changed) => (hostCall.isOver ? this.#keepLate(output) : this.#settle(hostCall, changed)),
-        // A result that the hook was to change goes nowhere.
+        // The hook may have been meant to redact the result, so that is withheld.
         (error: unknown) =>
           hostCall.finish()
             ? this.#threw('afterToolCall', error, 'The call may have taken effect, but its result was withheld.')
@@ -283,7 +283,7 @@ export class ToolRun {
     this.subAgent?.suspend();
   }
 
-  /** Fires the signal of whatever is at work. A call that had been told to start says at once where it got to. */
+  /** Fires the signal of whatever is at work. A call that had been told to start reports at once whether it may have run. */
   stop(): void {
     if (this.isStopped) return;
     const { call, hasStartedBefore } = this.input;

@@ -13,7 +13,7 @@ export interface ConversationActivitiesOptions<Context = unknown, Output = unkno
     | ((conversationId: string) => Agent<Context | undefined, Output> | Promise<Agent<Context | undefined, Output>>);
   /** The store that every worker and client shares. It takes the place of the agent's own. */
   store: Store;
-  /** Hears each event in the worker that runs it. Publish them from here to reach a UI. */
+  /** Hears each event in the worker that runs it, for logs and metrics. For a UI, use `agent.follow`. */
   onEvent?: (event: ExchangeEvent<Output>, conversationId: string) => unknown;
 }
 

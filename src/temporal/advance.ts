@@ -47,7 +47,7 @@ export async function advance(
   try {
     await exchange.accepted;
   } catch (error) {
-    // A deploy can mend a machine that lacks a stored state, so that is tried again. Nothing can mend an input.
+    // A deploy can bring back a state that the machine lacks, so that is tried again. A wrong input stays wrong.
     const { code, message } = error as ExchangeError;
     if (input && content && code === 'workflow_error' && !before.hasWorkflow) return refused(input, message);
     throw error;

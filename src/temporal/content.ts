@@ -11,7 +11,7 @@ export interface Input {
   workflowInput?: unknown;
 }
 
-/** Release 0.1 kept each in a log of its own, under a key with no type. Its workflows may still hold such keys. */
+/** Release 0.1 kept each in a log of its own, under a key with no type. Its Temporal workflows may still hold such keys. */
 const isStaged = (key: string): boolean => !key.includes(':');
 const stagedId = (key: string): string => `${HIDDEN}staged/${key}`;
 

@@ -1,4 +1,4 @@
-// What the client, the workflow and the activities say to each other. It is all ids: content waits in the inbox.
+// What the client, the Temporal workflow and the activities say to each other. It is all ids: content waits in the inbox.
 import type { ErrorInfo, StopReason } from '../index.ts';
 
 export const WORKFLOW_TYPE = 'turnchartConversation';

@@ -81,7 +81,7 @@ class Conversation {
       if (input) input.isAborted = true;
       else this.state.abortsOther = true;
       this.#attempt?.cancel();
-      // The history of a workflow that release 0.1 began has no interruptions to replay.
+      // A Temporal workflow that release 0.1 began has no interruptions to replay.
       if (this.#attempt && patched('interrupt'))
         this.#interruption ??= CancellationScope.nonCancellable(() => turnchartInterrupt(orders));
     } else if (order.type === 'decide') this.state.decisions.push(order);

@@ -37,8 +37,8 @@ export function readSchema(
       };
     }
   } catch (error) {
-    const mend = tool.strict ? 'Mend it, or leave out `strict`' : 'Describe the input with plain JSON types';
-    throw refusal(`its input schema cannot be used (${messageOf(error)}). ${mend}.`, error);
+    const advice = tool.strict ? 'Fix it, or leave out `strict`' : 'Describe the input with plain JSON types';
+    throw refusal(`its input schema cannot be used (${messageOf(error)}). ${advice}.`, error);
   }
   throw refusal(
     'the API needs an object at the top of an input schema, and no union. Wrap it, as in z.object({ value: schema }).',

@@ -68,10 +68,10 @@ export function checkStrictLimits(definitions: readonly BetaToolUnion[], output:
       ? [[JSON.stringify(tool.name), 'input_schema' in tool ? tool.input_schema : {}]]
       : [],
   );
-  const check = (count: number, limit: number, what: string, mend: string): void => {
+  const check = (count: number, limit: number, what: string, advice: string): void => {
     if (count <= limit) return;
     throw new TypeError(
-      `createAgent: the API takes ${limit} ${what}, and there are ${count}: see ${owners.map(([name]) => name).join(', ')}. ${mend}`,
+      `createAgent: the API takes ${limit} ${what}, and there are ${count}: see ${owners.map(([name]) => name).join(', ')}. ${advice}`,
     );
   };
   check(owners.length, 20, 'strict tools', 'Take `strict` off some.');

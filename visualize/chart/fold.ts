@@ -25,7 +25,7 @@ export function fold(view: ChartView, ids: ReadonlySet<string>): ChartView {
     const source = boxOf(transition.source);
     const targets = [...new Set(transition.targets.map(boxOf))].filter((id) => id !== source || !boxes.has(id));
     if (boxes.has(source) && targets.length === 0) continue;
-    // A place among rivals means nothing once the state that has them is out of sight.
+    // The order of guards is not shown once the state that has them is folded away.
     const order = source === transition.source ? transition.order : undefined;
     const look = JSON.stringify([source, targets, transition.trigger, transition.guard, order]);
     const twin = merged.get(look);

@@ -54,7 +54,7 @@ export function idOf(lineage: StateTree[]): string {
   return (lineage.at(-1) as StateTree).state.id;
 }
 
-/** A transition's guard as statecharts write it. The last of several rivals needs none. */
+/** A transition's guard as statecharts write it. The last of several for one event needs none. */
 export function conditionOf({ guard, order }: ChartTransition): string | undefined {
   if (guard) return `[${guard}]`;
   return order && order > 1 ? 'else' : undefined;

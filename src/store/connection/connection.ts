@@ -43,7 +43,7 @@ export class Connection {
     return this.#records(from, { ...this.#limits, retryMs: this.leaseMs / 5 });
   }
 
-  /** For a caller that is under way, and would have to give up its work. */
+  /** Like `load`, but tries for longer, since its caller would lose work in progress. */
   loadMore(position: number): Promise<LogRecord[]> {
     return this.#records(position, this.#limits);
   }

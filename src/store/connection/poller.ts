@@ -132,7 +132,7 @@ export class Poller {
       this.#schedule();
       for (const holder of holders) holder.see(of(holder.lease.id));
     } catch (error) {
-      // An owner needs no news to go on. If the store stays away, its next write says so.
+      // Only followers fail with a poll. An owner learns of an outage from its next write.
       for (const { reject } of waits) reject(error);
     }
     if (this.#pollingSince === now) this.#pollingSince = undefined;

@@ -176,7 +176,7 @@ export class Follower implements Following {
 
   #emit(records: readonly LogRecord[]): void {
     for (const record of records) {
-      // What follows the end and is idle too is an event that the workflow took since.
+      // Stops at the next Exchange. The idle records before it are events that the workflow has taken since the end.
       if (this.log.records.length > this.#start && this.log.status === 'idle' && record.status !== 'idle') break;
       if (record.type === 'exchange_started' || record.type === 'exchange_resumed') this.#reader.changeOwner(record.n);
       this.log.add([record]);

@@ -38,7 +38,7 @@ export function replacing(log: Log, exchangeId: string, pastEffects: boolean, is
   const isSamePrefix = JSON.stringify(then.prefix) === JSON.stringify(state.prefix);
   const messages: Message[] = [
     ...(isSamePrefix ? then.ledger.messages : withoutThinking(then.ledger.messages)),
-    // A late result may be that of a call which stays.
+    // Late results are kept, since one may belong to a call from before the replaced Exchange.
     ...later.flatMap((record) => (record.type === 'notified' ? inputMessage(record.content, 'notification') : [])),
     ...(effects.length > 0 ? [inputMessage(accountOf(effects), 'notification')] : []),
   ];

@@ -82,7 +82,7 @@ export class Receiver {
     if (message.type === 'draft' || this.#isStale(message, records)) return { spent: key };
     if (message.type === 'follow') return {};
     if (message.type === 'steer') this.steeringIds.add(message.id);
-    // Steering for no Exchange in particular may have to outlast this one, so its sender removes it. A result takes time
+    // Steering that names no Exchange may have to wait for the next one, so its sender removes it. A result takes time
     // to judge, and is removed once that is stored.
     return needsLog(message) || message.type === 'result'
       ? { event: eventOf(message) }

@@ -23,10 +23,10 @@ export interface Claim {
 export function claimToStart(log: Log, facts: Fact[], prefix: Prefix, adopt: boolean): Promise<Claim> {
   const { connection, state } = log;
   if (log.status !== 'idle') {
-    const mend = 'Call resume() to finish it, or pass `supersede: true` to abort it.';
+    const advice = 'Call resume() to finish it, or pass `supersede: true` to abort it.';
     throw new ConversationError(
       'conversation_busy',
-      `Conversation ${JSON.stringify(connection.id)} has an unfinished Exchange. ${mend}`,
+      `Conversation ${JSON.stringify(connection.id)} has an unfinished Exchange. ${advice}`,
     );
   }
   const before = facts.filter(({ type }) => type === 'exchanges_replaced');

@@ -60,7 +60,7 @@ export class AgentProfile {
 
   /** Makes the values to try, at first and again when the agent's guards have shown a new limit. */
   async learn(agents: readonly AgentParts[]): Promise<void> {
-    // Each new limit starts the search again, which a moving one is not worth.
+    // Each new limit restarts the search, so a limit that depends on another number, as a budget does, is left out.
     const hasNewLimits = this.#agents.get(undefined)?.dictionary.limits.commit({ withMoving: false });
     if (this.#agents.size > 0 && !hasNewLimits) return;
     if (hasNewLimits) this.revision++;
@@ -198,6 +198,6 @@ function checkNames(option: string, given: object | undefined, tools: readonly L
   const names = tools.map(({ name }) => name);
   const unknown = Object.keys(given ?? {}).find((name) => !names.includes(name));
   if (unknown === undefined) return;
-  const mend = names.length > 0 ? `Use one of ${names.join(', ')}` : 'Take it out';
-  throw new TypeError(`${option} names ${quote(unknown)}, and the agent has no such ${what}. ${mend}.`);
+  const advice = names.length > 0 ? `Use one of ${names.join(', ')}` : 'Take it out';
+  throw new TypeError(`${option} names ${quote(unknown)}, and the agent has no such ${what}. ${advice}.`);
 }

@@ -133,7 +133,7 @@ export class Frontier {
     for (const queue of queues) queue.push(candidate, queue === this.#short ? 0 : rank);
   }
 
-  /** A variant that got there with less left could not go as far, so it does not stand in for this one. */
+  /** A variant that had spent more of its bounds by this state could not go as far, so this one is still played. */
   #isClaimed(key: string, spent: Spent): boolean {
     return this.#seen.get(key)?.some(({ calls, depth }) => calls <= spent.calls && depth <= spent.depth) ?? false;
   }

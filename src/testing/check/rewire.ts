@@ -19,7 +19,7 @@ export interface Wiring extends Pick<AnyOptions, 'client' | 'store' | 'inspect'>
   /** Whether the tool that is about to start is to time out. */
   timesOutNext(): boolean;
   run(owner: Owner, tool: Tool, input: never, options: ToolContext): Promise<unknown>;
-  /** PendingWork a tool's result. Gives the text of an error if that is to take its place. */
+  /** Holds a tool's result. Gives the text of an error if that is to take its place. */
   holdResult(result: Parameters<NonNullable<Hooks['afterToolCall']>>[0]): Promise<string | undefined>;
   holdBriefing?(): Promise<void>;
 }

@@ -13,7 +13,7 @@ export function checkScript(entries: Trace['entries']): void {
     if (entry.type === 'tool_start' || entry.type === 'result_request') started.add(entry.toolCallId);
     if (entry.type === 'tool_end' && entry.outcome === 'failed' && !started.has(entry.toolCallId)) {
       throw new Error(
-        `checkAgent: the script's call of ${quote(entry.name)} never reached a tool, so it would check nothing. Mend the script: ${quote(entry.content)}`,
+        `checkAgent: the script's call of ${quote(entry.name)} never reached a tool, so it would check nothing. Fix the script: ${quote(entry.content)}`,
       );
     }
   }

@@ -38,9 +38,7 @@ export class WorkflowCoverage {
     const handled = partsOf(machine).transitions.map(({ eventType }) => eventType);
     const stray = this.events.find(({ type }) => !handled.includes(type));
     if (stray)
-      throw new TypeError(
-        `checkAgent: no state of the workflow takes the event ${quote(stray.type)}. Mend \`events\`.`,
-      );
+      throw new TypeError(`checkAgent: no state of the workflow takes the event ${quote(stray.type)}. Fix \`events\`.`);
     this.machine = machine;
     // An actor takes its first steps when it is made.
     createActor(machine, { input: workflowInput, inspect: this.tally.inspect });

@@ -42,7 +42,7 @@ export interface Edge {
   goals: Goal[];
 }
 
-/** A transition, or a kind of move in a controlState. */
+/** A transition, or a kind of move in a control state. */
 export type Goal = AnyTransitionDefinition | string;
 
 export interface Graph {

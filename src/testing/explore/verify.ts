@@ -81,7 +81,7 @@ function learnInterests({ machine, values }: Model, { tally, moves }: Graph, rem
     try {
       visitAll({ ...wider, invariants: {}, bounds: { ...wider.bounds, states: SMALL_MOVES } }, taken);
     } catch (error) {
-      // What it took until then is all that is asked.
+      // Only the transitions that it took before the violation matter here.
       if (!(error instanceof Violation || error instanceof RangeError)) throw error;
     }
     interests.delete(interest);

@@ -200,7 +200,7 @@ export class WorldStep extends TreeStep<Notes> implements StepRecord {
   }
 }
 
-/** After the last write only steering counts, to be handed back. Before it, only a repeat of steering does not. */
+/** After the last write, an Exchange takes only steering, to hand it back. Before that, it refuses only repeated steering. */
 function isRefused({ snapshot }: Actor, { type, id }: AnyEventObject): boolean {
   if (snapshot?.value === 'closing') return type !== 'steer';
   return type === 'steer' && snapshot?.context.ledger.steeringIds.includes(id);

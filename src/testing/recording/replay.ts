@@ -47,20 +47,20 @@ export async function replay(file: string | URL): Promise<Replay> {
 
   function explain(request: { messages: unknown[] }): string {
     const opening = `Request ${calls.length - unused.size + 1} is not in the recording ${file}`;
-    const mend = 'If the change is meant, record it again.';
+    const advice = 'If the change is meant, record it again.';
     const secrets = new Secrets();
     const sent = secrets.scrub(secrets.takeFrom(request));
     const [closest] = [...unused]
       .filter((call, index) => index === 0 || call.history.length === sent.messages.length)
       .map((call) => ({ call, found: [...differences(unmarked(requestOf(call)), unmarked(sent))] }))
       .sort((a, b) => a.found.length - b.found.length);
-    if (!closest) return `${opening}, which ends after ${calls.length} call(s). ${mend}`;
+    if (!closest) return `${opening}, which ends after ${calls.length} call(s). ${advice}`;
     const { call, found } = closest;
     return [
       `${opening}. It differs from call ${calls.indexOf(call) + 1}:`,
       ...found.slice(0, MAX_DIFFERENCES).map(describeDifference),
       ...(found.length > MAX_DIFFERENCES ? [`  and in ${found.length - MAX_DIFFERENCES} more place(s)`] : []),
-      mend,
+      advice,
     ].join('\n');
   }
 

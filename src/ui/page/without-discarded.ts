@@ -8,7 +8,7 @@ const kept = new WeakMap<UIMessage, UIMessage>();
 
 /**
  * For `ai` 6, which cannot remove a part: `useChat`'s messages without a reply that was tried again, or a refusal.
- * It also mends the `approval` of a call that somebody else decided, which `ai` 6 has no chunk for. The same message always gives the same object.
+ * It also corrects the `approval` of a call that somebody else decided, which `ai` 6 has no chunk for. The same message always gives the same object.
  *
  * @example
  * const messages = withoutDiscarded(useChat().messages);

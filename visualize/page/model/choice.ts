@@ -9,7 +9,7 @@ export interface Place {
 }
 
 interface Choice extends Partial<Place> {
-  /** The reader has turned to it, so the page stays. */
+  /** The reader has picked or used it, so the page does not move on to a newer one. */
   isKept: boolean;
   /** How many times the reader has picked a place. */
   picks: number;

@@ -55,7 +55,7 @@ function ActorChart({ actor, moment, drawings, explanation }: ChartPanelProps & 
   const count = countBefore(steps, moment.upTo);
   const current = steps[count - 1];
   const moved = steps.slice(Math.max(0, count - 2), count).findLast(({ taken }) => taken.length > 0);
-  // The last transition of all only sorts the ending. The reader wants the one that decided it.
+  // The very last transition only picks the final state. The reader wants the one that decided it.
   const decisive = explanation?.actor === actor ? explanation.decisive : undefined;
   const taken = decisive === undefined ? (current?.error ? [] : (moved?.taken ?? [])) : [decisive];
   const active = current?.active ?? [];

@@ -84,7 +84,7 @@ export function WaterfallRow(props: WaterfallRowProps): ReactElement {
   );
 }
 
-/** Once a tool has started, its time leaves out the wait for an approval or a slot. */
+/** Once a tool has started, its time leaves out the wait for an approval or a place among `maxConcurrentTools`. */
 export function elapsed(span: Span, { upTo, time }: Moment): number {
   const { start, end } = span;
   const began = (latestMark(span, 'tool_start', upTo) ?? start).time;

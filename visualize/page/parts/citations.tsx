@@ -1,6 +1,6 @@
 import type { ReactElement } from 'react';
 
-/** The sources of a reply. An address is shown as text, since the page leads nowhere. */
+/** The sources of a reply. An address is shown as text, since the page has no links to other sites. */
 export function Citations({ citations }: { citations: object[] }): ReactElement {
   const lines = citations.map((citation) => {
     const { title, document_title, url, source, cited_text } = Object(citation);

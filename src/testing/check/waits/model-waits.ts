@@ -20,7 +20,7 @@ interface Asking {
 
 const BRIEFING = 'briefing';
 
-/** PendingWork each request of one process, and then its reply. */
+/** Holds each request of one process, and then its reply. */
 export class ModelWaits {
   readonly #pending: PendingWork;
   readonly #environment: Environment;

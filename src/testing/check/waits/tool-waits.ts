@@ -14,7 +14,7 @@ export const TOOL_ERROR = 'The connection was reset.';
 
 type PlannedEnd = 'fail' | 'interrupt' | 'timeout';
 
-/** PendingWork each tool call of one process: for its approval, before it runs, and before its result is stored. */
+/** Holds each tool call of one process: for its approval, before it runs, and before its result is stored. */
 export class ToolWaits {
   /** The next tool to start times out at once. */
   timesOutNext = false;

@@ -56,7 +56,7 @@ const FAILURES: Record<Bounds['failures'][number], ApiFailure> = {
   tooLong: {
     words: 'the API finds the prompt too long',
     kind: 'overflow',
-    // By these figures no cut would help. What the mender cuts depends on sizes, which the model does not know.
+    // By these figures no cut would help. What a mend cuts depends on sizes, which the model does not know.
     http: { ...BAD_REQUEST, message: 'input and max_tokens exceed context limit: 900 + 200000 > 200000' },
   },
   badBlock: { words: 'the API refuses a block of the history', kind: 'fatal', http: BAD_REQUEST },
