@@ -3,10 +3,9 @@ export type { ExchangeInput, HostEvent } from '../machines/exchange/context.ts';
 export type { ExchangeTag } from '../machines/exchange.ts';
 export type { ApprovalRequestEvent, ResultRequestEvent, WorkflowChangedEvent } from '../machines/outbox.ts';
 export type { Agent, ForkOptions, ResumeOptions, StartOptions } from './agent/agent.ts';
-export { createAgent, optionsOf } from './agent/create-agent.ts';
-export { createView, type View, type ViewSnapshot } from './agent/create-view.ts';
+export { createAgent } from './agent/create-agent.ts';
+export type { View, ViewSnapshot } from './agent/create-view.ts';
 export type { Exchange, FinishedResult } from './agent/exchange.ts';
-export { ExchangeError } from './agent/exchange-error.ts';
 export type {
   ConversationContext,
   ConversationMachine,
@@ -62,4 +61,5 @@ export {
 } from './tools/tool.ts';
 export { type RichResult, toolResult } from './tools/tool-result.ts';
 export type { TranscriptEntry } from './view/transcript.ts';
+export { createView, ExchangeError, optionsOf } from './without-runtime.ts';
 export type { WorkflowEvents, WorkflowTypes } from './workflow/inferred.ts';

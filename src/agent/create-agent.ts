@@ -30,11 +30,12 @@ import type { Agent, ForkOptions, ResumeOptions, StartOptions } from './agent.ts
 import { checkStartOptions, readAnswers, readForkPoint, storeNeedIn } from './call-options.ts';
 import { type Exchange, ExchangeHandle, type FinishedResult } from './exchange.ts';
 import type { ExchangeError } from './exchange-error.ts';
+import { agentBehind, OPTIONS, optionsOf } from './lookup.ts';
 import type { ConversationMachine, ExchangeMachine, StoredMachine } from './machine-types.ts';
 import { type AgentOptions, type AnyOptions, configOf } from './options.ts';
 import { storedConversation, storedLogic } from './stored.ts';
 import type { Answers, StoredConversation } from './stored-conversation.ts';
-import { agentBehind, runOn, type SubAgentOptions, subAgentTool } from './sub-agent-tool.ts';
+import { runOn, type SubAgentOptions, subAgentTool } from './sub-agent-tool.ts';
 
 type ByDefault = NonNullable<StartRequest['byDefault']>;
 
@@ -49,13 +50,6 @@ export function createAgent<Context = unknown, Output = undefined, Machine exten
   options: AgentOptions<Context, Output, Machine>,
 ): Agent<Context, Output, TypesOf<Machine>> {
   return new ChartAgent(options as AnyOptions, undefined) as unknown as Agent<Context, Output, TypesOf<Machine>>;
-}
-
-const OPTIONS = Symbol.for('turnchart.options');
-
-/** The options that an agent was made with. Given a tool from `asTool`, it gives the sub-agent's, and for anything else nothing. */
-export function optionsOf(agentOrTool: object): Readonly<AnyOptions> | undefined {
-  return ((agentBehind(Object(agentOrTool).run) ?? agentOrTool) as Partial<ChartAgent>)[OPTIONS];
 }
 
 class ChartAgent {

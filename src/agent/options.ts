@@ -19,7 +19,7 @@ import { isZodSchema } from '../tools/schema.ts';
 import { checkStrictLimits } from '../tools/strict.ts';
 import type { LoopTool } from '../tools/tool.ts';
 import { type AnyTool, readTools } from '../tools/toolbox.ts';
-import { agentBehind } from './sub-agent-tool.ts';
+import { agentBehind } from './lookup.ts';
 import { governorFor, type WorkflowOptions } from './workflow-option.ts';
 
 /** What `createAgent` takes. */

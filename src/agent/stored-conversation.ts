@@ -30,8 +30,8 @@ import type { Store } from '../store/store.ts';
 import { type Governor, readHostEvent } from '../workflow/governor.ts';
 import { workflowFacts } from '../workflow/opening.ts';
 import { ExchangeError } from './exchange-error.ts';
+import { toolAt, toolsBehind } from './lookup.ts';
 import type { StoredExchangeInput } from './machine-types.ts';
-import { toolAt, toolsBehind } from './sub-agent-tool.ts';
 
 const { messages: _, workflow: __, ...SHARED_FIELDS } = INPUT_FIELDS;
 const STORED_FIELDS = { ...SHARED_FIELDS, prompt: anything, scope: anything, conversationId: name, exchangeId: name };

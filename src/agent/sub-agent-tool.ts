@@ -6,19 +6,11 @@ import type { AgentConfig } from '../runtime/config.ts';
 import { sharedLogic } from '../runtime/exchange-logic.ts';
 import type { ToolRun } from '../runtime/tool-run.ts';
 import type { InputSchema } from '../tools/schema.ts';
-import { defineTool, type LoopTool, type Tool, type ToolContext } from '../tools/tool.ts';
+import { defineTool, type Tool, type ToolContext } from '../tools/tool.ts';
 import type { Agent } from './agent.ts';
-
-/** On a tool's `run`, which survives when a host spreads the tool to change its policy. */
-const SUB_AGENT = Symbol.for('turnchart.subAgent');
+import { SUB_AGENT, type SubAgent, subAgentOf } from './lookup.ts';
 
 type Run = Tool['run'];
-
-interface SubAgent {
-  agent: Agent;
-  tools: AgentConfig['tools'];
-  promptOf(input: never): Prompt | Promise<Prompt>;
-}
 
 export interface SubAgentOptions {
   name: string;
@@ -37,25 +29,6 @@ const FIELDS = {
   exclusive: anything,
   timeoutMs: anything,
 };
-
-function subAgentOf(run: unknown): SubAgent | undefined {
-  return (run as { [SUB_AGENT]?: SubAgent } | undefined)?.[SUB_AGENT];
-}
-
-/** The agent that a tool's `run` hands its call to, if that is all that it does. */
-export function agentBehind(run: unknown): Agent | undefined {
-  return subAgentOf(run)?.agent;
-}
-
-export function toolsBehind({ run }: LoopTool): AgentConfig['tools'] | undefined {
-  return subAgentOf(run)?.tools;
-}
-
-/** A tool of the agent or of a sub-agent, by the names of the tools that lead to it. */
-export function toolAt(tools: AgentConfig['tools'] | undefined, [name = '', ...rest]: string[]): LoopTool | undefined {
-  const tool = tools?.get(name);
-  return tool && rest.length > 0 ? toolAt(toolsBehind(tool), rest) : tool;
-}
 
 /** The `run` of a sub-agent's tool, with another agent in the place of its own. */
 export function runOn(agent: Agent, run: unknown): Run {

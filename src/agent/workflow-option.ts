@@ -3,7 +3,7 @@ import { checkFields, list } from '../fields.ts';
 import type { LoopTool } from '../tools/tool.ts';
 import { Governor } from '../workflow/governor.ts';
 import { vetWorkflow } from '../workflow/vet.ts';
-import { toolsBehind } from './sub-agent-tool.ts';
+import { toolsBehind } from './lookup.ts';
 
 /** The host's own statechart, and the tools that it governs. */
 export interface WorkflowOptions<Machine extends AnyStateMachine = AnyStateMachine> {

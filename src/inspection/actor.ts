@@ -1,5 +1,5 @@
 import type { AnyActorRef, AnyStateMachine } from 'xstate';
-import { optionsOf } from '../agent/create-agent.ts';
+import { optionsOf } from '../agent/lookup.ts';
 import { secretsOf } from '../api/redact.ts';
 import type { Brief } from '../ledger/fact.ts';
 import { attachmentOf } from '../runtime/attachment.ts';

@@ -1,5 +1,5 @@
 import type { Context } from '@temporalio/activity';
-import { optionsOf } from '../agent/create-agent.ts';
+import { optionsOf } from '../agent/lookup.ts';
 import {
   type Agent,
   ConversationError,

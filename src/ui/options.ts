@@ -1,5 +1,6 @@
 import { anything, type Check, flag, func, name } from '../fields.ts';
-import { type Agent, type Exchange, optionsOf } from '../index.ts';
+import type { Agent, Exchange } from '../index.ts';
+import { optionsOf } from '../without-runtime.ts';
 
 /** Tools by name. A tool that `chatResponse` cannot find in the agent, such as a wrapped sub-agent's, is given as an object. */
 type ToolList = readonly (string | { readonly name: string })[];

@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { build } from 'esbuild';
 import { gate } from 'turnchart/testing';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { chatSuite } from '../embedding/chat-suite.ts';
@@ -65,6 +66,22 @@ test('with ai 7, a refusal leaves no text behind', async () => {
   held.open();
   await sending;
   expect([chat.status, ...shown(chat)]).toEqual(['ready']);
+});
+
+test('with ai 7, a chat page that esbuild bundles as one file starts', async () => {
+  const contents = `
+    import { useChat } from '@ai-sdk/react';
+    import { withoutDiscarded } from ${JSON.stringify(resolve('dist/src/ui/index.js'))};
+    console.log(typeof useChat, typeof withoutDiscarded);`;
+  const outfile = join(folder, 'page.mjs');
+  // An app has one copy of ai and of zod.
+  const setup = (bundler) =>
+    bundler.onResolve({ filter: /^(ai|zod)(\/|$)/ }, ({ path, kind, resolveDir }) =>
+      resolveDir.startsWith(folder) ? undefined : bundler.resolve(path, { kind, resolveDir: folder }),
+    );
+  const plugins = [{ name: 'one-copy', setup }];
+  await build({ stdin: { contents, resolveDir: folder }, bundle: true, format: 'esm', outfile, plugins });
+  expect(execFileSync(process.execPath, [outfile], { encoding: 'utf8' })).toBe('function function\n');
 });
 
 chatSuite(await import('ai'), await import('turnchart/ui'));

@@ -1,5 +1,5 @@
 import type { Exchange } from '../../agent/exchange.ts';
-import { agentBehind } from '../../agent/sub-agent-tool.ts';
+import { agentBehind } from '../../agent/lookup.ts';
 import type { AgentConfig } from '../../runtime/config.ts';
 import type { RecordedResults } from './recorded-results.ts';
 

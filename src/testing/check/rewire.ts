@@ -1,7 +1,7 @@
 import type { Agent } from '../../agent/agent.ts';
-import { optionsOf } from '../../agent/create-agent.ts';
+import { agentBehind, optionsOf } from '../../agent/lookup.ts';
 import type { AnyOptions } from '../../agent/options.ts';
-import { agentBehind, runOn } from '../../agent/sub-agent-tool.ts';
+import { runOn } from '../../agent/sub-agent-tool.ts';
 import type { Hooks } from '../../runtime/hooks.ts';
 import type { LoopTool, Tool, ToolContext } from '../../tools/tool.ts';
 import { type AnyTool, readTools } from '../../tools/toolbox.ts';

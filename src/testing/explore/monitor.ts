@@ -1,5 +1,5 @@
 import type { AnyEventObject } from 'xstate';
-import { agentBehind } from '../../agent/sub-agent-tool.ts';
+import { agentBehind } from '../../agent/lookup.ts';
 import type { LlmCallInput } from '../../api/report.ts';
 import { promptProblem } from '../../history/input.ts';
 import { blocksOf, isToolUse, type Message, type ToolUse } from '../../history/message.ts';

@@ -1,5 +1,5 @@
 import type { AnyActorRef } from 'xstate';
-import { agentBehind } from '../../agent/sub-agent-tool.ts';
+import { agentBehind } from '../../agent/lookup.ts';
 import { copyJson } from '../../json/sendable.ts';
 import type { ProvidedResult } from '../../ledger/result.ts';
 import type { AgentConfig } from '../../runtime/config.ts';

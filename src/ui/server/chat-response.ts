@@ -1,5 +1,6 @@
 import { checkFields } from '../../fields.ts';
-import { type Agent, ExchangeError, optionsOf } from '../../index.ts';
+import type { Agent } from '../../index.ts';
+import { ExchangeError, optionsOf } from '../../without-runtime.ts';
 import { CHAT_FIELDS, type ChatOptions, checkToolNames, type Disclosure } from '../options.ts';
 import { LoadedChat } from './loaded-chat.ts';
 import { BUSY, GONE, Refusal, STALE } from './refusal.ts';

@@ -1,11 +1,5 @@
-import {
-  type Agent,
-  type Conversation,
-  type Exchange,
-  type ExchangeError,
-  optionsOf,
-  type Prompt,
-} from '../../index.ts';
+import type { Agent, Conversation, Exchange, ExchangeError, Prompt } from '../../index.ts';
+import { optionsOf } from '../../without-runtime.ts';
 import { callMetadataOf, isWaiting } from '../messages/call-status.ts';
 import { type ExchangeTranscript, exchangeIdFor, exchangesIn, promptIdOf } from '../messages/exchange-transcript.ts';
 import { partsOf } from '../messages/parts.ts';

@@ -1,4 +1,5 @@
-import { createView, type ErrorInfo, type Exchange, type View } from '../../index.ts';
+import type { ErrorInfo, Exchange, View } from '../../index.ts';
+import { createView } from '../../without-runtime.ts';
 import { type ExchangeTranscript, exchangesIn } from '../messages/exchange-transcript.ts';
 
 /** Where a stream reads an Exchange's transcript, and hears that it has changed. A `stopReason` says that it is complete. */

@@ -1,4 +1,4 @@
-import { agentBehind } from '../../../agent/sub-agent-tool.ts';
+import { agentBehind } from '../../../agent/lookup.ts';
 import { canonical } from '../../../json/text.ts';
 import type { ApprovalRequest } from '../../../ledger/result.ts';
 import type { PendingEffect } from '../../../runtime/intercept.ts';
