@@ -4,7 +4,7 @@ import type { Trial } from './trial.ts';
 
 type Run = () => Promise<unknown>;
 
-export const WARM_UP_MS = 5000;
+export const WARM_UP_SECONDS = 5;
 const PROMOTED_MS = 800;
 
 function cpuMs(): number {
@@ -25,7 +25,7 @@ export async function spend(run: Run, budgetMs: number): Promise<{ runs: number;
   return { runs, fromMs, untilMs: cpuMs() };
 }
 
-export const warmUp = (run: Run): Promise<unknown> => spend(run, WARM_UP_MS);
+export const warmUp = (run: Run): Promise<unknown> => spend(run, WARM_UP_SECONDS * 1000);
 
 async function settledHeap(): Promise<number> {
   if (!globalThis.gc) throw new Error('Measuring the heap needs node --expose-gc.');

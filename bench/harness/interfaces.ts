@@ -52,7 +52,7 @@ export async function timeInterfaces(options: Options): Promise<string> {
     const cells: string[] = [];
     for (const { id, sizes } of chosenLoads) {
       const rounds: Figure[][] = [];
-      while (rounds.length < options.rounds) rounds.push(await timeInterface(entry, sizes, options.timeout));
+      while (rounds.length < options.rounds) rounds.push(await timeInterface(entry, sizes, options));
       cells.push(growth(sizes.map((_, size) => median(rounds.map((figures) => figures[size] ?? Number.NaN)))));
       console.error(`${entry.id}  ${id}  ${cells.at(-1)}`);
     }
@@ -62,13 +62,13 @@ export async function timeInterfaces(options: Options): Promise<string> {
 }
 
 /** The sizes are interleaved, so that their ratio holds on a noisy machine. */
-async function timeInterface({ entrant }: Interface, sizes: Workload[], timeout: number): Promise<Figure[]> {
+async function timeInterface({ entrant }: Interface, sizes: Workload[], options: Options): Promise<Figure[]> {
   if (entrant) {
     const cells = sizes.map((workload) => ({ entrant, workload }));
-    return (await measureCpu(cells, timeout)).map(({ figure }) => figure);
+    return (await measureCpu(cells, options)).map(({ figure }) => figure);
   }
   const figures: Figure[] = [];
-  for (const workload of sizes) figures.push((await timeJsonStream(workload, timeout)).exchange);
+  for (const workload of sizes) figures.push((await timeJsonStream(workload, options.timeout)).exchange);
   return figures;
 }
 

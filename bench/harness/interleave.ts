@@ -1,4 +1,3 @@
-import { WARM_UP_MS } from '../cell/meters.ts';
 import type { CellProcess, Figure } from './cell-process.ts';
 
 const TURNS = 16;
@@ -13,18 +12,18 @@ interface Totals {
 }
 
 /** In steps, so that the timeout is for one slow Exchange and not for a busy machine. */
-async function warmUp(cell: CellProcess): Promise<void> {
+async function warmUp(cell: CellProcess, ms: number): Promise<void> {
   const first = await cell.read('work', 0);
   let last = first;
-  while (first && last && last.cpuMs - first.cpuMs < WARM_UP_MS) last = await cell.read('work', WARM_UP_STEP_MS);
+  while (first && last && last.cpuMs - first.cpuMs < ms) last = await cell.read('work', WARM_UP_STEP_MS);
 }
 
 /**
  * Milliseconds of CPU for one Exchange in each cell. The cells warm up together. Then they run one at a time, in short
  * turns, so that a slow spell of the machine falls on all of them alike.
  */
-export async function interleave(cells: CellProcess[]): Promise<Figure[]> {
-  await Promise.all(cells.map(warmUp));
+export async function interleave(cells: CellProcess[], warmUpSeconds: number): Promise<Figure[]> {
+  await Promise.all(cells.map((cell) => warmUp(cell, warmUpSeconds * 1000)));
   const laps: { cell: CellProcess; first?: Totals; last?: Totals }[] = [];
   for (const cell of cells) {
     // This turn is not counted: the cell may have stood idle while a slower one warmed up.

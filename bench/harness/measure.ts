@@ -5,6 +5,7 @@ import type { Workload } from '../cell/workload.ts';
 import { CellProcess, type Figure, forkFile } from './cell-process.ts';
 import { amount } from './format.ts';
 import { interleave } from './interleave.ts';
+import type { Options } from './options.ts';
 
 const PROFILE_TIMEOUT_SECONDS = 120;
 
@@ -22,10 +23,10 @@ export async function withServer<T>(workload: Workload, use: (port: number) => P
 /** The CPU time and the promoted bytes of one Exchange in each of these cells, measured side by side. */
 export async function measureCpu(
   cells: Cell[],
-  timeoutSeconds: number,
+  { timeout, warmUp }: Options,
 ): Promise<{ figure: Figure; promoted: Figure }[]> {
-  const running = cells.map((cell) => new CellProcess(cell, timeoutSeconds));
-  const figures = await interleave(running);
+  const running = cells.map((cell) => new CellProcess(cell, timeout));
+  const figures = await interleave(running, warmUp);
   return Promise.all(
     running.map(async (cell, index) => {
       const promoted = await cell.read('promoted');

@@ -1,4 +1,5 @@
 import { parseArgs } from 'node:util';
+import { WARM_UP_SECONDS } from '../cell/meters.ts';
 
 /** A mistake in the command, which is reported without a stack. */
 export class UsageError extends Error {}
@@ -32,6 +33,7 @@ Flags
   -t, --transport name  only "process" or "http" (peers)
   -r, --rounds n        fresh processes for each cell (1)
       --timeout s       how long a cell of peers or interfaces may take to answer (20)
+      --warm-up s       the CPU time for which such a cell runs before it is timed (${WARM_UP_SECONDS})
       --profile         write a CPU profile of one row and one contender or interface, and print its summary
       --no-build        measure dist/ as it stands
       --write           put the results into docs/performance.md`;
@@ -43,6 +45,7 @@ export interface Options {
   transport?: string;
   rounds: number;
   timeout: number;
+  warmUp: number;
   profile: boolean;
   build: boolean;
   write: boolean;
@@ -59,18 +62,23 @@ export function readOptions(): Options {
       transport: { type: 'string', short: 't' },
       rounds: { type: 'string', short: 'r', default: '1' },
       timeout: { type: 'string', default: '20' },
+      'warm-up': { type: 'string' },
       profile: { type: 'boolean', default: false },
       build: { type: 'boolean', default: true },
       write: { type: 'boolean', default: false },
       help: { type: 'boolean', short: 'h', default: false },
     },
   });
-  if (values.write && (values.rows ?? values.contenders ?? values.transport ?? values.profile) !== false)
-    throw new UsageError('--write records a whole suite. Leave out --rows, --contenders, --transport and --profile.');
+  const warmUp = values['warm-up'];
+  if (values.write && (values.rows ?? values.contenders ?? values.transport ?? warmUp ?? values.profile) !== false)
+    throw new UsageError(
+      '--write records a whole suite, by the usual method. Leave out --rows, --contenders, --transport, --warm-up and --profile.',
+    );
   return {
     ...values,
     suite: positionals.join(',') || 'peers',
     rounds: count('--rounds', values.rounds),
     timeout: count('--timeout', values.timeout),
+    warmUp: warmUp === undefined ? WARM_UP_SECONDS : count('--warm-up', warmUp),
   };
 }

@@ -27,7 +27,7 @@ export async function comparePeers(options: Options): Promise<string> {
   for (let round = 1; round <= options.rounds; round++) {
     for (const race of races) {
       const running = [...race.outcomes.keys()].filter((contender) => !hasTimedOut(races, race, contender));
-      const outcomes = await withCells(race, running, (cells) => runRace(race, cells, options.timeout));
+      const outcomes = await withCells(race, running, (cells) => runRace(race, cells, options));
       for (const [contender, earlier] of race.outcomes) {
         const outcome = outcomes[running.indexOf(contender)] ?? { figure: Number.POSITIVE_INFINITY };
         earlier.push(outcome);
@@ -46,10 +46,10 @@ function withCells<T>({ row, transport }: Race, running: Contender[], use: (cell
   return transport.id === 'process' ? on() : withServer(workload, on);
 }
 
-async function runRace({ row: { meter } }: Race, cells: Cell[], timeout: number): Promise<Outcome[]> {
-  if (meter === 'cpu') return measureCpu(cells, timeout);
+async function runRace({ row: { meter } }: Race, cells: Cell[], options: Options): Promise<Outcome[]> {
+  if (meter === 'cpu') return measureCpu(cells, options);
   const outcomes: Outcome[] = [];
-  for (const cell of cells) outcomes.push({ figure: await measure(cell, meter, timeout) });
+  for (const cell of cells) outcomes.push({ figure: await measure(cell, meter, options.timeout) });
   return outcomes;
 }
 
