@@ -6,6 +6,7 @@ export { chartOf } from '../../machines/identity.ts';
 export { isBriefing } from '../history/briefing.ts';
 export { blocksOf } from '../history/message.ts';
 export type { Brief } from '../ledger/fact.ts';
+export { Queue } from '../queue.ts';
 export { observe } from '../runtime/watch.ts';
 export type { LogRecord } from '../store/log/record.ts';
 export { nameOfTool } from '../tools/definition.ts';

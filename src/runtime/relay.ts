@@ -49,8 +49,8 @@ export class Relay implements FollowListener {
   }
 
   /**
-   * The tags that the log shows, unless the host has sent something that will change them. An owner's change at once,
-   * and without that a subscriber that acts on a tag would act again on each snapshot, for ever.
+   * The tags that the log shows, unless the host has sent something that will change them. They then change at once, as
+   * an owner's do. Otherwise a subscriber that acts on a tag would act again on each snapshot, for ever.
    */
   get tags(): readonly ExchangeTag[] {
     if (this.#isStopping) return ['busy', 'stopping'];

@@ -1,5 +1,5 @@
 import type { ConversationStanding, Store } from '../../src/index.ts';
-import { charts, type LogRecord, LogSummary, recordsFrom } from '../../src/inspection/index.ts';
+import { charts, type LogRecord, LogSummary, Queue, recordsFrom } from '../../src/inspection/index.ts';
 import { messageOf } from '../../src/thrown.ts';
 import type { StoredConversation, StoreState } from '../protocol.ts';
 import { redacted } from '../trace/redact.ts';
@@ -28,7 +28,7 @@ export class StoreBrowser {
   readonly #known = new Map<string, Known>();
   #limit = PAGE;
   /** Two readings at once would each add the same records. */
-  #lastReading: Promise<unknown> = Promise.resolve();
+  readonly #readings = new Queue();
 
   constructor(store: Store, log: Log, onChange: () => void) {
     this.#store = store;
@@ -38,7 +38,7 @@ export class StoreBrowser {
 
   /** Reads what is new. A failure is shown in the page, and the next reading tries again. */
   refresh(): Promise<void> {
-    return this.#inOrder(async () => {
+    return this.#readings.add(async () => {
       this.state = await this.#readAll().then(
         (hasMore) => ({ hasMore }),
         (error: unknown) => ({ ...this.state, problem: redacted(messageOf(error)) }),
@@ -61,7 +61,7 @@ export class StoreBrowser {
 
   /** Gives the track that follows a conversation. */
   open(id: string): Promise<number> {
-    return this.#inOrder(async () => {
+    return this.#readings.add(async () => {
       const known = this.#known.get(id)?.followed?.track;
       if (known && isRecorded(known)) return known.id;
       const [standing] = await this.#store.poll([id]);
@@ -77,12 +77,6 @@ export class StoreBrowser {
       this.#take(id, { standing, summary: this.#newSummary(), followed: { track, stored } }, records);
       return track.id;
     });
-  }
-
-  #inOrder<Result>(read: () => Promise<Result>): Promise<Result> {
-    const result = this.#lastReading.then(read);
-    this.#lastReading = result.catch(() => {});
-    return result;
   }
 
   /** Says whether the store has more than is listed. */

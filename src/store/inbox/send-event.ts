@@ -2,6 +2,7 @@ import type { Fact } from '../../ledger/fact.ts';
 import { withFacts } from '../../ledger/fold.ts';
 import { emptyLedger } from '../../ledger/ledger.ts';
 import type { WorkflowEvent, WorkflowState } from '../../ledger/workflow.ts';
+import { Queue } from '../../queue.ts';
 import type { Governor } from '../../workflow/governor.ts';
 import { workflowFacts } from '../../workflow/opening.ts';
 import type { Connection } from '../connection/connection.ts';
@@ -10,7 +11,6 @@ import type { LogRecord } from '../log/record.ts';
 import { WorkflowLog } from '../log/workflow-log.ts';
 import type { Store } from '../store.ts';
 import type { Command } from './messages.ts';
-import { Queue } from './queue.ts';
 import { Sender } from './sender.ts';
 
 /** A host's event for a workflow. One whose `id` has been taken is not taken again. */

@@ -1,5 +1,6 @@
 import { decisionOn } from '../../../machines/exchange/approvals.ts';
 import { newId } from '../../new-id.ts';
+import { Queue } from '../../queue.ts';
 import { isInGovernedCall } from '../../workflow/call-scope.ts';
 import type { Connection } from '../connection/connection.ts';
 import { unlessConflict } from '../errors.ts';
@@ -8,7 +9,6 @@ import type { LogRecord } from '../log/record.ts';
 import type { ConversationStanding } from '../store.ts';
 import { CommandStatuses } from './command-status.ts';
 import { type Command, keyOf, type Message, typeIn } from './messages.ts';
-import { Queue } from './queue.ts';
 
 interface SendOptions {
   /** Rejects if the command is not to be sent. It keeps the command's place in the order. */

@@ -92,9 +92,9 @@ export class Owner implements OwnerJournal, LeaseHolder {
   }
 
   write(entries: readonly Entry[]): void {
+    if (this.failure) for (const entry of entries) this.#noteLost(entry);
     for (const entry of entries) {
-      if (this.failure) this.#noteLost(entry);
-      if (this.#isClosed || this.failure) continue;
+      if (this.#isClosed || this.failure) break;
       if (this.leavesRunning && entry.type === 'exchange_suspended') break;
       this.#isClosed = statusAfter(entry) !== 'running';
       this.#queued.push(entry);

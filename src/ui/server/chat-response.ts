@@ -38,7 +38,8 @@ export async function chatResponse<Context, Output>(
     throw new TypeError('chatResponse: the second argument must be the parsed body, as in `await request.json()`.');
   checkFields('chatResponse', options, CHAT_FIELDS, ['conversationId']);
   checkToolNames(agent as Agent, options);
-  if (optionsOf(agent) && !optionsOf(agent)?.store)
+  const agentOptions = optionsOf(agent);
+  if (agentOptions && !agentOptions.store)
     throw new TypeError('chatResponse needs a store. Pass one to createAgent, such as `store: memoryStore()`.');
   try {
     const request = readRequest(body);
